@@ -1,0 +1,194 @@
+package trigger
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/tools/cache"
+)
+
+// Resource fires a full pass at once, and then a pass over each object that
+// changes. A pass names what it depends on by calling Watch before it reads.
+//
+// It keeps a hash of each object and none of its content. Informers underneath
+// list again after an expired watch or a restart of the API server.
+type Resource struct {
+	client dynamic.Interface
+
+	mu      sync.Mutex
+	start   func(cache.SharedIndexInformer) context.CancelFunc
+	due     func(Scope)
+	watches map[watchKey]func() error
+}
+
+type watchKey struct {
+	resource  schema.GroupResource
+	namespace string
+}
+
+// NewResource returns a trigger that watches through client.
+func NewResource(client dynamic.Interface) *Resource {
+	return &Resource{client: client, watches: map[watchKey]func() error{}}
+}
+
+// Fire implements Trigger. The watches end with ctx.
+func (r *Resource) Fire(ctx context.Context, due func(Scope)) {
+	r.mu.Lock()
+	r.due = due
+	r.start = func(informer cache.SharedIndexInformer) context.CancelFunc {
+		ctx, stop := context.WithCancel(ctx)
+		go informer.RunWithContext(ctx)
+		return stop
+	}
+	r.mu.Unlock()
+	due(Scope{All: true})
+	<-ctx.Done()
+}
+
+// Watch follows one kind in a namespace, or in all if that is empty. It returns
+// once the watch is established, so no change after a later read is missed.
+// Watching the same again costs nothing. Call it only from a pass.
+func (r *Resource) Watch(ctx context.Context, kind *meta.RESTMapping, namespace string) error {
+	key := watchKey{kind.Resource.GroupResource(), namespace}
+	r.mu.Lock()
+	if everywhere := (watchKey{resource: key.resource}); r.watches[everywhere] != nil {
+		key = everywhere
+	}
+	established := r.watches[key]
+	if established == nil {
+		established = sync.OnceValue(func() error { return r.establish(ctx, kind, namespace) })
+		r.watches[key] = established
+	}
+	r.mu.Unlock()
+
+	if err := established(); err != nil {
+		r.mu.Lock()
+		delete(r.watches, key)
+		r.mu.Unlock()
+		return fmt.Errorf("watching %s: %w", key.resource, err)
+	}
+	return nil
+}
+
+func (r *Resource) establish(ctx context.Context, kind *meta.RESTMapping, namespace string) error {
+	objects := r.client.Resource(kind.Resource).Namespace(namespace)
+	outcome := make(chan error, 1)
+	report := func(err error) {
+		select {
+		case outcome <- err:
+		default:
+		}
+	}
+	informer := cache.NewSharedIndexInformer(&cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			return objects.List(ctx, options)
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			w, err := objects.Watch(ctx, options)
+			// A streaming list may fail by design: the informer then lists.
+			if err == nil || options.SendInitialEvents == nil {
+				report(err)
+			}
+			return w, err
+		},
+	}, &unstructured.Unstructured{}, 0, nil)
+	if err := informer.SetTransform(toFingerprint); err != nil {
+		return err
+	}
+	if err := informer.SetWatchErrorHandler(func(_ *cache.Reflector, err error) { report(err) }); err != nil {
+		return err
+	}
+	if _, err := informer.AddEventHandler(r.handler(kind.GroupVersionKind.GroupKind())); err != nil {
+		return err
+	}
+
+	stop := r.start(informer)
+	var err error
+	select {
+	case err = <-outcome:
+	case <-ctx.Done():
+	}
+	if err == nil && !cache.WaitForCacheSync(ctx.Done(), informer.HasSynced) {
+		err = ctx.Err()
+	}
+	if err != nil {
+		stop()
+	}
+	return err
+}
+
+func (r *Resource) handler(kind schema.GroupKind) cache.ResourceEventHandler {
+	touch := func(obj any) {
+		if name, err := cache.DeletionHandlingObjectToName(obj); err == nil {
+			r.due(Scope{Touched: sets.New(Object{kind, name.Namespace, name.Name})})
+		}
+	}
+	return cache.ResourceEventHandlerDetailedFuncs{
+		AddFunc: func(obj any, initial bool) {
+			if !initial {
+				touch(obj)
+			}
+		},
+		UpdateFunc: func(before, after any) {
+			if before.(*fingerprint).sum != after.(*fingerprint).sum {
+				touch(after)
+			}
+		},
+		DeleteFunc: touch,
+	}
+}
+
+// fingerprint stands in for an object in the informer's store.
+type fingerprint struct {
+	metav1.PartialObjectMetadata
+	sum [sha256.Size]byte
+}
+
+func toFingerprint(obj any) (any, error) {
+	object, ok := obj.(*unstructured.Unstructured)
+	if !ok {
+		return obj, nil // Informers may transform an object twice.
+	}
+	f := &fingerprint{}
+	f.Namespace, f.Name, f.ResourceVersion = object.GetNamespace(), object.GetName(), object.GetResourceVersion()
+
+	object.Object["status"] = fluxProgress(object)
+	object.SetResourceVersion("")
+	object.SetManagedFields(nil)
+	content, err := json.Marshal(object.Object)
+	f.sum = sha256.Sum256(content)
+	return f, err
+}
+
+// fluxProgress returns the only status that can alter a finding: what a Flux
+// object has fetched, applied or failed at. The rest is heartbeat.
+func fluxProgress(object *unstructured.Unstructured) []any {
+	if !strings.Contains(object.GroupVersionKind().Group, "fluxcd.") {
+		return nil
+	}
+	status, _ := object.Object["status"].(map[string]any)
+	progress := []any{status["artifact"], status["inventory"], status["lastAppliedRevision"], status["observedGeneration"]}
+	if history, _ := status["history"].([]any); len(history) > 0 {
+		latest, _ := history[0].(map[string]any)
+		progress = append(progress, latest["digest"])
+	}
+	conditions, _ := status["conditions"].([]any)
+	for _, item := range conditions {
+		if condition, _ := item.(map[string]any); condition["type"] == "Ready" && condition["status"] == "False" {
+			progress = append(progress, condition["message"])
+		}
+	}
+	return progress
+}
