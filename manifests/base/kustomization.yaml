@@ -1,0 +1,11 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+labels:
+  - pairs:
+      app.kubernetes.io/part-of: fluxguard
+resources:
+  - namespace.yaml
+  - deployment.yaml
+  - service.yaml
+  - availability.yaml
+  - user-roles.yaml

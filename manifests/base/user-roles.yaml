@@ -1,0 +1,42 @@
+# Roles for people. None is bound to anyone. Locking needs no role: whoever may patch an object may lock it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: fluxguard-viewer
+rules:
+  - apiGroups: [fluxguard.io]
+    resources: [poisonimages]
+    verbs: [get, list, watch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations]
+    resourceNames: [fluxguard]
+    verbs: [get]
+  # Add the built-in `view` role for the workloads themselves.
+  - apiGroups:
+      - kustomize.toolkit.fluxcd.io
+      - helm.toolkit.fluxcd.io
+      - source.toolkit.fluxcd.io
+      - image.toolkit.fluxcd.io
+      - source.extensions.fluxcd.io
+      - fluxcd.controlplane.io
+    resources: ["*"]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: fluxguard-poisoner
+rules:
+  - apiGroups: [fluxguard.io]
+    resources: [poisonimages]
+    verbs: [get, list, watch, create, update, patch, delete]
+---
+# Lets its holder set, change and lift a lock in another user's name. A RoleBinding confines it to one namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: fluxguard-overrider
+rules:
+  - apiGroups: [fluxguard.io]
+    resources: [locks]
+    verbs: [override]

@@ -1,0 +1,123 @@
+// Package manifests embeds the kustomize files that install fluxguard, and builds them.
+package manifests
+
+import (
+	"embed"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+	"sigs.k8s.io/kustomize/kyaml/resid"
+	"sigs.k8s.io/yaml"
+)
+
+// Names that the manifests give to things.
+const (
+	Namespace = "fluxguard-system"
+	// Name is that of the Deployment, its Service and ServiceAccount, and the webhook configuration.
+	Name = "fluxguard"
+	// TLSSecret holds the serving certificate.
+	TLSSecret = "fluxguard-tls"
+	// Repository is where releases publish the image.
+	Repository = "ghcr.io/fluxguard/fluxguard"
+	// CertManager is the component that the default install adds to the base.
+	CertManager = "cert-manager"
+)
+
+//go:embed base components
+var files embed.FS
+
+// Options vary the base. The zero value builds the base alone.
+type Options struct {
+	// Components names directories of components/.
+	Components []string
+	// Image replaces Repository in every container: a repository with a tag, a digest or both.
+	Image string
+	// Args are added to the webhook's command line.
+	Args []string
+}
+
+// Components lists the optional parts that Build knows.
+func Components() []string {
+	entries, _ := files.ReadDir("components") // embedded, so it cannot be missing
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name()
+	}
+	return names
+}
+
+// Build returns the objects in an order in which they can be applied, the webhook configuration last.
+func Build(opts Options) ([]*unstructured.Unstructured, error) {
+	tree, err := overlay(opts)
+	if err != nil {
+		return nil, err
+	}
+	build := krusty.MakeDefaultOptions()
+	build.Reorder = krusty.ReorderOptionLegacy
+	resources, err := krusty.MakeKustomizer(build).Run(tree, "/")
+	if err != nil {
+		return nil, fmt.Errorf("building the manifests: %w", err)
+	}
+	objects := make([]*unstructured.Unstructured, resources.Size())
+	for i, resource := range resources.Resources() {
+		data, err := resource.MarshalJSON()
+		if err != nil {
+			return nil, err
+		}
+		objects[i] = &unstructured.Unstructured{}
+		if err := objects[i].UnmarshalJSON(data); err != nil {
+			return nil, err
+		}
+	}
+	return objects, nil
+}
+
+// overlay returns the embedded files under a kustomization that expresses opts.
+func overlay(opts Options) (filesys.FileSystem, error) {
+	root := types.Kustomization{Resources: []string{"base"}}
+	known := Components()
+	for _, name := range opts.Components {
+		if !slices.Contains(known, name) {
+			return nil, fmt.Errorf("unknown component %q: choose from %s", name, strings.Join(known, ", "))
+		}
+		if dir := path.Join("components", name); !slices.Contains(root.Components, dir) {
+			root.Components = append(root.Components, dir)
+		}
+	}
+	if opts.Image != "" {
+		root.Images = []types.Image{{Name: Repository, NewName: opts.Image}}
+	}
+	for _, arg := range opts.Args {
+		root.Patches = append(root.Patches, types.Patch{
+			Target: &types.Selector{ResId: resid.NewResIdKindOnly("Deployment", Name)},
+			Patch:  fmt.Sprintf(`[{"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": %q}]`, arg),
+		})
+	}
+	kustomization, err := yaml.Marshal(root)
+	if err != nil {
+		return nil, err
+	}
+
+	tree := filesys.MakeFsInMemory()
+	err = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := files.ReadFile(name)
+		if err != nil {
+			return err
+		}
+		return tree.WriteFile("/"+name, data)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return tree, tree.WriteFile("/kustomization.yaml", kustomization)
+}
