@@ -1,0 +1,23 @@
+# A stand-in for Flux Operator's ResourceSet: the same names, and no schema.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: resourcesets.fluxcd.controlplane.io
+spec:
+  group: fluxcd.controlplane.io
+  scope: Namespaced
+  names:
+    kind: ResourceSet
+    plural: resourcesets
+    singular: resourceset
+    shortNames: [rset]
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      schema:
+        openAPIV3Schema:
+          type: object
+          x-kubernetes-preserve-unknown-fields: true
