@@ -1,0 +1,53 @@
+package v1alpha1
+
+// FieldManager is the name that the plugin and the webhook write under. Flux
+// erases the fields of any manager whose name starts with "kubectl".
+const FieldManager = "fluxguard"
+
+// Labels are the switches: selectors see only labels, and Kubernetes copies a
+// Deployment's annotations to places where they outlive their meaning.
+const (
+	// LockedLabel is "all" (or "true"), "images" or "false", in any letter case.
+	LockedLabel = "fluxguard.io/locked"
+	// SharedLabel is "true" on an object that several managers may write.
+	SharedLabel = "fluxguard.io/shared"
+	// HeldLabel is "true" on an object that HeldForAnnotation applies to.
+	HeldLabel = "fluxguard.io/held"
+)
+
+// Annotations that describe a lock.
+const (
+	// LockedByAnnotation is the user who set the lock. The webhook verifies it.
+	LockedByAnnotation = "fluxguard.io/locked-by"
+	// LockReasonAnnotation is free text.
+	LockReasonAnnotation = "fluxguard.io/lock-reason"
+	// LockedAtAnnotation is an RFC 3339 time.
+	LockedAtAnnotation = "fluxguard.io/locked-at"
+	// LockExpiresAnnotation is the RFC 3339 time at which the lock stops counting.
+	LockExpiresAnnotation = "fluxguard.io/lock-expires"
+	// LockAllowAnnotation lists, with commas, users and groups that the lock lets through.
+	LockAllowAnnotation = "fluxguard.io/lock-allow"
+	// LockHoldAnnotation is "false" on a lock that pauses nothing of Flux.
+	LockHoldAnnotation = "fluxguard.io/lock-hold"
+	// LockPendingAnnotation is an RFC 3339 time until which the holds of a lock
+	// that is still being taken are kept.
+	LockPendingAnnotation = "fluxguard.io/lock-pending"
+)
+
+// Annotations about holds and ownership.
+const (
+	// HeldForAnnotation is a Hold as JSON.
+	HeldForAnnotation = "fluxguard.io/held-for"
+	// OwnerAnnotation is the owner that a transfer named, as Kind/namespace/name.
+	OwnerAnnotation = "fluxguard.io/owner"
+	// ContestedByAnnotation is a Contest as JSON.
+	ContestedByAnnotation = "fluxguard.io/contested-by"
+)
+
+// LockAnnotations returns the annotations that come and go with LockedLabel.
+func LockAnnotations() []string {
+	return []string{
+		LockedByAnnotation, LockReasonAnnotation, LockedAtAnnotation,
+		LockExpiresAnnotation, LockAllowAnnotation, LockHoldAnnotation,
+	}
+}

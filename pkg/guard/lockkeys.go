@@ -1,0 +1,193 @@
+package guard
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+// MaxReasonLength is the most characters that a reason, or any other
+// annotation of a lock, may have.
+const MaxReasonLength = 512
+
+// Scope is how much a lock protects.
+type Scope string
+
+// The scopes. Both also refuse deletion.
+const (
+	// ScopeAll refuses any change outside metadata and status.
+	ScopeAll Scope = "all"
+	// ScopeImages refuses changes of images.
+	ScopeImages Scope = "images"
+)
+
+// Lock is what an object's lock keys say.
+type Lock struct {
+	Object  owners.ID `json:"object"`
+	Scope   Scope     `json:"scope"`
+	By      string    `json:"by,omitempty"`
+	Reason  string    `json:"reason,omitempty"`
+	At      time.Time `json:"at,omitzero"`
+	Expires time.Time `json:"expires,omitzero"`
+	Allow   []string  `json:"allow,omitempty"`
+	// NoHold is true when the lock asks not to pause Flux.
+	NoHold bool `json:"noHold,omitempty"`
+	// DeclaredBy is the manager whose manifests hold the lock, if any.
+	DeclaredBy owners.Ref `json:"declaredBy,omitzero"`
+	// Problem says which key is unreadable. The object then counts as locked.
+	Problem string `json:"problem,omitempty"`
+
+	// release is the Helm release that the object belongs to.
+	release owners.Ref
+	// setters are the field managers that hold the label.
+	setters []string
+}
+
+// ReadLock returns an object's lock, expired or not, or nil if it has none.
+func ReadLock(obj owners.Object, tools owners.Tools) *Lock {
+	value, labelled := obj.GetLabels()[v1alpha1.LockedLabel]
+	if !labelled {
+		return nil
+	}
+	scope, err := parseScope(value)
+	setters := owners.Key{Label: v1alpha1.LockedLabel}.Holders(obj)
+	if scope == "" || copiedByController(obj, setters) {
+		return nil
+	}
+
+	annotations := obj.GetAnnotations()
+	lock := &Lock{
+		Object:  owners.IDOf(obj),
+		Scope:   scope,
+		By:      annotations[v1alpha1.LockedByAnnotation],
+		Reason:  annotations[v1alpha1.LockReasonAnnotation],
+		NoHold:  strings.EqualFold(annotations[v1alpha1.LockHoldAnnotation], "false"),
+		release: owners.ReleaseOf(obj),
+		setters: setters,
+	}
+	if err != nil {
+		lock.Problem = err.Error()
+	}
+	lock.At, _ = time.Parse(time.RFC3339, strings.TrimSpace(annotations[v1alpha1.LockedAtAnnotation]))
+	if expires := strings.TrimSpace(annotations[v1alpha1.LockExpiresAnnotation]); expires != "" {
+		if lock.Expires, err = time.Parse(time.RFC3339, expires); err != nil {
+			lock.Problem = fmt.Sprintf("its expiry %s is not an RFC 3339 time, so it does not expire", quote(expires))
+		}
+	}
+	for _, allowed := range strings.FieldsFunc(annotations[v1alpha1.LockAllowAnnotation], isListSeparator) {
+		if allowed = strings.TrimSpace(allowed); allowed != "" {
+			lock.Allow = append(lock.Allow, allowed)
+		}
+	}
+	for _, claim := range tools.Claims(obj) {
+		if !claim.Foreign && slices.ContainsFunc(claim.FieldManagers, lock.setBy) {
+			lock.DeclaredBy = claim.Owner
+			break
+		}
+	}
+	return lock
+}
+
+func isListSeparator(r rune) bool { return r == ',' || r == '\n' }
+
+// parseScope returns no scope for "false", and all for what it cannot read.
+func parseScope(value string) (Scope, error) {
+	switch strings.ToLower(value) {
+	case "all", "true":
+		return ScopeAll, nil
+	case "images":
+		return ScopeImages, nil
+	case "false":
+		return "", nil
+	}
+	return ScopeAll, fmt.Errorf("label %s is %s, and must be all (or true), images or false", v1alpha1.LockedLabel, quote(value))
+}
+
+// copiedByController finds a label that came down from a parent, as a
+// Service's does to its Endpoints.
+func copiedByController(obj owners.Object, setters []string) bool {
+	if len(setters) != 1 {
+		return false
+	}
+	if setters[0] == "kube-controller-manager" {
+		return true
+	}
+	return metav1.GetControllerOfNoCopy(obj) != nil &&
+		slices.ContainsFunc(owners.Tools{}.Claims(obj), func(c owners.Claim) bool { return slices.Contains(c.FieldManagers, setters[0]) })
+}
+
+// validateLockKeys refuses what nobody can have meant.
+func validateLockKeys(obj metav1.Object) error {
+	if _, err := parseScope(obj.GetLabels()[v1alpha1.LockedLabel]); err != nil {
+		return err
+	}
+	annotations := obj.GetAnnotations()
+	for _, key := range v1alpha1.LockAnnotations() {
+		if n := utf8.RuneCountInString(annotations[key]); n > MaxReasonLength {
+			return fmt.Errorf("annotation %s has %d characters, and the limit is %d", key, n, MaxReasonLength)
+		}
+	}
+	return nil
+}
+
+// Active reports whether the lock counts at a time. A nil lock does not.
+func (l *Lock) Active(now time.Time) bool {
+	return l != nil && (l.Expires.IsZero() || now.Before(l.Expires))
+}
+
+// Declared reports whether the lock comes from its object's own manifests.
+func (l *Lock) Declared() bool { return l.DeclaredBy != owners.Ref{} }
+
+func (l *Lock) setBy(fieldManager string) bool { return slices.Contains(l.setters, fieldManager) }
+
+func (l *Lock) allows(user User) bool {
+	return slices.ContainsFunc(l.Allow, func(allowed string) bool {
+		return allowed == user.Username || slices.Contains(user.Groups, allowed)
+	})
+}
+
+// binds reports whether the lock applies to a user now.
+func (l *Lock) binds(user User, now time.Time) bool { return l.Active(now) && !l.allows(user) }
+
+func (l *Lock) equal(other *Lock) bool {
+	if l == nil || other == nil {
+		return l == other
+	}
+	return l.Scope == other.Scope && l.By == other.By && l.Reason == other.Reason && l.At.Equal(other.At) &&
+		l.Expires.Equal(other.Expires) && slices.Equal(l.Allow, other.Allow) && l.NoHold == other.NoHold && l.Problem == other.Problem
+}
+
+// String returns, for example, `locked by alice until 2027-01-04T09:00:00Z ("freeze")`.
+func (l *Lock) String() string {
+	s := "locked"
+	if l.Scope == ScopeImages {
+		s += " (images only)"
+	}
+	if l.By != "" {
+		s += " by " + name(l.By)
+	}
+	if !l.Expires.IsZero() {
+		s += " until " + l.Expires.UTC().Format(time.RFC3339)
+	}
+	if l.Reason != "" {
+		s += " (" + quote(l.Reason) + ")"
+	}
+	if l.Problem != "" {
+		s += " (" + l.Problem + ")"
+	}
+	return s
+}
+
+func (l *Lock) remedy() string {
+	if l.Declared() {
+		return fmt.Sprintf("To lift the lock, remove the label %s from the manifests of %s", v1alpha1.LockedLabel, l.DeclaredBy)
+	}
+	return "To lift the lock: kubectl fluxguard unlock " + l.Object.Target()
+}

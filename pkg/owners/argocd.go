@@ -1,0 +1,41 @@
+package owners
+
+import "strings"
+
+// argoCD reads all three tracking methods. Where both marks are present the
+// label may be truncated, so only the annotation counts.
+func argoCD() Tool {
+	trackingID := Key{Annotation: "argocd.argoproj.io/tracking-id"}
+	instance := Key{Label: "app.kubernetes.io/instance"}
+	return Tool{
+		Kind:          Application,
+		FieldManagers: []string{"argocd-controller", "argocd-application-controller"},
+		Name:          trackingID,
+		otherKeys:     []Key{instance},
+		// An AppProject may choose any account to sync under.
+		Users: []string{"system:serviceaccount:*"},
+		refine: func(v view, claim *Claim) bool {
+			app, tracked := v.get(instance), !claim.Foreign // charts set that label too
+			if id := v.get(trackingID); id != "" {
+				app, tracked = trackedApp(id, v.id)
+				claim.Marks = claim.Marks[:1]
+			}
+			if namespace, name, qualified := strings.Cut(app, "_"); qualified {
+				claim.Owner.Namespace, app = namespace, name
+			}
+			claim.Owner.Name = app
+			return tracked
+		},
+	}
+}
+
+// trackedApp reads app:group/Kind:namespace/name. An id that describes another
+// object was copied from it.
+func trackedApp(trackingID string, id ID) (string, bool) {
+	parts := strings.SplitN(trackingID, ":", 3)
+	if len(parts) != 3 || parts[1] != id.Group+"/"+id.Kind {
+		return "", false
+	}
+	namespace, name, _ := strings.Cut(parts[2], "/")
+	return parts[0], name == id.Name && (id.Namespace == "" || namespace == id.Namespace)
+}

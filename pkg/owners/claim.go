@@ -1,0 +1,153 @@
+package owners
+
+import (
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
+)
+
+// Claim is what an object itself says about one of its managers.
+type Claim struct {
+	Owner Ref `json:"owner"`
+	// APIVersion is set where the mark is a reference to another object.
+	APIVersion string `json:"apiVersion,omitempty"`
+	// UID is set where the mark holds one. It then decides, not the name.
+	UID types.UID `json:"uid,omitempty"`
+	// Marks are the labels, annotations or fields that name the owner.
+	Marks []string `json:"marks,omitempty"`
+	// FieldManagers are those of the owner's tool that have written the object.
+	FieldManagers []string `json:"fieldManagers,omitempty"`
+	// Foreign is true when the marks are held by a field manager of another
+	// tool. They were probably copied, and count only if an inventory agrees.
+	Foreign bool `json:"foreign,omitempty"`
+	// OptedOut is true when the object tells its owner to leave it alone.
+	OptedOut bool `json:"optedOut,omitempty"`
+}
+
+// SameOwner reports whether both claims name one manager.
+func (c Claim) SameOwner(other Claim) bool {
+	if c.UID != "" && other.UID != "" {
+		return c.UID == other.UID
+	}
+	return c.Owner == other.Owner
+}
+
+// Group returns the API group of a referenced owner.
+func (c Claim) Group() string { return schema.FromAPIVersionAndKind(c.APIVersion, "").Group }
+
+// Claims returns every claim on an object.
+func (ts Tools) Claims(obj Object) []Claim {
+	v := newView(obj)
+	var claims []Claim
+	var wrapped []string
+	for _, tool := range ts {
+		if claim, found := tool.markedClaim(v); found {
+			claims = append(claims, claim)
+			if !claim.Foreign {
+				wrapped = append(wrapped, tool.wraps...)
+			}
+		}
+	}
+	claims = slices.DeleteFunc(claims, func(c Claim) bool { return slices.Contains(wrapped, c.Owner.Kind) })
+	claims = append(claims, ts.referenceClaims(v, claims)...)
+
+	marked := slices.ContainsFunc(claims, func(c Claim) bool { return !c.Foreign })
+	for _, tool := range ts {
+		if claim, found := tool.unmarkedClaim(v, marked); found {
+			claims = append(claims, claim)
+		}
+	}
+
+	// An owner that cannot be looked up never shows that it has let go, so a
+	// completed transfer is what ends its claim.
+	if named, found := TransferOf(obj); found && Claimed(claims, named) {
+		for i, claim := range claims {
+			claims[i].OptedOut = claim.OptedOut || !claim.Verifiable() && !claim.Owner.Names(named)
+		}
+	}
+	return claims
+}
+
+// Claimed reports whether a manager has put its own marks among the claims.
+func Claimed(claims []Claim, manager Ref) bool {
+	return slices.ContainsFunc(claims, func(c Claim) bool { return !c.Foreign && c.Owner.Names(manager) })
+}
+
+// TransferOf returns the owner that a transfer named for an object.
+func TransferOf(obj metav1.Object) (Ref, bool) {
+	named, err := ParseRef(obj.GetAnnotations()[v1alpha1.OwnerAnnotation])
+	return named, err == nil
+}
+
+func (t Tool) markedClaim(v view) (Claim, bool) {
+	claim := Claim{Owner: Ref{Kind: t.Kind, Namespace: v.get(t.Namespace), Name: v.get(t.Name)}, Foreign: true}
+	for _, key := range t.Marks() {
+		if value := v.get(key); value != "" {
+			claim.Marks = append(claim.Marks, key.String()+"="+value)
+			if len(claim.Marks) == 1 {
+				claim.Foreign = !slices.ContainsFunc(holders(v.entries, key.path()...), t.WritesAs)
+			}
+		}
+	}
+	if len(claim.Marks) == 0 || t.refine != nil && !t.refine(v, &claim) {
+		return Claim{}, false
+	}
+	claim.FieldManagers = t.writers(v)
+	return claim, claim.Owner.Name != "" || claim.UID != ""
+}
+
+func (t Tool) writers(v view) []string {
+	var managers []string
+	for _, entry := range v.entries {
+		if t.WritesAs(entry.Manager) && !slices.Contains(managers, entry.Manager) {
+			managers = append(managers, entry.Manager)
+		}
+	}
+	return managers
+}
+
+// unmarkedClaim finds a tool that leaves only its field manager. Such tools
+// also patch single fields of what others own, so one claims an object only
+// if it created it, or if nobody else has marked or created it.
+func (t Tool) unmarkedClaim(v view, marked bool) (Claim, bool) {
+	if len(t.Marks()) > 0 {
+		return Claim{}, false
+	}
+	writers := t.writers(v)
+	if len(writers) == 0 {
+		return Claim{}, false
+	}
+	var ours, theirs bool
+	for _, entry := range v.entries {
+		if v.createdBy(entry) {
+			ours = ours || t.WritesAs(entry.Manager)
+			theirs = theirs || !t.WritesAs(entry.Manager)
+		}
+	}
+	return Claim{Owner: Ref{Kind: t.Kind}, FieldManagers: writers}, !theirs && (ours || !marked) || ours && v.first(t)
+}
+
+// createdBy reports whether an entry dates from the object's creation, or
+// holds what only a create request leaves behind.
+func (v view) createdBy(entry metav1.ManagedFieldsEntry) bool {
+	if entry.Subresource != "" {
+		return false
+	}
+	return entry.Time != nil && entry.Time.Sub(v.GetCreationTimestamp().Time) < time.Second || holdsName(entry)
+}
+
+// first settles a tie between entries from the second of creation.
+func (v view) first(t Tool) bool {
+	return slices.ContainsFunc(v.entries, func(e metav1.ManagedFieldsEntry) bool {
+		return t.WritesAs(e.Manager) && (holdsName(e) || holds(e, "f:spec") || holds(e, "f:data"))
+	})
+}
+
+func holdsName(entry metav1.ManagedFieldsEntry) bool {
+	return holds(entry, Key{Label: "kubernetes.io/metadata.name"}.path()...)
+}

@@ -1,0 +1,91 @@
+package owners
+
+import (
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
+)
+
+// The kinds of manager that other packages treat specially.
+const (
+	Kustomization     = "Kustomization"
+	HelmRelease       = "HelmRelease"
+	ResourceSet       = "ResourceSet"
+	FluxInstance      = "FluxInstance"
+	ArtifactGenerator = "ArtifactGenerator"
+	// Application is Argo CD's.
+	Application = "Application"
+	// Helm is a release of the Helm CLI.
+	Helm = "Helm"
+)
+
+// SkipKey, set to "disabled", makes a Kustomization pass over an object.
+const SkipKey = "kustomize.toolkit.fluxcd.io/reconcile"
+
+// ExternalArtifactKind returns the group and kind of Flux's ExternalArtifact.
+func ExternalArtifactKind() schema.GroupKind {
+	return schema.GroupKind{Group: "source.toolkit.fluxcd.io", Kind: "ExternalArtifact"}
+}
+
+func fluxTools() Tools {
+	labelled := func(kind, prefix, controller string) Tool {
+		return Tool{
+			Kind:          kind,
+			FieldManagers: []string{controller},
+			Name:          Key{Label: prefix + "/name"},
+			Namespace:     Key{Label: prefix + "/namespace"},
+			Users:         []string{"system:serviceaccount:*:" + controller},
+		}
+	}
+
+	kustomization := labelled(Kustomization, "kustomize.toolkit.fluxcd.io", "kustomize-controller")
+	// flux bootstrap writes the same manifests as the Kustomization it creates.
+	kustomization.FieldManagers = append(kustomization.FieldManagers, "flux")
+	kustomization.refine = func(v view, claim *Claim) bool {
+		claim.OptedOut = optedOutOfKustomization(v)
+		return true
+	}
+
+	helmRelease := labelled(HelmRelease, "helm.toolkit.fluxcd.io", "helm-controller")
+	helmRelease.wraps = []string{Helm}
+
+	generator := Tool{
+		Kind:          ArtifactGenerator,
+		FieldManagers: []string{"source-watcher"},
+		Name:          Key{Label: "source.extensions.fluxcd.io/generator"},
+		Users:         []string{"system:serviceaccount:*:source-watcher"},
+		refine: func(v view, claim *Claim) bool {
+			claim.UID, claim.Owner.Name = types.UID(claim.Owner.Name), ""
+			if source, found := artifactSource(v); found && source.Owner.Kind == ArtifactGenerator {
+				claim.Owner = source.Owner
+			}
+			return true
+		},
+	}
+
+	return Tools{
+		kustomization, helmRelease, generator,
+		labelled(ResourceSet, "resourceset.fluxcd.controlplane.io", "flux-operator"),
+		labelled(FluxInstance, "fluxcd.controlplane.io", "flux-operator"),
+	}
+}
+
+// optedOutOfKustomization ignores the label that one of our holds has set: a
+// held object still belongs to its Kustomization.
+func optedOutOfKustomization(v view) bool {
+	const ssa = "kustomize.toolkit.fluxcd.io/ssa"
+	if v.says(ssa, "Ignore") || v.says(ssa, "IfNotPresent") || strings.EqualFold(v.annotations[SkipKey], "disabled") {
+		return true
+	}
+	hold, err := v1alpha1.HoldOf(v)
+	if err != nil {
+		return false
+	}
+	if hold.Skip != nil {
+		return hold.Skip.Was != nil && strings.EqualFold(*hold.Skip.Was, "disabled")
+	}
+	return v.says(SkipKey, "disabled")
+}

@@ -1,0 +1,247 @@
+package owners
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
+)
+
+// ManagerKind is a kind of manager that is an object and keeps an inventory.
+type ManagerKind struct {
+	schema.GroupKind
+	// Resource is the plural name.
+	Resource string
+	// PauseAnnotation, set to "disabled", pauses a kind that has no spec.suspend.
+	PauseAnnotation string
+}
+
+// ID returns the ID of the manager of this kind that a Ref names.
+func (k ManagerKind) ID(ref Ref) ID {
+	return ID{Group: k.Group, Kind: k.Kind, Namespace: ref.Namespace, Name: ref.Name}
+}
+
+// ManagerKinds returns the kinds that [ReadManager] understands.
+func ManagerKinds() []ManagerKind {
+	kind := func(group, kind, pause string) ManagerKind {
+		return ManagerKind{schema.GroupKind{Group: group, Kind: kind}, strings.ToLower(kind) + "s", pause}
+	}
+	return []ManagerKind{
+		kind("kustomize.toolkit.fluxcd.io", Kustomization, ""),
+		kind("helm.toolkit.fluxcd.io", HelmRelease, ""),
+		kind("fluxcd.controlplane.io", ResourceSet, "fluxcd.controlplane.io/reconcile"),
+		kind("fluxcd.controlplane.io", FluxInstance, "fluxcd.controlplane.io/reconcile"),
+		kind("source.extensions.fluxcd.io", ArtifactGenerator, "source.extensions.fluxcd.io/reconcile"),
+		kind("argoproj.io", Application, ""),
+	}
+}
+
+// FindManagerKind looks up one of [ManagerKinds] by its kind.
+func FindManagerKind(kind string) (ManagerKind, bool) {
+	for _, candidate := range ManagerKinds() {
+		if candidate.Kind == kind {
+			return candidate, true
+		}
+	}
+	return ManagerKind{}, false
+}
+
+// Manager is what a manager's own object says.
+type Manager struct {
+	ID              ID
+	UID             types.UID
+	ResourceVersion string
+	Inventory       Inventory
+
+	// Source is what it deploys from, and DependsOn what it waits for.
+	Source    Ref
+	DependsOn []Ref
+	// Release is the Helm release behind a HelmRelease.
+	Release Ref
+	// ServiceAccount is the account in its own namespace that it impersonates.
+	ServiceAccount string
+
+	// Remote is true when it deploys to another cluster.
+	Remote bool
+	// Prunes is true when it deletes what leaves its manifests.
+	Prunes bool
+	// Suspended is true when a person has paused it. Our holds do not count.
+	Suspended bool
+	Deleting  bool
+
+	// Ready is true when it has finished with its current generation.
+	Ready bool
+	// Applying is true while it may be writing to the cluster.
+	Applying bool
+	// Retrying is true while it repeats an attempt that failed.
+	Retrying bool
+	// Failure is the message of a Ready condition that is false.
+	Failure string
+}
+
+// Ref returns the manager's name.
+func (m *Manager) Ref() Ref { return m.ID.Ref() }
+
+// Dropped reports whether the manager is known to be done with an object.
+func (m *Manager) Dropped(id ID) bool {
+	return m.Ready && m.Inventory.Complete() && !m.Inventory.Lists(id)
+}
+
+// managerObject is the union of the fields that are read from ManagerKinds.
+type managerObject struct {
+	Spec struct {
+		Suspend            bool
+		Prune              bool
+		ServiceAccountName string
+		KubeConfig         *struct{}
+		SourceRef          Ref
+		ChartRef           Ref
+		Chart              struct{ Spec struct{ SourceRef Ref } }
+		DependsOn          []Ref
+		Destination        struct{ Server, Name string }
+		SyncPolicy         struct{ Automated struct{ Prune bool } }
+	}
+	Status struct {
+		Conditions []metav1.Condition
+		History    []struct{ Name, Namespace, LastReconciledStatus string }
+		Sync       struct{ Status string }
+		Inventory  json.RawMessage
+		Resources  []ID
+	}
+}
+
+// ReadManager reads an object of one of [ManagerKinds]. What is malformed
+// leaves the inventory incomplete; see [Inventory.Damage].
+func ReadManager(obj *unstructured.Unstructured) *Manager {
+	m := &Manager{
+		ID:              IDOf(obj),
+		UID:             obj.GetUID(),
+		ResourceVersion: obj.GetResourceVersion(),
+		Deleting:        obj.GetDeletionTimestamp() != nil,
+	}
+	var o managerObject
+	encoded, err := json.Marshal(map[string]any{"spec": obj.Object["spec"], "status": obj.Object["status"]})
+	if err == nil {
+		err = json.Unmarshal(encoded, &o)
+	}
+	m.readSpec(obj, &o)
+	m.readStatus(obj.GetGeneration(), &o)
+	if m.Inventory = o.inventory(m.ID.Kind); err != nil {
+		m.Inventory.complete, m.Inventory.damage = false, err
+	}
+	return m
+}
+
+func (m *Manager) readSpec(obj *unstructured.Unstructured, o *managerObject) {
+	spec := &o.Spec
+	local := func(ref Ref) Ref {
+		return Ref{Kind: cmp.Or(ref.Kind, m.ID.Kind), Namespace: cmp.Or(ref.Namespace, m.ID.Namespace), Name: ref.Name}
+	}
+	if source := cmp.Or(spec.SourceRef, spec.ChartRef, spec.Chart.Spec.SourceRef); source.Name != "" {
+		m.Source = local(source)
+	}
+	for _, dependency := range spec.DependsOn {
+		m.DependsOn = append(m.DependsOn, local(dependency))
+	}
+	m.ServiceAccount = spec.ServiceAccountName
+	m.Remote, m.Prunes = spec.KubeConfig != nil, spec.Prune || m.ID.Kind != Kustomization
+	if m.ID.Kind == Application {
+		m.Remote = spec.Destination.Name != "in-cluster" && !strings.Contains(spec.Destination.Server, "//kubernetes.default.svc")
+		m.Prunes = spec.SyncPolicy.Automated.Prune
+	}
+
+	kind, _ := FindManagerKind(m.ID.Kind)
+	m.Suspended = spec.Suspend || strings.EqualFold(obj.GetAnnotations()[kind.PauseAnnotation], "disabled")
+	if hold, err := v1alpha1.HoldOf(obj); err != nil {
+		m.Suspended = false
+	} else if hold.Pause != nil {
+		was := hold.Pause.Was
+		m.Suspended = was != nil && (*was == "true" || strings.EqualFold(*was, "disabled"))
+	}
+}
+
+func (m *Manager) readStatus(generation int64, o *managerObject) {
+	status := &o.Status
+	if m.ID.Kind == Application {
+		m.Ready = status.Sync.Status == "Synced"
+		return
+	}
+	condition := func(name string) metav1.Condition {
+		return *cmp.Or(meta.FindStatusCondition(status.Conditions, name), &metav1.Condition{})
+	}
+	ready, reconciling := condition("Ready"), condition("Reconciling")
+	running := reconciling.Status == metav1.ConditionTrue && reconciling.Reason != "ProgressingWithRetry"
+
+	m.Ready = ready.Status == metav1.ConditionTrue && ready.ObservedGeneration == generation && !running
+	// A Kustomization that waits for health has applied and pruned already.
+	m.Applying = running && condition("Healthy").Status != metav1.ConditionUnknown
+	if ready.Status == metav1.ConditionFalse {
+		m.Failure = ready.Message
+	}
+	if len(status.History) > 0 {
+		last := status.History[0]
+		m.Retrying = ready.Status == metav1.ConditionUnknown && m.Applying && last.LastReconciledStatus == "ReconciliationFailed"
+		if m.ID.Kind == HelmRelease {
+			m.Release = Ref{Kind: Helm, Namespace: last.Namespace, Name: last.Name}
+		}
+	}
+}
+
+func (o *managerObject) inventory(kind string) Inventory {
+	if kind == Application && o.Status.Resources != nil {
+		return NewInventory(o.Status.Resources)
+	}
+	if o.Status.Inventory == nil {
+		return Inventory{}
+	}
+	read := fluxInventory
+	if kind == ArtifactGenerator {
+		read = generatorInventory
+	}
+	ids, err := read(o.Status.Inventory)
+	inventory := NewInventory(ids)
+	inventory.complete, inventory.damage = err == nil, err
+	return inventory
+}
+
+func fluxInventory(raw []byte) ([]ID, error) {
+	var inventory struct{ Entries []struct{ ID string } }
+	damage := json.Unmarshal(raw, &inventory)
+	ids := make([]ID, 0, len(inventory.Entries))
+	for _, entry := range inventory.Entries {
+		if id, err := ParseInventoryID(entry.ID); err == nil {
+			ids = append(ids, id)
+		} else if damage == nil {
+			damage = err
+		}
+	}
+	return ids, damage
+}
+
+func generatorInventory(raw []byte) ([]ID, error) {
+	var entries []ID
+	if err := json.Unmarshal(raw, &entries); err != nil {
+		return nil, fmt.Errorf("inventory: %w", err)
+	}
+	artifact := ExternalArtifactKind()
+	for i, entry := range entries {
+		switch {
+		case entry.Name == "":
+			return entries[:i], errors.New("inventory has an entry without a name")
+		case entry.IsNamespace():
+			entries[i] = NamespaceID(entry.Name)
+		default:
+			entries[i].Group, entries[i].Kind = artifact.Group, artifact.Kind
+		}
+	}
+	return entries, nil
+}
