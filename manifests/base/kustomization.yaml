@@ -9,3 +9,7 @@ resources:
   - service.yaml
   - availability.yaml
   - user-roles.yaml
+  - fluxguard.io_poisonimages.yaml
+  - rbac.yaml
+  - policy.yaml
+  - webhook.yaml

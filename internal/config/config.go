@@ -1,0 +1,101 @@
+// Package config reads the file in which operators extend what the webhook
+// and the plugin know.
+package config
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/yaml"
+
+	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+// Config is the built-in tables with the operator's rows added.
+type Config struct {
+	Tools owners.Tools
+	// ExtraTools are the operator's own rows of Tools.
+	ExtraTools owners.Tools
+	// Tracked are the kinds whose locks the webhook watches.
+	Tracked []schema.GroupKind
+}
+
+type file struct {
+	Tools []owners.Tool `json:"tools"`
+	// TrackedKinds are written Kind.group.
+	TrackedKinds []string `json:"trackedKinds"`
+}
+
+// Load reads a file. An empty path gives the built-in tables.
+func Load(path string) (Config, error) {
+	config := Config{Tools: owners.BuiltinTools(), Tracked: builtinTracked()}
+	if path == "" {
+		return config, nil
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return Config{}, fmt.Errorf("reading the configuration: %w", err)
+	}
+	if err := config.extend(content); err != nil {
+		return Config{}, fmt.Errorf("configuration %s: %w", path, err)
+	}
+	return config, nil
+}
+
+func (c *Config) extend(content []byte) (err error) {
+	var f file
+	if err := yaml.UnmarshalStrict(content, &f); err != nil {
+		return err
+	}
+	if c.Tools, err = c.Tools.With(f.Tools...); err != nil {
+		return err
+	}
+	c.ExtraTools = f.Tools
+	for _, name := range f.TrackedKinds {
+		kind := schema.ParseGroupKind(name)
+		switch {
+		case kind.Kind == "" || kind.Kind[:1] != strings.ToUpper(kind.Kind[:1]) || strings.ContainsAny(name, "/ "):
+			return fmt.Errorf("tracked kind %q is not Kind.group, such as Ingress.networking.k8s.io", name)
+		case kind == schema.GroupKind{Kind: "Secret"}:
+			return fmt.Errorf("tracked kind %q: the webhook never reads Secrets", name)
+		case !c.Tracks(kind):
+			c.Tracked = append(c.Tracked, kind)
+		}
+	}
+	return nil
+}
+
+// Tracks reports whether the webhook watches the locks of a kind.
+func (c Config) Tracks(kind schema.GroupKind) bool { return slices.Contains(c.Tracked, kind) }
+
+// FluxKinds returns the kinds of Flux that a hold can pause.
+func FluxKinds() []schema.GroupKind {
+	var kinds []schema.GroupKind
+	for _, kind := range owners.ManagerKinds() {
+		if kind.Kind != owners.Application {
+			kinds = append(kinds, kind.GroupKind)
+		}
+	}
+	for _, kind := range []string{"GitRepository", "OCIRepository", "HelmRepository", "HelmChart", "Bucket"} {
+		kinds = append(kinds, schema.GroupKind{Group: "source.toolkit.fluxcd.io", Kind: kind})
+	}
+	for _, kind := range []string{"ImageRepository", "ImagePolicy", "ImageUpdateAutomation"} {
+		kinds = append(kinds, schema.GroupKind{Group: "image.toolkit.fluxcd.io", Kind: kind})
+	}
+	return kinds
+}
+
+func builtinTracked() []schema.GroupKind {
+	var kinds []schema.GroupKind
+	for _, workload := range guard.WorkloadKinds() {
+		kinds = append(kinds, workload.GroupKind)
+	}
+	for _, kind := range []string{"Namespace", "ConfigMap", "Service", "PersistentVolumeClaim"} {
+		kinds = append(kinds, schema.GroupKind{Kind: kind})
+	}
+	return slices.Concat(kinds, FluxKinds(), []schema.GroupKind{owners.ExternalArtifactKind()})
+}

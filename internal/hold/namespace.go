@@ -1,0 +1,100 @@
+package hold
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+// namespace plans a freeze: it suspends the managers that deploy only there,
+// and holds the workloads of the others one by one.
+func (p *planner) namespace(ctx context.Context, namespace *unstructured.Unstructured) error {
+	name := namespace.GetName()
+	if err := p.againstOwners(ctx, namespace, 0); err != nil {
+		return err
+	}
+	suspended, err := p.pauseConfined(ctx, name)
+	if err != nil {
+		return err
+	}
+	for _, kind := range guard.WorkloadKinds() {
+		workloads, err := p.Client.List(ctx, kube.Query{Kind: kind.GroupKind, Namespace: name})
+		if apierrors.IsForbidden(err) {
+			continue // left to the controller
+		}
+		if err != nil {
+			return fmt.Errorf("listing %s: %w", kind.Resource, err)
+		}
+		for _, workload := range workloads {
+			id := owners.IDOf(workload)
+			if metav1.GetControllerOfNoCopy(workload) != nil {
+				continue
+			}
+			p.plan.seen[id] = workload
+			if !slices.ContainsFunc(suspended, func(m *owners.Manager) bool { return m.Inventory.Lists(id) }) {
+				if err := p.againstOwners(ctx, workload, 0); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (p *planner) pauseConfined(ctx context.Context, namespace string) ([]*owners.Manager, error) {
+	var confined []*owners.Manager
+	for _, name := range []string{owners.Kustomization, owners.HelmRelease, owners.ResourceSet} {
+		kind, _ := owners.FindManagerKind(name)
+		visit := func(obj *unstructured.Unstructured) {
+			m := owners.ReadManager(obj)
+			skip, pause := HeldFor(obj, p.lock.Object)
+			if only := deploysOnlyIn(m, namespace); only {
+				confined = append(confined, p.remember(obj))
+			} else if skip || pause {
+				p.remember(obj)
+			}
+		}
+		err := p.Client.Each(ctx, kube.Query{Kind: kind.GroupKind}, visit)
+		if apierrors.IsForbidden(err) {
+			err = p.Client.Each(ctx, kube.Query{Kind: kind.GroupKind, Namespace: namespace}, visit)
+		}
+		if err != nil && !apierrors.IsForbidden(err) {
+			return nil, fmt.Errorf("listing %s: %w", kind.Resource, err)
+		}
+	}
+
+	var suspended []*owners.Manager
+	for _, m := range confined {
+		paused, err := p.pause(ctx, m, 1)
+		if err != nil {
+			return nil, err
+		}
+		if paused {
+			suspended = append(suspended, m)
+		}
+	}
+	// A Kustomization that may not be suspended still skips labelled workloads.
+	p.plan.Unheld = slices.DeleteFunc(p.plan.Unheld, func(u Unheld) bool { return u.Manager.Kind == owners.Kustomization })
+	return suspended, nil
+}
+
+func deploysOnlyIn(m *owners.Manager, namespace string) bool {
+	if m.Remote || !m.Inventory.Complete() || !m.Inventory.Fills(namespace) {
+		return false
+	}
+	for id := range m.Inventory.All() {
+		// A manager that it applies may deploy anywhere.
+		if _, isManager := owners.FindManagerKind(id.Kind); isManager || id.Home() != namespace {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,114 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+// Edit changes a copy of an object. It may be called again with a newer one.
+type Edit func(*unstructured.Unstructured) error
+
+// Mutate applies an edit as one patch that is guarded by resourceVersion, and
+// returns the result. An edit that changes nothing sends nothing.
+func (c *Client) Mutate(ctx context.Context, obj *unstructured.Unstructured, edit Edit) (*unstructured.Unstructured, error) {
+	return c.mutate(ctx, obj, edit, nil)
+}
+
+// DryRun is Mutate as a server-side dry-run.
+func (c *Client) DryRun(ctx context.Context, obj *unstructured.Unstructured, edit Edit) (*unstructured.Unstructured, error) {
+	return c.mutate(ctx, obj, edit, []string{metav1.DryRunAll})
+}
+
+func (c *Client) mutate(ctx context.Context, obj *unstructured.Unstructured, edit Edit, dryRun []string) (*unstructured.Unstructured, error) {
+	resource, err := c.Resource(obj.GroupVersionKind().GroupKind(), obj.GetNamespace())
+	if err != nil {
+		return nil, err
+	}
+	name, stale := obj.GetName(), false
+	// A workload in mid-rollout has its status rewritten many times a second.
+	backoff := wait.Backoff{Steps: 20, Duration: 2 * time.Millisecond, Factor: 1.3, Jitter: 1}
+	err = retry.OnError(backoff, apierrors.IsConflict, func() (err error) {
+		if stale {
+			if obj, err = resource.Get(ctx, name, metav1.GetOptions{}); err != nil {
+				return err
+			}
+		}
+		stale = true
+		patch, err := patchFor(obj, edit)
+		if err == nil && patch != nil {
+			obj, err = resource.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: v1alpha1.FieldManager, DryRun: dryRun})
+		}
+		return err
+	})
+	return obj, err
+}
+
+func patchFor(obj *unstructured.Unstructured, edit Edit) ([]byte, error) {
+	edited := obj.DeepCopy()
+	if err := edit(edited); err != nil {
+		return nil, err
+	}
+	before, err := obj.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	after, err := edited.MarshalJSON()
+	if err != nil || string(before) == string(after) {
+		return nil, err
+	}
+	patch, err := jsonpatch.CreateMergePatch(before, after)
+	if err != nil {
+		return nil, err
+	}
+	return jsonpatch.MergeMergePatches(patch, fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q}}`, obj.GetResourceVersion()))
+}
+
+// SetLabel sets a label; an empty value removes it.
+func SetLabel(obj metav1.Object, key, value string) { obj.SetLabels(with(obj.GetLabels(), key, value)) }
+
+// SetAnnotation sets an annotation; an empty value removes it.
+func SetAnnotation(obj metav1.Object, key, value string) {
+	obj.SetAnnotations(with(obj.GetAnnotations(), key, value))
+}
+
+func with(values map[string]string, key, value string) map[string]string {
+	switch {
+	case value == "":
+		delete(values, key)
+	case values == nil:
+		values = map[string]string{key: value}
+	default:
+		values[key] = value
+	}
+	return values
+}
+
+// ReconcileAnnotation makes a Flux controller reconcile when its value changes.
+const ReconcileAnnotation = "reconcile.fluxcd.io/requestedAt"
+
+// RequestReconcile asks a manager to reconcile now. One that is gone, or is no
+// object of Flux's, is left alone.
+func (c *Client) RequestReconcile(ctx context.Context, manager owners.Ref) error {
+	kind, known := owners.FindManagerKind(manager.Kind)
+	if !known || kind.Kind == owners.Application {
+		return nil
+	}
+	resource, err := c.Resource(kind.GroupKind, manager.Namespace)
+	if err == nil {
+		patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, ReconcileAnnotation, time.Now().Format(time.RFC3339Nano))
+		_, err = resource.Patch(ctx, manager.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: v1alpha1.FieldManager})
+	}
+	return ignoreAbsent(err)
+}

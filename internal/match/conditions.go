@@ -1,0 +1,169 @@
+package match
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+// CEL fragments. In a condition, object is null for a delete and oldObject for a create.
+const (
+	fieldManager = "request.options.?fieldManager.orValue('')"
+	isDelete     = "request.operation == 'DELETE'"
+	isKubernetes = "request.userInfo.username.matches('" + guard.KubernetesUsers + "')"
+	isHelm       = fieldManager + " in ['helm', 'helm-controller']"
+	isNamespace  = "request.kind.group == '' && request.kind.kind == 'Namespace'"
+	isArtifact   = "request.kind.kind == 'ExternalArtifact'"
+	isVolume     = "request.kind.group == '' && request.kind.kind == 'PersistentVolumeClaim'"
+
+	// A writer that changes a field takes it from its manager, whose entry
+	// shrinks and keeps its time. Flux folds kubectl's entries into its own.
+	takesFields = "oldObject.metadata.?managedFields.orValue([]).exists(was, " +
+		"was.manager != " + fieldManager + " && !was.manager.matches('^(kubectl-|before-first-apply$|fluxguard$|kube-)') && " +
+		"!object.metadata.?managedFields.orValue([]).exists(now, " +
+		"now.manager == was.manager && now.operation == was.operation && now.?subresource == was.?subresource && " +
+		"(now.?fieldsV1 == was.?fieldsV1 || now.?time != was.?time)))"
+)
+
+func condition(name, expression string) admissionv1.MatchCondition {
+	return admissionv1.MatchCondition{Name: name, Expression: expression}
+}
+
+func notKubernetes() admissionv1.MatchCondition {
+	return condition("not-by-kubernetes", "!"+isKubernetes)
+}
+
+func notFluxguard() admissionv1.MatchCondition {
+	return condition("not-by-fluxguard", fmt.Sprintf("%s != '%s'", fieldManager, v1alpha1.FieldManager))
+}
+
+// changes keeps Flux's dry-runs of unchanged objects inside the API server.
+func changes() admissionv1.MatchCondition {
+	return condition("changes-something", "object != oldObject")
+}
+
+func notLeaving() admissionv1.MatchCondition {
+	return condition("not-being-deleted", "oldObject == null || !has(oldObject.metadata.deletionTimestamp)")
+}
+
+func controlled(object string) string {
+	return object + ".metadata.?ownerReferences.orValue([]).exists(ref, ref.?controller.orValue(false))"
+}
+
+func differs(field string) string { return fmt.Sprintf("object.%s != oldObject.%[1]s", field) }
+
+func anyOf(expressions ...string) string {
+	if len(expressions) == 0 {
+		return "false"
+	}
+	return "(" + strings.Join(expressions, " || ") + ")"
+}
+
+// quote is the only way for text to get into an expression.
+func quote(text string) string {
+	return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`, "\n", `\n`, "\r", `\r`).Replace(text) + "'"
+}
+
+// anyKey is true when test, a format with the path to one key, is true of any.
+func anyKey(keys []owners.Key, test func(field string) string) []string {
+	var labels, annotations, expressions []string
+	for _, key := range keys {
+		if key.Label != "" {
+			labels = append(labels, quote(key.Label))
+		} else {
+			annotations = append(annotations, quote(key.Annotation))
+		}
+	}
+	for i, names := range [][]string{labels, annotations} {
+		if len(names) > 0 {
+			field := "metadata.?" + []string{"labels", "annotations"}[i] + "[?key]"
+			expressions = append(expressions, fmt.Sprintf("[%s].exists(key, %s)", strings.Join(names, ", "), test(field)))
+		}
+	}
+	return expressions
+}
+
+func hadKey(field string) string { return "oldObject." + field + ".hasValue()" }
+
+func marksOf(tools owners.Tools) []owners.Key {
+	var keys []owners.Key
+	for _, tool := range tools {
+		keys = append(keys, tool.Marks()...)
+	}
+	return keys
+}
+
+// ownedBy is true of an object that one of the tools may have a claim on.
+func ownedBy(tools owners.Tools) []string {
+	var names []owners.Key
+	var managers []string
+	for _, tool := range tools {
+		if tool.Name != (owners.Key{}) {
+			names = append(names, tool.Name)
+		}
+		// Argo CD's label is too common to go by.
+		if tool.Name == (owners.Key{}) || tool.Kind == owners.Application {
+			for _, name := range tool.FieldManagers {
+				managers = append(managers, strings.ReplaceAll(regexp.QuoteMeta(name), `\*`, ".*"))
+			}
+		}
+	}
+	expressions := anyKey(names, hadKey)
+	if len(managers) > 0 {
+		pattern := quote("^(" + strings.Join(managers, "|") + ")$")
+		expressions = append(expressions, "oldObject.metadata.?managedFields.orValue([]).exists(entry, entry.manager.matches("+pattern+"))")
+	}
+	return expressions
+}
+
+// contends is true of what fails closed under the owner rule: a possible claim
+// on an owned object, and the deletion of an owned Namespace.
+func contends() string {
+	tools := owners.BuiltinTools()
+	transfer := []owners.Key{{Annotation: v1alpha1.OwnerAnnotation}}
+	owned := anyOf(slices.Concat(ownedBy(tools), anyKey(transfer, hadKey), []string{
+		anyOf(isNamespace, isArtifact) + " && " + controlled("oldObject"),
+		isArtifact + " && oldObject.?spec.?sourceRef.hasValue()",
+	})...)
+	claims := anyOf(append(anyKey(append(marksOf(tools), transfer...), differs),
+		differs("metadata.?ownerReferences"), isArtifact+" && "+differs("?spec.?sourceRef"), takesFields)...)
+	shared := fmt.Sprintf("oldObject.metadata.?labels[?'%s'].orValue('') == 'true' && !%s", v1alpha1.SharedLabel, anyKey(transfer, hadKey)[0])
+	return fmt.Sprintf("%s && (%s ? %s : !(%s) && %s)", owned, isDelete, isNamespace, shared, claims)
+}
+
+// ToolFilter returns the filter that adds the operator's own tools to what
+// the owner rule sees.
+func ToolFilter(extra owners.Tools) string {
+	if len(extra) == 0 {
+		return isDelete
+	}
+	return anyOf(slices.Concat([]string{isDelete}, anyKey(marksOf(extra), differs),
+		[]string{"object != oldObject && " + anyOf(ownedBy(extra)...)})...)
+}
+
+func fluxPrune() admissionv1.MatchCondition {
+	var marks []owners.Key
+	for _, tool := range owners.BuiltinTools() {
+		if (owners.Claim{Owner: owners.Ref{Kind: tool.Kind}}).Verifiable() {
+			marks = append(marks, tool.Name)
+		}
+	}
+	return condition("pruned-by-flux", "request.userInfo.username.startsWith('system:serviceaccount:') && "+anyOf(anyKey(marks, hadKey)...))
+}
+
+func undoesHold() admissionv1.MatchCondition {
+	keys := []owners.Key{{Label: v1alpha1.HeldLabel}, {Label: owners.SkipKey}, {Annotation: v1alpha1.HeldForAnnotation}}
+	for _, kind := range owners.ManagerKinds() {
+		if key := (owners.Key{Annotation: kind.PauseAnnotation}); kind.PauseAnnotation != "" && !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
+	}
+	return condition("touches-the-hold", anyOf(append([]string{isDelete, differs("?spec.?suspend")}, anyKey(keys, differs)...)...))
+}

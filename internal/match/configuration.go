@@ -1,0 +1,161 @@
+// Package match decides which writes the API server sends to the webhook, and
+// which of them fail closed when it is down. Every other write stays inside
+// the API server, where an outage of ours cannot touch it.
+package match
+
+//go:generate go run ./gen ../../manifests/base/webhook.yaml
+
+import (
+	"slices"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+// Names that the manifests and the running webhook agree on.
+const (
+	// Name is that of the webhook configuration, the Service and the Lease.
+	Name      = "fluxguard"
+	Namespace = "fluxguard-system"
+
+	// FilterCondition is the one match condition that the controller writes.
+	FilterCondition = "fluxguard-filter"
+
+	// The webhooks that have that condition.
+	PoisonWebhook     = "poison.fluxguard.io"
+	PoisonOpenWebhook = "poison-open.fluxguard.io"
+	OwnerOpenWebhook  = "owner-open.fluxguard.io"
+
+	// ReleasePath is the route for Helm's release Secrets.
+	ReleasePath = pathPrefix + string(guard.RuleRelease)
+	pathPrefix  = "/validate/"
+)
+
+// Path returns the route of a check.
+func Path(check guard.Check) string { return pathPrefix + string(check) }
+
+const (
+	failClosed = admissionv1.Fail
+	failOpen   = admissionv1.Ignore
+
+	onCreate = admissionv1.Create
+	onUpdate = admissionv1.Update
+	onDelete = admissionv1.Delete
+)
+
+// Configuration returns the webhook configuration that the manifests ship.
+func Configuration() *admissionv1.ValidatingWebhookConfiguration {
+	return &admissionv1.ValidatingWebhookConfiguration{
+		TypeMeta:   metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "ValidatingWebhookConfiguration"},
+		ObjectMeta: metav1.ObjectMeta{Name: Name},
+		Webhooks:   slices.Concat(lockWebhooks(), poisonWebhooks(), ownerWebhooks(), []admissionv1.ValidatingWebhook{releaseWebhook()}),
+	}
+}
+
+func lockWebhooks() []admissionv1.ValidatingWebhook {
+	locked := []metav1.LabelSelectorRequirement{
+		{Key: v1alpha1.LockedLabel, Operator: metav1.LabelSelectorOpExists},
+		{Key: v1alpha1.LockedLabel, Operator: metav1.LabelSelectorOpNotIn, Values: []string{"false"}},
+	}
+
+	lock := webhook("lock.fluxguard.io", Path(guard.CheckLock), failClosed,
+		append(rule("*", []string{"*"}, onCreate, onUpdate, onDelete), rule("", []string{"pods/ephemeralcontainers", "pods/resize"}, onUpdate)...),
+		notKubernetes(), changes(), notLeaving())
+	lock.ObjectSelector = &metav1.LabelSelector{MatchExpressions: locked}
+
+	freeze := webhook("freeze.fluxguard.io", Path(guard.CheckFreeze), failClosed, workloads(onCreate, onUpdate, onDelete),
+		notKubernetes(), notLeaving(),
+		condition("has-no-controller", "!"+controlled("(oldObject == null ? object : oldObject)")),
+		condition("changes-the-spec", anyOf("request.operation != 'UPDATE'", differs("?spec"), differs("?template"))))
+	freeze.NamespaceSelector.MatchExpressions = append(freeze.NamespaceSelector.MatchExpressions, locked...)
+
+	hold := webhook("hold.fluxguard.io", Path(guard.CheckHold), failClosed, rule("*", []string{"*"}, onUpdate, onDelete),
+		notKubernetes(), notFluxguard(), notLeaving(), undoesHold())
+	hold.ObjectSelector = &metav1.LabelSelector{MatchLabels: map[string]string{v1alpha1.HeldLabel: "true"}}
+
+	return []admissionv1.ValidatingWebhook{
+		lock, freeze, hold,
+		// Neither of these requests shows the labels that would tell whether it matters.
+		webhook("scale.fluxguard.io", Path(guard.CheckScale), failOpen, rule("*", []string{"*/scale"}, onUpdate), notKubernetes(), changes()),
+		webhook("contents.fluxguard.io", Path(guard.CheckContents), failOpen, rule("", []string{"namespaces"}, onDelete), notKubernetes(), notLeaving()),
+	}
+}
+
+func poisonWebhooks() []admissionv1.ValidatingWebhook {
+	// Pods must always be replaced, and half a Helm release is worse than a whole one.
+	mustNotFail := anyOf(isKubernetes, isHelm, "request.kind.kind in ['Pod', 'ReplicaSet'] && "+controlled("object"))
+	rules := append(workloads(onCreate, onUpdate), rule("", []string{"pods/ephemeralcontainers"}, onUpdate)...)
+	return []admissionv1.ValidatingWebhook{
+		webhook(PoisonWebhook, Path(guard.CheckPoison), failClosed, rules, condition("not-by-a-controller-or-helm", "!"+mustNotFail)),
+		webhook(PoisonOpenWebhook, Path(guard.CheckPoison), failOpen, rules, condition("by-a-controller-or-helm", mustNotFail)),
+		webhook("poisonimage.fluxguard.io", Path(guard.CheckPoisonImage), failOpen,
+			rule(v1alpha1.Group, []string{"poisonimages"}, onCreate, onUpdate), changes()),
+	}
+}
+
+func ownerWebhooks() []admissionv1.ValidatingWebhook {
+	guarded := append(rule("", []string{"namespaces"}, onUpdate, onDelete),
+		rule(owners.ExternalArtifactKind().Group, []string{"externalartifacts", "externalartifacts/status"}, onUpdate, onDelete)...)
+	return []admissionv1.ValidatingWebhook{
+		webhook("owner.fluxguard.io", Path(guard.CheckOwner), failClosed, guarded,
+			notKubernetes(), notFluxguard(), notLeaving(), condition("contends", contends())),
+		webhook(OwnerOpenWebhook, Path(guard.CheckOwner), failOpen, guarded,
+			notKubernetes(), notFluxguard(), notLeaving(), condition("does-not-contend", "!("+contends()+")")),
+		webhook("prune-volume.fluxguard.io", Path(guard.CheckPrune), failClosed, rule("", []string{"persistentvolumeclaims"}, onDelete),
+			notKubernetes(), notLeaving(), fluxPrune()),
+		webhook("prune.fluxguard.io", Path(guard.CheckPrune), failOpen, rule("*", []string{"*"}, onDelete),
+			notKubernetes(), notLeaving(), fluxPrune(), condition("judged-nowhere-else", "!"+anyOf(isNamespace, isArtifact, isVolume))),
+	}
+}
+
+func releaseWebhook() admissionv1.ValidatingWebhook {
+	release := webhook("release.fluxguard.io", ReleasePath, failOpen, rule("", []string{"secrets"}, onCreate),
+		condition("helm-release", "object.?type.orValue('') == 'helm.sh/release.v1'"))
+	release.ObjectSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"owner": "helm"}}
+	return release
+}
+
+func webhook(name, path string, onFailure admissionv1.FailurePolicyType, rules []admissionv1.RuleWithOperations,
+	conditions ...admissionv1.MatchCondition,
+) admissionv1.ValidatingWebhook {
+	return admissionv1.ValidatingWebhook{
+		Name: name,
+		ClientConfig: admissionv1.WebhookClientConfig{
+			Service: &admissionv1.ServiceReference{Namespace: Namespace, Name: Name, Path: &path, Port: new(int32(443))},
+		},
+		Rules:           rules,
+		MatchConditions: conditions,
+		// The control plane, and fluxguard itself, can always be repaired.
+		NamespaceSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{
+			Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpNotIn, Values: []string{metav1.NamespaceSystem, Namespace},
+		}}},
+		FailurePolicy:           &onFailure,
+		SideEffects:             new(admissionv1.SideEffectClassNoneOnDryRun),
+		TimeoutSeconds:          new(int32(5)),
+		AdmissionReviewVersions: []string{"v1"},
+	}
+}
+
+func rule(group string, resources []string, operations ...admissionv1.OperationType) []admissionv1.RuleWithOperations {
+	return []admissionv1.RuleWithOperations{{
+		Operations: operations,
+		Rule:       admissionv1.Rule{APIGroups: []string{group}, APIVersions: []string{"*"}, Resources: resources},
+	}}
+}
+
+func workloads(operations ...admissionv1.OperationType) []admissionv1.RuleWithOperations {
+	var rules []admissionv1.RuleWithOperations
+	for _, kind := range guard.WorkloadKinds() {
+		if last := len(rules) - 1; last >= 0 && rules[last].APIGroups[0] == kind.Group {
+			rules[last].Resources = append(rules[last].Resources, kind.Resource)
+		} else {
+			rules = append(rules, rule(kind.Group, []string{kind.Resource}, operations...)...)
+		}
+	}
+	return rules
+}

@@ -1,0 +1,25 @@
+// Command gen writes the webhook configuration to the file that it is given.
+package main
+
+import (
+	"log"
+	"os"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/fluxguard/fluxguard/internal/match"
+)
+
+const header = `# Generated from internal/match by "make generate". DO NOT EDIT.
+# docs/architecture.md says what each webhook is for.
+`
+
+func main() {
+	manifest, err := yaml.Marshal(match.Configuration())
+	if err == nil {
+		err = os.WriteFile(os.Args[1], append([]byte(header), manifest...), 0o600)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}

@@ -1,0 +1,71 @@
+// Package server is the webhook process: admission transport, health and
+// metrics, around the rules of pkg/guard.
+package server
+
+import (
+	"fmt"
+	"log/slog"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/fluxguard/fluxguard/internal/version"
+)
+
+type options struct {
+	kubeconfig, configFile, certDir               string
+	webhookAddress, healthAddress, metricsAddress string
+	shutdownDelay                                 time.Duration
+	modes                                         Modes
+	scalers, restorers                            []string
+	defaultServiceAccount                         string
+	ownAllKinds, profiling                        bool
+}
+
+// NewCommand returns the webhook's command line.
+func NewCommand() *cobra.Command {
+	o := &options{modes: Modes{}}
+	cmd := &cobra.Command{
+		Use:           "webhook",
+		Short:         "fluxguard's validating admission webhook",
+		Version:       version.String(),
+		Args:          cobra.NoArgs,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			for _, pattern := range slices.Concat(o.scalers, o.restorers) {
+				if _, err := path.Match(pattern, ""); err != nil {
+					return fmt.Errorf("user pattern %q: %w", pattern, err)
+				}
+			}
+			log := slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
+			klog.SetSlogLogger(log)
+			ctrllog.SetLogger(logr.FromSlogHandler(log.Handler()))
+			return run(cmd.Context(), o, log)
+		},
+	}
+
+	flags := cmd.Flags()
+	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "kubeconfig to use outside a cluster")
+	flags.StringVar(&o.configFile, "config", "", "file with further tools and tracked kinds")
+	flags.StringVar(&o.certDir, "cert-dir", "/etc/fluxguard/tls", "directory of tls.crt and tls.key, which are reloaded when they change")
+	flags.StringVar(&o.webhookAddress, "webhook-address", ":9443", "address for admission reviews")
+	flags.StringVar(&o.healthAddress, "health-address", ":8081", "address for /healthz and /readyz")
+	flags.StringVar(&o.metricsAddress, "metrics-address", ":8080", "address for /metrics")
+	flags.BoolVar(&o.profiling, "profiling", false, "serve /debug/pprof on the metrics address")
+	flags.DurationVar(&o.shutdownDelay, "shutdown-delay", 5*time.Second, "how long to keep serving after SIGTERM")
+	flags.Var(o.modes, "mode", "enforce, warn or off, for every rule or for one of lock, poison, owner and release")
+	flags.StringSliceVar(&o.scalers, "scalers",
+		[]string{"system:serviceaccount:*:keda-operator", "system:serviceaccount:*:flagger", "system:serviceaccount:*:argo-rollouts"},
+		"patterns of users who may scale a locked workload")
+	flags.StringSliceVar(&o.restorers, "restorers", []string{"system:serviceaccount:velero:velero", "system:serviceaccount:velero:velero-server"},
+		"patterns of users whose creates are only warned about")
+	flags.StringVar(&o.defaultServiceAccount, "default-service-account", "default", "what Flux's flag of that name is set to")
+	flags.BoolVar(&o.ownAllKinds, "owner-all-kinds", false, "judge a Helm release's claims on every kind, to match the owner-all-kinds component")
+	return cmd
+}

@@ -1,0 +1,104 @@
+package state
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+func (s *State) watchManagers() {
+	s.managers = map[string]*feed[owners.Manager]{}
+	for _, kind := range owners.ManagerKinds() {
+		s.managers[kind.Kind] = newFeed(s, kube.Query{Kind: kind.GroupKind}, owners.ReadManager, func(_ owners.ID, before, after *owners.Manager) {
+			if before == nil || after == nil || before.Ready != after.Ready || before.Failure != after.Failure || after.Deleting {
+				s.notify(Observer.ContestChanged)
+			}
+		})
+	}
+}
+
+// exists is false for a kind without a CRD, or whose CRD `flux uninstall` has
+// just deleted: its managers are as good as gone.
+func (s *State) exists(kind owners.ManagerKind) bool {
+	return s.managers[kind.Kind].served.Load() && !s.crds.isTerminating(kind.Resource+"."+kind.Group)
+}
+
+// Manager implements guard.Cluster.
+func (s *State) Manager(ctx context.Context, claim owners.Claim, from guard.Freshness) (*owners.Manager, error) {
+	kind, known := owners.FindManagerKind(claim.Owner.Kind)
+	if !known || claim.APIVersion != "" && claim.Group() != kind.Group || from == guard.Cached && !s.exists(kind) {
+		return nil, nil
+	}
+	var candidates []*owners.Manager
+	var err error
+	switch id := kind.ID(claim.Owner); {
+	case claim.UID != "" || id.Namespace == "":
+		candidates, err = s.managersOf(ctx, kind, from)
+	case from == guard.Cached:
+		candidates = []*owners.Manager{s.managers[kind.Kind].get(id)}
+	case !s.crds.isTerminating(kind.Resource + "." + kind.Group):
+		candidates, err = s.read(ctx, nil, id)
+	}
+	if i := slices.IndexFunc(candidates, func(m *owners.Manager) bool { return m != nil && claim.Is(m) }); i >= 0 {
+		return candidates[i], nil
+	}
+	return nil, err
+}
+
+// Managers implements guard.Cluster.
+func (s *State) Managers(ctx context.Context, from guard.Freshness) ([]*owners.Manager, error) {
+	var all []*owners.Manager
+	for _, kind := range owners.ManagerKinds() {
+		managers, err := s.managersOf(ctx, kind, from)
+		if err != nil {
+			return nil, fmt.Errorf("listing %s: %w", kind.Resource, err)
+		}
+		all = append(all, managers...)
+	}
+	return all, nil
+}
+
+// managersOf, when live, lists only metadata, and reads just the managers that
+// the cache has in another version. Inventories are most of a full list.
+func (s *State) managersOf(ctx context.Context, kind owners.ManagerKind, from guard.Freshness) ([]*owners.Manager, error) {
+	cached := s.managers[kind.Kind]
+	if !s.exists(kind) {
+		return nil, nil
+	}
+	if from == guard.Cached {
+		return cached.appendAll(nil), nil
+	}
+	var managers []*owners.Manager
+	var behind []owners.ID
+	err := s.client.EachMetadata(ctx, kube.Query{Kind: kind.GroupKind}, func(obj *metav1.PartialObjectMetadata) {
+		id := owners.IDOf(obj)
+		if m := cached.get(id); m != nil && m.ResourceVersion == obj.ResourceVersion {
+			managers = append(managers, m)
+		} else {
+			behind = append(behind, id)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.read(ctx, managers, behind...)
+}
+
+func (s *State) read(ctx context.Context, managers []*owners.Manager, ids ...owners.ID) ([]*owners.Manager, error) {
+	for _, id := range ids {
+		obj, err := s.client.Get(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		if obj != nil {
+			managers = append(managers, owners.ReadManager(obj))
+		}
+	}
+	return managers, nil
+}

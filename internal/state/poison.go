@@ -1,0 +1,116 @@
+package state
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/internal/match"
+	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+// PoisonEntry is a PoisonImage as the webhook keeps it.
+type PoisonEntry struct {
+	Name       string
+	UID        types.UID
+	Generation int64
+	// Poison is nil when Invalid says what is wrong with the entry.
+	Poison  *guard.Poison
+	Invalid error
+	// Reported is the reason of the Enforced condition, if that is current.
+	Reported string
+}
+
+type poisonCache struct {
+	feed *feed[PoisonEntry]
+
+	mu sync.Mutex
+	// list and filter are built on first use after a change.
+	list   *guard.PoisonList
+	filter *match.PoisonFilter
+
+	liveMu sync.Mutex
+	live   *guard.PoisonList
+	liveAt time.Time
+}
+
+func poisonQuery() kube.Query {
+	return kube.Query{Kind: v1alpha1.GroupVersion().WithKind("PoisonImage").GroupKind()}
+}
+
+func (s *State) watchPoison() {
+	s.poison.feed = newFeed(s, poisonQuery(), digestPoison, func(_ owners.ID, before, after *PoisonEntry) {
+		if before != nil && after != nil && before.UID == after.UID && before.Generation == after.Generation {
+			return
+		}
+		s.poison.mu.Lock()
+		s.poison.list = nil
+		s.poison.mu.Unlock()
+		s.notify(Observer.FilterChanged)
+	})
+}
+
+func digestPoison(obj *unstructured.Unstructured) *PoisonEntry {
+	entry := &PoisonEntry{Name: obj.GetName(), UID: obj.GetUID(), Generation: obj.GetGeneration()}
+	var typed v1alpha1.PoisonImage
+	if entry.Invalid = runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &typed); entry.Invalid == nil {
+		entry.Poison, entry.Invalid = guard.ParsePoison(&typed)
+	}
+	if c := meta.FindStatusCondition(typed.Status.Conditions, v1alpha1.ConditionEnforced); c != nil && c.ObservedGeneration == entry.Generation {
+		entry.Reported = c.Reason
+	}
+	return entry
+}
+
+// PoisonEntries returns every PoisonImage.
+func (s *State) PoisonEntries() []*PoisonEntry { return s.poison.feed.appendAll(nil) }
+
+func valid(entries []*PoisonEntry) []*guard.Poison {
+	poisons := make([]*guard.Poison, 0, len(entries))
+	for _, entry := range entries {
+		if entry.Poison != nil {
+			poisons = append(poisons, entry.Poison)
+		}
+	}
+	return poisons
+}
+
+// Poison implements guard.Cluster. The API server sends only images that its
+// filter matches. If ours matches none of them, it may know of an entry that
+// this replica has not seen, and the list is read live.
+func (s *State) Poison(ctx context.Context, images []string) (*guard.PoisonList, error) {
+	c := &s.poison
+	c.mu.Lock()
+	if c.list == nil {
+		poisons := valid(s.PoisonEntries())
+		c.list, c.filter = guard.NewPoisonList(poisons), match.NewPoisonFilter(poisons)
+	}
+	list, filter := c.list, c.filter
+	c.mu.Unlock()
+	if len(images) == 0 || slices.ContainsFunc(images, filter.Matches) {
+		return list, nil
+	}
+
+	c.liveMu.Lock()
+	defer c.liveMu.Unlock()
+	// Without a filter installed, every write comes this way.
+	if time.Since(c.liveAt) > time.Second {
+		var entries []*PoisonEntry
+		err := s.client.Each(ctx, poisonQuery(), func(obj *unstructured.Unstructured) { entries = append(entries, digestPoison(obj)) })
+		if err != nil {
+			return nil, fmt.Errorf("listing PoisonImages: %w", err)
+		}
+		c.live, c.liveAt = guard.NewPoisonList(valid(entries)), time.Now()
+	}
+	return c.live, nil
+}

@@ -1,0 +1,104 @@
+// Package state is the webhook's view of the cluster: watches that keep what
+// the rules need and little else, and the live reads that confirm it.
+package state
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/fluxguard/fluxguard/internal/config"
+	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/internal/match"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+// Observer is told what has changed. Its methods must not block.
+type Observer interface {
+	// LockChanged is for the lock on an object, or a hold that serves it.
+	LockChanged(owners.ID)
+	// ContestChanged is for a manager's status, or the record on an object.
+	ContestChanged()
+	// FilterChanged is for the poison list, or the webhook configuration.
+	FilterChanged()
+}
+
+// State implements guard.Cluster.
+type State struct {
+	client *kube.Client
+	mapper *kube.LazyMapper
+	config config.Config
+	log    *slog.Logger
+
+	feeds    []runner
+	guarded  map[schema.GroupKind]*feed[guardedObject]
+	locked   map[schema.GroupKind]*feed[lockedObject]
+	held     []*feed[heldObject]
+	managers map[string]*feed[owners.Manager]
+	poison   poisonCache
+	crds     crdWatch
+	observer atomic.Pointer[Observer]
+}
+
+// New prepares the watches. client must map kinds with mapper.
+func New(client *kube.Client, mapper *kube.LazyMapper, config config.Config, log *slog.Logger) *State {
+	s := &State{client: client, mapper: mapper, config: config, log: log}
+	s.watchObjects()
+	s.watchManagers()
+	s.watchPoison()
+
+	configuration := kube.Query{
+		Kind:   schema.GroupKind{Group: "admissionregistration.k8s.io", Kind: "ValidatingWebhookConfiguration"},
+		Fields: "metadata.name=" + match.Name,
+	}
+	newFeed(s, configuration, func(*unstructured.Unstructured) *struct{} { return &struct{}{} },
+		func(owners.ID, *struct{}, *struct{}) { s.notify(Observer.FilterChanged) })
+	return s
+}
+
+// Run watches until ctx ends.
+func (s *State) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	running.Go(func() { s.watchCRDs(ctx) })
+	for _, f := range s.feeds {
+		running.Go(func() { f.run(ctx, s) })
+	}
+	running.Wait()
+}
+
+// Synced returns nil once every watch has had its first list.
+func (s *State) Synced() error {
+	for _, f := range s.feeds {
+		if !f.hasSynced() {
+			return fmt.Errorf("%s is not listed yet", f.kind())
+		}
+	}
+	return nil
+}
+
+// Observe makes an observer the one that is told of changes; nil stops that.
+func (s *State) Observe(observer Observer) { s.observer.Store(&observer) }
+
+func (s *State) notify(tell func(Observer)) {
+	if observer := s.observer.Load(); observer != nil && *observer != nil {
+		tell(*observer)
+	}
+}
+
+// TrackedKind returns the tracked kind that a resource serves.
+func (s *State) TrackedKind(resource schema.GroupResource) (schema.GroupKind, bool) {
+	for _, kind := range s.config.Tracked {
+		if kind.Group != resource.Group {
+			continue
+		}
+		if mapping := s.mapper.Known(kind); mapping != nil && mapping.Resource.Resource == resource.Resource {
+			return kind, true
+		}
+	}
+	return schema.GroupKind{}, false
+}

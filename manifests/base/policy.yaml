@@ -1,0 +1,66 @@
+# RBAC cannot grant "patch, but only these keys". This policy does: it confines the webhook's own
+# account to fluxguard's keys, the holds, and its own match condition.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: fluxguard
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: ["*"]
+        apiVersions: ["*"]
+        resources: ["*"]
+        operations: [UPDATE]
+    excludeResourceRules:
+      - apiGroups: ["", events.k8s.io, coordination.k8s.io]
+        apiVersions: ["*"]
+        resources: [events, leases]
+        operations: [UPDATE]
+  matchConditions:
+    - name: by-the-webhook
+      expression: request.userInfo.username == 'system:serviceaccount:fluxguard-system:fluxguard'
+  variables:
+    # Each check runs in both directions, to see what is added as well as what is removed.
+    - name: pairs
+      expression: "[[object, oldObject], [oldObject, object]]"
+    - name: holdKeys
+      expression: >-
+        ['kustomize.toolkit.fluxcd.io/reconcile', 'fluxcd.controlplane.io/reconcile',
+         'source.extensions.fluxcd.io/reconcile', 'reconcile.fluxcd.io/requestedAt']
+    - name: filtered
+      expression: "['poison.fluxguard.io', 'poison-open.fluxguard.io', 'owner-open.fluxguard.io']"
+  validations:
+    - reason: Forbidden
+      message: fluxguard's account may change only fluxguard's labels and annotations, and those of a hold
+      expression: >-
+        variables.pairs.all(p,
+          ['ownerReferences', 'finalizers'].all(field, p[0].metadata[?field] == p[1].metadata[?field]) &&
+          ['labels', 'annotations'].all(field, p[0].metadata[?field].orValue({}).all(key,
+            key.startsWith('fluxguard.io/') || key in variables.holdKeys ||
+            p[0].metadata[?field][?key] == p[1].metadata[?field][?key])))
+    - reason: Forbidden
+      message: fluxguard's account may change nothing outside metadata but spec.suspend of Flux's objects
+      expression: >-
+        variables.pairs.all(p, p[0].all(field,
+          field == 'metadata' || p[0][?field] == p[1][?field] ||
+          field == 'webhooks' && request.kind.kind == 'ValidatingWebhookConfiguration' ||
+          field == 'spec' && request.kind.group.endsWith('.toolkit.fluxcd.io') &&
+            p[0].spec.all(key, key == 'suspend' || p[0].spec[?key] == p[1].?spec[?key])))
+    - reason: Forbidden
+      message: fluxguard's account may change only its own match condition in a webhook configuration
+      expression: >-
+        request.kind.kind != 'ValidatingWebhookConfiguration' ||
+        variables.pairs.all(p, p[0].?webhooks.orValue([]).all(a, p[1].?webhooks.orValue([]).exists(b,
+          a == b ||
+          a.name in variables.filtered &&
+          a.all(field, field == 'matchConditions' || a[?field] == b[?field]) &&
+          a.?matchConditions.orValue([]).all(c, c.name == 'fluxguard-filter' || c in b.?matchConditions.orValue([])))))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: fluxguard
+spec:
+  policyName: fluxguard
+  validationActions: [Deny]

@@ -1,0 +1,737 @@
+# Generated from internal/match by "make generate". DO NOT EDIT.
+# docs/architecture.md says what each webhook is for.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: fluxguard
+webhooks:
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: fluxguard
+      namespace: fluxguard-system
+      path: /validate/lock
+      port: 443
+  failurePolicy: Fail
+  matchConditions:
+  - expression: '!request.userInfo.username.matches(''^system:(apiserver|kube-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:(attachdetach-controller|certificate-controller|clusterrole-aggregation-controller|cronjob-controller|daemon-set-controller|deployment-controller|endpoint-controller|endpointslice-controller|endpointslicemirroring-controller|ephemeral-volume-controller|expand-controller|generic-garbage-collector|horizontal-pod-autoscaler|job-controller|legacy-service-account-token-cleaner|namespace-controller|node-controller|persistent-volume-binder|pod-garbage-collector|pv-protection-controller|pvc-protection-controller|replicaset-controller|replication-controller|resource-claim-controller|root-ca-cert-publisher|service-account-controller|service-controller|statefulset-controller|token-cleaner|ttl-after-finished-controller))$'')'
+    name: not-by-kubernetes
+  - expression: object != oldObject
+    name: changes-something
+  - expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+    name: not-being-deleted
+  name: lock.fluxguard.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - fluxguard-system
+  objectSelector:
+    matchExpressions:
+    - key: fluxguard.io/locked
+      operator: Exists
+    - key: fluxguard.io/locked
+      operator: NotIn
+      values:
+      - "false"
+  rules:
+  - apiGroups:
+    - '*'
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    - DELETE
+    resources:
+    - '*'
+  - apiGroups:
+    - ""
+    apiVersions:
+    - '*'
+    operations:
+    - UPDATE
+    resources:
+    - pods/ephemeralcontainers
+    - pods/resize
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: fluxguard
+      namespace: fluxguard-system
+      path: /validate/freeze
+      port: 443
+  failurePolicy: Fail
+  matchConditions:
+  - expression: '!request.userInfo.username.matches(''^system:(apiserver|kube-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:(attachdetach-controller|certificate-controller|clusterrole-aggregation-controller|cronjob-controller|daemon-set-controller|deployment-controller|endpoint-controller|endpointslice-controller|endpointslicemirroring-controller|ephemeral-volume-controller|expand-controller|generic-garbage-collector|horizontal-pod-autoscaler|job-controller|legacy-service-account-token-cleaner|namespace-controller|node-controller|persistent-volume-binder|pod-garbage-collector|pv-protection-controller|pvc-protection-controller|replicaset-controller|replication-controller|resource-claim-controller|root-ca-cert-publisher|service-account-controller|service-controller|statefulset-controller|token-cleaner|ttl-after-finished-controller))$'')'
+    name: not-by-kubernetes
+  - expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+    name: not-being-deleted
+  - expression: '!(oldObject == null ? object : oldObject).metadata.?ownerReferences.orValue([]).exists(ref,
+      ref.?controller.orValue(false))'
+    name: has-no-controller
+  - expression: (request.operation != 'UPDATE' || object.?spec != oldObject.?spec
+      || object.?template != oldObject.?template)
+    name: changes-the-spec
+  name: freeze.fluxguard.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - fluxguard-system
+    - key: fluxguard.io/locked
+      operator: Exists
+    - key: fluxguard.io/locked
+      operator: NotIn
+      values:
+      - "false"
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    - DELETE
+    resources:
+    - deployments
+    - statefulsets
+    - daemonsets
+    - replicasets
+  - apiGroups:
+    - batch
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    - DELETE
+    resources:
+    - jobs
+    - cronjobs
+  - apiGroups:
+    - ""
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    - DELETE
+    resources:
+    - pods
+    - replicationcontrollers
+    - podtemplates
+  - apiGroups:
+    - argoproj.io
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    - DELETE
+    resources:
+    - rollouts
+  - apiGroups:
+    - keda.sh
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    - DELETE
+    resources:
+    - scaledjobs
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: fluxguard
+      namespace: fluxguard-system
+      path: /validate/hold
+      port: 443
+  failurePolicy: Fail
+  matchConditions:
+  - expression: '!request.userInfo.username.matches(''^system:(apiserver|kube-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:(attachdetach-controller|certificate-controller|clusterrole-aggregation-controller|cronjob-controller|daemon-set-controller|deployment-controller|endpoint-controller|endpointslice-controller|endpointslicemirroring-controller|ephemeral-volume-controller|expand-controller|generic-garbage-collector|horizontal-pod-autoscaler|job-controller|legacy-service-account-token-cleaner|namespace-controller|node-controller|persistent-volume-binder|pod-garbage-collector|pv-protection-controller|pvc-protection-controller|replicaset-controller|replication-controller|resource-claim-controller|root-ca-cert-publisher|service-account-controller|service-controller|statefulset-controller|token-cleaner|ttl-after-finished-controller))$'')'
+    name: not-by-kubernetes
+  - expression: request.options.?fieldManager.orValue('') != 'fluxguard'
+    name: not-by-fluxguard
+  - expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+    name: not-being-deleted
+  - expression: (request.operation == 'DELETE' || object.?spec.?suspend != oldObject.?spec.?suspend
+      || ['fluxguard.io/held', 'kustomize.toolkit.fluxcd.io/reconcile'].exists(key,
+      object.metadata.?labels[?key] != oldObject.metadata.?labels[?key]) || ['fluxguard.io/held-for',
+      'fluxcd.controlplane.io/reconcile', 'source.extensions.fluxcd.io/reconcile'].exists(key,
+      object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
+    name: touches-the-hold
+  name: hold.fluxguard.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - fluxguard-system
+  objectSelector:
+    matchLabels:
+      fluxguard.io/held: "true"
+  rules:
+  - apiGroups:
+    - '*'
+    apiVersions:
+    - '*'
+    operations:
+    - UPDATE
+    - DELETE
+    resources:
+    - '*'
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: fluxguard
+      namespace: fluxguard-system
+      path: /validate/scale
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: '!request.userInfo.username.matches(''^system:(apiserver|kube-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:(attachdetach-controller|certificate-controller|clusterrole-aggregation-controller|cronjob-controller|daemon-set-controller|deployment-controller|endpoint-controller|endpointslice-controller|endpointslicemirroring-controller|ephemeral-volume-controller|expand-controller|generic-garbage-collector|horizontal-pod-autoscaler|job-controller|legacy-service-account-token-cleaner|namespace-controller|node-controller|persistent-volume-binder|pod-garbage-collector|pv-protection-controller|pvc-protection-controller|replicaset-controller|replication-controller|resource-claim-controller|root-ca-cert-publisher|service-account-controller|service-controller|statefulset-controller|token-cleaner|ttl-after-finished-controller))$'')'
+    name: not-by-kubernetes
+  - expression: object != oldObject
+    name: changes-something
+  name: scale.fluxguard.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - fluxguard-system
+  rules:
+  - apiGroups:
+    - '*'
+    apiVersions:
+    - '*'
+    operations:
+    - UPDATE
+    resources:
+    - '*/scale'
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: fluxguard
+      namespace: fluxguard-system
+      path: /validate/contents
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: '!request.userInfo.username.matches(''^system:(apiserver|kube-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:(attachdetach-controller|certificate-controller|clusterrole-aggregation-controller|cronjob-controller|daemon-set-controller|deployment-controller|endpoint-controller|endpointslice-controller|endpointslicemirroring-controller|ephemeral-volume-controller|expand-controller|generic-garbage-collector|horizontal-pod-autoscaler|job-controller|legacy-service-account-token-cleaner|namespace-controller|node-controller|persistent-volume-binder|pod-garbage-collector|pv-protection-controller|pvc-protection-controller|replicaset-controller|replication-controller|resource-claim-controller|root-ca-cert-publisher|service-account-controller|service-controller|statefulset-controller|token-cleaner|ttl-after-finished-controller))$'')'
+    name: not-by-kubernetes
+  - expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+    name: not-being-deleted
+  name: contents.fluxguard.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - fluxguard-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - '*'
+    operations:
+    - DELETE
+    resources:
+    - namespaces
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: fluxguard
+      namespace: fluxguard-system
+      path: /validate/poison
+      port: 443
+  failurePolicy: Fail
+  matchConditions:
+  - expression: '!(request.userInfo.username.matches(''^system:(apiserver|kube-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:(attachdetach-controller|certificate-controller|clusterrole-aggregation-controller|cronjob-controller|daemon-set-controller|deployment-controller|endpoint-controller|endpointslice-controller|endpointslicemirroring-controller|ephemeral-volume-controller|expand-controller|generic-garbage-collector|horizontal-pod-autoscaler|job-controller|legacy-service-account-token-cleaner|namespace-controller|node-controller|persistent-volume-binder|pod-garbage-collector|pv-protection-controller|pvc-protection-controller|replicaset-controller|replication-controller|resource-claim-controller|root-ca-cert-publisher|service-account-controller|service-controller|statefulset-controller|token-cleaner|ttl-after-finished-controller))$'')
+      || request.options.?fieldManager.orValue('''') in [''helm'', ''helm-controller'']
+      || request.kind.kind in [''Pod'', ''ReplicaSet''] && object.metadata.?ownerReferences.orValue([]).exists(ref,
+      ref.?controller.orValue(false)))'
+    name: not-by-a-controller-or-helm
+  name: poison.fluxguard.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - fluxguard-system
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - deployments
+    - statefulsets
+    - daemonsets
+    - replicasets
+  - apiGroups:
+    - batch
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - jobs
+    - cronjobs
+  - apiGroups:
+    - ""
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - pods
+    - replicationcontrollers
+    - podtemplates
+  - apiGroups:
+    - argoproj.io
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - rollouts
+  - apiGroups:
+    - keda.sh
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - scaledjobs
+  - apiGroups:
+    - ""
+    apiVersions:
+    - '*'
+    operations:
+    - UPDATE
+    resources:
+    - pods/ephemeralcontainers
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: fluxguard
+      namespace: fluxguard-system
+      path: /validate/poison
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: (request.userInfo.username.matches('^system:(apiserver|kube-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:(attachdetach-controller|certificate-controller|clusterrole-aggregation-controller|cronjob-controller|daemon-set-controller|deployment-controller|endpoint-controller|endpointslice-controller|endpointslicemirroring-controller|ephemeral-volume-controller|expand-controller|generic-garbage-collector|horizontal-pod-autoscaler|job-controller|legacy-service-account-token-cleaner|namespace-controller|node-controller|persistent-volume-binder|pod-garbage-collector|pv-protection-controller|pvc-protection-controller|replicaset-controller|replication-controller|resource-claim-controller|root-ca-cert-publisher|service-account-controller|service-controller|statefulset-controller|token-cleaner|ttl-after-finished-controller))$')
+      || request.options.?fieldManager.orValue('') in ['helm', 'helm-controller']
+      || request.kind.kind in ['Pod', 'ReplicaSet'] && object.metadata.?ownerReferences.orValue([]).exists(ref,
+      ref.?controller.orValue(false)))
+    name: by-a-controller-or-helm
+  name: poison-open.fluxguard.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - fluxguard-system
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - deployments
+    - statefulsets
+    - daemonsets
+    - replicasets
+  - apiGroups:
+    - batch
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - jobs
+    - cronjobs
+  - apiGroups:
+    - ""
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - pods
+    - replicationcontrollers
+    - podtemplates
+  - apiGroups:
+    - argoproj.io
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - rollouts
+  - apiGroups:
+    - keda.sh
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - scaledjobs
+  - apiGroups:
+    - ""
+    apiVersions:
+    - '*'
+    operations:
+    - UPDATE
+    resources:
+    - pods/ephemeralcontainers
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: fluxguard
+      namespace: fluxguard-system
+      path: /validate/poisonimage
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: object != oldObject
+    name: changes-something
+  name: poisonimage.fluxguard.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - fluxguard-system
+  rules:
+  - apiGroups:
+    - fluxguard.io
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - poisonimages
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: fluxguard
+      namespace: fluxguard-system
+      path: /validate/owner
+      port: 443
+  failurePolicy: Fail
+  matchConditions:
+  - expression: '!request.userInfo.username.matches(''^system:(apiserver|kube-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:(attachdetach-controller|certificate-controller|clusterrole-aggregation-controller|cronjob-controller|daemon-set-controller|deployment-controller|endpoint-controller|endpointslice-controller|endpointslicemirroring-controller|ephemeral-volume-controller|expand-controller|generic-garbage-collector|horizontal-pod-autoscaler|job-controller|legacy-service-account-token-cleaner|namespace-controller|node-controller|persistent-volume-binder|pod-garbage-collector|pv-protection-controller|pvc-protection-controller|replicaset-controller|replication-controller|resource-claim-controller|root-ca-cert-publisher|service-account-controller|service-controller|statefulset-controller|token-cleaner|ttl-after-finished-controller))$'')'
+    name: not-by-kubernetes
+  - expression: request.options.?fieldManager.orValue('') != 'fluxguard'
+    name: not-by-fluxguard
+  - expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+    name: not-being-deleted
+  - expression: '([''kustomize.toolkit.fluxcd.io/name'', ''helm.toolkit.fluxcd.io/name'',
+      ''source.extensions.fluxcd.io/generator'', ''resourceset.fluxcd.controlplane.io/name'',
+      ''fluxcd.controlplane.io/name'', ''applyset.kubernetes.io/part-of'', ''kro.run/instance-name'',
+      ''kapp.k14s.io/app'', ''instance.timoni.sh/name''].exists(key, oldObject.metadata.?labels[?key].hasValue())
+      || [''meta.helm.sh/release-name'', ''argocd.argoproj.io/tracking-id'', ''config.k8s.io/owning-inventory'',
+      ''configsync.gke.io/manager'', ''objectset.rio.cattle.io/id''].exists(key, oldObject.metadata.?annotations[?key].hasValue())
+      || oldObject.metadata.?managedFields.orValue([]).exists(entry, entry.manager.matches(''^(argocd-controller|argocd-application-controller|Terraform|HashiCorp|terraform-provider-.*|pulumi-kubernetes.*|pulumi-resource-kubernetes.*|provider-kubernetes/.*|crossplane-.*)$''))
+      || [''fluxguard.io/owner''].exists(key, oldObject.metadata.?annotations[?key].hasValue())
+      || (request.kind.group == '''' && request.kind.kind == ''Namespace'' || request.kind.kind
+      == ''ExternalArtifact'') && oldObject.metadata.?ownerReferences.orValue([]).exists(ref,
+      ref.?controller.orValue(false)) || request.kind.kind == ''ExternalArtifact''
+      && oldObject.?spec.?sourceRef.hasValue()) && (request.operation == ''DELETE''
+      ? request.kind.group == '''' && request.kind.kind == ''Namespace'' : !(oldObject.metadata.?labels[?''fluxguard.io/shared''].orValue('''')
+      == ''true'' && ![''fluxguard.io/owner''].exists(key, oldObject.metadata.?annotations[?key].hasValue()))
+      && ([''kustomize.toolkit.fluxcd.io/name'', ''kustomize.toolkit.fluxcd.io/namespace'',
+      ''helm.toolkit.fluxcd.io/name'', ''helm.toolkit.fluxcd.io/namespace'', ''source.extensions.fluxcd.io/generator'',
+      ''resourceset.fluxcd.controlplane.io/name'', ''resourceset.fluxcd.controlplane.io/namespace'',
+      ''fluxcd.controlplane.io/name'', ''fluxcd.controlplane.io/namespace'', ''app.kubernetes.io/instance'',
+      ''applyset.kubernetes.io/part-of'', ''kro.run/instance-name'', ''kro.run/instance-namespace'',
+      ''kapp.k14s.io/app'', ''instance.timoni.sh/name'', ''instance.timoni.sh/namespace''].exists(key,
+      object.metadata.?labels[?key] != oldObject.metadata.?labels[?key]) || [''meta.helm.sh/release-name'',
+      ''meta.helm.sh/release-namespace'', ''argocd.argoproj.io/tracking-id'', ''config.k8s.io/owning-inventory'',
+      ''configsync.gke.io/manager'', ''objectset.rio.cattle.io/id'', ''fluxguard.io/owner''].exists(key,
+      object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences ||
+      request.kind.kind == ''ExternalArtifact'' && object.?spec.?sourceRef != oldObject.?spec.?sourceRef
+      || oldObject.metadata.?managedFields.orValue([]).exists(was, was.manager !=
+      request.options.?fieldManager.orValue('''') && !was.manager.matches(''^(kubectl-|before-first-apply$|fluxguard$|kube-)'')
+      && !object.metadata.?managedFields.orValue([]).exists(now, now.manager == was.manager
+      && now.operation == was.operation && now.?subresource == was.?subresource &&
+      (now.?fieldsV1 == was.?fieldsV1 || now.?time != was.?time)))))'
+    name: contends
+  name: owner.fluxguard.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - fluxguard-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - '*'
+    operations:
+    - UPDATE
+    - DELETE
+    resources:
+    - namespaces
+  - apiGroups:
+    - source.toolkit.fluxcd.io
+    apiVersions:
+    - '*'
+    operations:
+    - UPDATE
+    - DELETE
+    resources:
+    - externalartifacts
+    - externalartifacts/status
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: fluxguard
+      namespace: fluxguard-system
+      path: /validate/owner
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: '!request.userInfo.username.matches(''^system:(apiserver|kube-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:(attachdetach-controller|certificate-controller|clusterrole-aggregation-controller|cronjob-controller|daemon-set-controller|deployment-controller|endpoint-controller|endpointslice-controller|endpointslicemirroring-controller|ephemeral-volume-controller|expand-controller|generic-garbage-collector|horizontal-pod-autoscaler|job-controller|legacy-service-account-token-cleaner|namespace-controller|node-controller|persistent-volume-binder|pod-garbage-collector|pv-protection-controller|pvc-protection-controller|replicaset-controller|replication-controller|resource-claim-controller|root-ca-cert-publisher|service-account-controller|service-controller|statefulset-controller|token-cleaner|ttl-after-finished-controller))$'')'
+    name: not-by-kubernetes
+  - expression: request.options.?fieldManager.orValue('') != 'fluxguard'
+    name: not-by-fluxguard
+  - expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+    name: not-being-deleted
+  - expression: '!(([''kustomize.toolkit.fluxcd.io/name'', ''helm.toolkit.fluxcd.io/name'',
+      ''source.extensions.fluxcd.io/generator'', ''resourceset.fluxcd.controlplane.io/name'',
+      ''fluxcd.controlplane.io/name'', ''applyset.kubernetes.io/part-of'', ''kro.run/instance-name'',
+      ''kapp.k14s.io/app'', ''instance.timoni.sh/name''].exists(key, oldObject.metadata.?labels[?key].hasValue())
+      || [''meta.helm.sh/release-name'', ''argocd.argoproj.io/tracking-id'', ''config.k8s.io/owning-inventory'',
+      ''configsync.gke.io/manager'', ''objectset.rio.cattle.io/id''].exists(key, oldObject.metadata.?annotations[?key].hasValue())
+      || oldObject.metadata.?managedFields.orValue([]).exists(entry, entry.manager.matches(''^(argocd-controller|argocd-application-controller|Terraform|HashiCorp|terraform-provider-.*|pulumi-kubernetes.*|pulumi-resource-kubernetes.*|provider-kubernetes/.*|crossplane-.*)$''))
+      || [''fluxguard.io/owner''].exists(key, oldObject.metadata.?annotations[?key].hasValue())
+      || (request.kind.group == '''' && request.kind.kind == ''Namespace'' || request.kind.kind
+      == ''ExternalArtifact'') && oldObject.metadata.?ownerReferences.orValue([]).exists(ref,
+      ref.?controller.orValue(false)) || request.kind.kind == ''ExternalArtifact''
+      && oldObject.?spec.?sourceRef.hasValue()) && (request.operation == ''DELETE''
+      ? request.kind.group == '''' && request.kind.kind == ''Namespace'' : !(oldObject.metadata.?labels[?''fluxguard.io/shared''].orValue('''')
+      == ''true'' && ![''fluxguard.io/owner''].exists(key, oldObject.metadata.?annotations[?key].hasValue()))
+      && ([''kustomize.toolkit.fluxcd.io/name'', ''kustomize.toolkit.fluxcd.io/namespace'',
+      ''helm.toolkit.fluxcd.io/name'', ''helm.toolkit.fluxcd.io/namespace'', ''source.extensions.fluxcd.io/generator'',
+      ''resourceset.fluxcd.controlplane.io/name'', ''resourceset.fluxcd.controlplane.io/namespace'',
+      ''fluxcd.controlplane.io/name'', ''fluxcd.controlplane.io/namespace'', ''app.kubernetes.io/instance'',
+      ''applyset.kubernetes.io/part-of'', ''kro.run/instance-name'', ''kro.run/instance-namespace'',
+      ''kapp.k14s.io/app'', ''instance.timoni.sh/name'', ''instance.timoni.sh/namespace''].exists(key,
+      object.metadata.?labels[?key] != oldObject.metadata.?labels[?key]) || [''meta.helm.sh/release-name'',
+      ''meta.helm.sh/release-namespace'', ''argocd.argoproj.io/tracking-id'', ''config.k8s.io/owning-inventory'',
+      ''configsync.gke.io/manager'', ''objectset.rio.cattle.io/id'', ''fluxguard.io/owner''].exists(key,
+      object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences ||
+      request.kind.kind == ''ExternalArtifact'' && object.?spec.?sourceRef != oldObject.?spec.?sourceRef
+      || oldObject.metadata.?managedFields.orValue([]).exists(was, was.manager !=
+      request.options.?fieldManager.orValue('''') && !was.manager.matches(''^(kubectl-|before-first-apply$|fluxguard$|kube-)'')
+      && !object.metadata.?managedFields.orValue([]).exists(now, now.manager == was.manager
+      && now.operation == was.operation && now.?subresource == was.?subresource &&
+      (now.?fieldsV1 == was.?fieldsV1 || now.?time != was.?time))))))'
+    name: does-not-contend
+  name: owner-open.fluxguard.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - fluxguard-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - '*'
+    operations:
+    - UPDATE
+    - DELETE
+    resources:
+    - namespaces
+  - apiGroups:
+    - source.toolkit.fluxcd.io
+    apiVersions:
+    - '*'
+    operations:
+    - UPDATE
+    - DELETE
+    resources:
+    - externalartifacts
+    - externalartifacts/status
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: fluxguard
+      namespace: fluxguard-system
+      path: /validate/prune
+      port: 443
+  failurePolicy: Fail
+  matchConditions:
+  - expression: '!request.userInfo.username.matches(''^system:(apiserver|kube-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:(attachdetach-controller|certificate-controller|clusterrole-aggregation-controller|cronjob-controller|daemon-set-controller|deployment-controller|endpoint-controller|endpointslice-controller|endpointslicemirroring-controller|ephemeral-volume-controller|expand-controller|generic-garbage-collector|horizontal-pod-autoscaler|job-controller|legacy-service-account-token-cleaner|namespace-controller|node-controller|persistent-volume-binder|pod-garbage-collector|pv-protection-controller|pvc-protection-controller|replicaset-controller|replication-controller|resource-claim-controller|root-ca-cert-publisher|service-account-controller|service-controller|statefulset-controller|token-cleaner|ttl-after-finished-controller))$'')'
+    name: not-by-kubernetes
+  - expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+    name: not-being-deleted
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:') &&
+      (['kustomize.toolkit.fluxcd.io/name', 'helm.toolkit.fluxcd.io/name', 'source.extensions.fluxcd.io/generator',
+      'resourceset.fluxcd.controlplane.io/name', 'fluxcd.controlplane.io/name'].exists(key,
+      oldObject.metadata.?labels[?key].hasValue()))
+    name: pruned-by-flux
+  name: prune-volume.fluxguard.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - fluxguard-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - '*'
+    operations:
+    - DELETE
+    resources:
+    - persistentvolumeclaims
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: fluxguard
+      namespace: fluxguard-system
+      path: /validate/prune
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: '!request.userInfo.username.matches(''^system:(apiserver|kube-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:(attachdetach-controller|certificate-controller|clusterrole-aggregation-controller|cronjob-controller|daemon-set-controller|deployment-controller|endpoint-controller|endpointslice-controller|endpointslicemirroring-controller|ephemeral-volume-controller|expand-controller|generic-garbage-collector|horizontal-pod-autoscaler|job-controller|legacy-service-account-token-cleaner|namespace-controller|node-controller|persistent-volume-binder|pod-garbage-collector|pv-protection-controller|pvc-protection-controller|replicaset-controller|replication-controller|resource-claim-controller|root-ca-cert-publisher|service-account-controller|service-controller|statefulset-controller|token-cleaner|ttl-after-finished-controller))$'')'
+    name: not-by-kubernetes
+  - expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+    name: not-being-deleted
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:') &&
+      (['kustomize.toolkit.fluxcd.io/name', 'helm.toolkit.fluxcd.io/name', 'source.extensions.fluxcd.io/generator',
+      'resourceset.fluxcd.controlplane.io/name', 'fluxcd.controlplane.io/name'].exists(key,
+      oldObject.metadata.?labels[?key].hasValue()))
+    name: pruned-by-flux
+  - expression: '!(request.kind.group == '''' && request.kind.kind == ''Namespace''
+      || request.kind.kind == ''ExternalArtifact'' || request.kind.group == '''' &&
+      request.kind.kind == ''PersistentVolumeClaim'')'
+    name: judged-nowhere-else
+  name: prune.fluxguard.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - fluxguard-system
+  rules:
+  - apiGroups:
+    - '*'
+    apiVersions:
+    - '*'
+    operations:
+    - DELETE
+    resources:
+    - '*'
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: fluxguard
+      namespace: fluxguard-system
+      path: /validate/release
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: object.?type.orValue('') == 'helm.sh/release.v1'
+    name: helm-release
+  name: release.fluxguard.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - fluxguard-system
+  objectSelector:
+    matchLabels:
+      owner: helm
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    resources:
+    - secrets
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
