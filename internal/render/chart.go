@@ -1,0 +1,95 @@
+package render
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/chart/common"
+	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	"helm.sh/helm/v4/pkg/engine"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// Release says how a chart is installed.
+type Release struct {
+	Name, Namespace string
+	Values          map[string]any
+	// Capabilities default to those of `helm template`.
+	Capabilities *common.Capabilities
+	// Upgrade renders only what an upgrade applies: no hooks and no crds/.
+	Upgrade bool
+	// Random lets the chart generate its values, in place of fixed placeholders.
+	Random bool
+}
+
+// ReadValues reads Helm values files; later ones win.
+func ReadValues(files ...string) (map[string]any, error) {
+	merged := map[string]any{}
+	for _, file := range files {
+		data, err := ReadFile(file)
+		if err == nil {
+			err = syntaxError(file, data)
+		}
+		if err != nil && !strings.Contains(err.Error(), "already defined") { // Helm lets the last key win.
+			return nil, err
+		}
+		values, err := loader.LoadValues(strings.NewReader(string(data)))
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", file, err)
+		}
+		merged = loader.MergeMaps(merged, values)
+	}
+	return merged, nil
+}
+
+// Chart renders a chart without a cluster, like `helm template --include-crds`.
+// It alters c, so load a chart anew for each release.
+func Chart(ctx context.Context, c *chart.Chart, release Release) ([]*unstructured.Unstructured, error) {
+	if err := chartutil.ProcessDependencies(c, release.Values); err != nil {
+		return nil, fmt.Errorf("chart %s: %w", c.Name(), err)
+	}
+	options := common.ReleaseOptions{
+		Name: release.Name, Namespace: release.Namespace, Revision: 1, IsInstall: !release.Upgrade, IsUpgrade: release.Upgrade,
+	}
+	values, err := commonutil.ToRenderValues(c, release.Values, options, release.Capabilities)
+	if err != nil {
+		return nil, fmt.Errorf("chart %s: %w", c.Name(), err)
+	}
+	var templates engine.Engine
+	if !release.Random {
+		templates.CustomTemplateFuncs = repeatableFuncs()
+	}
+	files, err := templates.RenderWithContext(ctx, c, values)
+	if err != nil {
+		return nil, err
+	}
+	if !release.Upgrade {
+		for _, crd := range c.CRDObjects() {
+			files[crd.Filename] = string(crd.File.Data)
+		}
+	}
+
+	var objects []*unstructured.Unstructured
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if path.Base(name) == "NOTES.txt" {
+			continue
+		}
+		found, err := Decode(name+" (rendered)", []byte(files[name]))
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, found...)
+	}
+	return slices.DeleteFunc(objects, func(o *unstructured.Unstructured) bool { return release.Upgrade && isHook(o) }), nil
+}
+
+func isHook(object *unstructured.Unstructured) bool {
+	return object.GetAnnotations()["helm.sh/hook"] != ""
+}

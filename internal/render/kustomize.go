@@ -1,0 +1,183 @@
+package render
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	fluxkustomize "github.com/fluxcd/pkg/kustomize"
+	securefs "github.com/fluxcd/pkg/kustomize/filesys"
+	"github.com/fluxcd/pkg/sourceignore"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+)
+
+// Checkout says where a Kustomization's files are.
+type Checkout struct {
+	// Root bounds what the build may read, and Dir is the directory to build.
+	// Both are absolute and free of symbolic links.
+	Root, Dir string
+	// Local marks a working copy, which still has the files that
+	// source-controller leaves out of an artifact.
+	Local bool
+}
+
+// Directory builds a kustomize directory, or a directory of plain manifests.
+func Directory(checkout Checkout) ([]*unstructured.Unstructured, error) {
+	return build(checkout, &unstructured.Unstructured{Object: map[string]any{}})
+}
+
+// KustomizationFile returns the path of dir's kustomization.yaml, or "".
+func KustomizationFile(dir string) string {
+	for _, name := range konfig.RecognizedKustomizationFileNames() {
+		if info, err := os.Stat(filepath.Join(dir, name)); err == nil && !info.IsDir() {
+			return filepath.Join(dir, name)
+		}
+	}
+	return ""
+}
+
+func build(checkout Checkout, kustomization *unstructured.Unstructured) ([]*unstructured.Unstructured, error) {
+	generator := fluxkustomize.NewGenerator(checkout.Root, *kustomization)
+	if checkout.Local {
+		excluded := strings.ReplaceAll(sourceignore.ExcludeCI+","+sourceignore.ExcludeExtra, ",", "\n")
+		generator = fluxkustomize.NewGeneratorWithIgnore(checkout.Root, excluded, *kustomization)
+	}
+	generated, path, _, err := generator.GenerateManifest(checkout.Dir)
+	if err != nil {
+		return nil, checkout.explain(err, checkout.scanned(err))
+	}
+	disk, err := securefs.MakeFsOnDiskSecureBuild(checkout.Root)
+	if err != nil {
+		return nil, err
+	}
+	files := &overlay{FileSystem: disk, path: path, content: generated}
+
+	resources, done := buildLinear(files, path)
+	if !done {
+		built, err := fluxkustomize.Build(files, checkout.Dir)
+		if err != nil {
+			return nil, checkout.explain(err, files.lastRead)
+		}
+		resources = built.Resources()
+	}
+	return toObjects(resources)
+}
+
+func toObjects(resources []*resource.Resource) ([]*unstructured.Unstructured, error) {
+	objects := make([]*unstructured.Unstructured, 0, len(resources))
+	for _, res := range resources {
+		object, err := toObject(res)
+		if err != nil {
+			return nil, fmt.Errorf("%s %s: %w", res.GetKind(), res.GetName(), err)
+		}
+		if object.GroupVersionKind().Group != "kustomize.config.k8s.io" {
+			objects = append(objects, object)
+		}
+	}
+	return objects, nil
+}
+
+func toObject(res *resource.Resource) (*unstructured.Unstructured, error) {
+	if res.GetApiVersion() == "" {
+		return nil, errors.New("no apiVersion")
+	}
+	fields, err := res.Map()
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := json.Marshal(fields)
+	if err != nil {
+		return nil, err
+	}
+	object := &unstructured.Unstructured{}
+	return object, object.UnmarshalJSON(encoded)
+}
+
+// overlay lays the generated kustomization.yaml over the disk, so that a
+// user's checkout is never written to.
+type overlay struct {
+	filesys.FileSystem
+	path    string
+	content []byte
+	// lastRead holds the latest few files, among which is any that ended a build.
+	lastRead []string
+}
+
+func (o *overlay) Exists(path string) bool { return path == o.path || o.FileSystem.Exists(path) }
+
+func (o *overlay) ReadFile(path string) ([]byte, error) {
+	if path == o.path {
+		return o.content, nil
+	}
+	data, err := o.FileSystem.ReadFile(path)
+	if err == nil {
+		o.lastRead = append([]string{path}, o.lastRead[:min(len(o.lastRead), 3)]...)
+	}
+	return data, err
+}
+
+// scanned returns the files that a failure to generate a kustomization may be about.
+func (c Checkout) scanned(failure error) []string {
+	if file := KustomizationFile(c.Dir); file != "" {
+		return []string{file}
+	}
+	var files []string
+	_ = filepath.WalkDir(c.Dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && strings.Contains(failure.Error(), path) {
+			files = append(files, path)
+		}
+		return nil
+	})
+	return files
+}
+
+// explain replaces kustomize's account of a syntax error, which nests a line
+// for each directory, with the file and the line.
+func (c Checkout) explain(failure error, suspects []string) error {
+	for _, path := range suspects {
+		if !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(path)) || !strings.Contains(failure.Error(), "yaml: ") {
+			continue
+		}
+		data, err := os.ReadFile(path)
+		if err = cmp.Or(err, syntaxError(c.relative(path), data)); err != nil {
+			return err
+		}
+	}
+	return errors.New(c.relative(failure.Error()))
+}
+
+// relative drops the root from paths: an artifact's is a temporary directory.
+func (c Checkout) relative(text string) string {
+	if c.Local {
+		return text
+	}
+	return strings.ReplaceAll(text, c.Root+string(filepath.Separator), "")
+}
+
+// LocalCheckout describes a path in a working copy. Builds may read all of its
+// Git repository; outside of one they may read anything, as kustomize does.
+func LocalCheckout(path string) (Checkout, error) {
+	dir, err := filepath.Abs(path)
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return Checkout{}, fmt.Errorf("%s does not exist", path)
+	} else if err != nil {
+		return Checkout{}, err
+	}
+	for root := dir; ; root = filepath.Dir(root) {
+		if _, err := os.Stat(filepath.Join(root, ".git")); err == nil || root == filepath.Dir(root) {
+			return Checkout{Root: root, Dir: dir, Local: true}, nil
+		}
+	}
+}

@@ -1,0 +1,155 @@
+// Package tree renders a directory without a cluster: a Flux repository, a
+// kustomize directory or a Helm chart, and then each Kustomization and
+// HelmRelease that comes out of it.
+package tree
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/fluxguard/fluxguard/internal/changeset"
+	"github.com/fluxguard/fluxguard/internal/chartrepo"
+	"github.com/fluxguard/fluxguard/internal/redact"
+	"github.com/fluxguard/fluxguard/internal/render"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+// Options are the same for both sides of a comparison.
+type Options struct {
+	Charts *chartrepo.Client
+	// Namespace is for a chart's release, and for objects that name none.
+	Namespace string
+	// ReleaseName is for a side that is a chart.
+	ReleaseName string
+	// Progress is told of each manager before it is rendered.
+	Progress func(owners.Ref)
+}
+
+// Tree is everything that a directory renders to.
+type Tree struct {
+	// Files maps NAMESPACE/KIND/NAME.yaml to the objects of that name.
+	Files   map[string][]Object
+	Secrets *redact.Values
+	// Failed holds the managers that could not be rendered.
+	Failed map[owners.Ref]error
+	// Notes say what was left out because it is not in the directory.
+	Notes []string
+}
+
+// Object is a rendered object.
+type Object struct {
+	*unstructured.Unstructured
+	// Via are the managers that led to it, outermost first.
+	Via []owners.Ref
+	// dir is the directory of the release that it is part of, if any.
+	dir string
+}
+
+// builder holds the state of one Render.
+type builder struct {
+	Options
+	Tree
+	side Side
+	// latest has the last rendered version of every object, for references.
+	latest  map[owners.ID]Object
+	waiting []owners.ID
+	queued  int
+}
+
+// Render renders one section of a side. Only a side that yields nothing at all
+// is an error; a manager that fails is recorded in the tree.
+func Render(ctx context.Context, side Side, section Section, options Options) (*Tree, error) {
+	b := &builder{
+		Options: options,
+		Tree:    Tree{Files: map[string][]Object{}, Secrets: &redact.Values{}, Failed: map[owners.Ref]error{}},
+		side:    side,
+		latest:  map[owners.ID]Object{},
+	}
+	objects, err := b.entry(ctx, section)
+	if err != nil {
+		return nil, err
+	}
+	b.add(objects, Object{}, options.Namespace)
+	for len(b.waiting) > 0 && ctx.Err() == nil {
+		b.follow(ctx, b.next())
+	}
+	return &b.Tree, ctx.Err()
+}
+
+func (b *builder) entry(ctx context.Context, section Section) ([]*unstructured.Unstructured, error) {
+	if !b.side.IsChart() {
+		return b.side.manifests(section.Cluster)
+	}
+	values, err := render.ReadValues(b.side.valuesFiles(section)...)
+	if err != nil {
+		return nil, err
+	}
+	chart, err := b.Charts.Load(ctx, b.side.dir)
+	if err != nil {
+		return nil, err
+	}
+	return render.Chart(ctx, chart, render.Release{Name: b.ReleaseName, Namespace: b.Namespace, Values: values})
+}
+
+// add files objects under the Via and dir of origin, and queues new managers.
+func (b *builder) add(objects []*unstructured.Unstructured, origin Object, namespace string) {
+	for _, rendered := range objects {
+		object := Object{rendered, origin.Via, origin.dir}
+		id := owners.IDOf(rendered)
+		if id.Namespace == "" && !clusterScoped(rendered) {
+			id.Namespace = namespace
+		}
+		id.Name = cmp.Or(id.Name, rendered.GetGenerateName())
+		file := path.Join(object.dir, changeset.PathOf(id))
+		// The entry directory was only a way in: what Flux makes of it wins.
+		b.Files[file] = append(slices.DeleteFunc(b.Files[file], func(earlier Object) bool {
+			return len(earlier.Via) == 0 && len(object.Via) > 0 || reflect.DeepEqual(earlier.Object, rendered.Object)
+		}), object)
+
+		_, seen := b.latest[id]
+		if rendered.GetNamespace() != id.Namespace {
+			object.Unstructured = rendered.DeepCopy()
+			object.SetNamespace(id.Namespace)
+		}
+		b.latest[id] = object
+		if !seen && (isKind(id, owners.Kustomization) || isKind(id, owners.HelmRelease)) {
+			b.waiting = append(b.waiting, id)
+		}
+	}
+}
+
+func isKind(id owners.ID, name string) bool {
+	kind, _ := owners.FindManagerKind(name)
+	return id.GroupKind() == kind.GroupKind
+}
+
+// clusterScoped has no API server to ask. It knows the built-in kinds, and the
+// convention that names the others.
+func clusterScoped(object *unstructured.Unstructured) bool {
+	kind := object.GetKind()
+	return openapi.IsCertainlyClusterScoped(yaml.TypeMeta{APIVersion: object.GetAPIVersion(), Kind: kind}) ||
+		strings.HasPrefix(kind, "Cluster") && kind != "Cluster" || strings.HasSuffix(kind, "Class")
+}
+
+func (b *builder) notef(manager owners.ID, format string, args ...any) {
+	b.Notes = append(b.Notes, manager.String()+": "+fmt.Sprintf(format, args...))
+}
+
+// Failures returns a line for each manager that could not be rendered.
+func (t *Tree) Failures() []string {
+	var lines []string
+	for manager, err := range t.Failed {
+		lines = append(lines, manager.String()+": "+t.Secrets.Text(err.Error()))
+	}
+	slices.Sort(lines)
+	return lines
+}
