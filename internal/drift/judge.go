@@ -1,0 +1,165 @@
+package drift
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/fluxguard/fluxguard/internal/compare"
+	"github.com/fluxguard/fluxguard/internal/redact"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+// outcome is the result for one object.
+type outcome struct {
+	drift, pending *Finding
+	skipped        string
+	err            error
+	// cleanAt is the resourceVersion at which there was nothing to report.
+	cleanAt string
+}
+
+func (p *pass) judge(ctx context.Context, pr *probe) outcome {
+	s := pr.of
+	if pr.err != nil {
+		return outcome{skipped: "it could not be read", err: pr.err}
+	}
+	if reason := optOut(pr, true); reason != "" {
+		return outcome{skipped: reason}
+	}
+	if pr.live == nil {
+		missing := &Finding{Object: pr.id, Missing: true}
+		if s.pending != "" && !s.Inventory.Lists(pr.id) {
+			return outcome{pending: missing}
+		}
+		return outcome{drift: missing}
+	}
+	if pr.encrypted {
+		return outcome{skipped: "it is encrypted with SOPS"}
+	}
+
+	differences, unconfirmed := p.differences(ctx, pr)
+	var result outcome
+	drift, pending := Finding{Object: pr.id}, Finding{Object: pr.id}
+	for _, d := range differences {
+		finding := &drift
+		if d.Doubtful {
+			result.skipped = "only a dry-run could tell its differences from the server's own: " + unconfirmed
+			continue
+		} else if s.explains(pr, d) {
+			finding = &pending
+		}
+		finding.Fields = append(finding.Fields, s.field(pr, d))
+		if !d.Foreign {
+			finding.Unconfirmed = unconfirmed
+		}
+	}
+	if len(drift.Fields) > 0 {
+		result.drift, result.skipped = &drift, ""
+	}
+	if len(pending.Fields) > 0 {
+		result.pending = &pending
+	}
+	if len(differences) == 0 {
+		result.cleanAt = pr.live.GetResourceVersion()
+	}
+	return result
+}
+
+// differences compares locally, and lets a dry-run overrule what that suspects.
+func (p *pass) differences(ctx context.Context, pr *probe) (differences []compare.Difference, unconfirmed string) {
+	s := pr.of
+	relevant := func(all []compare.Difference) []compare.Difference {
+		return slices.DeleteFunc(all, func(d compare.Difference) bool { return p.isNoise(ctx, pr, d) })
+	}
+	if pr.wanted == nil {
+		return relevant(compare.Foreign(pr.live, s.fieldManager)), ""
+	}
+	options := compare.Options{FieldManager: s.fieldManager, Applied: s.pending == "" && !s.fromPath && pr.marked()}
+	suspected := relevant(compare.Local(pr.wanted, pr.live, options))
+	if !slices.ContainsFunc(suspected, func(d compare.Difference) bool { return !d.Foreign }) {
+		return suspected, ""
+	}
+
+	p.dryRuns.Add(1)
+	result, err := p.cluster.dryRunApply(ctx, pr.item, s.fieldManager)
+	if err != nil {
+		return suspected, s.secrets.Text(whyUnconfirmed(err))
+	}
+	// Controllers write all the time. Against a newer object, the result would
+	// show their writes as differences.
+	if result.GetResourceVersion() != pr.live.GetResourceVersion() {
+		if newer, err := p.cluster.read(ctx, pr.kind, pr.id); err == nil {
+			pr.live = newer
+		}
+	}
+	foreign := slices.DeleteFunc(suspected, func(d compare.Difference) bool { return !d.Foreign })
+	return append(relevant(compare.Exact(result, pr.live)), foreign...), ""
+}
+
+// marked reports whether the live object bears this manager's name. All managers
+// of a tool share one field manager, so only then are its fields this one's.
+func (pr *probe) marked() bool {
+	if pr.of.isHelm() {
+		return owners.ReleaseOf(pr.live) == owners.ReleaseOf(pr.wanted)
+	}
+	labels := pr.live.GetLabels()
+	return labels[kustomizationName] == pr.of.ID.Name && labels[kustomizationNamespace] == pr.of.ID.Namespace
+}
+
+func whyUnconfirmed(err error) string {
+	if deniedByRBAC(err) {
+		return "you may not patch it, which a dry-run needs"
+	}
+	return "the dry-run was refused: " + refusal(err)
+}
+
+// deniedByRBAC tells authorisation from admission, which also answers 403, but
+// does not speak of the user's verbs.
+func deniedByRBAC(err error) bool {
+	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), `is forbidden: User "`)
+}
+
+// refusal drops the prefix that the API server puts before a webhook's words.
+func refusal(err error) string {
+	if _, words, found := strings.Cut(err.Error(), "denied the request: "); found {
+		return words
+	}
+	return err.Error()
+}
+
+// explains reports whether a change not yet applied accounts for a difference:
+// nobody else has written the field since the manager did.
+func (s *subject) explains(pr *probe, d compare.Difference) bool {
+	if d.Foreign || s.fromPath || pr.wanted == nil {
+		return false
+	}
+	own := d.Writer.Manager == s.fieldManager
+	if s.pending != "" {
+		return own || d.Writer.Manager == "" || !s.isHelm() && !s.Inventory.Lists(pr.id)
+	}
+	return s.varying && own && d.Writer.Applied && pr.marked()
+}
+
+func (s *subject) field(pr *probe, d compare.Difference) Field {
+	field := Field{Path: s.secrets.Text(d.Path), Change: Changed, Wanted: d.Wanted, Live: d.Live, Writer: d.Writer.Manager, Time: d.Writer.Time}
+	switch {
+	case pr.wanted == nil:
+		field.Change = Edited
+	case d.Wanted == nil:
+		field.Change = Added
+	case d.Live == nil:
+		field.Change = Removed
+	}
+	secretData := pr.isSecret() && !strings.HasPrefix(d.Pointer, "/metadata/") && d.Pointer != "/type"
+	if secretData || s.secrets.In(d.Wanted) || s.secrets.In(d.Live) {
+		for _, value := range []*any{&field.Wanted, &field.Live} {
+			if *value != nil {
+				*value = redact.Hidden
+			}
+		}
+	}
+	return field
+}

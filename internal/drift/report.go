@@ -1,0 +1,88 @@
+// Package drift compares a cluster with what its managers want: Kustomizations,
+// HelmReleases, plain Helm releases and ResourceSets. A Checker reports what has
+// departed, and previews what the next apply would do.
+//
+// It lists by kind and compares locally. A server dry-run is spent only on an
+// object that seems to differ.
+package drift
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+// State sums up a manager.
+type State string
+
+// The states, from worst to best.
+const (
+	// Unknown means that the manager, or some of its objects, could not be compared.
+	Unknown State = "unknown"
+	Drifted State = "drifted"
+	// Pending means that the manager has yet to apply what it wants.
+	Pending State = "pending"
+	Clean   State = "clean"
+)
+
+// Report is the result for one manager.
+type Report struct {
+	Manager owners.Ref `json:"manager"`
+	State   State      `json:"state"`
+	// Revision is what the cluster was compared with.
+	Revision string `json:"revision,omitempty"`
+	// Suspended is true when a person or one of our holds has paused the manager.
+	Suspended bool `json:"suspended,omitempty"`
+	// Cause says why the state is unknown, or what is pending.
+	Cause string `json:"cause,omitempty"`
+	// Objects counts those that were looked at.
+	Objects int       `json:"objects"`
+	Drift   []Finding `json:"drift,omitempty"`
+	// Pending holds differences that come from a change not yet applied.
+	Pending     []Finding `json:"pending,omitempty"`
+	NotCompared []Skip    `json:"notCompared,omitempty"`
+
+	// Object is the manager's own object; a plain Helm release has none.
+	Object *corev1.ObjectReference `json:"-"`
+}
+
+// Finding is an object that is not as its manager wants it.
+type Finding struct {
+	Object  owners.ID `json:"object"`
+	Missing bool      `json:"missing,omitempty"`
+	Fields  []Field   `json:"fields,omitempty"`
+	// Unconfirmed says why no dry-run could confirm the fields.
+	Unconfirmed string `json:"unconfirmed,omitempty"`
+}
+
+// Change is what happened to a field in the cluster.
+type Change string
+
+// The changes.
+const (
+	Changed Change = "changed"
+	Added   Change = "added"
+	Removed Change = "removed"
+	// Edited is changed or added, where the wanted value is not known.
+	Edited Change = "edited"
+)
+
+// Field is one difference. Secret values are already hidden.
+type Field struct {
+	Path   string `json:"path"`
+	Change Change `json:"change"`
+	Wanted any    `json:"wanted,omitempty"`
+	Live   any    `json:"live,omitempty"`
+	// Writer is the field manager that holds the live value, and Time its
+	// latest write to the object.
+	Writer string    `json:"writer,omitempty"`
+	Time   time.Time `json:"time,omitzero"`
+}
+
+// Skip is an object whose content was left out, and why.
+type Skip struct {
+	Object owners.ID `json:"object"`
+	Reason string    `json:"reason"`
+}

@@ -1,0 +1,173 @@
+package drift_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/fluxguard/fluxguard/internal/chartrepo"
+	"github.com/fluxguard/fluxguard/internal/drift"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+func chartFiles() string {
+	return `-- Chart.yaml --
+{apiVersion: v2, name: web, version: 1.0.0}
+-- values.yaml --
+{colour: blue, password: none, optional: true}
+-- templates/app.yaml --
+` + strings.NewReplacer(", namespace: NS", "", "{colour: blue}", `
+  colour: {{ .Values.colour }}
+  dsn: u:{{ .Values.password }}@db
+  {{- if .Values.optional }}
+  optional: here
+  {{- end }}`).Replace(app()) + `
+-- templates/secret.yaml --
+apiVersion: v1
+kind: Secret
+metadata: {name: web}
+stringData:
+  token: {{ randAlphaNum 16 }}
+-- templates/optional.yaml --
+{{ if .Values.optional }}{apiVersion: v1, kind: ConfigMap, metadata: {name: optional}}{{ end }}
+`
+}
+
+// expectPreview compares the changed lines of a preview, under their files.
+func (n tenant) expectPreview(selection drift.Selection, path string, values map[string]any, want string) {
+	n.t.Helper()
+	options := drift.PreviewOptions{Charts: chartrepo.New(n.t.TempDir()), Values: values}
+	sections, err := n.checker(drift.Options{Path: path}).Preview(n.t.Context(), selection, options)
+	must(n.t, err)
+	var got string
+	for _, section := range sections {
+		for _, line := range append(section.Errors, section.Notes...) {
+			got += "\n" + line
+		}
+		for _, file := range section.Changed() {
+			got += "\n" + string(file.Action()) + " " + file.Path + file.Refusal
+			for _, line := range strings.Split(file.Unified(), "\n")[2:] {
+				if file.Action() == "changed" && line != "" && strings.Contains("+-", line[:1]) {
+					got += "\n" + line[:1] + strings.TrimSpace(line[1:])
+				}
+			}
+		}
+	}
+	if got != n.expand(want) {
+		n.t.Errorf("got:%s\nwant:%s", got, n.expand(want))
+	}
+}
+
+// Helm 3 updates, and Helm 4 applies server-side.
+func testPlainHelm(t *testing.T, c cluster) {
+	for _, helm := range []string{"helm", "helm3"} {
+		t.Run(helm, func(t *testing.T) {
+			n := c.tenant(t, helm)
+			chart := n.files(chartFiles())
+			n.run(helm + " install web " + chart + " --set colour=red")
+			n.run(helm + " upgrade web " + chart + " --set colour=green")
+			release := drift.Selection{Targets: []owners.ID{{Kind: owners.Helm, Namespace: n.name, Name: "web"}}}
+
+			checker := n.checker(drift.Options{})
+			n.expectReports(checker.check(t, release), "\nHelm/web clean")
+			if _, dryRuns := checker.Work(); dryRuns != 0 {
+				t.Errorf("%d dry-runs, want none", dryRuns)
+			}
+			n.expectPreview(release, chart, nil, "")
+			n.expectPreview(release, chart, map[string]any{"optional": false, "colour": "pink"}, `
+pruned NS/ConfigMap/optional.yaml
+changed NS/ConfigMap/web.yaml
+-colour: green
++colour: pink
+-optional: here`)
+
+			n.run("kubectl patch secret/web -p", `{"stringData":{"token":"stolen","extra":"x"}}`)
+			n.run("kubectl set env deploy/web DEBUG=1")
+			n.expect(drift.Selection{Targets: []owners.ID{owners.NamespaceID(n.name)}}, `
+Helm/web drifted
+  Secret/web changed data.token: *** -> *** by "kubectl-patch"
+  Secret/web added data.extra: <nil> -> *** by "kubectl-patch"
+  Deployment/web added `+container+`.env[name=DEBUG]: <nil> -> map[name:DEBUG value:1] by "kubectl-set"`)
+		})
+	}
+}
+
+func testHelmRelease(t *testing.T, c cluster) {
+	n := c.tenant(t, "release")
+	chart := n.files(chartFiles())
+	n.apply(`{apiVersion: v1, kind: Secret, metadata: {name: values, namespace: NS}, stringData: {values.yaml: "password: hunter2"}}`)
+	n.deploy(`-- release.yaml --
+apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata: {name: shop, namespace: NS}
+spec:
+  interval: 10m
+  releaseName: web
+  chart: {spec: {chart: web, sourceRef: {kind: HelmRepository, name: charts}}}
+  valuesFrom: [{kind: Secret, name: values}]
+  driftDetection: {ignore: [{paths: [/spec/replicas], target: {kind: Deployment}}]}
+`, "")
+	n.expect(n.kustomization("app"), "\nHelmRelease/shop pending\nKustomization/app clean")
+
+	n.run("helm install web " + chart + " --set password=hunter2")
+	n.run("kubectl scale deploy/web --replicas=4")
+	n.run("kubectl patch cm/web -p", `{"data":{"colour":"red","dsn":"u:other@db"}}`)
+	n.run("kubectl delete sa/web")
+	n.run("kubectl label svc/web helm.toolkit.fluxcd.io/driftDetection=disabled")
+	n.expect(n.kustomization("app"), `
+HelmRelease/shop drifted
+  ServiceAccount/web missing
+  ConfigMap/web changed data.colour: blue -> red by "kubectl-patch"
+  ConfigMap/web changed data.dsn: *** -> *** by "kubectl-patch"
+  Service/web not compared
+Kustomization/app clean`)
+
+	// Without a path, a preview renders the chart that Flux has fetched.
+	n.apply(`apiVersion: source.toolkit.fluxcd.io/v1
+kind: HelmChart
+metadata: {name: NS-shop, namespace: NS}
+spec: {interval: 1m, chart: web, sourceRef: {kind: HelmRepository, name: charts}}`)
+	n.publish("helmchart/NS-shop", n.files(strings.ReplaceAll("\n"+chartFiles(), "\n-- ", "\n-- web/")), "1.0.0")
+	n.run("kubectl label deploy,svc,cm,netpol,secret --all helm.toolkit.fluxcd.io/name=shop helm.toolkit.fluxcd.io/namespace=NS")
+	n.expectPreview(drift.Selection{Targets: []owners.ID{{Group: "helm.toolkit.fluxcd.io", Kind: owners.HelmRelease, Namespace: n.name, Name: "shop"}}}, "", nil, `
+changed NS/ConfigMap/web.yaml
+-colour: red
+-dsn: '*** (before)'
++colour: blue
++dsn: '*** (after)'
+changed NS/Deployment/web.yaml
+-replicas: 4
++replicas: 2
+created NS/ServiceAccount/web.yaml`)
+}
+
+func testPreview(t *testing.T, c cluster) {
+	n := c.tenant(t, "preview")
+	dir := n.deploy("-- app.yaml --\n"+app()+`---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: old, namespace: NS}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: kept, namespace: NS, annotations: {kustomize.toolkit.fluxcd.io/prune: disabled}}}`, "")
+	n.expectPreview(n.kustomization("app"), dir, nil, "")
+
+	// Flux reverts what kubectl added, and leaves what another field manager did.
+	n.run("kubectl set env deploy/web HOTFIX=1")
+	n.run("kubectl set env deploy/web STAYS=1 --field-manager=alice")
+	next := strings.NewReplacer("1.0.0", "1.1.0", "            - {name: MODE, value: production}\n", "").Replace(app())
+	change := n.files("-- app.yaml --\n" + next + "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: new, namespace: NS}}")
+	n.expectPreview(n.kustomization("app"), change, nil, `
+created NS/ConfigMap/new.yaml
+pruned NS/ConfigMap/old.yaml
+changed NS/Deployment/web.yaml
+-- name: MODE
+-value: production
+-- name: HOTFIX
+-value: "1"
+-image: ghcr.io/acme/web:1.0.0
++image: ghcr.io/acme/web:1.1.0`)
+
+	// The proof of a preview is that applying the change leaves nothing to preview.
+	n.reconcile("app", change, "v2")
+	n.expectPreview(n.kustomization("app"), change, nil, "")
+	if env := n.run("kubectl set env deploy/web --list"); strings.Contains(env, "HOTFIX") || !strings.Contains(env, "STAYS") {
+		t.Errorf("Flux did not do as previewed:\n%s", env)
+	}
+}
