@@ -10,6 +10,8 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
+const separator = "\n---"
+
 // maxParsedBytes bounds the YAML that one call parses, which takes many
 // times its size in memory. etcd stores no object of half that size.
 const maxParsedBytes = 4 << 20
@@ -17,22 +19,33 @@ const maxParsedBytes = 4 << 20
 // Objects parses the documents of a manifest that have a word which concerns
 // the caller. Looking for words costs far less than parsing.
 func Objects(manifest string, concerns func(word string) bool) ([]*unstructured.Unstructured, error) {
-	var objects []*unstructured.Unstructured
-	var parsed, number int
-	for document := range strings.SplitSeq(manifest, "\n---") {
-		if number++; !hasWord(document, concerns) {
-			continue
+	var wanted []string
+	var size int
+	for document := range strings.SplitSeq(manifest, separator) {
+		if hasWord(document, concerns) {
+			wanted, size = append(wanted, document), size+len(document)
 		}
-		if parsed += len(document); parsed > maxParsedBytes {
-			return nil, fmt.Errorf("the manifest has more than the limit of %d MiB to parse", maxParsedBytes>>20)
-		}
-		found, err := parse(document)
-		if err != nil {
-			return nil, fmt.Errorf("document %d of the manifest is no Kubernetes object", number) // err would quote it
-		}
-		objects = append(objects, found...)
 	}
-	return objects, nil
+	if size > maxParsedBytes {
+		return nil, fmt.Errorf("the manifest has more than the limit of %d MiB to parse", maxParsedBytes>>20)
+	}
+	var objects []*unstructured.Unstructured
+	err := EachObject(strings.Join(wanted, separator), func(obj *unstructured.Unstructured) { objects = append(objects, obj) })
+	return objects, err
+}
+
+// EachObject visits every object of a manifest.
+func EachObject(manifest string, visit func(*unstructured.Unstructured)) error {
+	for document := range strings.SplitSeq(manifest, separator) {
+		objects, err := parse(document)
+		if err != nil {
+			return errors.New("the manifest has a document that is no Kubernetes object") // err would quote it
+		}
+		for _, obj := range objects {
+			visit(obj)
+		}
+	}
+	return nil
 }
 
 func hasWord(document string, concerns func(string) bool) bool {

@@ -91,6 +91,8 @@ type Query struct {
 	Namespace string
 	Labels    string
 	Fields    string
+	// Whole asks for one response instead of pages.
+	Whole bool
 }
 
 // Each visits the selected objects, a page at a time. A kind that the cluster
@@ -119,7 +121,9 @@ func paged[List, Item runtime.Object](ctx context.Context, q Query, list func(co
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return list(ctx, options)
 	})
-	pages.PageBufferSize = 1
+	if pages.PageBufferSize = 1; q.Whole {
+		pages.PageSize = 0
+	}
 	err := pages.EachListItemWithAlloc(ctx, metav1.ListOptions{LabelSelector: q.Labels, FieldSelector: q.Fields}, func(obj runtime.Object) error {
 		item, expected := obj.(Item)
 		if !expected {

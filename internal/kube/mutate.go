@@ -52,7 +52,10 @@ func (c *Client) mutate(ctx context.Context, obj *unstructured.Unstructured, edi
 		}
 		return err
 	})
-	return obj, err
+	if err != nil {
+		return nil, err
+	}
+	return obj, nil
 }
 
 func patchFor(obj *unstructured.Unstructured, edit Edit) ([]byte, error) {

@@ -141,10 +141,11 @@ func (ts Tools) Assess(obj Object, dir Directory) Assessment {
 			claimants = append(claimants, Claimant{Claim{Owner: m.Ref()}, Stalled, false, m})
 		}
 	}
-	return Assessment{Verdict: verdict(obj, claimants), Claimants: claimants}
+	return Assessment{Verdict: VerdictOf(obj, claimants), Claimants: claimants}
 }
 
-func verdict(obj Object, claimants []Claimant) Verdict {
+// VerdictOf sums up the claimants of an object.
+func VerdictOf(obj Object, claimants []Claimant) Verdict {
 	var counting int
 	var abandoned bool
 	for _, claimant := range claimants {

@@ -51,6 +51,10 @@ func fluxTools() Tools {
 
 	helmRelease := labelled(HelmRelease, "helm.toolkit.fluxcd.io", "helm-controller")
 	helmRelease.wraps = []string{Helm}
+	helmRelease.refine = func(v view, claim *Claim) bool {
+		claim.OptedOut = v.annotations["helm.sh/hook"] != "" // labelled, but never listed or kept up
+		return true
+	}
 
 	generator := Tool{
 		Kind:          ArtifactGenerator,

@@ -1,0 +1,214 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/kubectl/pkg/util/templates"
+
+	"github.com/fluxguard/fluxguard/internal/hold"
+	"github.com/fluxguard/fluxguard/internal/poison"
+	"github.com/fluxguard/fluxguard/internal/rollback"
+	"github.com/fluxguard/fluxguard/internal/survey"
+	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+const (
+	previousRevision = "previous"
+	idleTimeout      = 5 * time.Minute
+)
+
+type lockFlags struct {
+	targets
+	write      writeFlags
+	expiry     expiryFlags
+	order      hold.Order
+	imagesOnly bool
+	rollback   string
+}
+
+func newLockCommand(s *session) *cobra.Command {
+	f := &lockFlags{}
+	cmd := &cobra.Command{
+		Use:   "lock TARGET...",
+		Short: "Keep a workload, a Flux object or a Namespace as it is",
+		Long: templates.LongDesc(`
+			Lock objects against change and deletion, by anyone: Flux, you, and cluster admins too.
+
+			A lock also pauses the least of Flux that it can, so that everything else keeps deploying. Kubernetes' own controllers carry on: Pods are replaced and the autoscaler scales.`),
+		Example: templates.Examples(`
+			# Keep a Deployment as it is for two hours
+			kubectl fluxguard lock deploy/web -m "INC-4211: cart corruption" --for 2h
+
+			# Go back to the revision before, and stay there
+			kubectl fluxguard lock deploy/web --rollback
+
+			# Keep one Kustomization at its revision
+			kubectl fluxguard lock ks/apps -n flux-system
+
+			# See what freezing a Namespace would pause
+			kubectl fluxguard lock ns/prod --allow sre-oncall --dry-run=server`),
+		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, s, args) },
+	}
+	f.addFlags(cmd)
+	f.write.addFlags(cmd)
+	f.expiry.addFlags(cmd)
+	flags := cmd.Flags()
+	flags.StringVarP(&f.order.Lock.Reason, "message", "m", "", fmt.Sprintf("Why, in up to %d characters; every denial quotes it", guard.MaxReasonLength))
+	flags.BoolVar(&f.imagesOnly, "images-only", false, "Refuse only image changes and deletion")
+	flags.StringSliceVar(&f.order.Lock.Allow, "allow", nil, "Users and groups who may keep working on the object")
+	flags.StringVar(&f.rollback, "rollback", "", "Return to an earlier `REVISION` in the write that locks; write --rollback=3")
+	flags.Lookup("rollback").NoOptDefVal = previousRevision
+	flags.BoolVar(&f.order.Lock.NoHold, "no-hold", false, "Pause nothing of Flux, and let it stall if it changes the object")
+	flags.BoolVar(&f.order.Force, "force", false, "Replace another user's lock; needs the RBAC verb override on locks.fluxguard.io")
+	flags.DurationVar(&f.order.Wait, "timeout", idleTimeout, "How long to wait for an owner that is applying; 0 does not wait")
+	return cmd
+}
+
+func checkLength(flag, value string) error {
+	if n := utf8.RuneCountInString(value); n > guard.MaxReasonLength {
+		return fmt.Errorf("%s has %d characters, and the limit is %d", flag, n, guard.MaxReasonLength)
+	}
+	return nil
+}
+
+func (f *lockFlags) run(cmd *cobra.Command, s *session, args []string) (err error) {
+	lock := &f.order.Lock
+	if lock.Scope = guard.ScopeAll; f.imagesOnly {
+		lock.Scope = guard.ScopeImages
+	}
+	if lock.Expires, err = f.expiry.resolve(cmd, time.Now()); err != nil {
+		return err
+	}
+	if err := errors.Join(checkLength("--message", lock.Reason), checkLength("--allow", strings.Join(lock.Allow, ","))); err != nil {
+		return err
+	}
+	var revision int64
+	if cmd.Flags().Changed("rollback") && f.rollback != previousRevision {
+		if revision, err = strconv.ParseInt(f.rollback, 10, 64); err != nil || revision < 0 {
+			return fmt.Errorf("--rollback %q is not a revision: see kubectl rollout history", f.rollback)
+		}
+	}
+	printer, err := f.write.printer(s)
+	if err != nil {
+		return err
+	}
+	c, err := s.connect()
+	if err != nil {
+		return err
+	}
+	l, err := newLocker(cmd.Context(), c, printer)
+	if err != nil {
+		return err
+	}
+	return f.each(c, args, func(obj *unstructured.Unstructured) error {
+		order, outcome := f.order, "locked"
+		if f.rollback != "" {
+			earlier, err := l.findRevision(cmd.Context(), obj, revision, lock.Expires)
+			if err != nil {
+				return err
+			}
+			order.Rollback, outcome = earlier.Apply, fmt.Sprintf("rolled back to revision %d and locked", earlier.Number)
+		}
+		return l.lock(cmd.Context(), obj, order, outcome)
+	})
+}
+
+// locker takes locks and says what they do.
+type locker struct {
+	*cluster
+	out    *outcomePrinter
+	keeper *hold.Keeper
+	author string
+	// probed has the namespaces whose enforcement was checked.
+	probed map[string]bool
+	// survey is taken when a report first needs it.
+	survey *survey.Survey
+}
+
+func (c *cluster) keeper(activity string) *hold.Keeper {
+	return &hold.Keeper{
+		Client: c.client, Tools: c.Tools, Now: time.Now, Progress: c.progress(activity),
+		MayPause: func(ctx context.Context, _ *guard.Lock, manager owners.ID) (bool, error) {
+			return c.client.MayPatch(ctx, manager)
+		},
+	}
+}
+
+func newLocker(ctx context.Context, c *cluster, out *outcomePrinter) (*locker, error) {
+	author, err := c.user(ctx)
+	return &locker{cluster: c, out: out, keeper: c.keeper("holding"), author: author, probed: map[string]bool{}}, err
+}
+
+func (l *locker) lock(ctx context.Context, obj *unstructured.Unstructured, order hold.Order, outcome string) error {
+	id := owners.IDOf(obj)
+	order.Lock.Object, order.Lock.By, order.Lock.At = id, l.author, time.Now()
+	order.Waiting = func(owner owners.Ref) { l.tell("waiting for %s to finish what it is applying", owner) }
+	if order.Lock.Scope == guard.ScopeImages && !id.IsNamespace() && len(guard.Images(obj)) == 0 {
+		return errors.New("it has no images for --images-only to protect")
+	}
+	plan, err := l.keeper.Plan(ctx, obj, &order.Lock)
+	if err != nil {
+		return err
+	}
+	enforced := true
+	if l.out.flags.dryRun.value != "client" && !l.probed[id.Home()] {
+		if enforced, err = l.client.EnforcesLocks(ctx, obj); err != nil {
+			return err
+		}
+		l.probed[id.Home()] = enforced
+	}
+
+	var locked *unstructured.Unstructured
+	if l.out.flags.real() {
+		locked, err = l.keeper.Lock(ctx, obj, &order, plan)
+	} else {
+		locked, err = l.out.flags.write(ctx, l.client, obj, l.keeper.Edit(&order))
+	}
+	if locked == nil {
+		return err
+	}
+	if !order.Lock.Expires.IsZero() {
+		outcome += " until " + order.Lock.Expires.UTC().Format(time.RFC3339)
+	}
+	err = errors.Join(err, l.out.done(locked, outcome))
+	l.explain(ctx, &order.Lock, plan)
+	if !enforced {
+		l.warn("no webhook enforces the lock on %s: fluxguard is not installed, only warns, or exempts the namespace. To find out: kubectl fluxguard check", id)
+	}
+	return err
+}
+
+// findRevision refuses a rollback that would undo itself: when its lock
+// expires, Flux applies the bad version again, unless that is poison by then.
+func (l *locker) findRevision(ctx context.Context, obj *unstructured.Unstructured, number int64, expires time.Time) (*rollback.Revision, error) {
+	revision, err := rollback.Find(l.clientset, obj, number)
+	if err != nil || expires.IsZero() {
+		return revision, err
+	}
+	const refusal = "a rollback that expires would redeploy what it abandons"
+	abandoned := revision.Abandoned(obj)
+	if len(abandoned) == 0 {
+		return nil, errors.New(refusal + ": leave out --for and --until")
+	}
+	entries, err := l.poisonEntries(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("%s, unless that is poison: %w", refusal, err)
+	}
+	var labels map[string]string
+	if namespace, _ := l.client.Get(ctx, owners.NamespaceID(obj.GetNamespace())); namespace != nil {
+		labels = namespace.GetLabels()
+	}
+	if !poison.BannedUntil(entries, abandoned, labels, expires) {
+		return nil, fmt.Errorf("%s: leave out --for and --until, or first run: kubectl fluxguard poison add %s", refusal, abandoned[0])
+	}
+	return revision, nil
+}

@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/fluxguard/fluxguard/internal/hold"
+	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/internal/survey"
+	"github.com/fluxguard/fluxguard/internal/text"
+	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+// pause is a Flux object that a lock stops, and how far that reaches.
+type pause struct {
+	Object owners.ID `json:"object"`
+	// Objects is the size of its inventory.
+	Objects int `json:"objects"`
+	// Dependants wait for it through dependsOn.
+	Dependants []owners.Ref `json:"dependants,omitempty"`
+}
+
+func pauseOf(id owners.ID, managers *survey.Survey) pause {
+	p := pause{Object: id}
+	if managers != nil {
+		p.Dependants = managers.Dependants(id.Ref())
+		if m := managers.Manager(id.Ref()); m != nil {
+			p.Objects = m.Inventory.Len()
+		}
+	}
+	return p
+}
+
+func (p pause) String() string {
+	var reach []string
+	if p.Objects > 0 {
+		reach = append(reach, text.Count(p.Objects, "object"))
+	}
+	if len(p.Dependants) > 0 {
+		reach = append(reach, joined(p.Dependants, ", ")+" will wait")
+	}
+	if len(reach) == 0 {
+		return p.Object.String()
+	}
+	return fmt.Sprintf("%s (%s)", p.Object, strings.Join(reach, "; "))
+}
+
+// explain says what a lock pauses, and what it leaves to stall.
+func (l *locker) explain(ctx context.Context, lock *guard.Lock, plan *hold.Plan) {
+	skipped := map[string][]owners.ID{}
+	for _, step := range plan.Steps {
+		id := owners.IDOf(step.Object)
+		if step.SkippedBy != (owners.Ref{}) {
+			skipped[step.SkippedBy.String()] = append(skipped[step.SkippedBy.String()], id)
+		}
+		if !step.Pause {
+			continue
+		}
+		if l.survey == nil { // without it, the report only loses detail
+			l.survey, _ = survey.Take(ctx, l.client, l.Tools, survey.Options{Namespace: id.Namespace})
+		}
+		paused := pauseOf(id, l.survey)
+		paused.Objects = owners.ReadManager(step.Object).Inventory.Len()
+		switch {
+		case !lock.NoHold:
+			l.out.detail("pauses %s", paused)
+		case id == lock.Object:
+			l.warn("without a hold, %s keeps reconciling: only its spec is locked", id)
+		default:
+			l.warn("without a hold, %s stalls when it changes %s", paused, lock.Object)
+		}
+	}
+	for _, owner := range slices.Sorted(maps.Keys(skipped)) {
+		what := text.Count(len(skipped[owner]), "object")
+		if len(skipped[owner]) == 1 {
+			what += ", " + skipped[owner][0].String()
+		}
+		if lock.NoHold {
+			l.warn("without a hold, %s stalls, and deploys nothing else either, when it changes %s", owner, lock.Object)
+		} else {
+			l.out.detail("%s skips %s; its other objects keep deploying", owner, what)
+		}
+	}
+
+	for _, unheld := range plan.Unheld {
+		if unheld.Manager.Namespace == lock.Object.Home() && !lock.NoHold && (owners.Claim{Owner: unheld.Manager}).Verifiable() {
+			l.out.detail("the webhook will pause %s", unheld.Manager)
+		} else {
+			l.warn("%s is not paused (%s), and stalls when it changes %s", unheld.Manager, unheld.Why, lock.Object)
+		}
+	}
+	if kind := lock.Object.GroupKind(); !l.Tracks(kind) {
+		l.warn("the webhook does not track %s: it refuses changes and deletion, but does not clean up after expiry, guard /scale, "+
+			"or stop a Helm release or the deletion of the Namespace", kind)
+	}
+	l.namePrimary(ctx, lock.Object)
+}
+
+// namePrimary points out that under Flagger another workload takes the traffic.
+func (l *locker) namePrimary(ctx context.Context, id owners.ID) {
+	if !guard.IsWorkload(id.GroupKind()) {
+		return
+	}
+	// Whoever may not list Canaries gets no hint.
+	_ = l.client.Each(ctx, kube.Query{Kind: schema.GroupKind{Group: "flagger.app", Kind: "Canary"}, Namespace: id.Namespace}, func(canary *unstructured.Unstructured) {
+		if target, _, _ := unstructured.NestedStringMap(canary.Object, "spec", "targetRef"); target["kind"] == id.Kind && target["name"] == id.Name {
+			primary := id
+			primary.Name += "-primary"
+			l.warn("Flagger's Canary %s serves traffic from %s, which is not locked. To lock it too: kubectl fluxguard lock %s",
+				canary.GetName(), primary, primary.Target())
+		}
+	})
+}

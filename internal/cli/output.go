@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/duration"
+	"k8s.io/cli-runtime/pkg/printers"
+	"sigs.k8s.io/yaml"
+
+	"github.com/fluxguard/fluxguard/internal/text"
+)
+
+// choice is a flag that takes one of a few words.
+type choice struct {
+	value   string
+	choices []string
+}
+
+func (c *choice) String() string { return c.value }
+func (c *choice) Type() string   { return strings.Join(c.choices, "|") }
+
+func (c *choice) Set(value string) error {
+	if !slices.Contains(c.choices, value) {
+		return fmt.Errorf("must be one of %s", strings.Join(c.choices, ", "))
+	}
+	c.value = value
+	return nil
+}
+
+// reportFormat is a report's -o flag.
+type reportFormat struct{ choice }
+
+func (f *reportFormat) addFlag(cmd *cobra.Command) {
+	f.choices = []string{"json", "yaml", "wide"}
+	cmd.Flags().VarP(f, "output", "o", "Output format")
+}
+
+func (f *reportFormat) wide() bool       { return f.value == "wide" }
+func (f *reportFormat) structured() bool { return f.value == "json" || f.value == "yaml" }
+
+// encode writes a report as JSON or YAML.
+func (f *reportFormat) encode(out io.Writer, report any) error {
+	encoded, err := json.MarshalIndent(report, "", "    ")
+	if encoded = append(encoded, '\n'); err == nil && f.value == "yaml" {
+		encoded, err = yaml.JSONToYAML(encoded)
+	}
+	if err == nil {
+		_, err = out.Write(encoded)
+	}
+	return err
+}
+
+// report is the JSON of a report. Gaps says what it could not read or judge.
+type report[Item any] struct {
+	Items []Item   `json:"items"`
+	Gaps  []string `json:"gaps,omitempty"`
+}
+
+// printTable aligns rows as kubectl does. An empty cell reads <none>.
+func printTable(out io.Writer, rows [][]string) error {
+	table := printers.GetNewTabWriter(out)
+	for _, row := range rows {
+		for i, cell := range row {
+			if row[i] = text.Line(cell); cell == "" {
+				row[i] = "<none>"
+			}
+		}
+		fmt.Fprintln(table, strings.Join(row, "\t"))
+	}
+	return table.Flush()
+}
+
+func age(since time.Time) string {
+	if since.IsZero() {
+		return ""
+	}
+	return duration.HumanDuration(time.Since(since))
+}
+
+func expiry(at time.Time) string {
+	switch {
+	case at.IsZero():
+		return "never"
+	case time.Now().After(at):
+		return "expired"
+	}
+	return "in " + duration.HumanDuration(time.Until(at))
+}
+
+func joined[Item fmt.Stringer](items []Item, separator string) string {
+	words := make([]string, len(items))
+	for i, item := range items {
+		words[i] = item.String()
+	}
+	return strings.Join(words, separator)
+}
+
+// progress returns a counter that is drawn on a terminal, and wiped when full.
+func (s *session) progress(activity string) func(done, total int) {
+	if !printers.IsTerminal(s.ErrOut) {
+		return nil
+	}
+	return func(done, total int) {
+		if fmt.Fprint(s.ErrOut, "\r\x1b[K"); done < total {
+			fmt.Fprintf(s.ErrOut, "%s %d/%d", activity, done, total)
+		}
+	}
+}

@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
+	"k8s.io/cli-runtime/pkg/resource"
+
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+// targets are the objects that a command is about, named as kubectl or Flux v1 would.
+type targets struct {
+	files     resource.FilenameOptions
+	selector  string
+	all       bool
+	workloads []string
+}
+
+func (t *targets) addFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringSliceVarP(&t.files.Filenames, "filename", "f", nil, "Files, directories or URLs that name the objects")
+	flags.BoolVarP(&t.files.Recursive, "recursive", "R", false, "Read the directories of -f recursively")
+	flags.StringVarP(&t.files.Kustomize, "kustomize", "k", "", "A kustomize directory that names the objects")
+	flags.StringVarP(&t.selector, "selector", "l", "", "Label selector for the objects of the given kinds")
+	flags.BoolVar(&t.all, "all", false, "Every object of the given kinds in the namespace")
+	flags.StringSliceVarP(&t.workloads, "workload", "w", nil, "An object as Flux v1 names it: NAMESPACE:KIND/NAME")
+}
+
+// splitV1 reads Flux v1's namespace:kind/name. The namespace of a
+// cluster-scoped object is <cluster>.
+func splitV1(target string) (namespace, rest string, isV1 bool) {
+	parts := regexp.MustCompile(`^(?:<cluster>|([a-z0-9-]+)):([^/:]+/.+)$`).FindStringSubmatch(target)
+	if parts == nil {
+		return "", target, false
+	}
+	return parts[1], parts[2], true
+}
+
+// resolve reads the targets. It returns those it found along with what failed.
+func (t *targets) resolve(c *cluster, args []string) (objects []*unstructured.Unstructured, errs []error) {
+	builder := func(namespace string) *resource.Builder {
+		return resource.NewBuilder(c.flags).Unstructured().ContinueOnError().NamespaceParam(namespace).DefaultNamespace().Flatten().Latest()
+	}
+	var builders []*resource.Builder
+	var plain []string
+	for i, target := range slices.Concat(args, t.workloads) {
+		if namespace, rest, isV1 := splitV1(target); isV1 || i >= len(args) {
+			builders = append(builders, builder(cmp.Or(namespace, c.namespace)).ResourceTypeOrNameArgs(false, rest))
+		} else {
+			plain = append(plain, target)
+		}
+	}
+	switch hasFiles := len(t.files.Filenames) > 0 || t.files.Kustomize != ""; {
+	case len(plain) == 1 && !hasFiles && !t.all && t.selector == "" && !slices.Contains([]rune(plain[0]), '/'):
+		return nil, []error{fmt.Errorf("%q names no object: write KIND/NAME, or a kind with -l or --all", plain[0])}
+	case len(plain) > 0 || hasFiles:
+		builders = append(builders, builder(c.namespace).FilenameParam(c.explicitNamespace, &t.files).
+			LabelSelectorParam(t.selector).SelectAllParam(t.all).ResourceTypeOrNameArgs(false, plain...))
+	case len(builders) == 0:
+		return nil, []error{errors.New("name an object, such as deploy/web")}
+	}
+
+	seen := map[owners.ID]bool{}
+	for _, b := range builders {
+		infos, err := b.Do().Infos()
+		if err != nil {
+			errs = append(errs, utilerrors.Flatten(utilerrors.NewAggregate([]error{err})).Errors()...)
+		}
+		for _, info := range infos {
+			if obj, isObject := info.Object.(*unstructured.Unstructured); isObject && !seen[owners.IDOf(obj)] {
+				seen[owners.IDOf(obj)], objects = true, append(objects, obj)
+			}
+		}
+	}
+	if len(objects)+len(errs) == 0 {
+		errs = append(errs, errors.New("no objects match"))
+	}
+	return objects, errs
+}
+
+// each runs a verb on every target. One failure is reported, and the rest go on.
+func (t *targets) each(c *cluster, args []string, verb func(*unstructured.Unstructured) error) error {
+	objects, errs := t.resolve(c, args)
+	return c.each(objects, errs, verb)
+}
+
+func (s *session) each(objects []*unstructured.Unstructured, errs []error, verb func(*unstructured.Unstructured) error) error {
+	var result error
+	for _, err := range errs {
+		s.tell("error: %s", describe(err))
+		result = exitFailed
+	}
+	for _, obj := range objects {
+		if err := verb(obj); err != nil {
+			s.tell("error: %s: %s", owners.IDOf(obj), describe(err))
+			result = exitFailed
+		}
+	}
+	return result
+}

@@ -1,0 +1,81 @@
+// Package rollback finds an earlier revision of a workload, with kubectl's own
+// history code. kubectl's rollback would be a write of its own, and a rollback
+// has to land together with its lock.
+package rollback
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/kubectl/pkg/polymorphichelpers"
+
+	"github.com/fluxguard/fluxguard/pkg/guard"
+)
+
+// Revision is an earlier pod template of a workload.
+type Revision struct {
+	Number   int64
+	template map[string]any
+}
+
+// Find returns a revision of a workload. Zero is the one before the current.
+func Find(client kubernetes.Interface, obj *unstructured.Unstructured, number int64) (*Revision, error) {
+	kind := obj.GroupVersionKind().GroupKind()
+	viewer, err := polymorphichelpers.HistoryViewerFor(kind, client)
+	if err != nil {
+		return nil, fmt.Errorf("--rollback works on a Deployment, StatefulSet or DaemonSet, not a %s", kind.Kind)
+	}
+	history, err := viewer.GetHistory(obj.GetNamespace(), obj.GetName())
+	if err != nil {
+		return nil, err
+	}
+	numbers := slices.Sorted(maps.Keys(history))
+	if number == 0 {
+		if len(numbers) < 2 {
+			return nil, fmt.Errorf("it has no earlier revision, only %v", numbers)
+		}
+		number = numbers[len(numbers)-2]
+	}
+
+	var template corev1.PodTemplateSpec
+	switch revision := history[number].(type) {
+	case *appsv1.ReplicaSet:
+		template = revision.Spec.Template
+		delete(template.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
+	case *appsv1.StatefulSet:
+		template = revision.Spec.Template
+	case *appsv1.DaemonSet:
+		template = revision.Spec.Template
+	default:
+		return nil, fmt.Errorf("it has no revision %d, only %v", number, numbers)
+	}
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&template)
+	return &Revision{Number: number, template: fields}, err
+}
+
+// Apply returns a workload to the revision.
+func (r *Revision) Apply(obj *unstructured.Unstructured) error {
+	if paused, _, _ := unstructured.NestedBool(obj.Object, "spec", "paused"); paused {
+		return fmt.Errorf("its rollout is paused: run kubectl rollout resume %s/%s first", obj.GetKind(), obj.GetName())
+	}
+	return unstructured.SetNestedMap(obj.Object, r.template, "spec", "template")
+}
+
+// Abandoned returns the images that a workload has and the revision lacks.
+func (r *Revision) Abandoned(obj *unstructured.Unstructured) []string {
+	earlier := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"template": r.template}}}
+	earlier.SetGroupVersionKind(obj.GroupVersionKind())
+	var abandoned []string
+	for _, image := range guard.Images(obj) {
+		if !slices.ContainsFunc(guard.Images(earlier), func(kept guard.Image) bool { return kept.Reference == image.Reference }) {
+			abandoned = append(abandoned, image.Reference)
+		}
+	}
+	return abandoned
+}

@@ -1,0 +1,176 @@
+package survey
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+// Harm is what a finding can lead to.
+type Harm string
+
+// The harms, worst first.
+const (
+	// DataLoss is a Namespace, CRD or volume that one side may prune.
+	DataLoss Harm = "data-loss"
+	// Stall is a manager that applies nothing until the conflict is settled.
+	Stall Harm = "stall"
+	// Overwrite is two managers that undo each other's writes.
+	Overwrite Harm = "overwrite"
+	// Orphan is an object that nobody updates or prunes any more.
+	Orphan Harm = "orphan"
+)
+
+// Finding is an object that two managers claim, or that its owner has left.
+type Finding struct {
+	Object    owners.ID         `json:"object"`
+	Harm      Harm              `json:"harm"`
+	Claimants []owners.Claimant `json:"claimants"`
+	Remedy    string            `json:"remedy"`
+}
+
+// Scan says what Conflicts looks at.
+type Scan struct {
+	Kinds []kube.Kind
+	// Namespace limits the scan to one Namespace and its contents.
+	Namespace string
+	Orphans   bool
+	// Progress, if set, is told how many kinds are done.
+	Progress func(done, total int)
+}
+
+// Conflicts reads the metadata of every object, and returns the findings
+// ranked by harm.
+func (s *Survey) Conflicts(ctx context.Context, scan Scan) ([]Finding, error) {
+	var mu sync.Mutex
+	findings := []Finding{}
+	// Objects that cannot be read, or are missing, are judged by inventories alone.
+	unseen := map[owners.ID]bool{}
+	for id, managers := range s.listing {
+		if len(managers)+len(s.Stalled(id)) > 1 && (scan.Namespace == "" || id.Home() == scan.Namespace) {
+			unseen[id] = true
+		}
+	}
+	judge := func(obj owners.Object) {
+		finding, found := s.judge(obj, scan.Orphans)
+		mu.Lock()
+		defer mu.Unlock()
+		if delete(unseen, finding.Object); found {
+			findings = append(findings, finding)
+		}
+	}
+
+	var done int
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelReads)
+	for _, kind := range scan.Kinds {
+		group.Go(func() error {
+			err := s.each(ctx, kind, scan.Namespace, judge)
+			if err != nil && isAnswer(err) {
+				s.gap("could not list %s: %s", kind.GroupKind, cause(err))
+				err = nil
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			if done++; scan.Progress != nil {
+				scan.Progress(done, len(scan.Kinds))
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	for id := range unseen {
+		obj := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: id.Namespace, Name: id.Name}}
+		obj.SetGroupVersionKind(id.GroupKind().WithVersion("v1"))
+		judge(obj)
+	}
+
+	order := []Harm{DataLoss, Stall, Overwrite, Orphan}
+	slices.SortFunc(findings, func(a, b Finding) int {
+		return cmp.Or(slices.Index(order, a.Harm)-slices.Index(order, b.Harm), strings.Compare(a.Object.String(), b.Object.String()))
+	})
+	return findings, nil
+}
+
+func (s *Survey) each(ctx context.Context, kind kube.Kind, namespace string, visit func(owners.Object)) error {
+	query := kube.Query{Kind: kind.GroupKind, Namespace: namespace}
+	switch {
+	case namespace != "" && kind.GroupKind == owners.NamespaceID("").GroupKind():
+		obj, err := s.client.Get(ctx, owners.NamespaceID(namespace))
+		if obj != nil {
+			visit(obj)
+		}
+		return err
+	case namespace != "" && !kind.Namespaced:
+		return nil
+	case kind.GroupKind == owners.ExternalArtifactKind(): // its spec holds a mark
+		return s.client.Each(ctx, query, func(obj *unstructured.Unstructured) { visit(obj) })
+	}
+	return s.client.EachMetadata(ctx, query, func(obj *metav1.PartialObjectMetadata) { visit(obj) })
+}
+
+func (s *Survey) judge(obj owners.Object, orphans bool) (Finding, bool) {
+	assessment := s.assess(obj)
+	finding := Finding{Object: owners.IDOf(obj), Claimants: assessment.Claimants}
+	for _, claimant := range assessment.Claimants {
+		// A missing owner may be at work from another cluster. That matters
+		// where it has a namesake here, or a rival.
+		if claimant.Standing == owners.Gone && claimant.Verifiable() &&
+			(s.managers[claimant.Owner] != nil && claimant.UID == "" || assessment.Verdict != owners.Orphaned) {
+			s.gap("could not judge the objects marked by %s, which is gone or deploys from another cluster", claimant.Owner)
+		}
+	}
+
+	switch {
+	case obj.GetDeletionTimestamp() != nil:
+		return finding, false
+	case assessment.Verdict == owners.Orphaned:
+		finding.Harm, finding.Remedy = Orphan, "declare it again, or: kubectl delete "+finding.Object.Target()
+		return finding, orphans
+	case assessment.Verdict != owners.Contested:
+		return finding, false
+	}
+	finding.Claimants = slices.DeleteFunc(finding.Claimants, func(c owners.Claimant) bool { return !c.Standing.Counts() })
+	finding.Harm, finding.Remedy = harm(finding), remedy(obj, finding)
+	return finding, true
+}
+
+func harm(f Finding) Harm {
+	holdsData := slices.Contains([]string{"Namespace", "CustomResourceDefinition", "PersistentVolume", "PersistentVolumeClaim"}, f.Object.Kind)
+	switch {
+	case holdsData && slices.ContainsFunc(f.Claimants, func(c owners.Claimant) bool { return c.Manager == nil || c.Manager.Prunes }):
+		return DataLoss
+	case slices.ContainsFunc(f.Claimants, isStalled):
+		return Stall
+	}
+	return Overwrite
+}
+
+func isStalled(c owners.Claimant) bool { return c.Standing == owners.Stalled }
+
+// remedy suggests the manager that was refused, else the one whose marks come first.
+func remedy(obj owners.Object, f Finding) string {
+	if named, transferred := owners.TransferOf(obj); transferred {
+		var others []string
+		for _, c := range f.Claimants {
+			if !c.Owner.Names(named) {
+				others = append(others, c.Owner.String())
+			}
+		}
+		return fmt.Sprintf("transferred to %s: remove it from the manifests of %s", named, strings.Join(others, ", "))
+	}
+	heir := f.Claimants[max(0, slices.IndexFunc(f.Claimants, isStalled))]
+	return fmt.Sprintf("kubectl fluxguard transfer %s --to %s", f.Object.Target(), heir.Owner)
+}

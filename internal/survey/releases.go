@@ -1,0 +1,123 @@
+package survey
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/fluxguard/fluxguard/internal/helmrelease"
+	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+const parallelReads = 8
+
+// AddReleases makes a manager of each release of the Helm CLI, and supplies
+// the inventory of a HelmRelease that is too old to publish one.
+func (s *Survey) AddReleases(ctx context.Context, namespace string) {
+	s.listed[owners.Helm] = s.addReleases(ctx, namespace, "owner=helm") && namespace == ""
+}
+
+func (s *Survey) addRelease(ctx context.Context, release owners.Ref) {
+	if _, tried := s.fetched[release]; !tried {
+		s.fetched[release] = s.addReleases(ctx, release.Namespace, "owner=helm,name="+release.Name)
+	}
+}
+
+func (s *Survey) addReleases(ctx context.Context, namespace, selector string) (complete bool) {
+	revision := func(secret *metav1.PartialObjectMetadata) int {
+		n, _ := strconv.Atoi(secret.Labels["version"])
+		return n
+	}
+	latest := map[[2]string]*metav1.PartialObjectMetadata{}
+	query := kube.Query{Kind: schema.GroupKind{Kind: "Secret"}, Namespace: namespace, Labels: selector + ",status notin (superseded,uninstalled)"}
+	err := s.client.EachMetadata(ctx, query, func(secret *metav1.PartialObjectMetadata) {
+		if key := [2]string{secret.Namespace, secret.Labels["name"]}; latest[key] == nil || revision(latest[key]) < revision(secret) {
+			latest[key] = secret
+		}
+	})
+	if err != nil {
+		s.gap("could not list Helm's release Secrets: %s", cause(err))
+		return false
+	}
+
+	unlisted := map[owners.Ref]*owners.Manager{}
+	for _, m := range s.managers {
+		if m.ID.Kind == owners.HelmRelease && !m.Remote && m.Release.Name != "" && m.Inventory.Len() == 0 && !m.Inventory.Complete() {
+			unlisted[m.Release] = m
+		}
+	}
+	var secrets []*metav1.PartialObjectMetadata
+	for _, secret := range latest {
+		if drivenBy(secret, "helm") || len(unlisted) > 0 && drivenBy(secret, "helm-controller") {
+			secrets = append(secrets, secret)
+		}
+	}
+
+	releases := make([]*owners.Manager, len(secrets))
+	var reads errgroup.Group
+	reads.SetLimit(parallelReads)
+	for i, secret := range secrets {
+		reads.Go(func() (err error) {
+			if releases[i], err = s.readRelease(ctx, owners.IDOf(secret)); err != nil {
+				s.gap("could not read Helm's %s: %s", owners.IDOf(secret), cause(err))
+				// It exists, and what it lists is unknown.
+				releases[i] = &owners.Manager{ID: owners.ID{Kind: owners.Helm, Namespace: secret.Namespace, Name: secret.Labels["name"]}}
+			}
+			return nil
+		})
+	}
+	_ = reads.Wait() // failures are gaps
+	for i, release := range releases {
+		if drivenBy(secrets[i], "helm") {
+			release.UID = secrets[i].UID
+			s.add(release)
+		} else if m := unlisted[release.Ref()]; m != nil {
+			m.Inventory = release.Inventory
+			s.index(m)
+		}
+	}
+	return true
+}
+
+func drivenBy(secret metav1.Object, fieldManager string) bool {
+	return slices.Contains(owners.Key{Label: "owner"}.Holders(secret), fieldManager)
+}
+
+func (s *Survey) readRelease(ctx context.Context, id owners.ID) (*owners.Manager, error) {
+	secret, err := s.client.Get(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if secret == nil {
+		return nil, fmt.Errorf("%s has just been deleted", id)
+	}
+	data, _, _ := unstructured.NestedString(secret.Object, "data", "release")
+	release, err := helmrelease.Decode(data)
+	if err != nil {
+		return nil, err
+	}
+	var ids []owners.ID
+	err = helmrelease.EachObject(release.Manifest, func(obj *unstructured.Unstructured) {
+		id := owners.IDOf(obj)
+		if mapping, _ := s.client.Mapper.RESTMapping(id.GroupKind()); mapping != nil && mapping.Scope.Name() == meta.RESTScopeNameRoot {
+			id.Namespace = ""
+		} else if id.Namespace == "" {
+			id.Namespace = release.Namespace
+		}
+		ids = append(ids, id)
+	})
+	return &owners.Manager{
+		ID:        owners.ID{Kind: owners.Helm, Namespace: release.Namespace, Name: release.Name},
+		Inventory: owners.NewInventory(ids),
+		Prunes:    true,
+		Ready:     release.Info.Status == "deployed",
+	}, err
+}

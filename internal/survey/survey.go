@@ -1,0 +1,178 @@
+// Package survey answers the plugin's questions about ownership, from what
+// the user may read. What it could not read is a gap, never a clean result.
+package survey
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+// Survey is a cluster's managers. It implements owners.Directory.
+type Survey struct {
+	client *kube.Client
+	tools  owners.Tools
+
+	managers map[owners.Ref]*owners.Manager
+	byUID    map[types.UID]*owners.Manager
+	listing  map[owners.ID][]*owners.Manager
+	stalled  map[owners.Ref][]*owners.Manager
+	// listed has the kinds of which every manager is known, and fetched the
+	// single managers of other kinds that were looked for.
+	listed  map[string]bool
+	fetched map[owners.Ref]bool
+
+	mu   sync.Mutex
+	gaps map[string]bool
+}
+
+// Options say how to take a survey.
+type Options struct {
+	// Namespace is where to look if the whole cluster may not be listed.
+	Namespace string
+	// Paged spares the API server at the cost of more requests.
+	Paged bool
+}
+
+// Take lists every manager that it may.
+func Take(ctx context.Context, client *kube.Client, tools owners.Tools, options Options) (*Survey, error) {
+	s := &Survey{
+		client: client, tools: tools,
+		managers: map[owners.Ref]*owners.Manager{}, byUID: map[types.UID]*owners.Manager{},
+		listing: map[owners.ID][]*owners.Manager{}, stalled: map[owners.Ref][]*owners.Manager{},
+		listed: map[string]bool{}, fetched: map[owners.Ref]bool{}, gaps: map[string]bool{},
+	}
+	add := func(obj *unstructured.Unstructured) { s.add(owners.ReadManager(obj)) }
+	for _, kind := range owners.ManagerKinds() {
+		query := kube.Query{Kind: kind.GroupKind, Whole: !options.Paged}
+		err := client.Each(ctx, query, add)
+		if s.listed[kind.Kind] = err == nil; err == nil {
+			continue
+		}
+		if !isAnswer(err) {
+			return nil, fmt.Errorf("listing %s: %w", kind.Resource, err)
+		}
+		s.gap("could not list %s in all namespaces: %s", kind.Resource, cause(err))
+		if query.Namespace = options.Namespace; query.Namespace != "" {
+			_ = client.Each(ctx, query, add) // the gap above covers this too
+		}
+	}
+	return s, nil
+}
+
+// isAnswer tells a refusal or a broken API from a cluster that is out of reach.
+func isAnswer(err error) bool {
+	return apierrors.ReasonForError(err) != "" && !apierrors.IsUnauthorized(err)
+}
+
+func cause(err error) string {
+	if apierrors.IsForbidden(err) {
+		return "forbidden"
+	}
+	return err.Error()
+}
+
+func (s *Survey) add(m *owners.Manager) {
+	s.managers[m.Ref()], s.byUID[m.UID] = m, m
+	if damage := m.Inventory.Damage(); damage != nil {
+		s.gap("the inventory of %s is malformed: %v", m.Ref(), damage)
+	}
+	if m.Remote {
+		return
+	}
+	s.index(m)
+	for _, contest := range guard.ContestsOf(m) {
+		s.stalled[contest.Object] = append(s.stalled[contest.Object], m)
+	}
+}
+
+func (s *Survey) index(m *owners.Manager) {
+	for id := range m.Inventory.All() {
+		s.listing[id] = append(s.listing[id], m)
+	}
+}
+
+func (s *Survey) gap(format string, args ...any) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.gaps[fmt.Sprintf(format, args...)] = true
+}
+
+// Gaps says what could not be read or judged.
+func (s *Survey) Gaps() []string { return slices.Sorted(maps.Keys(s.gaps)) }
+
+// Manager returns a manager by name, or nil.
+func (s *Survey) Manager(ref owners.Ref) *owners.Manager { return s.managers[ref] }
+
+// Find implements owners.Directory.
+func (s *Survey) Find(claim owners.Claim) (*owners.Manager, bool) {
+	searched := s.listed[claim.Owner.Kind] && (claim.Verifiable() || claim.Owner.Kind == owners.Helm) || s.fetched[claim.Owner]
+	m := s.managers[claim.Owner]
+	switch {
+	case claim.UID != "":
+		m = s.byUID[claim.UID]
+	case m == nil && claim.Owner.Kind == owners.Application:
+		for _, candidate := range s.managers {
+			if claim.Is(candidate) {
+				return candidate, true
+			}
+		}
+	}
+	if m == nil || !claim.Is(m) {
+		return nil, searched
+	}
+	return m, true
+}
+
+// Listing implements owners.Directory.
+func (s *Survey) Listing(id owners.ID) []*owners.Manager { return s.listing[id] }
+
+// Stalled implements owners.Directory.
+func (s *Survey) Stalled(id owners.ID) []*owners.Manager { return s.stalled[id.Ref()] }
+
+// Dependants returns the managers that wait for one through dependsOn, at any depth.
+func (s *Survey) Dependants(ref owners.Ref) []owners.Ref {
+	waiting := []owners.Ref{ref}
+	for i := 0; i < len(waiting); i++ {
+		for other, m := range s.managers {
+			if slices.Contains(m.DependsOn, waiting[i]) && !slices.Contains(waiting, other) {
+				waiting = append(waiting, other)
+			}
+		}
+	}
+	waiting = waiting[1:]
+	slices.SortFunc(waiting, func(a, b owners.Ref) int { return strings.Compare(a.String(), b.String()) })
+	return waiting
+}
+
+// assess adds the contest on record, which outlasts the claimant's condition.
+func (s *Survey) assess(obj owners.Object) owners.Assessment {
+	contest, recorded := guard.RecordedContest(obj)
+	if m := s.managers[contest.Claimant]; recorded && m != nil && !m.Ready {
+		return s.tools.Assess(obj, withStall{s, m})
+	}
+	return s.tools.Assess(obj, s)
+}
+
+type withStall struct {
+	*Survey
+	claimant *owners.Manager
+}
+
+func (w withStall) Stalled(id owners.ID) []*owners.Manager {
+	if stalled := w.Survey.Stalled(id); slices.Contains(stalled, w.claimant) {
+		return stalled
+	}
+	return append(slices.Clone(w.Survey.Stalled(id)), w.claimant)
+}
