@@ -26,11 +26,11 @@ type Section struct {
 	Notes, Errors []string
 }
 
-// Changed returns the files that differ or whose write would be refused.
+// Changed returns the files that differ.
 func (s Section) Changed() []File {
 	var changed []File
 	for _, file := range s.Files {
-		if file.Before != file.After || file.Refusal != "" {
+		if file.Before != file.After {
 			changed = append(changed, file)
 		}
 	}

@@ -55,7 +55,7 @@ type Client struct {
 	archives map[Ref][]byte
 }
 
-// New returns a client that keeps downloads in cacheDir.
+// New returns a client that keeps downloads in cacheDir, unless that is empty.
 func New(cacheDir string) *Client {
 	return &Client{cacheDir: cacheDir, indexes: map[string]*repo.IndexFile{}, archives: map[Ref][]byte{}}
 }
@@ -131,7 +131,10 @@ func (c *Client) archive(ctx context.Context, ref Ref) (archive []byte, err erro
 			return nil, err
 		}
 	}
-	file := filepath.Join(c.cacheDir, fmt.Sprintf("%x.tgz", sha256.Sum256([]byte(resolved.String()))))
+	var file string
+	if c.cacheDir != "" && resolved.pinned() {
+		file = filepath.Join(c.cacheDir, fmt.Sprintf("%x.tgz", sha256.Sum256([]byte(resolved.String()))))
+	}
 	if archive, err = os.ReadFile(file); err != nil {
 		if archive, err = from.download(ctx, resolved); err != nil {
 			return nil, err
@@ -139,7 +142,7 @@ func (c *Client) archive(ctx context.Context, ref Ref) (archive []byte, err erro
 		if _, err := loader.LoadArchive(bytes.NewReader(archive)); err != nil {
 			return nil, err
 		}
-		if resolved.pinned() {
+		if file != "" {
 			// A cache that cannot be written costs only time.
 			_ = writeAtomically(file, archive)
 		}

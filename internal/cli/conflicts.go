@@ -13,6 +13,7 @@ import (
 
 type conflictsFlags struct {
 	format                 reportFormat
+	triggers               triggerFlags
 	allNamespaces, orphans bool
 }
 
@@ -34,34 +35,48 @@ func newConflictsCommand(s *session) *cobra.Command {
 		Annotations: exitsLikeDiff(),
 		Args:        cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			c, err := s.connect()
+			run, err := f.triggers.connect(s, cmd, &f.format)
 			if err != nil {
 				return err
 			}
-			found, err := findConflicts(cmd.Context(), c, c.scope(f.allNamespaces), f.orphans)
-			if err != nil {
-				return err
-			}
-			if f.format.structured() {
-				err = f.format.encode(s.Out, found)
-			} else {
-				err = printConflicts(s, found, f.format.wide())
-			}
-			switch {
-			case err != nil:
-				return err
-			case len(found.Gaps) > 0:
-				return exitTrouble
-			case len(found.Items) > 0:
-				return exitFindings
-			}
-			return nil
+			return runTriggered(cmd.Context(), run, &conflictsCheck{conflictsFlags: f, run: run})
 		},
 	}
 	f.format.addFlag(cmd)
+	f.triggers.addFlags(cmd)
 	cmd.Flags().BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "Check every namespace, and cluster-scoped objects")
 	cmd.Flags().BoolVar(&f.orphans, "orphans", false, "Also list the objects whose owner is gone or has dropped them")
 	return cmd
+}
+
+func (c *conflictsCheck) report(ctx context.Context) error {
+	cluster := c.run.cluster
+	found, err := findConflicts(ctx, cluster, cluster.scope(c.allNamespaces), c.orphans)
+	if err != nil {
+		return err
+	}
+	if c.format.structured() {
+		err = c.format.encode(cluster.Out, found)
+	} else {
+		err = printConflicts(cluster.session, found, c.format.wide())
+	}
+	switch {
+	case err != nil:
+		return err
+	case len(found.Gaps) > 0:
+		return exitTrouble
+	case len(found.Items) > 0:
+		return exitFindings
+	}
+	return nil
+}
+
+func surveyManagers(ctx context.Context, c *cluster, namespace string) (*survey.Survey, error) {
+	managers, err := survey.Take(ctx, c.client, c.Tools, survey.Options{Namespace: namespace, Paged: true})
+	if err == nil {
+		managers.AddReleases(ctx, namespace)
+	}
+	return managers, err
 }
 
 // findConflicts checks one namespace or, if that is empty, the whole cluster.
@@ -70,11 +85,10 @@ func findConflicts(ctx context.Context, c *cluster, namespace string, orphans bo
 	if err != nil {
 		return nil, err
 	}
-	managers, err := survey.Take(ctx, c.client, c.Tools, survey.Options{Namespace: namespace, Paged: true})
+	managers, err := surveyManagers(ctx, c, namespace)
 	if err != nil {
 		return nil, err
 	}
-	managers.AddReleases(ctx, namespace)
 	findings, err := managers.Conflicts(ctx, survey.Scan{Kinds: kinds, Namespace: namespace, Orphans: orphans, Progress: c.progress("reading kinds")})
 	if err != nil {
 		return nil, err

@@ -46,6 +46,7 @@ func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
 	}
 	group("Locks and poison", newLockCommand(s), newUnlockCommand(s), newLocksCommand(s), newPoisonCommand(s))
 	group("Ownership", newOwnersCommand(s), newConflictsCommand(s), newTransferCommand(s), newShareCommand(s))
+	group("Drift", newDriftCommand(s), newDiffCommand(s))
 	return root
 }
 

@@ -25,7 +25,7 @@ func newUnlockCommand(s *session) *cobra.Command {
 		Use:   "unlock TARGET...",
 		Short: "Lift a lock and its holds",
 		Long: templates.LongDesc(`
-			Lift locks, restore what they paused, and ask Flux to reconcile.
+			Lift locks, restore what they paused, and ask Flux to reconcile. It first shows what Flux will then apply and, on a terminal, asks.
 
 			What another lock still holds, or a person had suspended, stays paused. Running it again finishes an unlock that was interrupted.`),
 		Example: templates.Examples(`
@@ -61,6 +61,10 @@ func (f *unlockFlags) unlock(ctx context.Context, c *cluster, out *outcomePrinte
 	keeper, verb := c.keeper("lifting holds"), "unlocked"
 	if guard.ReadLock(obj, c.Tools) == nil {
 		verb = "was not locked"
+	} else if err := keeper.UnlockEdit(user, f.force)(obj.DeepCopy()); err != nil {
+		return err // before a preview that would only delay it
+	} else if err := confirmUnlock(ctx, c, obj, f.write.real() && !f.yes); err != nil {
+		return err
 	}
 	unlocked, err := f.write.write(ctx, c.client, obj, keeper.UnlockEdit(user, f.force))
 	if err != nil {

@@ -73,7 +73,7 @@ func NewChecker(config *rest.Config, mapper meta.RESTMapper, options Options) (*
 		return nil, err
 	}
 	return &Checker{
-		Options: options, cluster: &cluster{Client: client, watch: options.Watch}, mapper: mapper,
+		Options: options, cluster: &cluster{Client: client, watch: options.Watch, served: &sync.Map{}}, mapper: mapper,
 		clientset: clientset, fetcher: artifact.NewFetcher(config),
 	}, nil
 }
@@ -85,7 +85,8 @@ func (c *Checker) Work() (renders, dryRuns int64) { return c.renders.Load(), c.d
 // reads only what was touched, and takes the rest from the last pass.
 func (c *Checker) Check(ctx context.Context, selection Selection, scope trigger.Scope) ([]Report, error) {
 	full := scope.All || c.reports == nil
-	if !full && !c.forget(scope) {
+	retry := slices.ContainsFunc(c.reports, func(r Report) bool { return r.Transient })
+	if stale := c.forget(scope); !full && !stale && !retry {
 		return c.reports, nil
 	}
 	if full {
@@ -145,7 +146,7 @@ func (p *pass) judgeAll(ctx context.Context, subjects []*subject, full bool) {
 	}
 	p.memories = memories
 
-	tick := p.counter("Comparing", len(probes))
+	tick := p.counter("comparing", len(probes))
 	p.cluster.fetch(ctx, probes)
 	var mu sync.Mutex
 	inParallel(probes, func(pr *probe) {
@@ -216,7 +217,7 @@ func (s *subject) report(outcomes map[owners.ID]outcome) Report {
 	}
 	switch {
 	case err != nil:
-		report.State, report.Cause = Unknown, s.secrets.Text(err.Error())
+		report.State, report.Cause, report.Transient = Unknown, s.secrets.Text(err.Error()), isTransient(err)
 	case len(report.Drift) > 0:
 		report.State = Drifted
 	case s.pending != "" || len(report.Pending) > 0:

@@ -3,7 +3,11 @@ package drift
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
+	"net/http"
+	"net/url"
 	"strings"
 	"sync"
 
@@ -16,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/pager"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/owners"
@@ -25,6 +30,9 @@ const pageSize = 1000
 
 // memo runs each read once, however many managers ask for it at the same time.
 type memo[K comparable, V any] struct {
+	// keepsFailures is for a memo that lasts only one pass.
+	keepsFailures bool
+
 	mu      sync.Mutex
 	results map[K]func() (V, error)
 }
@@ -39,11 +47,27 @@ func (m *memo[K, V]) get(key K, read func() (V, error)) (V, error) {
 	}
 	result := m.results[key]
 	m.mu.Unlock()
-	return result()
+
+	value, err := result()
+	if isTransient(err) && !m.keepsFailures {
+		m.forget(key)
+	}
+	return value, err
 }
 
-// forget reports whether the key was known. It is called between passes only.
+// isTransient reports whether an error is worth another try.
+func isTransient(err error) bool {
+	if status, answered := errors.AsType[*apierrors.StatusError](err); answered {
+		return status.ErrStatus.Code >= http.StatusInternalServerError || apierrors.IsTooManyRequests(err)
+	}
+	_, unreachable := errors.AsType[*url.Error](err)
+	return unreachable || errors.Is(err, io.ErrUnexpectedEOF)
+}
+
+// forget reports whether the key was known.
 func (m *memo[K, V]) forget(key K) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	_, known := m.results[key]
 	delete(m.results, key)
 	return known
@@ -54,6 +78,9 @@ func (m *memo[K, V]) forget(key K) bool {
 type cluster struct {
 	*kube.Client
 	watch WatchFunc
+	// served outlasts a pass: an API server that has just started leaves kinds
+	// out of discovery, and their objects must not look missing.
+	served *sync.Map
 
 	mappings memo[schema.GroupVersionKind, *meta.RESTMapping]
 	objects  memo[owners.ID, *unstructured.Unstructured]
@@ -62,9 +89,9 @@ type cluster struct {
 	releases memo[string, []storedRelease]
 }
 
-// fresh returns a cluster that remembers nothing.
+// fresh returns a cluster that remembers no object.
 func (c *cluster) fresh() *cluster {
-	return &cluster{Client: c.Client, watch: c.watch}
+	return &cluster{Client: c.Client, served: c.served, watch: c.watch}
 }
 
 // forget drops the answers that a change to an object makes stale, and reports
@@ -82,7 +109,15 @@ func (c *cluster) forget(id owners.ID) bool {
 
 // mapping takes the preferred version if kind has none.
 func (c *cluster) mapping(kind schema.GroupVersionKind) (*meta.RESTMapping, error) {
-	return c.mappings.get(kind, func() (*meta.RESTMapping, error) { return c.Mapper.RESTMapping(kind.GroupKind(), kind.Version) })
+	return c.mappings.get(kind, func() (*meta.RESTMapping, error) {
+		mapping, err := c.Mapper.RESTMapping(kind.GroupKind(), kind.Version)
+		if err == nil {
+			c.served.Store(kind, mapping)
+		} else if earlier, found := c.served.Load(kind); found {
+			return earlier.(*meta.RESTMapping), nil
+		}
+		return mapping, err
+	})
 }
 
 // resource starts the watch, if any, before the read that it must cover.
@@ -158,10 +193,11 @@ func (c *cluster) each(ctx context.Context, kind *meta.RESTMapping, namespace, s
 		return resource.List(ctx, options)
 	})
 	pages.PageSize, pages.PageBufferSize = pageSize, 1
-	return pages.EachListItemWithAlloc(ctx, metav1.ListOptions{LabelSelector: selector}, func(object runtime.Object) error {
+	err = pages.EachListItemWithAlloc(ctx, metav1.ListOptions{LabelSelector: selector}, func(object runtime.Object) error {
 		visit(object.(*unstructured.Unstructured))
 		return nil
 	})
+	return client.IgnoreNotFound(err) // The kind's CRD was deleted.
 }
 
 // dryRunApply returns what the object would be after the manager's apply.

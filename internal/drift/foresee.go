@@ -49,7 +49,8 @@ func (p *pass) foreseeChange(ctx context.Context, next *plan, pr *probe) (write,
 	unwritten := func(d compare.Difference) bool {
 		return !next.isHelm() && pr.ignored(d.Pointer) || under(d.Pointer, next.generated[pr.id]...)
 	}
-	local := slices.DeleteFunc(compare.Local(pr.wanted, pr.live, compare.Options{FieldManager: next.fieldManager}), unwritten)
+	options := compare.Options{FieldManager: next.fieldManager, Applied: !next.isHelm() && !next.varying && pr.applied()}
+	local := slices.DeleteFunc(compare.Local(pr.wanted, pr.live, options), unwritten)
 	differences := slices.DeleteFunc(slices.Clone(local), func(d compare.Difference) bool { return d.Foreign })
 
 	var w write

@@ -77,7 +77,7 @@ func (p *pass) differences(ctx context.Context, pr *probe) (differences []compar
 	if pr.wanted == nil {
 		return relevant(compare.Foreign(pr.live, s.fieldManager)), ""
 	}
-	options := compare.Options{FieldManager: s.fieldManager, Applied: s.pending == "" && !s.fromPath && pr.marked()}
+	options := compare.Options{FieldManager: s.fieldManager, Applied: pr.applied()}
 	suspected := relevant(compare.Local(pr.wanted, pr.live, options))
 	if !slices.ContainsFunc(suspected, func(d compare.Difference) bool { return !d.Foreign }) {
 		return suspected, ""
@@ -98,6 +98,9 @@ func (p *pass) differences(ctx context.Context, pr *probe) (differences []compar
 	foreign := slices.DeleteFunc(suspected, func(d compare.Difference) bool { return !d.Foreign })
 	return append(relevant(compare.Exact(result, pr.live)), foreign...), ""
 }
+
+// applied reports whether the wanted object is the one that was last applied.
+func (pr *probe) applied() bool { return pr.of.pending == "" && !pr.of.fromPath && pr.marked() }
 
 // marked reports whether the live object bears this manager's name. All managers
 // of a tool share one field manager, so only then are its fields this one's.

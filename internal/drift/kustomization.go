@@ -40,7 +40,7 @@ func (p *pass) loadKustomization(ctx context.Context, s *subject) error {
 	if err := p.inheritSecrets(ctx, s.object, variables.Secrets); err != nil {
 		return err
 	}
-	s.varying = spec.PostBuild != nil && len(spec.PostBuild.SubstituteFrom) > 0
+	s.varying = s.varying || spec.PostBuild != nil && len(spec.PostBuild.SubstituteFrom) > 0
 
 	checkout, local := p.workingCopy.checkout(s, spec.Path)
 	var source artifact.Artifact

@@ -32,6 +32,7 @@ type pass struct {
 
 func (c *Checker) begin(ctx context.Context, selection Selection) (*pass, []*subject, error) {
 	p := &pass{Checker: c, unlisted: map[owners.Ref]error{}, cleanUp: func() {}}
+	p.artifacts.keepsFailures = true
 	p.scratch = sync.OnceValues(func() (string, error) {
 		dir, err := os.MkdirTemp("", "fluxguard-")
 		if err != nil {
@@ -59,7 +60,7 @@ func (p *pass) loadAll(ctx context.Context, subjects []*subject) []*subject {
 	for loaded := 0; loaded < len(subjects); {
 		level := subjects[loaded:]
 		loaded = len(subjects)
-		tick := p.counter("Rendering", len(level))
+		tick := p.counter("rendering", len(level))
 		inParallel(level, func(s *subject) {
 			s.err = p.load(ctx, s)
 			tick()

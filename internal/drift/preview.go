@@ -39,7 +39,7 @@ func (c *Checker) Preview(ctx context.Context, selection Selection, options Prev
 	if err != nil {
 		return nil, err
 	}
-	if len(subjects) == 0 {
+	if len(subjects) == 0 && !slices.ContainsFunc(selection.Targets, owners.ID.IsNamespace) {
 		return nil, errors.New("no Kustomization, HelmRelease or Helm release manages the target")
 	}
 	known := map[owners.ID]bool{}
@@ -68,7 +68,10 @@ func (c *Checker) Preview(ctx context.Context, selection Selection, options Prev
 func (p *pass) loadPlan(ctx context.Context, next *plan, options PreviewOptions) error {
 	switch {
 	case next.Remote:
-		next.notes = append(next.notes, "not compared: it deploys to another cluster")
+		next.notes = append(next.notes, next.ID.String()+": not compared: it deploys to another cluster")
+		return nil
+	case next.covers != nil && p.Path == "" && next.ID.Kind != owners.Kustomization && next.ID.Kind != owners.HelmRelease:
+		next.notes = append(next.notes, next.ID.String()+": not compared: it has no source that can be rendered")
 		return nil
 	case next.isHelm():
 		return p.loadUpgrade(ctx, next, options)
@@ -99,7 +102,7 @@ func (p *pass) previewPlan(ctx context.Context, next *plan, section *changeset.S
 	}
 	probes = slices.DeleteFunc(probes, func(pr *probe) bool { return !next.wants(pr.id) })
 
-	tick := p.counter("Comparing "+section.Title, len(probes))
+	tick := p.counter("comparing "+section.Title, len(probes))
 	p.cluster.fetch(ctx, probes)
 	var mu sync.Mutex
 	inParallel(probes, func(pr *probe) {
@@ -143,6 +146,7 @@ func (p *pass) reached(pr *probe, changed bool) *subject {
 	}
 	child := subjectOf(object)
 	child.secrets.Merge(pr.of.secrets)
+	child.varying = changed
 	if _, local := p.workingCopy.checkout(child, ""); !local && !changed {
 		return nil
 	}

@@ -44,6 +44,8 @@ type Report struct {
 	Pending     []Finding `json:"pending,omitempty"`
 	NotCompared []Skip    `json:"notCompared,omitempty"`
 
+	// Transient is true when the state is unknown for a cause that may pass by itself.
+	Transient bool `json:"-"`
 	// Object is the manager's own object; a plain Helm release has none.
 	Object *corev1.ObjectReference `json:"-"`
 }

@@ -67,7 +67,12 @@ func (p *pass) subjects(ctx context.Context, selection Selection) ([]*subject, e
 				add(subjectOf(object), nil)
 			}
 		case target.IsNamespace():
-			err = p.selectNamespace(ctx, target.Name, false, add)
+			if err = p.selectNamespace(ctx, target.Name, false, add); err == nil && len(subjects) == 0 {
+				// A mistyped name must not pass for a clean Namespace.
+				if _, missing := p.cluster.get(ctx, target); apierrors.IsNotFound(missing) {
+					err = missing
+				}
+			}
 		default:
 			err = p.selectObject(ctx, target, add)
 		}

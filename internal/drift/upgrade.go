@@ -170,7 +170,7 @@ func (p *pass) fetchedChart(ctx context.Context, next *plan, spec render.HelmRel
 	} else if !apierrors.IsNotFound(err) {
 		return owners.Ref{}, err
 	}
-	next.notes = append(next.notes, fmt.Sprintf("not rendered: Flux has not fetched chart %s %s yet", want.Chart, cmp.Or(want.Version, "*")))
+	next.notes = append(next.notes, fmt.Sprintf("%s: not rendered: Flux has not fetched chart %s %s yet", next.ID, want.Chart, cmp.Or(want.Version, "*")))
 	next.Prunes = false
 	return owners.Ref{}, nil
 }

@@ -47,15 +47,12 @@ func (b *builder) next() Object {
 
 func (b *builder) follow(ctx context.Context, manager Object) {
 	id := owners.IDOf(manager)
-	if b.queued++; len(manager.Via) >= maxDepth || b.queued > maxManagers {
+	if b.followed++; len(manager.Via) >= maxDepth || b.followed > maxManagers {
 		b.Failed[id.Ref()] = fmt.Errorf("not rendered: the limits are %d managers, nested %d deep", maxManagers, maxDepth)
-		if b.queued > maxManagers {
+		if b.followed > maxManagers {
 			b.waiting = nil
 		}
 		return
-	}
-	if b.Progress != nil {
-		b.Progress(id.Ref())
 	}
 	follow := b.kustomization
 	if id.Kind == owners.HelmRelease {

@@ -30,8 +30,8 @@ type Options struct {
 	Namespace string
 	// ReleaseName is for a side that is a chart.
 	ReleaseName string
-	// Progress is told of each manager before it is rendered.
-	Progress func(owners.Ref)
+	// Progress, if set, counts the managers; their total grows as more are found.
+	Progress func(done, total int)
 }
 
 // Tree is everything that a directory renders to.
@@ -60,9 +60,9 @@ type builder struct {
 	Tree
 	side Side
 	// latest has the last rendered version of every object, for references.
-	latest  map[owners.ID]Object
-	waiting []owners.ID
-	queued  int
+	latest   map[owners.ID]Object
+	waiting  []owners.ID
+	followed int
 }
 
 // Render renders one section of a side. Only a side that yields nothing at all
@@ -81,6 +81,9 @@ func Render(ctx context.Context, side Side, section Section, options Options) (*
 	b.add(objects, Object{}, options.Namespace)
 	for len(b.waiting) > 0 && ctx.Err() == nil {
 		b.follow(ctx, b.next())
+		if b.Progress != nil {
+			b.Progress(b.followed, b.followed+len(b.waiting))
+		}
 	}
 	return &b.Tree, ctx.Err()
 }

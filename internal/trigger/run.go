@@ -11,7 +11,7 @@ const (
 	settle = 250 * time.Millisecond
 
 	firstRetry = time.Second
-	lastRetry  = time.Minute
+	lastRetry  = 5 * time.Minute
 )
 
 // A Pass checks a scope. It reports its own errors in a long run: Run only
