@@ -94,6 +94,9 @@ func content(object *unstructured.Unstructured) map[string]any {
 	}
 	fields["metadata"] = kept
 	delete(fields, "status")
+	if object.GetKind() == "Namespace" && object.GetAPIVersion() == "v1" {
+		delete(fields, "spec") // It holds only finalizers, which no apply can change.
+	}
 	return fields
 }
 

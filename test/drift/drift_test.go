@@ -8,7 +8,11 @@ import (
 
 // TestCluster shares one sandbox; each subtest has a namespace of its own.
 func TestCluster(t *testing.T) {
-	c := newCluster(t, sandbox.Options{NoInstall: true})
+	t.Parallel()
+	for _, program := range []string{"kubectl-fluxguard", "flux", "helm", "helm3"} {
+		sandbox.Program(t, program)
+	}
+	c := newCluster(t, sandbox.Options{})
 	for name, test := range map[string]func(*testing.T, cluster){
 		"LocalComparisonIsSound":  testLocalComparisonIsSound,
 		"HandMadeChanges":         testHandMadeChanges,
@@ -20,6 +24,9 @@ func TestCluster(t *testing.T) {
 		"PlainHelm":               testPlainHelm,
 		"HelmRelease":             testHelmRelease,
 		"Preview":                 testPreview,
+		"ReadOnlyUser":            testReadOnlyUser,
+		"Locked":                  testLocked,
+		"EveryKind": testEveryKind,
 		"Load":                    testLoad,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, c) })

@@ -1,0 +1,126 @@
+package drift_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fluxguard/fluxguard/manifests"
+	"github.com/fluxguard/fluxguard/test/fluxsim"
+	"github.com/fluxguard/fluxguard/test/sandbox"
+)
+
+// longRun is the plugin in the background.
+type longRun struct {
+	t              *testing.T
+	process        *exec.Cmd
+	stdout, stderr string
+}
+
+func startLongRun(t *testing.T, c cluster, args ...string) longRun {
+	dir := t.TempDir()
+	run := longRun{t, c.Command(t.Context(), "kubectl-fluxguard", args...), filepath.Join(dir, "out"), filepath.Join(dir, "err")}
+	for path, stream := range map[string]*io.Writer{run.stdout: &run.process.Stdout, run.stderr: &run.process.Stderr} {
+		file, err := os.Create(path)
+		must(t, err)
+		t.Cleanup(func() { _ = file.Close() })
+		*stream = file
+	}
+	must(t, run.process.Start())
+	run.await(run.stderr, "First pass done")
+	return run
+}
+
+func (r longRun) await(file, pattern string) []string {
+	r.t.Helper()
+	var match []string
+	sandbox.Eventually(r.t, func() error {
+		if match = regexp.MustCompile(pattern).FindStringSubmatch(readFile(r.t, file)); match == nil {
+			return fmt.Errorf("no match for %s in:\n%s\n%s", pattern, readFile(r.t, r.stdout), readFile(r.t, r.stderr))
+		}
+		return nil
+	})
+	return match
+}
+
+// stop checks for a clean exit, and for how many lines there were in all.
+func (r longRun) stop(lines int) {
+	r.t.Helper()
+	must(r.t, r.process.Process.Signal(syscall.SIGTERM))
+	must(r.t, r.process.Wait())
+	out := readFile(r.t, r.stdout)
+	if r.t.Log(out); strings.Count(out, "\n") != lines {
+		r.t.Errorf("want %d lines; standard error:\n%s", lines, readFile(r.t, r.stderr))
+	}
+}
+
+// installWatcher applies the component, and returns its container's arguments.
+func installWatcher(t *testing.T, c cluster) []string {
+	objects, err := manifests.Build(manifests.Options{Components: []string{"drift-watcher"}})
+	must(t, err)
+	var args []string
+	for _, object := range objects {
+		if object.GetName() != "fluxguard-drift-watcher" && object.GetKind() != "Namespace" {
+			continue
+		}
+		must(t, c.Client.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(object), client.FieldOwner("test")))
+		if containers, found, _ := unstructured.NestedSlice(object.Object, "spec", "template", "spec", "containers"); found {
+			args, _, _ = unstructured.NestedStringSlice(containers[0].(map[string]any), "args")
+		}
+	}
+	return args
+}
+
+// TestLongRuns has a sandbox of its own, because it restarts the API server.
+func TestLongRuns(t *testing.T) {
+	t.Parallel()
+	sandbox.Program(t, "kubectl-fluxguard")
+	c := newCluster(t, sandbox.Options{NoInstall: true})
+	n := c.tenant(t, "flux-system")
+	dir := n.deploy("-- app.yaml --\n"+app(), "")
+	args := installWatcher(t, c)
+	kubeconfig, err := c.ServiceAccountKubeconfig(t.Context(), manifests.Namespace, "fluxguard-drift-watcher")
+	must(t, err)
+
+	watcher := startLongRun(t, c, slices.Concat(args, []string{"--kubeconfig=" + kubeconfig, "--metrics-address=127.0.0.1:0"})...)
+	ticking := startLongRun(t, c, "drift", "cm/web", "-n", n.name, "--trigger=oneoff", "--trigger=interval", "--interval=1s")
+	conflicts := startLongRun(t, c, "conflicts", "-A", "--trigger=resource")
+
+	n.run("kubectl patch cm/web -p", `{"data":{"colour":"red"}}`)
+	watcher.await(watcher.stdout, `"event":"appeared","reason":"Drifted".*"path":"data.colour".*"unconfirmed"`)
+	ticking.await(ticking.stdout, `appeared ConfigMap/flux-system/web of Kustomization/flux-system/app: changed data.colour`)
+	n.await("Drifted", "kubectl events --for ks/app")
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, watcher.await(watcher.stderr, `http://\S+`)[0], nil)
+	must(t, err)
+	response, err := http.DefaultClient.Do(request)
+	must(t, err)
+	defer response.Body.Close()
+	const series = `fluxguard_drift_findings{kind="Kustomization",name="app",object_namespace="flux-system",reason="Drifted"} 1`
+	if metrics, _ := io.ReadAll(response.Body); !strings.Contains(string(metrics), series) {
+		t.Errorf("no %s in:\n%s", series, metrics)
+	}
+	ticking.stop(1)
+
+	must(t, c.RestartAPIServer(t.Context()))
+	n.reconcile("app", dir, "v1")
+	watcher.await(watcher.stdout, `"event":"cleared"`)
+	watcher.stop(2)
+
+	n.apply(fluxsim.Kustomization(n.name, "rival", "repo"))
+	n.reconcileTo("rival", "{apiVersion: v1, kind: ServiceAccount, metadata: {name: web, namespace: NS}}", "v1")
+	conflicts.await(conflicts.stdout, `appeared ServiceAccount/flux-system/web: overwrite; claimed by Kustomization/flux-system/app, Kustomization/flux-system/rival`)
+	n.run("kubectl label sa/web fluxguard.io/shared=true")
+	conflicts.await(conflicts.stdout, `cleared  ServiceAccount/flux-system/web`)
+	conflicts.stop(2)
+}
