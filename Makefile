@@ -5,16 +5,20 @@ export GOFLAGS := -trimpath -buildvcs=false
 VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo v0.0.0-dev)
 LDFLAGS := -s -w -X github.com/fluxguard/fluxguard/internal/version.version=$(VERSION)
 
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+IMAGE_PLATFORMS := $(filter linux/%,$(PLATFORMS))
+
 .DEFAULT_GOAL := build
 .DELETE_ON_ERROR:
-.PHONY: build test demo generate vet lint clean
+.PHONY: build test demo generate vet lint dist image clean
 
 include tools/tools.mk
 
 build: ## bin/kubectl-fluxguard, bin/webhook and bin/sandbox
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/... ./test/cmd/sandbox
+	cp plugins/kubectl_complete-fluxguard bin/
 
-test: tools build ## every test; narrow it with PKG=./pkg/... TESTFLAGS='-run Lock'
+test: tools test-tools build ## every test; narrow it with PKG=./pkg/... TESTFLAGS='-run Lock'
 	go test -timeout 20m $(TESTFLAGS) $(or $(PKG),./...)
 
 demo: tools build ## the three denials, against a real API server
@@ -29,6 +33,18 @@ vet:
 
 lint: bin/golangci-lint
 	bin/golangci-lint run $(or $(PKG),./...)
+
+# $(call cross,PLATFORMS,PACKAGES) builds into dist/build/OS_ARCH.
+cross = for p in $(1); do GOOS=$${p%/*} GOARCH=$${p\#*/} go build -ldflags '$(LDFLAGS)' -o "dist/build/$${p%/*}_$${p\#*/}/" $(2) || exit; done
+
+dist: ## archives, krew manifest and install.yaml; narrow it with PLATFORMS=linux/amd64
+	$(call cross,$(PLATFORMS),./cmd/kubectl-fluxguard)
+	go run ./hack/release -version '$(VERSION)' -platforms '$(PLATFORMS)' -dist dist
+
+image: ## builds and pushes $(IMAGE):$(VERSION), with no Docker daemon
+	$(if $(IMAGE),,$(error name the repository to push to: make image IMAGE=registry.example.com/fluxguard))
+	$(call cross,$(IMAGE_PLATFORMS),./cmd/...)
+	go run ./hack/release -version '$(VERSION)' -platforms '$(IMAGE_PLATFORMS)' -push '$(IMAGE)'
 
 clean:
 	rm -rf bin dist

@@ -26,9 +26,18 @@ const (
 	TLSSecret = "fluxguard-tls"
 	// Repository is where releases publish the image.
 	Repository = "ghcr.io/fluxguard/fluxguard"
-	// CertManager is the component that the default install adds to the base.
-	CertManager = "cert-manager"
 )
+
+// Components that change what the plugin does.
+const (
+	// CertManager is what the default install adds to the base.
+	CertManager   = "cert-manager"
+	Warn          = "warn"
+	OwnerAllKinds = "owner-all-kinds"
+)
+
+// Exempt reports whether the webhook configuration leaves a namespace out.
+func Exempt(namespace string) bool { return namespace == "kube-system" || namespace == Namespace }
 
 //go:embed base components
 var files embed.FS
@@ -77,6 +86,24 @@ func Build(opts Options) ([]*unstructured.Unstructured, error) {
 		}
 	}
 	return objects, nil
+}
+
+// Image returns the image of a version. A tag cannot hold the "+" of a semantic version.
+func Image(repository, version string) string {
+	return repository + ":" + strings.ReplaceAll(version, "+", "_")
+}
+
+// YAML returns the objects as one stream of documents.
+func YAML(objects []*unstructured.Unstructured) ([]byte, error) {
+	var stream []byte
+	for _, object := range objects {
+		document, err := yaml.Marshal(object)
+		if err != nil {
+			return nil, err
+		}
+		stream = append(append(stream, "---\n"...), document...)
+	}
+	return stream, nil
 }
 
 // overlay returns the embedded files under a kustomization that expresses opts.

@@ -4,14 +4,17 @@ KUBERNETES := 1.34.3
 CLUSTER := kubernetes-server=$(KUBERNETES) kubernetes-client=$(KUBERNETES) etcd=3.4.16 kubernetes-helm=4.2.0 flux=2.8.8
 HELM3 := kubernetes-helm=3.19.0
 LINTER := golangci-lint=2.12.2
+KREW := v0.4.3
+CERT_MANAGER := github.com/cert-manager/cert-manager@v1.21.3
 
 FLUX_APIS := $(shell sed -n 's/^	_ "\(.*\)"/\1/p' tools/flux.go)
 
 # $(call conda,ENVIRONMENT,PACKAGES)
 conda = rm -rf bin/.conda/$(1) && micromamba create --quiet --yes --override-channels --channel conda-forge --prefix '$(CURDIR)/bin/.conda/$(1)' $(2)
 
-.PHONY: tools
+.PHONY: tools test-tools
 tools: bin/.cluster bin/crds/.flux
+test-tools: bin/krew bin/cert-manager-crds.yaml bin/promtool
 
 bin/.cluster: tools/tools.mk
 ifneq ($(shell command -v micromamba),)
@@ -34,3 +37,18 @@ bin/controller-gen: tools/go.mod
 bin/crds/.flux: bin/controller-gen tools/flux.go
 	cd tools && ../bin/controller-gen crd:maxDescLen=0 $(addprefix paths=,$(FLUX_APIS)) output:crd:dir=../bin/crds
 	@touch $@
+
+# Not in go.mod here: krew's old client-go cannot share a module with controller-gen.
+bin/krew: tools/tools.mk
+	GOBIN='$(CURDIR)/bin' go install sigs.k8s.io/krew/cmd/krew@$(KREW) sigs.k8s.io/krew/cmd/validate-krew-manifest@$(KREW) && touch $@
+
+bin/cert-manager-crds.yaml: tools/tools.mk
+	mkdir -p bin && go mod download $(CERT_MANAGER)
+	for f in "$$(go env GOMODCACHE)"/$(CERT_MANAGER)/deploy/crds/cert-manager.io_*.yaml; do echo --- && cat "$$f" || exit; done > $@
+
+# conda-forge has no promtool. Take the one on PATH, or unpack Debian's without installing it.
+bin/promtool:
+	mkdir -p bin/.deb
+	ln -sf "$$(command -v promtool || echo .deb/usr/bin/promtool)" $@
+	test -x $@ || (cd bin/.deb && { apt-get download promtool || apt-get download prometheus; } 2>/dev/null && dpkg-deb --fsys-tarfile *.deb | tar -x ./usr/bin/promtool) \
+		|| { rm $@; echo 'found no promtool: the test of the alert rules needs one on PATH'; }

@@ -2,6 +2,8 @@
 // print; the packages under them return data.
 package cli
 
+//go:generate go run ./gen ../../docs/commands.md
+
 import (
 	"context"
 	"errors"
@@ -47,6 +49,8 @@ func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
 	group("Locks and poison", newLockCommand(s), newUnlockCommand(s), newLocksCommand(s), newPoisonCommand(s))
 	group("Ownership", newOwnersCommand(s), newConflictsCommand(s), newTransferCommand(s), newShareCommand(s))
 	group("Drift", newDriftCommand(s), newDiffCommand(s))
+	group("Operation", newInstallCommand(s), newUninstallCommand(s), newCheckCommand(s), newVersionCommand(s), newCompletionCommand(s))
+	s.addCompletions(root)
 	return root
 }
 

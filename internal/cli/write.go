@@ -20,11 +20,15 @@ type writeFlags struct {
 }
 
 func (w *writeFlags) addFlags(cmd *cobra.Command) {
-	w.dryRun = choice{"none", []string{"none", "client", "server"}}
-	cmd.Flags().Var(&w.dryRun, "dry-run", "Change nothing: client only plans, server also asks the API server")
-	cmd.Flags().Lookup("dry-run").NoOptDefVal = "client"
+	addDryRunFlag(cmd, &w.dryRun)
 	w.print = genericclioptions.NewPrintFlags("")
 	w.print.AddFlags(cmd)
+}
+
+func addDryRunFlag(cmd *cobra.Command, dryRun *choice) {
+	*dryRun = choice{"none", []string{"none", "client", "server"}}
+	cmd.Flags().Var(dryRun, "dry-run", "Change nothing: client only plans, server also asks the API server")
+	cmd.Flags().Lookup("dry-run").NoOptDefVal = "client"
 }
 
 func (w *writeFlags) real() bool { return w.dryRun.value == "none" }

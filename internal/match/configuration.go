@@ -31,6 +31,9 @@ const (
 	PoisonOpenWebhook = "poison-open.fluxguard.io"
 	OwnerOpenWebhook  = "owner-open.fluxguard.io"
 
+	// ReleaseWebhook is absent under the no-release-rule component.
+	ReleaseWebhook = "release.fluxguard.io"
+
 	// ReleasePath is the route for Helm's release Secrets.
 	ReleasePath = pathPrefix + string(guard.RuleRelease)
 	pathPrefix  = "/validate/"
@@ -114,7 +117,7 @@ func ownerWebhooks() []admissionv1.ValidatingWebhook {
 }
 
 func releaseWebhook() admissionv1.ValidatingWebhook {
-	release := webhook("release.fluxguard.io", ReleasePath, failOpen, rule("", []string{"secrets"}, onCreate),
+	release := webhook(ReleaseWebhook, ReleasePath, failOpen, rule("", []string{"secrets"}, onCreate),
 		condition("helm-release", "object.?type.orValue('') == 'helm.sh/release.v1'"))
 	release.ObjectSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"owner": "helm"}}
 	return release

@@ -56,6 +56,8 @@ func (s *Sandbox) startControlPlane(ctx context.Context) error {
 		"--advertise-address="+loopback,
 		"--secure-port="+strings.TrimPrefix(apiServer, loopback+":"),
 		"--endpoint-reconciler-type=none",
+		// A Service is then reached through its endpoints, so no cluster IP is ever dialled.
+		"--enable-aggregator-routing",
 		"--tls-cert-file="+s.path("apiserver.crt"),
 		"--tls-private-key-file="+s.path("apiserver.key"),
 		"--token-auth-file="+s.path("tokens.csv"),

@@ -1,0 +1,199 @@
+package install
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/Masterminds/semver/v3"
+	"github.com/distribution/reference"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/util/cert"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fluxguard/fluxguard/internal/hold"
+	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/internal/text"
+	"github.com/fluxguard/fluxguard/manifests"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+// Status is the outcome of one check.
+type Status string
+
+// The statuses.
+const (
+	OK Status = "ok"
+	// Warning needs attention, or could not be told.
+	Warning Status = "warning"
+	// Failed is something that fluxguard should do and does not.
+	Failed Status = "failed"
+)
+
+// Result is what one check found.
+type Result struct {
+	Check  string `json:"check"`
+	Status Status `json:"status"`
+	Detail string `json:"detail"`
+	Remedy string `json:"remedy,omitempty"`
+}
+
+func (r Result) named(check string) Result {
+	r.Check = check
+	return r
+}
+
+func ok(format string, args ...any) Result {
+	return Result{Status: OK, Detail: fmt.Sprintf(format, args...)}
+}
+
+func unknown(err error) Result {
+	return Result{Status: Warning, Detail: "cannot tell: " + err.Error(), Remedy: "run check as a cluster admin"}
+}
+
+const (
+	// renewalOverdue is well past the 30 days before expiry at which cert-manager renews.
+	renewalOverdue = 14 * 24 * time.Hour
+	inspectPods    = "kubectl -n " + manifests.Namespace + " describe pods"
+)
+
+// Check examines the installation with reads and dry-runs. pluginVersion is the caller's own.
+func (c *Cluster) Check(ctx context.Context, tools owners.Tools, pluginVersion string) ([]Result, error) {
+	var config admissionv1.ValidatingWebhookConfiguration
+	if err := c.client.Get(ctx, client.ObjectKey{Name: manifests.Name}, &config); absent(err) {
+		return []Result{{"webhook", Failed, "no webhook is registered, so nothing is enforced", "kubectl fluxguard install"}}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return slices.Concat(c.checkRules(ctx, &config, tools), []Result{
+		c.checkReplicas(ctx).named("replicas"),
+		c.checkCertificate(ctx, &config, time.Now()).named("certificate"),
+		c.checkVersion(ctx, pluginVersion).named("version"),
+	}), nil
+}
+
+func (c *Cluster) checkReplicas(ctx context.Context) Result {
+	deployment, err := c.deployment(ctx)
+	if err != nil {
+		return unknown(err)
+	}
+	available, wanted := deployment.Status.AvailableReplicas, *deployment.Spec.Replicas
+	result := ok("%d of %d are available", available, wanted)
+	if available < max(wanted, 1) {
+		result.Status, result.Remedy = Warning, inspectPods
+	}
+	return result
+}
+
+// checkCertificate goes by whichever expires first: the serving certificate, or the last of its CAs.
+func (c *Cluster) checkCertificate(ctx context.Context, config *admissionv1.ValidatingWebhookConfiguration, now time.Time) Result {
+	const remedy = "kubectl -n " + manifests.Namespace + " describe certificates, or renew your own"
+	var secret corev1.Secret
+	if err := c.client.Get(ctx, client.ObjectKey{Namespace: manifests.Namespace, Name: manifests.TLSSecret}, &secret); absent(err) {
+		return Result{Status: Failed, Detail: "there is no Secret " + manifests.TLSSecret, Remedy: remedy}
+	} else if err != nil {
+		return unknown(err)
+	}
+	chain, err := cert.ParseCertsPEM(secret.Data[corev1.TLSCertKey])
+	if err != nil {
+		return Result{Status: Failed, Detail: fmt.Sprintf("Secret %s: %v", manifests.TLSSecret, err), Remedy: remedy}
+	}
+	subject, expires := "it", chain[0].NotAfter
+	for _, webhook := range config.Webhooks {
+		authorities, err := cert.ParseCertsPEM(webhook.ClientConfig.CABundle)
+		if err != nil {
+			return Result{Status: Failed, Detail: webhook.Name + " has no CA bundle", Remedy: "see that cert-manager's cainjector runs, or install with --ca-bundle"}
+		}
+		var last time.Time
+		for _, authority := range authorities {
+			if authority.NotAfter.After(last) {
+				last = authority.NotAfter
+			}
+		}
+		if last.Before(expires) {
+			subject, expires = "its CA", last
+		}
+	}
+
+	result := ok("%s is valid until %s", subject, expires.UTC().Format(time.RFC3339))
+	switch {
+	case expires.Before(now):
+		result = Result{Status: Failed, Detail: subject + " expired at " + expires.UTC().Format(time.RFC3339), Remedy: remedy}
+	case expires.Before(now.Add(renewalOverdue)):
+		result.Status, result.Remedy = Warning, remedy
+	}
+	return result
+}
+
+// WebhookImage returns the image that the Deployment runs, and its tag if it has one.
+func (c *Cluster) WebhookImage(ctx context.Context) (image, tag string, err error) {
+	deployment, err := c.deployment(ctx)
+	if err != nil {
+		return "", "", err
+	}
+	image = deployment.Spec.Template.Spec.Containers[0].Image
+	parsed, _ := reference.Parse(image)
+	if tagged, found := parsed.(reference.Tagged); found {
+		tag = tagged.Tag()
+	}
+	return image, tag, nil
+}
+
+func (c *Cluster) checkVersion(ctx context.Context, pluginVersion string) Result {
+	image, tag, err := c.WebhookImage(ctx)
+	if err != nil {
+		return unknown(err)
+	}
+	return skew(pluginVersion, image, tag)
+}
+
+// skew allows the plugin and the webhook, which share their rules, to differ by patch releases.
+func skew(pluginVersion, image, tag string) Result {
+	plugin, pluginErr := semver.NewVersion(pluginVersion)
+	webhook, webhookErr := semver.NewVersion(tag)
+	both := fmt.Sprintf("the plugin is %s and the webhook %s", pluginVersion, tag)
+	switch {
+	case pluginErr != nil || webhookErr != nil:
+		return Result{Status: Warning, Detail: "cannot tell the version of " + image, Remedy: "run an image that is tagged with its version"}
+	case plugin.Major() == webhook.Major() && plugin.Minor() == webhook.Minor():
+		return ok("%s", both)
+	case plugin.LessThan(webhook):
+		return Result{Status: Warning, Detail: both, Remedy: "kubectl krew upgrade fluxguard"}
+	}
+	return Result{Status: Warning, Detail: both, Remedy: "upgrade the webhook, in Git or with kubectl fluxguard install"}
+}
+
+// CheckHolds finds where Flux is paused for a lock that no longer asks for it.
+func CheckHolds(ctx context.Context, keeper *hold.Keeper, kinds []kube.Kind) []Result {
+	var results []Result
+	holds, err := keeper.All(ctx, kinds)
+	if err != nil {
+		results = append(results, unknown(firstOf(err)).named("holds"))
+	}
+	for _, lock := range holds.Locks() {
+		switch needed, err := keeper.Needed(ctx, lock); {
+		case err != nil:
+			results = append(results, unknown(err).named("holds"))
+		case !needed:
+			results = append(results, Result{
+				"holds", Failed,
+				fmt.Sprintf("%s is held for a lock on %s that is gone or expired", owners.IDOf(holds[lock][0]), lock),
+				"kubectl fluxguard unlock " + lock.Target() + ", or see \"A hold outlives its lock\" in the runbook",
+			})
+		}
+	}
+	if len(results) == 0 {
+		results = append(results, ok("none is stale; Flux is paused for %s", text.Count(len(holds), "lock")).named("holds"))
+	}
+	return results
+}
+
+// firstOf keeps a user who may list no kind at all from getting a line for each.
+func firstOf(err error) error {
+	if joined, several := err.(interface{ Unwrap() []error }); several && len(joined.Unwrap()) > 1 { //nolint:errorlint // only the outermost join
+		return fmt.Errorf("%w, and %d more", joined.Unwrap()[0], len(joined.Unwrap())-1)
+	}
+	return err
+}

@@ -1,0 +1,168 @@
+// Package install puts fluxguard into a cluster, checks it there, and takes it out again. Each step
+// can be repeated, so an interrupted run is finished by running it again.
+package install
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fluxguard/fluxguard/manifests"
+)
+
+const (
+	// fieldManager differs from the webhook's, so that an upgrade leaves its poison filter alone.
+	fieldManager = "fluxguard-install"
+	webhookKind  = "ValidatingWebhookConfiguration"
+	pollInterval = 250 * time.Millisecond
+)
+
+// Cluster is a connection to the cluster in question.
+type Cluster struct {
+	config    *rest.Config
+	client    client.Client
+	discovery *discovery.DiscoveryClient
+}
+
+// Connect makes no request yet.
+func Connect(config *rest.Config) (*Cluster, error) {
+	c, err := client.New(config, client.Options{})
+	if err != nil {
+		return nil, err
+	}
+	d, err := discovery.NewDiscoveryClientForConfig(config)
+	return &Cluster{config: config, client: c, discovery: d}, err
+}
+
+// Change is something done to an object, such as "Service/fluxguard-system/fluxguard" "applied".
+type Change struct {
+	Object, Action string
+}
+
+// Options say what to install.
+type Options struct {
+	manifests.Options
+	// CABundle, in PEM, vouches for a certificate of the user's own. Without it cert-manager is used.
+	CABundle []byte
+}
+
+// Objects returns what Install applies, in that order.
+func (o Options) Objects() ([]*unstructured.Unstructured, error) {
+	if o.CABundle == nil {
+		o.Components = append([]string{manifests.CertManager}, o.Components...)
+	}
+	objects, err := manifests.Build(o.Options)
+	if err != nil || o.CABundle == nil {
+		return objects, err
+	}
+	config := objects[len(objects)-1]
+	webhooks, _ := config.Object["webhooks"].([]any)
+	for _, webhook := range webhooks {
+		fields, _ := webhook.(map[string]any)
+		if err := unstructured.SetNestedField(fields, base64.StdEncoding.EncodeToString(o.CABundle), "clientConfig", "caBundle"); err != nil {
+			return nil, err
+		}
+	}
+	return objects, nil
+}
+
+// Install applies the objects and removes those of components that are no longer wanted. The webhook
+// is registered only once its Pods are ready, so a Deployment that cannot start blocks nobody's writes.
+// It returns when the API server gets answers from the webhook.
+func (c *Cluster) Install(ctx context.Context, objects []*unstructured.Unstructured, progress func(Change)) error {
+	for _, object := range objects {
+		if object.GetKind() == webhookKind {
+			progress(Change{"Deployment/" + manifests.Namespace + "/" + manifests.Name, "is starting"})
+			if err := await(ctx, c.rolledOut); err != nil {
+				return fmt.Errorf("the webhook did not become ready: %w; see why with `kubectl -n %s describe pods`, then run install again", err, manifests.Namespace)
+			}
+		}
+		if err := c.apply(ctx, object); err != nil {
+			return err
+		}
+		progress(Change{Describe(object), "applied"})
+	}
+	if err := c.pruneComponents(ctx, objects, progress); err != nil {
+		return err
+	}
+	if err := await(ctx, c.answers); err != nil {
+		return fmt.Errorf("the webhook is registered, but the API server gets no answer from it: %w; "+
+			"open port 9443 from the control plane to the Pods, or run `kubectl fluxguard uninstall`", err)
+	}
+	return nil
+}
+
+func (c *Cluster) apply(ctx context.Context, object *unstructured.Unstructured, opts ...client.ApplyOption) error {
+	opts = append(opts, client.FieldOwner(fieldManager), client.ForceOwnership)
+	if err := c.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(object.DeepCopy()), opts...); err != nil {
+		return fmt.Errorf("applying %s: %w", Describe(object), err)
+	}
+	return nil
+}
+
+// pruneComponents deletes what an earlier install applied and this one does not.
+func (c *Cluster) pruneComponents(ctx context.Context, wanted []*unstructured.Unstructured, progress func(Change)) error {
+	known, err := everyObject()
+	if err != nil {
+		return err
+	}
+	present, err := c.present(ctx, slices.DeleteFunc(known, func(o *unstructured.Unstructured) bool { return contains(wanted, o) }))
+	if err != nil {
+		return err
+	}
+	for _, object := range present {
+		if slices.ContainsFunc(object.GetManagedFields(), func(f metav1.ManagedFieldsEntry) bool { return f.Manager == fieldManager }) {
+			if err := c.delete(ctx, object); err != nil {
+				return err
+			}
+			progress(Change{Describe(object), "deleted"})
+		}
+	}
+	return nil
+}
+
+func (c *Cluster) deployment(ctx context.Context) (*appsv1.Deployment, error) {
+	var deployment appsv1.Deployment
+	err := c.client.Get(ctx, client.ObjectKey{Namespace: manifests.Namespace, Name: manifests.Name}, &deployment)
+	return &deployment, err
+}
+
+// rolledOut wants no Pod of an older version left, since the new configuration may call what it lacks.
+func (c *Cluster) rolledOut(ctx context.Context) error {
+	d, err := c.deployment(ctx)
+	if err != nil {
+		return err
+	}
+	if s := d.Status; s.ObservedGeneration < d.Generation || s.UpdatedReplicas < s.Replicas || s.AvailableReplicas == 0 {
+		return fmt.Errorf("of %d Pods, %d are up to date and %d available", s.Replicas, s.UpdatedReplicas, s.AvailableReplicas)
+	}
+	return nil
+}
+
+// await repeats check until it returns nil. When ctx ends it returns the last reason why not.
+func await(ctx context.Context, check func(context.Context) error) error {
+	var reason error
+	for {
+		err := check(ctx)
+		if err == nil {
+			return nil
+		}
+		if reason == nil || ctx.Err() == nil {
+			reason = err
+		}
+		select {
+		case <-ctx.Done():
+			return reason
+		case <-time.After(pollInterval):
+		}
+	}
+}

@@ -1,0 +1,67 @@
+package install
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fluxguard/fluxguard/manifests"
+)
+
+// Describe returns Kind/namespace/name.
+func Describe(object *unstructured.Unstructured) string {
+	return path.Join(object.GetKind(), object.GetNamespace(), object.GetName())
+}
+
+func contains(objects []*unstructured.Unstructured, object *unstructured.Unstructured) bool {
+	return slices.ContainsFunc(objects, func(other *unstructured.Unstructured) bool { return Describe(other) == Describe(object) })
+}
+
+// everyObject returns what the base and any of the components install.
+func everyObject() ([]*unstructured.Unstructured, error) {
+	var all []*unstructured.Unstructured
+	for _, component := range manifests.Components() {
+		objects, err := manifests.Build(manifests.Options{Components: []string{component}})
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, slices.DeleteFunc(objects, func(o *unstructured.Unstructured) bool { return contains(all, o) })...)
+	}
+	return all, nil
+}
+
+// present returns the live state of those objects that exist.
+func (c *Cluster) present(ctx context.Context, objects []*unstructured.Unstructured) ([]*unstructured.Unstructured, error) {
+	var found []*unstructured.Unstructured
+	for _, object := range objects {
+		live := &unstructured.Unstructured{}
+		live.SetGroupVersionKind(object.GroupVersionKind())
+		switch err := c.client.Get(ctx, client.ObjectKeyFromObject(object), live); {
+		case err == nil:
+			found = append(found, live)
+		case !absent(err):
+			return nil, fmt.Errorf("reading %s: %w", Describe(object), err)
+		}
+	}
+	return found, nil
+}
+
+// absent reports whether an error says that an object, or its whole kind, does not exist.
+func absent(err error) bool {
+	return apierrors.IsNotFound(err) || meta.IsNoMatchError(err)
+}
+
+func (c *Cluster) delete(ctx context.Context, object *unstructured.Unstructured, opts ...client.DeleteOption) error {
+	opts = append([]client.DeleteOption{client.PropagationPolicy(metav1.DeletePropagationBackground)}, opts...)
+	if err := c.client.Delete(ctx, object, opts...); err != nil && !absent(err) {
+		return fmt.Errorf("deleting %s: %w", Describe(object), err)
+	}
+	return nil
+}

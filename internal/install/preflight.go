@@ -1,0 +1,137 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/version"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fluxguard/fluxguard/manifests"
+)
+
+// oldestKubernetes is the first release in which match conditions and ValidatingAdmissionPolicy are stable.
+const oldestKubernetes = "1.30"
+
+const certManagerGroup = "cert-manager.io"
+
+// Preflight returns the first reason why installing the objects would fail. It writes nothing.
+func (c *Cluster) Preflight(ctx context.Context, objects []*unstructured.Unstructured) error {
+	server, err := c.discovery.ServerVersionWithContext(ctx)
+	if err != nil {
+		return err
+	}
+	if err := supported(server.GitVersion); err != nil {
+		return err
+	}
+	for _, object := range objects {
+		if err := c.mayApply(ctx, object); err != nil {
+			return err
+		}
+	}
+	if err := c.notRunByFlux(ctx, "change it in Git"); err != nil {
+		return err
+	}
+
+	var namespace corev1.Namespace
+	if err := c.client.Get(ctx, client.ObjectKey{Name: manifests.Namespace}, &namespace); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	if namespace.DeletionTimestamp != nil {
+		return fmt.Errorf("namespace %s is still being deleted: try again when it is gone", manifests.Namespace)
+	}
+	for _, object := range objects {
+		if object.GroupVersionKind().Group == certManagerGroup {
+			return c.certManagerAnswers(ctx, object)
+		}
+	}
+	err = c.client.Get(ctx, client.ObjectKey{Namespace: manifests.Namespace, Name: manifests.TLSSecret}, &corev1.Secret{})
+	if apierrors.IsNotFound(err) {
+		return fmt.Errorf("--ca-bundle needs your certificate in the Secret %s/%s, which does not exist", manifests.Namespace, manifests.TLSSecret)
+	}
+	return err
+}
+
+func supported(gitVersion string) error {
+	server, err := version.ParseGeneric(gitVersion)
+	if err != nil {
+		return fmt.Errorf("reading the version of Kubernetes: %w", err)
+	}
+	if server.LessThan(version.MustParseGeneric(oldestKubernetes)) {
+		return fmt.Errorf("the cluster runs Kubernetes %s, and fluxguard needs %s or later", gitVersion, oldestKubernetes)
+	}
+	return nil
+}
+
+// mayApply asks the authorizer, because nothing can be dry-run in a namespace that is yet to be made.
+func (c *Cluster) mayApply(ctx context.Context, object *unstructured.Unstructured) error {
+	kind := object.GroupVersionKind()
+	mapping, err := c.client.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version)
+	switch {
+	case meta.IsNoMatchError(err) && kind.Group == certManagerGroup:
+		return errors.New("cert-manager is not installed: install it first, or bring your own certificate with --ca-bundle")
+	case meta.IsNoMatchError(err):
+		return fmt.Errorf("the cluster does not serve %s of %s: install its CRD, or leave out the component that needs it", kind.Kind, kind.GroupVersion())
+	case err != nil:
+		return err
+	}
+	for _, verb := range []string{"create", "patch"} {
+		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
+			ResourceAttributes: &authorizationv1.ResourceAttributes{
+				Verb: verb, Group: kind.Group, Resource: mapping.Resource.Resource, Namespace: object.GetNamespace(), Name: object.GetName(),
+			},
+		}}
+		if err := c.client.Create(ctx, review); err != nil {
+			return err
+		}
+		if !review.Status.Allowed {
+			return fmt.Errorf("you may not %s %s: install as a cluster admin, or hand one the output of --export", verb, Describe(object))
+		}
+	}
+	// A dry-run also shows a role that grants more than the user has, and the cluster's own policies.
+	if object.GetNamespace() == "" && !strings.HasSuffix(kind.Kind, "Binding") {
+		return c.apply(ctx, object, client.DryRunAll)
+	}
+	return nil
+}
+
+// certManagerAnswers finds a cert-manager whose CRDs exist but whose own webhook is down.
+func (c *Cluster) certManagerAnswers(ctx context.Context, object *unstructured.Unstructured) error {
+	trial := object.DeepCopy()
+	trial.SetNamespace(metav1.NamespaceDefault)
+	if err := c.client.Create(ctx, trial, client.DryRunAll); apierrors.IsInternalError(err) {
+		return fmt.Errorf("cert-manager is not ready: %w", err)
+	}
+	return nil
+}
+
+// notRunByFlux refuses to touch an installation that a Kustomization would put back as it was.
+func (c *Cluster) notRunByFlux(ctx context.Context, remedy string) error {
+	const group = "kustomize.toolkit.fluxcd.io"
+	deployment, err := c.deployment(ctx)
+	owner := client.ObjectKey{Namespace: deployment.Labels[group+"/namespace"], Name: deployment.Labels[group+"/name"]}
+	if err != nil || owner.Name == "" {
+		return client.IgnoreNotFound(err)
+	}
+	kustomization := &unstructured.Unstructured{}
+	kustomization.SetAPIVersion(group + "/v1")
+	kustomization.SetKind("Kustomization")
+	if err := c.client.Get(ctx, owner, kustomization); absent(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if suspended, _, _ := unstructured.NestedBool(kustomization.Object, "spec", "suspend"); suspended {
+		return nil
+	}
+	return fmt.Errorf("fluxguard is installed by Kustomization/%s, which would undo this: %s, or first run `flux suspend kustomization -n %s %s`",
+		owner, remedy, owner.Namespace, owner.Name)
+}

@@ -1,0 +1,133 @@
+package install
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/internal/helmrelease"
+)
+
+const probeName = "fluxguard-check"
+
+// probe is a write that a rule must refuse. Its client can only dry-run.
+type probe func(context.Context, client.Client) error
+
+// reaction is what fluxguard made of a probe.
+type reaction int
+
+const (
+	admitted reaction = iota
+	warned
+	refused
+)
+
+// ourWarning notes whether any warning came from fluxguard.
+type ourWarning bool
+
+func (w *ourWarning) HandleWarningHeaderWithContext(_ context.Context, _ int, _, message string) {
+	*w = *w || ourWarning(strings.HasPrefix(message, "fluxguard "))
+}
+
+// try sends a probe. An error means that something other than a verdict came back.
+func (c *Cluster) try(ctx context.Context, send probe) (reaction, error) {
+	var warning ourWarning
+	config := rest.CopyConfig(c.config)
+	config.WarningHandlerWithContext = &warning
+	direct, err := client.New(config, client.Options{Mapper: c.client.RESTMapper()})
+	if err != nil {
+		return admitted, err
+	}
+	// Not as "fluxguard", whose writes some rules let through.
+	err = send(ctx, client.NewDryRunClient(client.WithFieldOwner(direct, probeName)))
+	switch {
+	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), `.fluxguard.io" denied`):
+		return refused, nil
+	case err == nil && bool(warning):
+		return warned, nil
+	}
+	return admitted, err
+}
+
+// answers returns nil if the API server gets a verdict from the webhook, in either mode.
+func (c *Cluster) answers(ctx context.Context) error {
+	got, err := c.try(ctx, unreadableLock)
+	if err == nil && got == admitted {
+		return errors.New("a dry-run that it should refuse was admitted")
+	}
+	return err
+}
+
+func probeMeta(labels map[string]string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, GenerateName: probeName + "-", Labels: labels}
+}
+
+func unreadableLock(ctx context.Context, c client.Client) error {
+	return c.Create(ctx, &corev1.ConfigMap{ObjectMeta: probeMeta(map[string]string{v1alpha1.LockedLabel: probeName})})
+}
+
+func malformedEntry(ctx context.Context, c client.Client) error {
+	entry := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"image": "not an image"}}}
+	entry.SetGroupVersionKind(v1alpha1.GroupVersion().WithKind("PoisonImage"))
+	entry.SetGenerateName(probeName + "-")
+	return c.Create(ctx, entry)
+}
+
+// workloadOf returns a Job, because Pod Security could refuse a Pod before fluxguard sees it.
+func workloadOf(image string) string {
+	return fmt.Sprintf(`{"apiVersion": "batch/v1", "kind": "Job", "metadata": {"namespace": "default", "name": %q},
+		"spec": {"template": {"spec": {"restartPolicy": "Never", "containers": [{"name": "check", "image": %q}]}}}}`, probeName, image)
+}
+
+func poisonWorkload(image string) probe {
+	return func(ctx context.Context, c client.Client) error {
+		var job unstructured.Unstructured
+		if err := job.UnmarshalJSON([]byte(workloadOf(image))); err != nil {
+			return err
+		}
+		return c.Create(ctx, &job)
+	}
+}
+
+// transferToNobody is refused whatever state the Namespace's owner is in.
+func transferToNobody(namespace string) probe {
+	patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %q}}}`, v1alpha1.OwnerAnnotation, probeName)
+	return func(ctx context.Context, c client.Client) error {
+		return c.Patch(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, client.RawPatch(types.MergePatchType, patch))
+	}
+}
+
+// release stores what Helm would before it installs a manifest.
+func release(manifest string) probe {
+	return func(ctx context.Context, c client.Client) error {
+		pending := helmrelease.Release{Name: probeName, Namespace: metav1.NamespaceDefault, Manifest: manifest}
+		pending.Info.Status = "pending-install"
+		content, err := json.Marshal(pending)
+		if err != nil {
+			return err
+		}
+		return releaseSecret(content)(ctx, c)
+	}
+}
+
+func releaseSecret(content []byte) probe {
+	return func(ctx context.Context, c client.Client) error {
+		return c.Create(ctx, &corev1.Secret{
+			ObjectMeta: probeMeta(map[string]string{"owner": "helm"}),
+			Type:       helmrelease.SecretType,
+			StringData: map[string]string{"release": base64.StdEncoding.EncodeToString(content)},
+		})
+	}
+}

@@ -1,0 +1,75 @@
+# For `promtool test rules`. One sample a minute; each alert is checked both quiet and firing.
+rule_files: [rules.yaml]
+tests:
+  - name: one replica is enough, none is not
+    interval: 1m
+    input_series:
+      - {series: 'up{job="fluxguard", pod="a"}', values: 0x30}
+      - {series: 'up{job="fluxguard", pod="b"}', values: 1x10 0x20}
+    promql_expr_test:
+      - {expr: 'ALERTS', eval_time: 10m, exp_samples: []}
+      - expr: &firing count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 17m
+        exp_samples: [{labels: '{alertname="FluxguardDown"}', value: 1}]
+
+  - name: denials are no failed calls
+    interval: 1m
+    input_series:
+      - &up {series: 'up{job="fluxguard"}', values: 1x120}
+      - {series: 'apiserver_admission_webhook_rejection_count{name="lock.fluxguard.io", error_type="no_error"}', values: 0+5x60}
+      - {series: 'apiserver_admission_webhook_rejection_count{name="other.example.com", error_type="calling_webhook_error"}', values: 0+5x60}
+      - {series: 'apiserver_admission_webhook_rejection_count{name="lock.fluxguard.io", error_type="calling_webhook_error"}', values: 0x20 1+1x40}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 20m, exp_samples: []}
+      - {expr: *firing, eval_time: 35m, exp_samples: [{labels: '{alertname="FluxguardUnreachable"}', value: 1}]}
+
+  - name: one error is no alert, a stream of them is
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'fluxguard_decisions_total{rule="lock", verdict="denied"}', values: 0+5x60}
+      - {series: 'fluxguard_decisions_total{rule="owner", verdict="error"}', values: 0x5 1x15 2+1x40}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 20m, exp_samples: []}
+      - {expr: *firing, eval_time: 35m, exp_samples: [{labels: '{alertname="FluxguardErrors"}', value: 1}]}
+
+  - name: decisions turn slow
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'fluxguard_decision_duration_seconds_bucket{rule="owner", le="0.1"}', values: 0+10x20 200x40}
+      - {series: 'fluxguard_decision_duration_seconds_bucket{rule="owner", le="1"}', values: 0+10x60}
+      - {series: 'fluxguard_decision_duration_seconds_bucket{rule="owner", le="+Inf"}', values: 0+10x60}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 20m, exp_samples: []}
+      - {expr: *firing, eval_time: 40m, exp_samples: [{labels: '{alertname="FluxguardSlow"}', value: 1}]}
+
+  - name: a stall lasts through the retry that hides it for a moment
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'fluxguard_stalled_managers{pod="a"}', values: 0x10 1x8 0 1x20}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 18m, exp_samples: []}
+      - {expr: *firing, eval_time: 28m, exp_samples: [{labels: '{alertname="FluxguardManagerStalled"}', value: 1}]}
+
+  - name: two replicas see a lock that expires after an hour
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'fluxguard_lock_next_expiry_timestamp_seconds{pod="a"}', values: 3600x59 stale}
+      - {series: 'fluxguard_lock_next_expiry_timestamp_seconds{pod="b"}', values: 3600x59 stale}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 44m, exp_samples: []}
+      - {expr: *firing, eval_time: 46m, exp_samples: [{labels: '{alertname="FluxguardLockExpiring"}', value: 1}]}
+      - {expr: *firing, eval_time: 62m, exp_samples: []}
+
+  - name: one replica missed the renewal, and has 14 days and an hour left
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'fluxguard_certificate_expiry_timestamp_seconds{pod="a"}', values: 1213200x120}
+      - {series: 'fluxguard_certificate_expiry_timestamp_seconds{pod="b"}', values: 7776000x120}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 59m, exp_samples: []}
+      - {expr: *firing, eval_time: 80m, exp_samples: [{labels: '{alertname="FluxguardCertificateExpiring"}', value: 1}]}
