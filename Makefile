@@ -10,7 +10,7 @@ IMAGE_PLATFORMS := $(filter linux/%,$(PLATFORMS))
 
 .DEFAULT_GOAL := build
 .DELETE_ON_ERROR:
-.PHONY: build test demo generate vet lint dist image clean
+.PHONY: build test test-flux demo generate vet lint dist image clean
 
 include tools/tools.mk
 
@@ -20,6 +20,10 @@ build: ## bin/kubectl-fluxguard, bin/webhook and bin/sandbox
 
 test: tools test-tools build ## every test; narrow it with PKG=./pkg/... TESTFLAGS='-run Lock'
 	go test -timeout 20m $(TESTFLAGS) $(or $(PKG),./...)
+
+test-flux: tools build ## against Flux's own controllers: make test-flux FLUX_BIN=DIR
+	$(if $(FLUX_BIN),,$(error set FLUX_BIN to a directory with Flux's controllers))
+	FLUX_BIN=$(abspath $(FLUX_BIN)) go test -count=1 -timeout 20m -parallel 6 -v $(TESTFLAGS) ./test/flux
 
 demo: tools build ## the three denials, against a real API server
 	@bin/sandbox test/demo.sh

@@ -19,6 +19,10 @@ func (g *Guard) ownerDelete(ctx context.Context, req *Request) (Verdict, error) 
 			return verdict, err
 		}
 	}
+	if len(others) > 0 && pruner != nil {
+		return deny("%s%s%s too, so %s may not delete it. To settle that: %s",
+			req.ID, belongsTo, others[0].Owner, pruner.Owner, transferCommand(req.ID, others[0].Owner.String())), nil
+	}
 	if len(others) > 0 {
 		return deny("%s%s%s, so %s may not delete it. Remove it through its owner. To see the evidence: kubectl fluxguard owners %s",
 			req.ID, belongsTo, others[0].Owner, name(req.User.Username), req.ID.Target()), nil

@@ -33,6 +33,10 @@ type process struct {
 
 // spawn starts a program that Stop will kill. Its output is appended to the named log.
 func (s *Sandbox) spawn(program, logName string, args ...string) (*process, error) {
+	return s.spawnFrom(s.opts.Bin, program, logName, nil, args)
+}
+
+func (s *Sandbox) spawnFrom(dir, program, logName string, env, args []string) (*process, error) {
 	log, err := os.OpenFile(s.path(logName+".log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
@@ -40,7 +44,8 @@ func (s *Sandbox) spawn(program, logName string, args ...string) (*process, erro
 	defer log.Close()
 
 	p := &process{program: program, logName: logName, args: args, exited: make(chan struct{})}
-	p.cmd = exec.Command(filepath.Join(s.opts.Bin, program), args...) //nolint:noctx // it lives until Stop
+	p.cmd = exec.Command(filepath.Join(dir, program), args...) //nolint:noctx // it lives until Stop
+	p.cmd.Env = append(os.Environ(), env...)
 	p.cmd.Stdout, p.cmd.Stderr = log, log
 	p.cmd.SysProcAttr = childAttributes()
 

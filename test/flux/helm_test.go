@@ -1,0 +1,112 @@
+package flux_test
+
+const (
+	releasedBy = `{.metadata.labels.helm\.toolkit\.fluxcd\.io/name}`
+	// failures counts towards a remediation.
+	failures = "{.status.installFailures}{.status.upgradeFailures}"
+)
+
+func (s *scene) release(manifests string) {
+	s.t.Helper()
+	s.apply(helmRelease("app", manifests))
+	s.awaitReady("hr/app")
+}
+
+// helm-controller writes to the Namespace that it is to create, and that is no claim.
+func helmCreateNamespace(s *scene) {
+	s.serveChart()
+	s.deploy(shop)
+	s.apply(helmRelease("app", configMap("NS-shop", "app")) + "    createNamespace: true\n  targetNamespace: NS-shop\n")
+	s.awaitReady("hr/app")
+	s.expect("cm/NS-shop/app", releasedBy, "app")
+	s.reconcile("ks/apps")
+	s.expect("ks/apps", ready, "True")
+	s.expect("ns/NS-shop", appliedBy, "apps")
+}
+
+func helmClaimsNamespace(s *scene) {
+	s.serveChart()
+	s.deploy(shop)
+	survived := s.remember(shopObjects()...)
+	s.apply(helmRelease("app", shop+pair("1")))
+	s.awaitPart("hr/app", message, "is owned by Kustomization/NS/apps")
+	s.expect("ns/NS-shop", appliedBy+releasedBy, "apps")
+	s.expect("deploy/api", uid, absent)
+
+	// The release goes ahead once the Kustomization lets go.
+	s.commit("repo", tree{"apps": configMap("NS", "stays")})
+	s.awaitReady("hr/app")
+	s.expect("ns/NS-shop", releasedBy, "app")
+
+	// The old marks stay on what Helm adopts, so the prune is refused until a transfer.
+	s.awaitPart("ks/apps", message, "kubectl fluxguard transfer namespace/NS-shop --to HelmRelease/NS/app")
+	survived()
+	s.run("kubectl fluxguard transfer ns/NS-shop cm/settings pvc/orders -n NS-shop --to hr/NS/app")
+	s.await("ks/apps", ready+" "+inventory, "True NS_stays__ConfigMap")
+	survived()
+}
+
+// The HelmRelease comes from Git, which would undo a bare suspension.
+func helmLock(s *scene) {
+	s.serveChart()
+	s.deploy(helmRelease("app", pair("1")))
+	s.awaitReady("hr/app")
+	s.run("kubectl fluxguard lock deploy/web")
+	s.deploy(helmRelease("app", pair("2")))
+	s.expect("hr/app", suspended, "true")
+	s.expect("deploy/api", image, imageOf("api", "1"))
+	s.fails("flux resume helmrelease app --timeout=5s", "is held for the lock")
+	s.fails("kubectl delete hr/app --wait=false", "is held for the lock")
+
+	s.run("kubectl fluxguard unlock deploy/web")
+	s.await("deploy/web", image, imageOf("web", "2"))
+	s.await("deploy/api", image, imageOf("api", "2"))
+	s.expect("hr/app", suspended+held, "")
+}
+
+// refusedWhole checks that an upgrade is refused before any of it is applied, and counts as no failure.
+func (s *scene) refusedWhole(manifests, saying string) {
+	s.t.Helper()
+	survived := s.remember("deploy/api", "deploy/web")
+	s.apply(helmRelease("app", manifests))
+	s.awaitPart("hr/app", message, saying)
+	s.reconcile("hr/app")
+	s.expect("hr/app", failures, "")
+	s.expect("deploy/api", image, imageOf("api", "1"))
+	s.expect("secret/sh.helm.release.v1.app.v2", uid, absent)
+	survived()
+}
+
+func helmLockWithoutHold(s *scene) {
+	s.serveChart()
+	s.release(pair("1"))
+	s.run("kubectl fluxguard lock deploy/web --no-hold")
+	s.refusedWhole(pair("2"), "is locked")
+
+	s.release(deployment("api", "3") + deployment("web", "1"))
+	s.expect("deploy/api", image, imageOf("api", "3"))
+	s.expect("deploy/web", locked, "all")
+}
+
+func helmPoison(s *scene) {
+	s.serveChart()
+	s.release(pair("1"))
+	s.poison(imageOf("web", "2"), "corrupts the cart")
+	s.refusedWhole(pair("2"), "corrupts the cart")
+
+	s.release(pair("3"))
+	s.expect("deploy/web", image, imageOf("web", "3"))
+}
+
+func helmTeardown(s *scene) {
+	s.serveChart()
+	s.release(shop + pair("1"))
+	s.release(shop + deployment("web", "2"))
+	s.await("deploy/api", uid, absent)
+	s.fails("kubectl delete ns/NS-shop --wait=false", "belongs to HelmRelease/NS/app")
+
+	s.run("kubectl delete hr/app --wait=false")
+	s.await("hr/app", uid, absent)
+	s.await("deploy/web", uid, absent)
+	s.await("ns/NS-shop", uid, absent)
+}

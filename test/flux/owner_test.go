@@ -1,0 +1,137 @@
+package flux_test
+
+import "fmt"
+
+// rivals has the Kustomization apps own the shop, and then the Kustomization rival render its Namespace.
+func (s *scene) rivals() (survived func()) {
+	s.t.Helper()
+	s.deploy(shop)
+	survived = s.remember(shopObjects()...)
+	s.commit("other", tree{"rival": namespaceNamed("NS-shop")})
+	s.apply(kustomization("rival", "other"))
+	s.awaitPart("ks/rival", message, "is owned by Kustomization/NS/apps")
+	s.expect("ns/NS-shop", appliedBy, "apps")
+	return survived
+}
+
+func secondKustomization(s *scene) {
+	survived := s.rivals()
+	s.fails("kubectl fluxguard conflicts -A", "NS-shop")
+	s.reconcile("ks/apps")
+	s.expect("ks/apps", ready, "True")
+
+	s.run("kubectl fluxguard transfer ns/NS-shop --to ks/NS/rival")
+	s.await("ks/rival", ready, "True")
+	s.await("ns/NS-shop", appliedBy+contest, "rival")
+
+	// The old owner is the second manager now, until Git catches up.
+	s.reconcile("ks/apps")
+	s.awaitPart("ks/apps", message, "is owned by Kustomization/NS/rival")
+	s.deploy(shopContents)
+	survived()
+}
+
+func sharedNamespace(s *scene) {
+	survived := s.rivals()
+	s.run("kubectl fluxguard share ns/NS-shop")
+	s.await("ks/rival", ready, "True")
+	s.reconcile("ks/apps")
+	s.reconcile("ks/rival")
+	s.expect("ks/apps", ready, "True")
+	s.expect("ns/NS-shop", appliedBy, "rival")
+
+	s.commit("other", tree{"rival": configMap("NS", "rest")})
+	s.awaitPart("ks/rival", message, "NS/apps")
+	survived()
+}
+
+// Both Kustomizations start on the commit at once. Each round is another throw of that race.
+func moveInOneCommit(s *scene) {
+	s.needs(kustomizeController)
+	content := func(holder string) tree {
+		content := tree{"a": configMap("NS", "a"), "b": configMap("NS", "b")}
+		content[holder] += shop
+		return content
+	}
+	s.commit("repo", content("a"))
+	s.apply(kustomization("a", "repo") + kustomization("b", "repo"))
+	s.awaitReady("ks/a")
+	s.awaitReady("ks/b")
+	survived := s.remember(shopObjects()...)
+
+	for _, holder := range []string{"b", "a", "b", "a", "b", "a"} {
+		revision := s.commit("repo", content(holder))
+		for _, target := range []string{"ks/a", "ks/b"} {
+			s.await(target, ready+" {.status.lastAppliedRevision}", "True "+revision)
+		}
+		survived()
+		s.await("ns/NS-shop", appliedBy+contest, holder)
+	}
+}
+
+func moveBetweenSources(s *scene) {
+	s.deploy(shop + configMap("NS", "stays") + configMap("NS", "goes"))
+	survived := s.remember(shopObjects()...)
+	s.commit("other", tree{"heir": shop})
+	s.apply(kustomization("heir", "other"))
+	s.awaitPart("ks/heir", message, "is owned by Kustomization/NS/apps")
+
+	s.deploy(configMap("NS", "stays"))
+	s.await("ks/heir", ready, "True")
+	survived()
+	s.await("ns/NS-shop", appliedBy+contest, "heir")
+	s.expect("cm/NS-shop/settings", appliedBy, "heir")
+	s.expect("ks/apps", inventory, "NS_stays__ConfigMap")
+	s.await("cm/goes", uid, absent)
+}
+
+// What Git removes is removed, also while other Kustomizations work on the same commit.
+func teardown(s *scene) {
+	s.needs(kustomizeController)
+	s.commit("repo", tree{"a": shop + configMap("NS", "a"), "b": namespaceNamed("NS-b") + configMap("NS", "b"), "c": namespaceNamed("NS-c")})
+	s.apply(kustomization("a", "repo") + kustomization("b", "repo") + kustomization("c", "repo"))
+	for _, target := range []string{"ks/a", "ks/b", "ks/c"} {
+		s.awaitReady(target)
+	}
+	s.fails("kubectl delete ns/NS-shop --wait=false", "belongs to Kustomization/NS/a")
+
+	s.commit("repo", tree{"a": configMap("NS", "a"), "b": configMap("NS", "b"), "c": namespaceNamed("NS-c")})
+	s.await("ns/NS-shop", uid, absent)
+	s.await("ns/NS-b", uid, absent)
+	s.run("kubectl delete ks/c --wait=false")
+	s.await("ns/NS-c", uid, absent)
+}
+
+func generator(name, artifact string) string {
+	return fmt.Sprintf(`---
+apiVersion: source.extensions.fluxcd.io/v1beta1
+kind: ArtifactGenerator
+metadata: {name: %[1]s, namespace: NS}
+spec:
+  sources: [{alias: repo, kind: ExternalArtifact, name: repo}]
+  artifacts: [{name: %[2]s, copy: [{from: "@repo/%[1]s/**", to: "@artifact/"}]}]
+`, name, artifact)
+}
+
+func secondGenerator(s *scene) {
+	s.needs(sourceWatcher)
+	const source, digest = "{.spec.sourceRef.name}", "{.status.artifact.digest}"
+	s.commit("repo", tree{"first": configMap("NS", "one"), "second": configMap("NS", "two")})
+	s.apply(generator("first", "bundle"))
+	s.awaitReady("ag/first")
+	survived, content := s.remember("ea/bundle"), s.get("ea/bundle", digest)
+
+	s.apply(generator("second", "bundle"))
+	s.awaitPart("ag/second", message, "is owned by ArtifactGenerator/NS/first")
+	s.expect("ea/bundle", source+" "+digest, "first "+content)
+
+	s.commit("repo", tree{"first": configMap("NS", "three"), "second": configMap("NS", "two")})
+	s.awaitChange("ea/bundle", digest, content)
+
+	// source-watcher deletes what it no longer generates, whoever has it by then.
+	s.apply(generator("first", "renamed"))
+	s.await("ea/bundle", source, "second")
+	s.awaitReady("ag/first")
+	s.awaitReady("ag/second")
+	survived()
+}
