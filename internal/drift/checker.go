@@ -38,7 +38,6 @@ type Options struct {
 type Checker struct {
 	Options
 	cluster   *cluster
-	mapper    meta.RESTMapper
 	clientset kubernetes.Interface
 	fetcher   *artifact.Fetcher
 
@@ -72,10 +71,8 @@ func NewChecker(config *rest.Config, mapper meta.RESTMapper, options Options) (*
 	if err != nil {
 		return nil, err
 	}
-	return &Checker{
-		Options: options, cluster: &cluster{Client: client, watch: options.Watch, served: &sync.Map{}}, mapper: mapper,
-		clientset: clientset, fetcher: artifact.NewFetcher(config),
-	}, nil
+	connected := &cluster{Client: client, mapper: mapper, watch: options.Watch, served: &sync.Map{}}
+	return &Checker{Options: options, cluster: connected.fresh(), clientset: clientset, fetcher: artifact.NewFetcher(config)}, nil
 }
 
 // Work returns how many renders and dry-runs the Checker has spent.
@@ -91,9 +88,11 @@ func (c *Checker) Check(ctx context.Context, selection Selection, scope trigger.
 	}
 	if full {
 		if c.fullPasses++; c.fullPasses > 1 {
-			meta.MaybeResetRESTMapper(c.mapper)
+			meta.MaybeResetRESTMapper(c.cluster.mapper)
 		}
 		c.cluster = c.cluster.fresh()
+	} else {
+		c.cluster.expectNewKinds()
 	}
 	c.reports = nil
 
@@ -139,7 +138,7 @@ func (p *pass) judgeAll(ctx context.Context, subjects []*subject, full bool) {
 		}
 		memories[s.ID] = m
 		for _, it := range s.items {
-			if last, known := m.outcomes[it.id]; s.wants(it.id) && (full || !known || last.err != nil) {
+			if last, known := m.outcomes[it.id]; s.wants(it.id) && (full || !known || last.err != nil || last.unwatched) {
 				probes = append(probes, &probe{item: it, of: s})
 			}
 		}
@@ -158,6 +157,7 @@ func (p *pass) judgeAll(ctx context.Context, subjects []*subject, full bool) {
 		if pr.live == nil || result.cleanAt != pr.live.GetResourceVersion() {
 			result = p.judge(ctx, pr)
 		}
+		result.unwatched = pr.kind == nil
 		mu.Lock()
 		defer mu.Unlock()
 		outcomes[pr.id] = result
@@ -211,7 +211,7 @@ func (s *subject) report(outcomes map[owners.ID]outcome) Report {
 			report.Pending = append(report.Pending, *result.pending)
 		}
 		if result.skipped != "" {
-			report.NotCompared = append(report.NotCompared, Skip{it.id, result.skipped})
+			report.NotCompared = append(report.NotCompared, Skip{s.shownID(it.id), result.skipped})
 		}
 		err = cmp.Or(err, result.err)
 	}

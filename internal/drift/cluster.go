@@ -77,10 +77,13 @@ func (m *memo[K, V]) forget(key K) bool {
 // answer, so a pass after a watch event asks again only for what was touched.
 type cluster struct {
 	*kube.Client
-	watch WatchFunc
+	mapper meta.RESTMapper
+	watch  WatchFunc
 	// served outlasts a pass: an API server that has just started leaves kinds
 	// out of discovery, and their objects must not look missing.
 	served *sync.Map
+	// rediscover reloads the cluster's kinds, at most once a pass.
+	rediscover func()
 
 	mappings memo[schema.GroupVersionKind, *meta.RESTMapping]
 	objects  memo[owners.ID, *unstructured.Unstructured]
@@ -91,7 +94,14 @@ type cluster struct {
 
 // fresh returns a cluster that remembers no object.
 func (c *cluster) fresh() *cluster {
-	return &cluster{Client: c.Client, served: c.served, watch: c.watch}
+	return &cluster{Client: c.Client, mapper: c.mapper, served: c.served, watch: c.watch, rediscover: func() {}}
+}
+
+// expectNewKinds makes a kind that is not known worth one more look, as its CRD
+// may have arrived since the last pass.
+func (c *cluster) expectNewKinds() {
+	c.mappings = memo[schema.GroupVersionKind, *meta.RESTMapping]{}
+	c.rediscover = sync.OnceFunc(func() { meta.MaybeResetRESTMapper(c.mapper) })
 }
 
 // forget drops the answers that a change to an object makes stale, and reports
@@ -110,7 +120,11 @@ func (c *cluster) forget(id owners.ID) bool {
 // mapping takes the preferred version if kind has none.
 func (c *cluster) mapping(kind schema.GroupVersionKind) (*meta.RESTMapping, error) {
 	return c.mappings.get(kind, func() (*meta.RESTMapping, error) {
-		mapping, err := c.Mapper.RESTMapping(kind.GroupKind(), kind.Version)
+		mapping, err := c.mapper.RESTMapping(kind.GroupKind(), kind.Version)
+		if meta.IsNoMatchError(err) {
+			c.rediscover()
+			mapping, err = c.mapper.RESTMapping(kind.GroupKind(), kind.Version)
+		}
 		if err == nil {
 			c.served.Store(kind, mapping)
 		} else if earlier, found := c.served.Load(kind); found {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	ssaerrors "github.com/fluxcd/pkg/ssa/errors"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -56,7 +57,12 @@ func (p *pass) foreseeChange(ctx context.Context, next *plan, pr *probe) (write,
 	var w write
 	if len(differences) > 0 {
 		result, err := p.cluster.dryRunApply(ctx, pr.item, next.fieldManager)
-		if w.record(err); err == nil {
+		if recreates(pr, err) {
+			w.note = "Flux will delete it and create it anew, as the change is to an immutable field"
+		} else {
+			w.record(err)
+		}
+		if err == nil {
 			differences = slices.DeleteFunc(compare.Exact(result, pr.live), unwritten)
 		} else {
 			differences = slices.DeleteFunc(differences, func(d compare.Difference) bool { return d.Doubtful })
@@ -75,6 +81,15 @@ func (p *pass) foreseeChange(ctx context.Context, next *plan, pr *probe) (write,
 	}
 	w.before, w.after = shown(pr.live), shown(after)
 	return w, nil
+}
+
+// recreates reports whether a Kustomization forces its way past a failed dry-run.
+func recreates(pr *probe, dryRun error) bool {
+	if pr.of.ID.Kind != owners.Kustomization || dryRun == nil || !ssaerrors.IsImmutableError(dryRun) {
+		return false
+	}
+	force, _, _ := unstructured.NestedBool(pr.of.object.Object, "spec", "force")
+	return force || says(pr.wanted, forceKey, "enabled") || says(pr.live, forceKey, "enabled")
 }
 
 // alsoRemoved returns what goes although a server-side apply would leave it.
@@ -111,6 +126,9 @@ func (p *pass) foreseePrune(ctx context.Context, pr *probe) write {
 		return write{}
 	}
 	w := write{before: shown(pr.live)}
+	if isManager(pr.id) {
+		w.note = "what it manages may be pruned with it, and is not shown"
+	}
 	w.record(p.cluster.Dynamic.Resource(pr.kind.Resource).Namespace(pr.id.Namespace).
 		Delete(ctx, pr.id.Name, metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}))
 	return w

@@ -21,7 +21,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	"github.com/fluxguard/fluxguard/internal/redact"
 	"github.com/fluxguard/fluxguard/internal/render"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
@@ -121,17 +120,10 @@ func (p *pass) loadRelease(ctx context.Context, s *subject) error {
 	if stored.status != "deployed" {
 		s.pending = fmt.Sprintf("release %s is %s", s.revision, stored.status)
 	}
-	secrets, spec := &redact.Values{}, map[string]any(nil)
-	if s.object != nil {
-		if secrets, err = render.SecretValues(ctx, s.object, p.cluster.lookup); err != nil {
-			return err
-		}
-		if err := p.inheritSecrets(ctx, s.object, secrets); err != nil {
-			return err
-		}
-		spec = specOf(s.object)
+	if err := p.learnSecrets(ctx, s); err != nil {
+		return err
 	}
-	inputs := fingerprint(spec, stored.secret.UID, stored.secret.ResourceVersion)
+	inputs := fingerprint(specOf(s.object), stored.secret.UID, stored.secret.ResourceVersion)
 	if p.reuse(s, inputs) {
 		return nil
 	}
@@ -139,7 +131,8 @@ func (p *pass) loadRelease(ctx context.Context, s *subject) error {
 	if err != nil {
 		return err
 	}
-	return p.keep(s, render.Output{Objects: objects, Secrets: secrets}, installed.Namespace, inputs)
+	p.learnFormerSecrets(ctx, s, installed.Config)
+	return p.keep(s, render.Output{Objects: objects}, installed.Namespace, inputs)
 }
 
 // markAsHelms adds what Helm adds when it applies, and does not store.

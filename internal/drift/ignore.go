@@ -18,6 +18,7 @@ import (
 const (
 	ssaKey   = "kustomize.toolkit.fluxcd.io/ssa"
 	pruneKey = "kustomize.toolkit.fluxcd.io/prune"
+	forceKey = "kustomize.toolkit.fluxcd.io/force"
 )
 
 // ignoreRules reads a Kustomization's spec.ignore or a HelmRelease's

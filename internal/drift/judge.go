@@ -19,6 +19,8 @@ type outcome struct {
 	err            error
 	// cleanAt is the resourceVersion at which there was nothing to report.
 	cleanAt string
+	// unwatched is true while the cluster lacks the kind: no event will tell of the object.
+	unwatched bool
 }
 
 func (p *pass) judge(ctx context.Context, pr *probe) outcome {
@@ -30,8 +32,8 @@ func (p *pass) judge(ctx context.Context, pr *probe) outcome {
 		return outcome{skipped: reason}
 	}
 	if pr.live == nil {
-		missing := &Finding{Object: pr.id, Missing: true}
-		if s.pending != "" && !s.Inventory.Lists(pr.id) {
+		missing := &Finding{Object: s.shownID(pr.id), Missing: true}
+		if (s.pending != "" || s.varying && !s.fromPath) && !s.Inventory.Lists(pr.id) {
 			return outcome{pending: missing}
 		}
 		return outcome{drift: missing}
@@ -42,7 +44,7 @@ func (p *pass) judge(ctx context.Context, pr *probe) outcome {
 
 	differences, unconfirmed := p.differences(ctx, pr)
 	var result outcome
-	drift, pending := Finding{Object: pr.id}, Finding{Object: pr.id}
+	drift, pending := Finding{Object: s.shownID(pr.id)}, Finding{Object: s.shownID(pr.id)}
 	for _, d := range differences {
 		finding := &drift
 		if d.Doubtful {
@@ -144,6 +146,12 @@ func (s *subject) explains(pr *probe, d compare.Difference) bool {
 		return own || d.Writer.Manager == "" || !s.isHelm() && !s.Inventory.Lists(pr.id)
 	}
 	return s.varying && own && d.Writer.Applied && pr.marked()
+}
+
+// shownID hides a secret that was substituted into an object's name.
+func (s *subject) shownID(id owners.ID) owners.ID {
+	id.Name = s.secrets.Text(id.Name)
+	return id
 }
 
 func (s *subject) field(pr *probe, d compare.Difference) Field {

@@ -11,7 +11,6 @@ import (
 
 	securejoin "github.com/cyphar/filepath-securejoin"
 	ssautil "github.com/fluxcd/pkg/ssa/utils"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -33,14 +32,15 @@ func (p *pass) loadKustomization(ctx context.Context, s *subject) error {
 	if err != nil {
 		return err
 	}
-	variables, err := render.LoadVariables(ctx, s.object, p.cluster.lookup)
+	variables, err := render.LoadVariables(ctx, s.object, p.lookup)
 	if err != nil {
 		return err
 	}
-	if err := p.inheritSecrets(ctx, s.object, variables.Secrets); err != nil {
+	if err := p.learnSecrets(ctx, s); err != nil {
 		return err
 	}
-	s.varying = s.varying || spec.PostBuild != nil && len(spec.PostBuild.SubstituteFrom) > 0
+	variables.Secrets.Merge(s.secrets)
+	s.varying = s.varying || len(render.References(s.object)) > 0
 
 	checkout, local := p.workingCopy.checkout(s, spec.Path)
 	var source artifact.Artifact
@@ -80,7 +80,7 @@ func pendingOf(s *subject, revision string) string {
 	applied, _, _ := unstructured.NestedString(s.object.Object, "status", "lastAppliedRevision")
 	observed, found, _ := unstructured.NestedInt64(s.object.Object, "status", "observedGeneration")
 	if s.paused() {
-		observed++ // Suspending is itself a change that is never observed.
+		observed++ // Suspending is itself a change, and may not have been observed.
 	}
 	switch {
 	case applied == "":
@@ -128,33 +128,6 @@ func (p *pass) checkout(ctx context.Context, source artifact.Artifact, path stri
 func isDir(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
-}
-
-// inheritSecrets adds the secret variables of the Kustomizations above a
-// manager, which may have put them into its spec. Ancestors that the user may
-// not read are passed over: what they substituted is in an object that the user
-// can read anyway.
-func (p *pass) inheritSecrets(ctx context.Context, manager *unstructured.Unstructured, secrets *redact.Values) error {
-	kind, _ := owners.FindManagerKind(owners.Kustomization)
-	for seen := map[owners.ID]bool{owners.IDOf(manager): true}; ; {
-		labels := manager.GetLabels()
-		id := owners.ID{Group: kind.Group, Kind: kind.Kind, Namespace: labels[kustomizationNamespace], Name: labels[kustomizationName]}
-		if id.Name == "" || id.Namespace == "" || seen[id] {
-			return nil
-		}
-		seen[id] = true
-		var variables render.Variables
-		var err error
-		if manager, err = p.cluster.get(ctx, id); err == nil {
-			variables, err = render.LoadVariables(ctx, manager, p.cluster.lookup)
-		}
-		if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
-			return nil
-		} else if err != nil {
-			return fmt.Errorf("%s: %w", id, err)
-		}
-		secrets.Merge(variables.Secrets)
-	}
 }
 
 // adoptHashedNames renames Secrets generated from encrypted files, and the

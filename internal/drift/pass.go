@@ -11,6 +11,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/render"
 	"github.com/fluxguard/fluxguard/pkg/owners"
@@ -28,6 +29,8 @@ type pass struct {
 	// unlisted holds the kinds of manager that RBAC hides.
 	unlisted          map[owners.Ref]error
 	allReleasesListed bool
+	// planned holds the ConfigMaps and Secrets as the change in a preview leaves them.
+	planned map[owners.ID]*unstructured.Unstructured
 }
 
 func (c *Checker) begin(ctx context.Context, selection Selection) (*pass, []*subject, error) {
@@ -49,6 +52,14 @@ func (c *Checker) begin(ctx context.Context, selection Selection) (*pass, []*sub
 }
 
 func (p *pass) end() { p.cleanUp() }
+
+// lookup is a render.Lookup.
+func (p *pass) lookup(ctx context.Context, kind, namespace, name string) (*unstructured.Unstructured, error) {
+	if object := p.planned[owners.ID{Kind: kind, Namespace: namespace, Name: name}]; object != nil {
+		return object, nil
+	}
+	return p.cluster.lookup(ctx, kind, namespace, name)
+}
 
 // loadAll loads subjects, and then the managers among their objects. Each is
 // loaded once, so cycles end.
@@ -139,6 +150,7 @@ func (p *pass) reuse(s *subject, fingerprint string) bool {
 	if last == nil || last.fingerprint != fingerprint {
 		return false
 	}
+	last.secrets.Merge(s.secrets)
 	s.desired = last.desired
 	return true
 }

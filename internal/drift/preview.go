@@ -9,8 +9,11 @@ import (
 	"slices"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/fluxguard/fluxguard/internal/changeset"
 	"github.com/fluxguard/fluxguard/internal/chartrepo"
+	"github.com/fluxguard/fluxguard/internal/render"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -42,6 +45,7 @@ func (c *Checker) Preview(ctx context.Context, selection Selection, options Prev
 	if len(subjects) == 0 && !slices.ContainsFunc(selection.Targets, owners.ID.IsNamespace) {
 		return nil, errors.New("no Kustomization, HelmRelease or Helm release manages the target")
 	}
+	p.planned = map[owners.ID]*unstructured.Unstructured{}
 	known := map[owners.ID]bool{}
 	for _, s := range subjects {
 		known[s.ID] = true
@@ -67,6 +71,8 @@ func (c *Checker) Preview(ctx context.Context, selection Selection, options Prev
 
 func (p *pass) loadPlan(ctx context.Context, next *plan, options PreviewOptions) error {
 	switch {
+	case next.err != nil:
+		return next.err
 	case next.Remote:
 		next.notes = append(next.notes, next.ID.String()+": not compared: it deploys to another cluster")
 		return nil
@@ -105,6 +111,7 @@ func (p *pass) previewPlan(ctx context.Context, next *plan, section *changeset.S
 	tick := p.counter("comparing "+section.Title, len(probes))
 	p.cluster.fetch(ctx, probes)
 	var mu sync.Mutex
+	changed := map[owners.ID]bool{}
 	inParallel(probes, func(pr *probe) {
 		defer tick()
 		w, err := p.foresee(ctx, next, pr)
@@ -121,12 +128,19 @@ func (p *pass) previewPlan(ctx context.Context, next *plan, section *changeset.S
 			section.Notes = append(section.Notes, next.secrets.Text(pr.id.String()+": "+w.note))
 		}
 		if file.Before != file.After {
-			section.Files = append(section.Files, file)
-		}
-		if child := p.reached(pr, file.Before != file.After); child != nil {
-			children = append(children, child)
+			section.Files, changed[pr.id] = append(section.Files, file), true
 		}
 	})
+	for _, pr := range probes {
+		if changed[pr.id] && pr.wanted != nil && !pr.encrypted && pr.id.Group == "" {
+			p.planned[pr.id] = pr.wanted
+		}
+	}
+	for _, pr := range probes {
+		if child := p.reached(ctx, pr, changed[pr.id]); child != nil {
+			children = append(children, child)
+		}
+	}
 	slices.SortFunc(section.Files, func(a, b changeset.File) int { return cmp.Compare(a.Path, b.Path) })
 	slices.SortFunc(children, func(a, b *subject) int { return cmp.Compare(a.ID.String(), b.ID.String()) })
 	slices.Sort(section.Notes)
@@ -135,9 +149,9 @@ func (p *pass) previewPlan(ctx context.Context, next *plan, section *changeset.S
 }
 
 // reached returns the manager that an object is, with its new spec, if that
-// spec changes or its source is the working copy.
-func (p *pass) reached(pr *probe, changed bool) *subject {
-	if pr.of.covers != nil || pr.wanted == nil || !isManager(pr.id) || pr.id.Kind != owners.Kustomization && pr.id.Kind != owners.HelmRelease {
+// spec or its values change, or its source is the working copy.
+func (p *pass) reached(ctx context.Context, pr *probe, changed bool) *subject {
+	if pr.of.covers != nil || pr.wanted == nil || pr.err != nil || !isManager(pr.id) || pr.id.Kind != owners.Kustomization && pr.id.Kind != owners.HelmRelease {
 		return nil
 	}
 	object := pr.wanted.DeepCopy()
@@ -146,9 +160,15 @@ func (p *pass) reached(pr *probe, changed bool) *subject {
 	}
 	child := subjectOf(object)
 	child.secrets.Merge(pr.of.secrets)
-	child.varying = changed
-	if _, local := p.workingCopy.checkout(child, ""); !local && !changed {
+	child.varying = changed || slices.ContainsFunc(render.References(object), func(id owners.ID) bool { return p.planned[id] != nil })
+	if _, local := p.workingCopy.checkout(child, ""); !local && !child.varying {
 		return nil
+	}
+	if changed && pr.live != nil {
+		// Its objects hold what it takes from Secrets today, which the new spec may not name.
+		today := subjectOf(pr.live)
+		child.err = p.learnSecrets(ctx, today)
+		child.secrets.Merge(today.secrets)
 	}
 	return child
 }

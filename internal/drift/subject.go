@@ -102,6 +102,9 @@ func fingerprint(inputs ...any) string {
 
 // specOf returns a manager's spec without the switch that a hold flips.
 func specOf(manager *unstructured.Unstructured) map[string]any {
+	if manager == nil {
+		return nil
+	}
 	spec, _, _ := unstructured.NestedMap(manager.Object, "spec")
 	delete(spec, "suspend")
 	return spec

@@ -26,6 +26,9 @@ import (
 // has its chart, or else from the chart that source-controller has fetched.
 func (p *pass) loadUpgrade(ctx context.Context, next *plan, options PreviewOptions) error {
 	release := render.Release{Name: next.ID.Name, Namespace: next.ID.Namespace, Values: options.Values, Upgrade: true}
+	if err := p.learnSecrets(ctx, next.subject); err != nil {
+		return err
+	}
 	if err := p.loadInstalled(ctx, next, &release); err != nil {
 		return err
 	}
@@ -54,9 +57,6 @@ func (p *pass) loadUpgrade(ctx context.Context, next *plan, options PreviewOptio
 	}
 	renders[1].secrets.Merge(next.secrets)
 	next.desired = renders[1]
-	if next.object != nil {
-		return p.inheritSecrets(ctx, next.object, next.secrets)
-	}
 	return nil
 }
 
@@ -73,6 +73,7 @@ func (p *pass) loadInstalled(ctx context.Context, next *plan, release *render.Re
 	if err != nil {
 		return err
 	}
+	p.learnFormerSecrets(ctx, next.subject, installed.Config)
 	if next.object == nil {
 		release.Values = loader.MergeMaps(installed.Config, release.Values)
 	}
@@ -95,7 +96,7 @@ func (p *pass) renderUpgrade(ctx context.Context, next *plan, load func() (*char
 	if next.object == nil {
 		output.Objects, err = render.Chart(ctx, loaded, release)
 	} else {
-		output, err = render.HelmRelease(ctx, next.object, loaded, p.cluster.lookup, release)
+		output, err = render.HelmRelease(ctx, next.object, loaded, p.lookup, release)
 		spec, _ := render.Spec[render.HelmReleaseSpec](next.object) // HelmRelease has reported any error.
 		release = spec.Release(next.object)
 		ssautil.SetCommonMetadata(output.Objects,

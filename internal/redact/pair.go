@@ -1,7 +1,9 @@
 package redact
 
 import (
+	"maps"
 	"reflect"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -32,10 +34,35 @@ func (v *Values) Pair(before, after *unstructured.Unstructured) (_, _ *unstructu
 		unstructured.RemoveNestedField(b, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
 		unstructured.RemoveNestedField(a, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
 	}
-	if len(v.whole) > 0 {
+	if !v.Empty() {
 		hide(b, a, v.In)
+		v.hideKeys(b)
+		v.hideKeys(a)
 	}
 	return before, after
+}
+
+// hideKeys masks a secret that was substituted into the name of a field.
+func (v *Values) hideKeys(value any) {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			field := value[key]
+			v.hideKeys(field)
+			if v.within(key) {
+				masked := v.Text(key)
+				for value[masked] != nil {
+					masked += "*"
+				}
+				delete(value, key)
+				value[masked] = field
+			}
+		}
+	case []any:
+		for _, item := range value {
+			v.hideKeys(item)
+		}
+	}
 }
 
 func hideField(before, after map[string]any, key string, secret func(any) bool) {

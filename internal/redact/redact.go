@@ -7,7 +7,9 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -35,6 +37,31 @@ func (v *Values) Add(value any) {
 	})
 }
 
+// AddLines is Add for values that a template may trim or indent: each line of
+// one is a secret by itself.
+func (v *Values) AddLines(value any) {
+	anyScalar(value, func(text string) bool {
+		v.Add(text)
+		for line := range strings.Lines(text) {
+			v.Add(strings.TrimSpace(line))
+		}
+		return false
+	})
+}
+
+// AddFormer records what former holds wherever current holds a secret: the
+// secret as it was before it was rotated.
+func (v *Values) AddFormer(current, former any) {
+	if fields, isMap := current.(map[string]any); isMap {
+		formerFields, _ := former.(map[string]any)
+		for key, value := range fields {
+			v.AddFormer(value, formerFields[key])
+		}
+	} else if v.In(current) && !reflect.DeepEqual(current, former) {
+		v.AddLines(former)
+	}
+}
+
 func (v *Values) add(text string) {
 	if text == "" || v.whole[text] {
 		return
@@ -57,11 +84,28 @@ func (v *Values) Merge(other *Values) {
 	}
 }
 
+// Empty reports whether there is nothing to hide.
+func (v *Values) Empty() bool { return len(v.whole) == 0 }
+
 // In reports whether a JSON value holds a secret anywhere.
 func (v *Values) In(value any) bool {
-	return len(v.whole) > 0 && anyScalar(value, func(text string) bool {
-		return v.whole[text] || slices.ContainsFunc(v.fragments, func(f string) bool { return strings.Contains(text, f) })
-	})
+	switch value := value.(type) {
+	case map[string]any:
+		for key, field := range value {
+			if v.within(key) || v.In(field) {
+				return true
+			}
+		}
+		return false
+	case []any:
+		return slices.ContainsFunc(value, v.In)
+	}
+	return anyScalar(value, func(text string) bool { return v.whole[text] || v.within(text) })
+}
+
+// within reports whether a secret is a part of text.
+func (v *Values) within(text string) bool {
+	return slices.ContainsFunc(v.fragments, func(fragment string) bool { return strings.Contains(text, fragment) })
 }
 
 // Text hides secrets in free text, such as an error that quotes its input.
@@ -87,6 +131,8 @@ func anyScalar(value any, match func(string) bool) bool {
 		return slices.ContainsFunc(value, each)
 	case string:
 		return match(value)
+	case float64: // Helm's values hold whole numbers so too.
+		return match(strconv.FormatFloat(value, 'f', -1, 64)) || match(fmt.Sprint(value))
 	default:
 		return match(fmt.Sprint(value))
 	}

@@ -2,6 +2,7 @@ package redact_test
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -73,4 +74,22 @@ func encode(t *testing.T, object *unstructured.Unstructured) string {
 		t.Fatal(err)
 	}
 	return string(encoded)
+}
+
+func FuzzPair(f *testing.F) {
+	f.Add(`{"a":"u:hunter2@db"}`, `{"a":["hunter2"]}`)
+	f.Add(`{"a":[{"name":"hunter2"},"b"]}`, `{"a":["b",{"name":"hunter2","c":null}]}`)
+	f.Add(`{"data":{"hunter2":"a"}}`, `{}`)
+	f.Fuzz(func(t *testing.T, beforeJSON, afterJSON string) {
+		var before, after unstructured.Unstructured
+		if json.Unmarshal([]byte(beforeJSON), &before.Object) != nil || json.Unmarshal([]byte(afterJSON), &after.Object) != nil {
+			return
+		}
+		var secrets redact.Values
+		secrets.Add("hunter2")
+		shownBefore, shownAfter := secrets.Pair(&before, &after)
+		if shown := encode(t, shownBefore) + encode(t, shownAfter); strings.Contains(shown, "hunter2") {
+			t.Errorf("the secret shows in %s", shown)
+		}
+	})
 }

@@ -1,12 +1,13 @@
 package render
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
@@ -34,15 +35,12 @@ func ReadValues(files ...string) (map[string]any, error) {
 	merged := map[string]any{}
 	for _, file := range files {
 		data, err := ReadFile(file)
-		if err == nil {
-			err = syntaxError(file, data)
-		}
-		if err != nil && !strings.Contains(err.Error(), "already defined") { // Helm lets the last key win.
+		if err != nil {
 			return nil, err
 		}
-		values, err := loader.LoadValues(strings.NewReader(string(data)))
+		values, err := loader.LoadValues(bytes.NewReader(data))
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", file, err)
+			return nil, cmp.Or(syntaxError(file, data), fmt.Errorf("%s: %w", file, err))
 		}
 		merged = loader.MergeMaps(merged, values)
 	}

@@ -2,6 +2,7 @@ package render
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
 	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
 )
@@ -32,17 +34,14 @@ func Decode(name string, data []byte) ([]*unstructured.Unstructured, error) {
 	var objects []*unstructured.Unstructured
 	decoder := kubeyaml.NewYAMLOrJSONDecoder(bytes.NewReader(data), 4096)
 	for {
-		var raw rawJSON
+		var raw runtime.RawExtension // For apimachinery's json, which keeps integers whole.
 		if err := decoder.Decode(&raw); errors.Is(err, io.EOF) {
 			return objects, nil
 		} else if err != nil {
-			if located := syntaxError(name, data); located != nil {
-				return nil, located
-			}
-			return nil, fmt.Errorf("%s: %w", name, err)
+			return nil, cmp.Or(syntaxError(name, data), fmt.Errorf("%s: %w", name, err))
 		}
 		var fields map[string]any
-		if json.Unmarshal(raw, &fields) != nil {
+		if json.Unmarshal(raw.Raw, &fields) != nil {
 			continue
 		}
 		found, err := objectsIn(fields)
@@ -53,18 +52,12 @@ func Decode(name string, data []byte) ([]*unstructured.Unstructured, error) {
 	}
 }
 
-// rawJSON defers decoding to apimachinery's json, which keeps integers whole.
-type rawJSON []byte
-
-func (r *rawJSON) UnmarshalJSON(data []byte) error {
-	*r = bytes.Clone(data)
-	return nil
-}
-
 func objectsIn(fields map[string]any) ([]*unstructured.Unstructured, error) {
 	object := &unstructured.Unstructured{Object: fields}
 	items, isList := fields["items"].([]any)
 	switch {
+	case object.GetName() != "" && (object.GetAPIVersion() == "") != (object.GetKind() == ""):
+		return nil, fmt.Errorf("%s needs both apiVersion and kind", object.GetName())
 	case object.GetAPIVersion() == "" || object.GetKind() == "":
 		return nil, nil
 	case strings.HasSuffix(object.GetKind(), "List") && (isList || object.GetName() == ""):

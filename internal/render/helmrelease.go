@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 
 	fluxmeta "github.com/fluxcd/pkg/apis/meta"
 	"github.com/fluxcd/pkg/chartutil"
@@ -101,12 +102,19 @@ func SecretValues(ctx context.Context, helmRelease *unstructured.Unstructured, l
 			return nil, err
 		}
 		data := secret.Data[ref.GetValuesKey()]
-		secrets.Add(string(data))
-		if values, err := common.ReadValues(data); err == nil {
-			secrets.Add(map[string]any(values))
+		if values, err := common.ReadValues(data); err == nil && ref.TargetPath == "" {
+			secrets.AddLines(map[string]any(values))
+		} else {
+			secrets.AddLines(string(data))
+			secrets.Add(strings.Trim(string(data), `"'`)) // Flux drops the quotes that mark a string.
 		}
 	}
 	return secrets, nil
+}
+
+// MergedValues merges valuesFrom and values. Its error may quote a Secret.
+func (s HelmReleaseSpec) MergedValues(ctx context.Context, namespace string, lookup Lookup) (map[string]any, error) {
+	return chartutil.ChartValuesFromReferences(ctx, logr.Discard(), lookupClient{lookup: lookup}, namespace, s.Values, s.ValuesFrom...)
 }
 
 // HelmRelease renders a chart as helm-controller would, short of adding its
@@ -121,8 +129,7 @@ func HelmRelease(ctx context.Context, helmRelease *unstructured.Unstructured, c 
 	if err != nil {
 		return Output{}, err
 	}
-	values, err := chartutil.ChartValuesFromReferences(ctx, logr.Discard(), lookupClient{lookup: lookup},
-		helmRelease.GetNamespace(), spec.Values, spec.ValuesFrom...)
+	values, err := spec.MergedValues(ctx, helmRelease.GetNamespace(), lookup)
 	if err != nil {
 		return Output{}, withoutSecrets(err, secrets)
 	}

@@ -25,7 +25,6 @@ type KustomizationSpec struct {
 	PostBuild      *struct {
 		SubstituteStrategy string
 		Substitute         map[string]string
-		SubstituteFrom     []Reference
 	}
 }
 

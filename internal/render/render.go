@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fluxguard/fluxguard/internal/redact"
+	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 // Output is a rendered set of objects.
@@ -29,10 +30,17 @@ type Output struct {
 // Lookup returns a ConfigMap or a Secret, or the API's NotFound error.
 type Lookup func(ctx context.Context, kind, namespace, name string) (*unstructured.Unstructured, error)
 
-// Reference names a ConfigMap or Secret in substituteFrom or valuesFrom.
-type Reference struct {
-	Kind, Name string
-	Optional   bool
+// References returns the ConfigMaps and Secrets that a Kustomization takes
+// variables from, or a HelmRelease values, in their order.
+func References(manager *unstructured.Unstructured) []owners.ID {
+	values, _, _ := unstructured.NestedSlice(manager.Object, "spec", "valuesFrom")
+	variables, _, _ := unstructured.NestedSlice(manager.Object, "spec", "postBuild", "substituteFrom")
+	var ids []owners.ID
+	for _, reference := range append(values, variables...) {
+		fields, _ := reference.(map[string]any)
+		ids = append(ids, owners.ID{Kind: fmt.Sprint(fields["kind"]), Namespace: manager.GetNamespace(), Name: fmt.Sprint(fields["name"])})
+	}
+	return ids
 }
 
 // lookupClient offers a Lookup to Flux's libraries, which take a whole client

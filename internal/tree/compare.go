@@ -10,12 +10,11 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/changeset"
 	"github.com/fluxguard/fluxguard/internal/redact"
-	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 // Compare renders a section of both sides and returns all their files, changed
-// or not. What a manager renders on one side is left out if it failed on the
-// other, where it would only look created or deleted.
+// or not. What a manager renders on one side is left out if it was not rendered
+// on the other, where it would only look created or deleted.
 func Compare(ctx context.Context, from, to Side, section Section, options Options) changeset.Section {
 	result := changeset.Section{Title: section.Title()}
 	renderSide := func(name string, side Side) *Tree {
@@ -41,7 +40,7 @@ func Compare(ctx context.Context, from, to Side, section Section, options Option
 	secrets.Merge(before.Secrets)
 	secrets.Merge(after.Secrets)
 	failed := func(object Object) bool {
-		return slices.ContainsFunc(object.Via, func(m owners.Ref) bool { return before.Failed[m] != nil || after.Failed[m] != nil })
+		return slices.ContainsFunc(object.Via, before.lacks) || slices.ContainsFunc(object.Via, after.lacks)
 	}
 	paths := slices.AppendSeq(slices.Collect(maps.Keys(before.Files)), maps.Keys(after.Files))
 	slices.Sort(paths)

@@ -125,20 +125,7 @@ func (b *builder) readable(id owners.ID) *unstructured.Unstructured {
 
 // missing returns a manager's references that are not in the tree, or are encrypted.
 func (b *builder) missing(manager Object) []owners.ID {
-	refs, _, _ := unstructured.NestedSlice(manager.Object, "spec", "valuesFrom")
-	variables, _, _ := unstructured.NestedSlice(manager.Object, "spec", "postBuild", "substituteFrom")
-	var missing []owners.ID
-	for _, ref := range append(refs, variables...) {
-		if id := referenceID(manager, ref); b.readable(id) == nil {
-			missing = append(missing, id)
-		}
-	}
-	return missing
-}
-
-func referenceID(manager Object, reference any) owners.ID {
-	fields, _ := reference.(map[string]any)
-	return owners.ID{Kind: fmt.Sprint(fields["kind"]), Namespace: manager.GetNamespace(), Name: fmt.Sprint(fields["name"])}
+	return slices.DeleteFunc(render.References(manager.Unstructured), func(id owners.ID) bool { return b.readable(id) != nil })
 }
 
 func (b *builder) noteMissing(manager Object, consequence string) bool {
@@ -152,8 +139,13 @@ func (b *builder) noteMissing(manager Object, consequence string) bool {
 func (b *builder) withoutMissingValues(manager Object) *unstructured.Unstructured {
 	trimmed := manager.DeepCopy()
 	if refs, found, _ := unstructured.NestedSlice(trimmed.Object, "spec", "valuesFrom"); found {
-		refs = slices.DeleteFunc(refs, func(ref any) bool { return b.readable(referenceID(manager, ref)) == nil })
-		_ = unstructured.SetNestedSlice(trimmed.Object, refs, "spec", "valuesFrom") // spec is a map: it was just read.
+		var readable []any
+		for i, id := range render.References(trimmed)[:len(refs)] {
+			if b.readable(id) != nil {
+				readable = append(readable, refs[i])
+			}
+		}
+		_ = unstructured.SetNestedSlice(trimmed.Object, readable, "spec", "valuesFrom") // spec is a map: it was just read.
 	}
 	return trimmed
 }

@@ -35,10 +35,12 @@ func Open(path string) (Side, error) {
 // IsChart reports whether the side is a Helm chart.
 func (s Side) IsChart() bool { return isChart(s.dir) || strings.HasSuffix(s.dir, ".tgz") }
 
-// Section is one way to render both sides. At most one field is set.
+// Section is one way to render both sides. Values and Cluster are never both set.
 type Section struct {
 	// Values is a values file for a chart.
 	Values string
+	// valuesOf holds each side's copy of it; one without a copy has no entry.
+	valuesOf map[Side][]string
 	// Cluster is the directory of one of a repository's clusters.
 	Cluster string
 }
@@ -50,11 +52,11 @@ func (s Section) Title() string { return s.Values + s.Cluster }
 func Sections(from, to Side, valuesFiles []string) ([]Section, error) {
 	var sections []Section
 	for _, file := range valuesFiles {
-		section := Section{Values: file}
 		if !from.IsChart() && !to.IsChart() {
 			return nil, errors.New("values files are for charts, and neither side has a Chart.yaml")
 		}
-		if len(from.valuesFiles(section))+len(to.valuesFiles(section)) == 0 {
+		section := Section{Values: file, valuesOf: copiesOf(file, from, to)}
+		if len(section.valuesOf) == 0 {
 			return nil, fmt.Errorf("values file %s is in neither chart, nor in the working directory", file)
 		}
 		sections = append(sections, section)
@@ -73,16 +75,24 @@ func Sections(from, to Side, valuesFiles []string) ([]Section, error) {
 	return sections, nil
 }
 
-// valuesFiles prefers the side's own copy, so that a change to the file shows.
-func (s Side) valuesFiles(section Section) []string {
-	if section.Values != "" {
-		for _, file := range []string{filepath.Join(s.dir, section.Values), section.Values} {
-			if exists(file) {
-				return []string{file}
+// copiesOf gives each side its own copy of a values file, so that a change to
+// the file shows. A side without one reads the file as it was named.
+func copiesOf(file string, from, to Side) map[Side][]string {
+	named, _ := render.LocalCheckout(file) // Its Dir stays empty if there is no such file.
+	copies := map[Side][]string{}
+	for side, other := range map[Side]Side{from: to, to: from} {
+		candidates := []string{filepath.Join(side.dir, file)}
+		for _, base := range [][2]string{{other.dir, side.dir}, {other.root, side.root}} {
+			if relative, err := filepath.Rel(base[0], named.Dir); err == nil && filepath.IsLocal(relative) && !within(side.dir, named.Dir) {
+				candidates = append(candidates, filepath.Join(base[1], relative))
 			}
 		}
+		candidates = append(candidates, file)
+		if i := slices.IndexFunc(candidates, exists); i >= 0 {
+			copies[side] = candidates[i : i+1]
+		}
 	}
-	return nil
+	return copies
 }
 
 // clusters follows Flux's convention: a cluster is a topmost directory under

@@ -57,7 +57,7 @@ func (b *builder) inRepository(manager Object, file string) (string, error) {
 	case (own.URL == "" || spec.URL == "") && found != "" && path.Clean("/"+file) != "/":
 		return found, nil
 	}
-	b.notef(owners.IDOf(manager), "not rendered: %s of %s is not in this tree", cmp.Or(file, "./"), source)
+	b.skip(manager, cmp.Or(file, "./")+" of "+source.String())
 	return "", nil
 }
 
@@ -80,7 +80,7 @@ func (b *builder) chart(ctx context.Context, manager Object, release render.Helm
 	case ref.Kind == "GitRepository" || ref.Kind == "Bucket":
 		return b.localChart(ctx, manager, release, name)
 	case !found || source.URL == "":
-		b.notef(owners.IDOf(manager), "not rendered: %s is not in this tree", ref)
+		b.skip(manager, ref.String())
 		return nil, nil
 	case ref.Kind == "OCIRepository":
 		remote.Version = cmp.Or(source.Ref.Digest, source.Ref.Semver, source.Ref.Tag, "latest")

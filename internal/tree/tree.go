@@ -41,6 +41,8 @@ type Tree struct {
 	Secrets *redact.Values
 	// Failed holds the managers that could not be rendered.
 	Failed map[owners.Ref]error
+	// Skipped holds those whose source is not in the directory.
+	Skipped map[owners.Ref]bool
 	// Notes say what was left out because it is not in the directory.
 	Notes []string
 }
@@ -70,7 +72,7 @@ type builder struct {
 func Render(ctx context.Context, side Side, section Section, options Options) (*Tree, error) {
 	b := &builder{
 		Options: options,
-		Tree:    Tree{Files: map[string][]Object{}, Secrets: &redact.Values{}, Failed: map[owners.Ref]error{}},
+		Tree:    Tree{Files: map[string][]Object{}, Secrets: &redact.Values{}, Failed: map[owners.Ref]error{}, Skipped: map[owners.Ref]bool{}},
 		side:    side,
 		latest:  map[owners.ID]Object{},
 	}
@@ -92,7 +94,7 @@ func (b *builder) entry(ctx context.Context, section Section) ([]*unstructured.U
 	if !b.side.IsChart() {
 		return b.side.manifests(section.Cluster)
 	}
-	values, err := render.ReadValues(b.side.valuesFiles(section)...)
+	values, err := render.ReadValues(section.valuesOf[b.side]...)
 	if err != nil {
 		return nil, err
 	}
@@ -146,6 +148,15 @@ func clusterScoped(object *unstructured.Unstructured) bool {
 func (b *builder) notef(manager owners.ID, format string, args ...any) {
 	b.Notes = append(b.Notes, manager.String()+": "+fmt.Sprintf(format, args...))
 }
+
+func (b *builder) skip(manager Object, absent string) {
+	id := owners.IDOf(manager)
+	b.Skipped[id.Ref()] = true
+	b.notef(id, "not rendered: %s is not in this tree", absent)
+}
+
+// lacks reports whether a manager is in the tree, and its objects are not.
+func (t *Tree) lacks(manager owners.Ref) bool { return t.Failed[manager] != nil || t.Skipped[manager] }
 
 // Failures returns a line for each manager that could not be rendered.
 func (t *Tree) Failures() []string {

@@ -127,6 +127,16 @@ to: HelmRelease/shop/inner: execution error at (inner/templates/config.yaml:4:11
 [clusters/staging]`)
 }
 
+func TestMovedSourceDoesNotLookPruned(t *testing.T) {
+	inTree := "-- release.yaml --\n" + helmRelease("web", localChart("web")) +
+		"-- charts/web/Chart.yaml --\n{apiVersion: v2, name: web, version: 1.0.0}\n" +
+		"-- charts/web/templates/config.yaml --\n{apiVersion: v1, kind: ConfigMap, metadata: {name: web}}\n"
+	expect(t, compare(t, t.TempDir(), inTree, strings.Replace(inTree, "GitRepository", "HelmRepository", 1)), `
+[]
+changed shop/HelmRelease/web.yaml | kind: HelmRepository
+HelmRelease/shop/web: not rendered: HelmRepository/flux-system/flux-system is not in this tree`)
+}
+
 func TestCyclesEnd(t *testing.T) {
 	repository := func(name string) string {
 		return "-- release.yaml --\n" + helmRelease("a", localChart("loop")) +

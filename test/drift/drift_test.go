@@ -26,7 +26,13 @@ func TestCluster(t *testing.T) {
 		"Preview":                 testPreview,
 		"ReadOnlyUser":            testReadOnlyUser,
 		"Locked":                  testLocked,
-		"EveryKind": testEveryKind,
+		"EveryKind":               testEveryKind,
+		"SubstitutedSecrets":      testSubstitutedSecrets,
+		"RotatedHelmSecret":       testRotatedHelmSecret,
+		"PreviewFollowsVariables": testPreviewFollowsVariables,
+		"PreviewOfImmutableField": testPreviewOfImmutableField,
+		"LateCRD":                 testLateCRD,
+		"ExpiredWatch":            testExpiredWatch,
 		"Load":                    testLoad,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, c) })

@@ -4,7 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fluxguard/fluxguard/internal/chartrepo"
 	"github.com/fluxguard/fluxguard/internal/drift"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
@@ -30,31 +29,6 @@ stringData:
 -- templates/optional.yaml --
 {{ if .Values.optional }}{apiVersion: v1, kind: ConfigMap, metadata: {name: optional}}{{ end }}
 `
-}
-
-// expectPreview compares the changed lines of a preview, under their files.
-func (n tenant) expectPreview(selection drift.Selection, path string, values map[string]any, want string) {
-	n.t.Helper()
-	options := drift.PreviewOptions{Charts: chartrepo.New(n.t.TempDir()), Values: values}
-	sections, err := n.checker(drift.Options{Path: path}).Preview(n.t.Context(), selection, options)
-	must(n.t, err)
-	var got string
-	for _, section := range sections {
-		for _, line := range append(section.Errors, section.Notes...) {
-			got += "\n" + line
-		}
-		for _, file := range section.Changed() {
-			got += "\n" + string(file.Action()) + " " + file.Path + file.Refusal
-			for _, line := range strings.Split(file.Unified(), "\n")[2:] {
-				if file.Action() == "changed" && line != "" && strings.Contains("+-", line[:1]) {
-					got += "\n" + line[:1] + strings.TrimSpace(line[1:])
-				}
-			}
-		}
-	}
-	if got != n.expand(want) {
-		n.t.Errorf("got:%s\nwant:%s", got, n.expand(want))
-	}
 }
 
 // Helm 3 updates, and Helm 4 applies server-side.
@@ -138,36 +112,4 @@ changed NS/Deployment/web.yaml
 -replicas: 4
 +replicas: 2
 created NS/ServiceAccount/web.yaml`)
-}
-
-func testPreview(t *testing.T, c cluster) {
-	n := c.tenant(t, "preview")
-	dir := n.deploy("-- app.yaml --\n"+app()+`---
-{apiVersion: v1, kind: ConfigMap, metadata: {name: old, namespace: NS}}
----
-{apiVersion: v1, kind: ConfigMap, metadata: {name: kept, namespace: NS, annotations: {kustomize.toolkit.fluxcd.io/prune: disabled}}}`, "")
-	n.expectPreview(n.kustomization("app"), dir, nil, "")
-
-	// Flux reverts what kubectl added, and leaves what another field manager did.
-	n.run("kubectl set env deploy/web HOTFIX=1")
-	n.run("kubectl set env deploy/web STAYS=1 --field-manager=alice")
-	next := strings.NewReplacer("1.0.0", "1.1.0", "            - {name: MODE, value: production}\n", "").Replace(app())
-	change := n.files("-- app.yaml --\n" + next + "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: new, namespace: NS}}")
-	n.expectPreview(n.kustomization("app"), change, nil, `
-created NS/ConfigMap/new.yaml
-pruned NS/ConfigMap/old.yaml
-changed NS/Deployment/web.yaml
--- name: MODE
--value: production
--- name: HOTFIX
--value: "1"
--image: ghcr.io/acme/web:1.0.0
-+image: ghcr.io/acme/web:1.1.0`)
-
-	// The proof of a preview is that applying the change leaves nothing to preview.
-	n.reconcile("app", change, "v2")
-	n.expectPreview(n.kustomization("app"), change, nil, "")
-	if env := n.run("kubectl set env deploy/web --list"); strings.Contains(env, "HOTFIX") || !strings.Contains(env, "STAYS") {
-		t.Errorf("Flux did not do as previewed:\n%s", env)
-	}
 }
