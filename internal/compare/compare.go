@@ -30,6 +30,9 @@ type Difference struct {
 	// Doubtful marks a difference that the API server probably made itself, by
 	// a default or a mutating webhook. Only a dry-run can tell.
 	Doubtful bool
+	// Atomic marks a part of a value that is held as a whole. Its Writer holds
+	// the defaults in it too.
+	Atomic bool
 
 	item bool // The field is an item of a keyed list.
 }
@@ -108,7 +111,7 @@ type walker struct {
 
 func (w *walker) differ(at place, wanted, live any, doubtful bool) {
 	w.found = append(w.found, Difference{
-		Path: strings.TrimPrefix(at.path, "."), Pointer: at.pointer, Wanted: wanted, Live: live, Writer: at.writer(), item: at.item,
+		Path: strings.TrimPrefix(at.path, "."), Pointer: at.pointer, Wanted: wanted, Live: live, Writer: at.writer(), item: at.item, Atomic: at.atomic,
 		Doubtful: !w.exact && (doubtful || w.Applied && at.heldBy(w.FieldManager)),
 	})
 }
@@ -221,7 +224,7 @@ func (w *walker) unwanted(at place, live any) {
 func (w *walker) remove(at place, live any, doubtful bool) {
 	if fields, isMap := live.(map[string]any); isMap && len(fields) > 0 && (at.name == "labels" || at.name == "annotations") {
 		for _, key := range slices.Sorted(maps.Keys(fields)) {
-			w.differ(at.field(key), nil, fields[key], doubtful)
+			w.differ(at.field(key), nil, fields[key], doubtful || isDefault(key, fields[key]))
 		}
 		return
 	}

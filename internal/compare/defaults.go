@@ -6,7 +6,8 @@ package compare
 // seem to have set each default by hand.
 func isDefault(name string, value any) bool {
 	switch name {
-	case "clusterIP", "clusterIPs", "ipFamilies", "nodePort", "serviceAccount", "volumeName", "status":
+	case "clusterIP", "clusterIPs", "ipFamilies", "nodePort", "serviceAccount", "volumeName", "status",
+		"controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name":
 		return true
 	case "imagePullPolicy":
 		return value == "IfNotPresent" || value == "Always"
@@ -27,6 +28,10 @@ func defaultValue(name string) (value any, found bool) {
 		return "v1", true
 	case "kind":
 		return "PersistentVolumeClaim", true
+	case "apiGroup":
+		return "rbac.authorization.k8s.io", true
+	case "phase":
+		return "Pending", true
 	case "scheme":
 		return "HTTP", true
 	case "scope":
@@ -71,6 +76,8 @@ func defaultValue(name string) (value any, found bool) {
 		return int64(30), true
 	case "defaultMode":
 		return int64(0o644), true
+	case "expirationSeconds":
+		return int64(3600), true
 	case "progressDeadlineSeconds":
 		return int64(600), true
 	}

@@ -88,6 +88,10 @@ func (p *pass) differences(ctx context.Context, pr *probe) (differences []compar
 	p.dryRuns.Add(1)
 	result, err := p.cluster.dryRunApply(ctx, pr.item, s.fieldManager)
 	if err != nil {
+		for i, d := range suspected {
+			// What only the manager wrote, and no longer wants, may be a CRD's default.
+			suspected[i].Doubtful = d.Doubtful || d.Atomic && d.Wanted == nil && d.Writer.Manager == s.fieldManager
+		}
 		return suspected, s.secrets.Text(whyUnconfirmed(err))
 	}
 	// Controllers write all the time. Against a newer object, the result would

@@ -25,5 +25,6 @@ func testEveryKind(t *testing.T, c cluster) {
 	}
 	n.expectPreview(n.kustomization("app"), dir, nil, "")
 	// With a path and no dry-run, nothing but our own knowledge tells a default from a change.
-	n.plugin("drift ks/app --as=NS --path "+dir, 0, "app: clean")
+	n.plugin("drift ks/app --as=NS --path "+dir, 0, `app: clean .*\n(.* is not compared: only a dry-run could tell.*\n)+\z`)
+	n.plugin("diff ks/app --as=NS --path "+dir, 1, "app: 1 changed$", "^-.* weight: 7$", "Widget/one: unconfirmed")
 }
