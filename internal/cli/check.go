@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"slices"
+	"cmp"
 
 	"github.com/spf13/cobra"
 	"k8s.io/kubectl/pkg/util/templates"
@@ -18,7 +18,7 @@ func newCheckCommand(s *session) *cobra.Command {
 		Long: templates.LongDesc(`
 			Dry-run a write that each rule must refuse, and look at the replicas, the certificate, the versions and the holds. It changes nothing.
 
-			The exit code is 0 if no check failed, 1 if one did, and 2 if none could be run. A rule that only warns has failed.`),
+			The exit code is 1 if a check failed, 2 if none did but one could not be run, and otherwise 0. A rule that only warns has failed.`),
 		Example: templates.Examples(`
 			# After an install or an upgrade
 			kubectl fluxguard check`),
@@ -47,14 +47,23 @@ func newCheckCommand(s *session) *cobra.Command {
 			} else {
 				err = printResults(s, found)
 			}
-			if err == nil && slices.ContainsFunc(found.Items, func(r install.Result) bool { return r.Status == install.Failed }) {
-				return exitFindings
-			}
-			return err
+			return cmp.Or(err, exitCodeOf(found.Items))
 		},
 	}
 	format.addFlag(cmd)
 	return cmd
+}
+
+func exitCodeOf(results []install.Result) (code error) {
+	for _, result := range results {
+		if result.Status == install.Failed {
+			return exitFindings
+		}
+		if result.Status == install.Unknown {
+			code = exitTrouble
+		}
+	}
+	return code
 }
 
 func printResults(s *session, found report[install.Result]) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/Masterminds/semver/v3"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/internal/match"
 	"github.com/fluxguard/fluxguard/internal/text"
 	"github.com/fluxguard/fluxguard/manifests"
 	"github.com/fluxguard/fluxguard/pkg/owners"
@@ -26,8 +28,10 @@ type Status string
 // The statuses.
 const (
 	OK Status = "ok"
-	// Warning needs attention, or could not be told.
+	// Warning needs attention.
 	Warning Status = "warning"
+	// Unknown could not be told, mostly for lack of a right.
+	Unknown Status = "unknown"
 	// Failed is something that fluxguard should do and does not.
 	Failed Status = "failed"
 )
@@ -50,7 +54,7 @@ func ok(format string, args ...any) Result {
 }
 
 func unknown(err error) Result {
-	return Result{Status: Warning, Detail: "cannot tell: " + err.Error(), Remedy: "run check as a cluster admin"}
+	return Result{Status: Unknown, Detail: err.Error(), Remedy: "run check as a cluster admin"}
 }
 
 const (
@@ -63,15 +67,33 @@ const (
 func (c *Cluster) Check(ctx context.Context, tools owners.Tools, pluginVersion string) ([]Result, error) {
 	var config admissionv1.ValidatingWebhookConfiguration
 	if err := c.client.Get(ctx, client.ObjectKey{Name: manifests.Name}, &config); absent(err) {
-		return []Result{{"webhook", Failed, "no webhook is registered, so nothing is enforced", "kubectl fluxguard install"}}, nil
+		return []Result{{"webhooks", Failed, "none is registered, so nothing is enforced", "kubectl fluxguard install"}}, nil
 	} else if err != nil {
 		return nil, err
 	}
-	return slices.Concat(c.checkRules(ctx, &config, tools), []Result{
+	return slices.Concat([]Result{checkWebhooks(&config).named("webhooks")}, c.checkRules(ctx, &config, tools), []Result{
 		c.checkReplicas(ctx).named("replicas"),
 		c.checkCertificate(ctx, &config, time.Now()).named("certificate"),
 		c.checkVersion(ctx, pluginVersion).named("version"),
 	}), nil
+}
+
+// checkWebhooks covers those that no dry-run can reach without a lock to break.
+func checkWebhooks(config *admissionv1.ValidatingWebhookConfiguration) Result {
+	var missing []string
+	for _, webhook := range match.Configuration().Webhooks {
+		if webhook.Name != match.ReleaseWebhook && !registers(config, webhook.Name) {
+			missing = append(missing, webhook.Name)
+		}
+	}
+	if len(missing) > 0 {
+		return Result{Status: Failed, Detail: "not registered: " + strings.Join(missing, ", "), Remedy: "apply the manifests of this version, or run kubectl fluxguard install"}
+	}
+	return ok("%d are registered", len(config.Webhooks))
+}
+
+func registers(config *admissionv1.ValidatingWebhookConfiguration, name string) bool {
+	return slices.ContainsFunc(config.Webhooks, func(w admissionv1.ValidatingWebhook) bool { return w.Name == name })
 }
 
 func (c *Cluster) checkReplicas(ctx context.Context) Result {

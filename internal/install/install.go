@@ -87,7 +87,7 @@ func (c *Cluster) Install(ctx context.Context, objects []*unstructured.Unstructu
 			}
 		}
 		if err := c.apply(ctx, object); err != nil {
-			return err
+			return fmt.Errorf("%w; run install again to finish", err)
 		}
 		progress(Change{Describe(object), "applied"})
 	}

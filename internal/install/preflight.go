@@ -21,7 +21,10 @@ import (
 // oldestKubernetes is the first release in which match conditions and ValidatingAdmissionPolicy are stable.
 const oldestKubernetes = "1.30"
 
-const certManagerGroup = "cert-manager.io"
+const (
+	certManagerGroup = "cert-manager.io"
+	askAnAdmin       = "install as a cluster admin, or hand one the output of --export"
+)
 
 // Preflight returns the first reason why installing the objects would fail. It writes nothing.
 func (c *Cluster) Preflight(ctx context.Context, objects []*unstructured.Unstructured) error {
@@ -40,20 +43,40 @@ func (c *Cluster) Preflight(ctx context.Context, objects []*unstructured.Unstruc
 	if err := c.notRunByFlux(ctx, "change it in Git"); err != nil {
 		return err
 	}
-
-	var namespace corev1.Namespace
-	if err := c.client.Get(ctx, client.ObjectKey{Name: manifests.Namespace}, &namespace); client.IgnoreNotFound(err) != nil {
+	if err := c.namespacesTake(ctx, objects); err != nil {
 		return err
 	}
-	if namespace.DeletionTimestamp != nil {
-		return fmt.Errorf("namespace %s is still being deleted: try again when it is gone", manifests.Namespace)
+	return c.certificateIsAtHand(ctx, objects)
+}
+
+func (c *Cluster) namespacesTake(ctx context.Context, objects []*unstructured.Unstructured) error {
+	seen := map[string]bool{"": true}
+	for _, object := range objects {
+		name := object.GetNamespace()
+		if seen[name] {
+			continue
+		}
+		seen[name] = true
+		var namespace corev1.Namespace
+		switch err := c.client.Get(ctx, client.ObjectKey{Name: name}, &namespace); {
+		case apierrors.IsNotFound(err) && name != manifests.Namespace:
+			return fmt.Errorf("namespace %s does not exist, and %s belongs in it", name, Describe(object))
+		case client.IgnoreNotFound(err) != nil:
+			return err
+		case namespace.DeletionTimestamp != nil:
+			return fmt.Errorf("namespace %s is still being deleted: try again when it is gone", name)
+		}
 	}
+	return nil
+}
+
+func (c *Cluster) certificateIsAtHand(ctx context.Context, objects []*unstructured.Unstructured) error {
 	for _, object := range objects {
 		if object.GroupVersionKind().Group == certManagerGroup {
 			return c.certManagerAnswers(ctx, object)
 		}
 	}
-	err = c.client.Get(ctx, client.ObjectKey{Namespace: manifests.Namespace, Name: manifests.TLSSecret}, &corev1.Secret{})
+	err := c.client.Get(ctx, client.ObjectKey{Namespace: manifests.Namespace, Name: manifests.TLSSecret}, &corev1.Secret{})
 	if apierrors.IsNotFound(err) {
 		return fmt.Errorf("--ca-bundle needs your certificate in the Secret %s/%s, which does not exist", manifests.Namespace, manifests.TLSSecret)
 	}
@@ -93,14 +116,18 @@ func (c *Cluster) mayApply(ctx context.Context, object *unstructured.Unstructure
 			return err
 		}
 		if !review.Status.Allowed {
-			return fmt.Errorf("you may not %s %s: install as a cluster admin, or hand one the output of --export", verb, Describe(object))
+			return fmt.Errorf("you may not %s %s: %s", verb, Describe(object), askAnAdmin)
 		}
 	}
-	// A dry-run also shows a role that grants more than the user has, and the cluster's own policies.
-	if object.GetNamespace() == "" && !strings.HasSuffix(kind.Kind, "Binding") {
-		return c.apply(ctx, object, client.DryRunAll)
+	if object.GetNamespace() != "" || strings.HasSuffix(kind.Kind, "Binding") {
+		return nil
 	}
-	return nil
+	// A dry-run also shows a role that grants more than the user has, and the cluster's own policies.
+	err = c.apply(ctx, object, client.DryRunAll)
+	if apierrors.IsForbidden(err) && strings.Contains(err.Error(), "attempting to grant") { // it goes on for a page
+		return fmt.Errorf("you may not grant the rights in %s: %s", Describe(object), askAnAdmin)
+	}
+	return err
 }
 
 // certManagerAnswers finds a cert-manager whose CRDs exist but whose own webhook is down.

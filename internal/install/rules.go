@@ -117,7 +117,7 @@ func (c *Cluster) checkOwner(ctx context.Context, tools owners.Tools) (Result, s
 }
 
 func (c *Cluster) checkRelease(ctx context.Context, config *admissionv1.ValidatingWebhookConfiguration, offences []string) Result {
-	if !slices.ContainsFunc(config.Webhooks, func(w admissionv1.ValidatingWebhook) bool { return w.Name == match.ReleaseWebhook }) {
+	if !registers(config, match.ReleaseWebhook) {
 		return Result{Status: Warning, Detail: "it is not installed, so a refusal can leave a release half applied", Remedy: "install without the no-release-rule component"}
 	}
 	if len(offences) > 0 {

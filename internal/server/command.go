@@ -3,10 +3,13 @@
 package server
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -27,6 +30,24 @@ type options struct {
 	ownAllKinds, profiling                        bool
 }
 
+// validate finds what would otherwise fail only after the first lines of the log, or never.
+func (o *options) validate() error {
+	for _, pattern := range slices.Concat(o.scalers, o.restorers) {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return fmt.Errorf("user pattern %q: %w", pattern, err)
+		}
+	}
+	for flag, address := range map[string]string{"webhook": o.webhookAddress, "health": o.healthAddress, "metrics": o.metricsAddress} {
+		if resolved, err := net.ResolveTCPAddr("tcp", address); err != nil || resolved.Port == 0 {
+			return fmt.Errorf("--%s-address %q is not [HOST]:PORT", flag, address)
+		}
+	}
+	if o.shutdownDelay < 0 {
+		return errors.New("--shutdown-delay must not be negative")
+	}
+	return nil
+}
+
 // NewCommand returns the webhook's command line.
 func NewCommand() *cobra.Command {
 	o := &options{modes: Modes{}}
@@ -38,15 +59,16 @@ func NewCommand() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			for _, pattern := range slices.Concat(o.scalers, o.restorers) {
-				if _, err := path.Match(pattern, ""); err != nil {
-					return fmt.Errorf("user pattern %q: %w", pattern, err)
-				}
+			if err := o.validate(); err != nil {
+				return err
 			}
 			log := slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
 			klog.SetSlogLogger(log)
 			ctrllog.SetLogger(logr.FromSlogHandler(log.Handler()))
-			return run(cmd.Context(), o, log)
+			if err := run(cmd.Context(), o, log); err != nil {
+				return errors.New(strings.Join(strings.Fields(err.Error()), " ")) // YAML's errors take several lines
+			}
+			return nil
 		},
 	}
 

@@ -1,0 +1,184 @@
+package install_test
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/fluxguard/fluxguard/test/fluxsim"
+	"github.com/fluxguard/fluxguard/test/sandbox"
+)
+
+// One cluster goes from nothing to guarded and back, so each step needs those before it.
+func TestLifecycle(t *testing.T) {
+	t.Parallel()
+	cluster := sandbox.New(t, sandbox.Options{NoInstall: true, WebhookArgs: []string{"--shutdown-delay=0s"}})
+	s := &site{Sandbox: cluster, front: newFront(t, cluster)}
+	for _, step := range []step[*site]{
+		{"nothing is installed", nothingIsInstalled},
+		{"preflight", preflight},
+		{"conflicts", conflicts},
+		{"interrupted install", interruptedInstall},
+		{"warn mode", warnMode},
+		{"enforce with own certificate", enforce},
+		{"check finds rules that are not enforced", unenforcedRules},
+		{"run by Flux", runByFlux},
+		{"check finds an outage and a stale hold", outage},
+		{"uninstall", uninstall},
+	} {
+		if !t.Run(step.name, func(t *testing.T) { step.run(t, s) }) {
+			return
+		}
+	}
+}
+
+func nothingIsInstalled(t *testing.T, s *site) {
+	s.plugin(t, "check").expect(t, 1, `^webhooks +failed +none is registered`, `-> kubectl fluxguard install$`)
+	s.plugin(t, "version").expect(t, 0, `^Webhook Version: not installed$`)
+	s.plugin(t, "uninstall").expect(t, 0, `not installed, and nothing is held`)
+	s.expectNoWrites(t)
+}
+
+func preflight(t *testing.T, s *site) {
+	refused := func(cause string, args ...string) {
+		t.Helper()
+		s.plugin(t, append([]string{"install", "--image", image}, args...)...).expect(t, 1, oneLine(cause))
+		s.expectNoWrites(t)
+	}
+	refused("cert-manager is not installed")
+	refused("needs your certificate in the Secret fluxguard-system/fluxguard-tls", "--ca-bundle", writeFile(t, "ca.crt", string(s.Config.CAData)))
+	applyFile(t, s.Sandbox, sandbox.Program(t, "cert-manager-crds.yaml"))
+	refused("does not serve PrometheusRule", "--component", "monitoring")
+	refused("you may not create Namespace/fluxguard-system", "--as", "nobody")
+	refused(`namespace flux-system does not exist`, "--component", "drift-watcher")
+	s.play(fault{version: "v1.29.4"})
+	refused("runs Kubernetes v1.29.4, and fluxguard needs 1.30")
+
+	// Who may write every object may still not grant what they lack.
+	applyFile(t, s.Sandbox, "testdata/deployer.yaml")
+	awaitKubectl(t, s.Sandbox, "^yes", "auth", "can-i", "create", "services", "--as", "deployer")
+	refused("you may not grant the rights in ClusterRole/fluxguard", "--as", "deployer")
+
+	applyFile(t, s.Sandbox, "testdata/cert-manager-down.yaml")
+	awaitKubectl(t, s.Sandbox, "cert-manager is not ready", "fluxguard", "install", "--dry-run")
+	refused("cert-manager is not ready")
+	s.Kubectl(t, "delete", "-f", "testdata/cert-manager-down.yaml")
+	awaitKubectl(t, s.Sandbox, `^ValidatingWebhookConfiguration/fluxguard applied \(dry run\)$`, "fluxguard", "install", "--dry-run", "--kubeconfig", s.kubeconfig)
+	s.expectNoWrites(t)
+}
+
+func conflicts(t *testing.T, s *site) {
+	sandbox.Require(t, reconcile(t, s.Sandbox, "rival", "shop"))
+	sandbox.Require(t, reconcile(t, s.Sandbox, "shop", "shop"))
+	// The Deployment is claimed twice as well, but only the component would guard it.
+	s.plugin(t, "install").expect(t, 1, `Namespace/shop .*kubectl fluxguard transfer`, `^error: nothing was installed.* 1 conflict\..*--mode warn`).lacks(t, "Deployment/shop/web")
+	s.plugin(t, "install", "--component", "owner-all-kinds").expect(t, 1, `Deployment/shop/web`, `2 conflicts`)
+	s.plugin(t, "install", "--mode", "owner=warn", "--dry-run").expect(t, 0)
+	s.expectNoWrites(t)
+}
+
+func interruptedInstall(t *testing.T, s *site) {
+	s.play(fault{cutAfter: 5})
+	s.plugin(t, "install", "--mode", "warn").expect(t, 1, `^error: .*the connection is cut.*run install again`)
+	s.play(fault{})
+
+	interrupt := func(t *testing.T, p *os.Process) { sandbox.Require(t, p.Signal(os.Interrupt)) }
+	s.install(t, interrupt, "--mode", "warn").expect(t, 1, `^error: the webhook did not become ready: .*run install again$`)
+	kubectl(t, s.Sandbox, "get", "validatingwebhookconfiguration", "fluxguard").expect(t, 1, "NotFound")
+}
+
+func warnMode(t *testing.T, s *site) {
+	s.install(t, s.rollOut, "--mode", "warn").expect(t, 0, `^fluxguard is installed and answers`)
+	sandbox.Require(t, reconcile(t, s.Sandbox, "rival", "shop"))
+	sandbox.Require(t, reconcile(t, s.Sandbox, "shop", "shop"))
+	s.plugin(t, "check").expect(t, 1,
+		`^lock rule +failed .*admitted with a warning`, `^poison rule +failed`, `^owner rule +failed`, `-> take the webhook out of warn mode`)
+	s.plugin(t, "version").expect(t, 0, `^Webhook Version: v0.0.0-dev \(`+image+`\)$`)
+}
+
+func enforce(t *testing.T, s *site) {
+	s.Kubectl(t, "patch", "kustomization", "rival", "--type=merge", "-p", `{"metadata": {"finalizers": null}}`)
+	s.Kubectl(t, "delete", "kustomization", "rival")
+	s.install(t, s.rollOut, "--ca-bundle", writeFile(t, "ca.crt", string(s.Config.CAData))).
+		expect(t, 0, `^Certificate/fluxguard-system/fluxguard deleted$`, `^fluxguard is installed and answers`)
+	s.plugin(t, "poison", "add", "example.com/bad:1").expect(t, 0)
+
+	s.play(fault{})
+	s.plugin(t, "check").expect(t, 0,
+		`^webhooks +ok`, `^lock rule +ok`, `^poison rule +ok +a Job that runs example.com/bad:1 is refused`, `^owner rule +ok .*Namespace/shop`,
+		`^release rule +ok`, `^replicas +ok +2 of 2`, `^certificate +ok`, `^holds +ok`)
+	s.expectNoWrites(t)
+}
+
+func unenforcedRules(t *testing.T, s *site) {
+	replica := s.Replicas[0]
+	enforcing := replica.Args
+	for modes, want := range map[string][]string{
+		"lock=off,release=off": {`^lock rule +failed .* is admitted$`, `^poison rule +ok`, `^owner rule +ok`, `^release rule +failed`},
+		"poison=off,owner=off": {`^lock rule +ok`, `^poison rule +failed`, `^owner rule +failed`},
+		"release=warn":         {`^owner rule +ok`, `^release rule +failed .*with a warning`},
+	} {
+		s.restart(t, append(slices.Clone(enforcing), "--mode="+modes))
+		awaitKubectl(t, s.Sandbox, want[1], "fluxguard", "check").expect(t, 1, want...)
+	}
+	s.restart(t, enforcing)
+
+	s.Kubectl(t, "patch", "validatingwebhookconfiguration", "fluxguard", "-p", `{"webhooks": [{"name": "freeze.fluxguard.io", "$patch": "delete"}]}`)
+	s.plugin(t, "check").expect(t, 1, `^webhooks +failed .*freeze.fluxguard.io`)
+	s.install(t, s.rollOut).expect(t, 0)
+	awaitKubectl(t, s.Sandbox, `^poison rule +ok`, "fluxguard", "check").expect(t, 0)
+}
+
+func runByFlux(t *testing.T, s *site) {
+	sandbox.Require(t, s.Apply(t.Context(), fluxsim.Kustomization("default", "guard", "guard")))
+	s.Kubectl(t, "-n", "fluxguard-system", "label", "deploy/fluxguard", "kustomize.toolkit.fluxcd.io/name=guard", "kustomize.toolkit.fluxcd.io/namespace=default")
+	s.play(fault{})
+	s.plugin(t, "install", "--image", image).expect(t, 1, oneLine("installed by Kustomization/default/guard.*change it in Git"))
+	s.plugin(t, "uninstall").expect(t, 1, oneLine("flux suspend kustomization -n default guard"))
+	s.expectNoWrites(t)
+	s.Kubectl(t, "patch", "kustomization", "guard", "--type=merge", "-p", `{"spec": {"suspend": true}}`)
+}
+
+func outage(t *testing.T, s *site) {
+	sandbox.Require(t, reconcile(t, s.Sandbox, "pay", "pay"))
+	s.plugin(t, "lock", "-n", "shop", "deploy/web").expect(t, 0)
+	s.plugin(t, "lock", "ks/pay", "ks/guard").expect(t, 0)
+	s.plugin(t, "check").expect(t, 0, `^holds +ok .*3 locks`)
+
+	// With the webhook down, nobody lifts the hold of a lock that expires.
+	sandbox.Require(t, s.Replicas[0].Kill())
+	s.Kubectl(t, "-n", "shop", "annotate", "deploy/web", "fluxguard.io/lock-expires=2020-01-01T00:00:00Z", "--as=system:kube-controller-manager", "--as-group=system:masters")
+	s.plugin(t, "check").expect(t, 1,
+		`^lock rule +failed .*failed calling webhook`, `^holds +failed +Deployment/shop/web is held for a lock .* expired`, `-> kubectl fluxguard unlock`)
+}
+
+func uninstall(t *testing.T, s *site) {
+	s.play(fault{})
+	s.plugin(t, "uninstall", "--as", "nobody").expect(t, 1, oneLine("forbidden"))
+	s.plugin(t, "uninstall", "--dry-run").expect(t, 0, `^1 hold for the lock on Deployment/shop/web lifted \(dry run\)$`)
+	s.expectNoWrites(t)
+
+	// Each run is cut off, a little later than the one before, until one gets to the end.
+	var writes []string
+	var last outcome
+	for cutAfter := 1; cutAfter <= 32; cutAfter *= 2 {
+		s.play(fault{cutAfter: cutAfter})
+		last = s.plugin(t, "uninstall")
+		if writes = append(writes, s.play(fault{})...); last.code == 0 {
+			break
+		}
+	}
+	last.expect(t, 0, `^The CRD stays, with 1 PoisonImage\.`)
+	if !strings.HasSuffix(writes[0], "/validatingwebhookconfigurations/fluxguard") {
+		t.Errorf("the first write was %q", writes[0])
+	}
+	kubectl(t, s.Sandbox, "get", "deploy,ks", "-A", "-o", "yaml").expect(t, 0, "fluxguard.io/locked").lacks(t, `fluxguard.io/held|reconcile: disabled`)
+	kubectl(t, s.Sandbox, "get", "ks", "-o", "custom-columns=:metadata.name,:spec.suspend").expect(t, 0, `^guard +true$`, `^pay +<none>$`)
+	s.Kubectl(t, "-n", "shop", "set", "image", "deploy/web", "app=example.com/bad:1")
+
+	s.plugin(t, "uninstall", "--purge").expect(t, 0, `^CustomResourceDefinition/poisonimages.fluxguard.io deleted$`)
+	s.plugin(t, "uninstall").expect(t, 0, `not installed, and nothing is held`)
+	kubectl(t, s.Sandbox, "get", "-o", "name", "clusterroles,clusterrolebindings,priorityclasses,validatingadmissionpolicies,validatingadmissionpolicybindings").
+		expect(t, 0).lacks(t, "fluxguard")
+}

@@ -1,0 +1,95 @@
+package install_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/fluxguard/fluxguard/manifests"
+	"github.com/fluxguard/fluxguard/test/sandbox"
+)
+
+// TestManifests applies the files with kubectl and flux. A field that the API server does not know is
+// an error, and so is its warning about a Pod template that breaks the restricted Pod Security level.
+func TestManifests(t *testing.T) {
+	t.Parallel()
+	s := sandbox.New(t, sandbox.Options{NoInstall: true, NoControllerManager: true})
+	applyFile(t, s, sandbox.Program(t, "cert-manager-crds.yaml"))
+	applyFile(t, s, "testdata/monitoring-crds.yaml")
+	s.Kubectl(t, "create", "namespace", "flux-system")
+	tree := t.TempDir()
+	sandbox.Require(t, os.CopyFS(filepath.Join(tree, "manifests"), os.DirFS("../../manifests")))
+
+	apply := func(t *testing.T, args ...string) outcome {
+		t.Helper()
+		return kubectl(t, s, append([]string{"apply", "--server-side", "--validate=strict", "--warnings-as-errors"}, args...)...)
+	}
+	overlay := func(t *testing.T, rest string) string {
+		t.Helper()
+		sandbox.Require(t, os.WriteFile(filepath.Join(tree, "kustomization.yaml"), []byte("resources: [manifests]\n"+rest), 0o600))
+		return tree
+	}
+	apply(t, "-k", "../../manifests").expect(t, 0, `^certificate.cert-manager.io/fluxguard serverside-applied$`)
+
+	t.Run("the certificate fits the Service, the Pods and the injection", func(t *testing.T) {
+		get := func(object, path string) string {
+			return s.Kubectl(t, "-n", manifests.Namespace, "get", object, "-o", "jsonpath="+path)
+		}
+		const config = "validatingwebhookconfiguration/fluxguard"
+		namespace, name, _ := strings.Cut(get(config, `{.metadata.annotations.cert-manager\.io/inject-ca-from}`), "/")
+		got := namespace + " " + get("certificate/"+name, "{.spec.secretName} {.spec.dnsNames[*]}")
+		want := manifests.Namespace + " " + get("deploy/fluxguard", "{..secretName}") + " " +
+			get(config, "{.webhooks[0].clientConfig.service.name}.{.webhooks[0].clientConfig.service.namespace}.svc")
+		if got != want {
+			t.Errorf("the injected certificate is %q, want %q", got, want)
+		}
+	})
+
+	t.Run("the checks can fail", func(t *testing.T) {
+		patch := func(kind, path string) string {
+			return overlay(t, fmt.Sprintf(`patches: [{target: {kind: %s}, patch: '[{"op": "add", "path": %q, "value": true}]'}]`, kind, path))
+		}
+		apply(t, "--dry-run=server", "-k", patch("Deployment", "/spec/template/spec/hostPID")).expect(t, 1, `violate PodSecurity "restricted`)
+		apply(t, "--dry-run=server", "-k", patch("Certificate", "/spec/misspelt")).expect(t, 1, `misspelt: field not declared`)
+	})
+
+	effects := map[string]struct{ has, lacks string }{
+		"drift-watcher":   {has: `name: fluxguard-drift-watcher$`},
+		"monitoring":      {has: `fluxguard.json: \|`},
+		"no-release-rule": {has: `name: lock.fluxguard.io$`, lacks: `name: release.fluxguard.io$`},
+		"owner-all-kinds": {has: `- --owner-all-kinds$`},
+		"warn":            {has: `- --mode=warn$`, lacks: `(?s)webhooks:.*failurePolicy: Fail`},
+	}
+	var all []string
+	for _, component := range manifests.Components() {
+		if component == manifests.CertManager {
+			continue
+		}
+		all = append(all, "manifests/components/"+component)
+		t.Run(component, func(t *testing.T) {
+			effect, known := effects[component]
+			if !known {
+				t.Fatal("say above what this component does")
+			}
+			applied := apply(t, "--dry-run=server", "-o", "yaml", "-k", overlay(t, "components: [manifests/components/"+component+"]")).expect(t, 0, effect.has)
+			if effect.lacks != "" {
+				applied.lacks(t, effect.lacks)
+			}
+		})
+	}
+	t.Run("all components", func(t *testing.T) {
+		apply(t, "--dry-run=server", "-k", overlay(t, "components: ["+strings.Join(all, ", ")+"]")).expect(t, 0)
+	})
+
+	t.Run("Flux example", func(t *testing.T) {
+		const example = "../../examples/flux/fluxguard.yaml"
+		apply(t, "-f", example).expect(t, 0)
+		path := s.Kubectl(t, "-n", "flux-system", "get", "kustomization", "fluxguard", "-o", "jsonpath={.spec.path}")
+		tag := s.Kubectl(t, "-n", "flux-system", "get", "gitrepository", "fluxguard", "-o", "jsonpath={.spec.ref.tag}")
+		output, err := s.Run(t, "", "flux", "build", "kustomization", "fluxguard", "--path", filepath.Join(tree, path))
+		outcomeOf(t, output, err).expect(t, 0, `- --mode=owner=warn$`, `image: `+manifests.Image(manifests.Repository, tag)+`$`)
+		apply(t, "--dry-run=server", "-f", writeFile(t, "built.yaml", output)).expect(t, 0)
+	})
+}

@@ -1,0 +1,66 @@
+package install_test
+
+import (
+	"encoding/base64"
+	"regexp"
+	"strings"
+	"testing"
+
+	"k8s.io/client-go/util/cert"
+
+	"github.com/fluxguard/fluxguard/manifests"
+	"github.com/fluxguard/fluxguard/test/sandbox"
+)
+
+func TestExport(t *testing.T) {
+	t.Parallel()
+	export := func(args ...string) outcome {
+		t.Helper()
+		return offline(t, "kubectl-fluxguard", append([]string{"install", "--export"}, args...)...)
+	}
+	export().expect(t, 0, `image: `+manifests.Repository+`:v\d`, `^kind: Certificate$`, `failurePolicy: Fail`)
+
+	pinned := "registry.example.com:5000/guard:v1@sha256:" + strings.Repeat("a", 64)
+	export("--image", pinned, "--component", "drift-watcher").expect(t, 0, `(?s)image: `+pinned+`\n.*image: `+pinned+`\n`).lacks(t, manifests.Repository)
+	export("--mode", "warn").expect(t, 0, `- --mode=warn$`)
+	export("--mode", "owner=warn,poison=warn").expect(t, 0, `- --mode=owner=warn$`, `- --mode=poison=warn$`)
+
+	chain, key, err := cert.GenerateSelfSignedCertKey("example.com", nil, nil)
+	sandbox.Require(t, err)
+	export("--ca-bundle", writeFile(t, "with-key.pem", string(chain)+string(key))).
+		expect(t, 0, `caBundle: `+regexp.QuoteMeta(base64.StdEncoding.EncodeToString(chain))+`$`).lacks(t, "cert-manager")
+
+	for cause, args := range map[string][]string{
+		`--image "Not An Image"`:              {"--image", "Not An Image"},
+		`--component "tea" must be one of`:    {"--component", "tea"},
+		`--mode "off" must be`:                {"--mode", "off"},
+		`--mode "enforce" must be .* alone`:   {"--mode", "enforce,warn"},
+		`--ca-bundle: open missing.pem`:       {"--ca-bundle", "missing.pem"},
+		`does not contain any valid .* certi`: {"--ca-bundle", writeFile(t, "key.pem", string(key))},
+	} {
+		export(args...).expect(t, 1, oneLine(cause))
+	}
+}
+
+func TestWebhookRefusesBadInput(t *testing.T) {
+	t.Parallel()
+	config := func(content string) string { return "--config=" + writeFile(t, "config.yaml", content) }
+	kubeconfig := "--kubeconfig=" + writeFile(t, "kubeconfig",
+		"{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: 'https://127.0.0.1:1'}}]}")
+	for cause, args := range map[string][]string{
+		`unknown flag: --mdoe`:                   {"--mdoe=warn"},
+		`mode "loud" is not enforce`:             {"--mode=loud"},
+		`rule "locks" is not lock`:               {"--mode=locks=warn"},
+		`user pattern "\[a"`:                     {"--scalers=[a"},
+		`--health-address "8081" is not`:         {"--health-address=8081"},
+		`--shutdown-delay must not be negative`:  {"--shutdown-delay=-1s"},
+		`reading the configuration: .* no such`:  {"--config=missing.yaml"},
+		`config.yaml: .*unknown field "tracked"`: {config("tracked: []")},
+		`config.yaml: .*"tools" already set`:     {config("tools: []\ntools: []")},
+		`never reads Secrets`:                    {config("trackedKinds: [Secret]")},
+		`finding the cluster`:                    {"--kubeconfig=missing"},
+		`--cert-dir: .*tls.crt`:                  {kubeconfig, "--cert-dir=" + t.TempDir()},
+	} {
+		offline(t, "webhook", args...).expect(t, 1, oneLine(cause))
+	}
+}

@@ -1,0 +1,59 @@
+package install_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/fluxguard/fluxguard/test/sandbox"
+)
+
+// TestOperation starts from a default install, in which Flux has applied shop and alice has locked
+// its Deployment. Each step leaves that as it is.
+func TestOperation(t *testing.T) {
+	t.Parallel()
+	s := sandbox.New(t, sandbox.Options{NoControllerManager: true})
+	sandbox.Require(t, reconcile(t, s, "shop", "shop"))
+	s.Kubectl(t, "fluxguard", "lock", "-n", "shop", "deploy/web", "--for=1h", "-m", "incident", "--as=alice", "--as-group=system:masters")
+	s.Kubectl(t, "fluxguard", "poison", "add", "example.com/bad:1")
+
+	for _, step := range []step[*sandbox.Sandbox]{
+		{"completion", completion},
+		{"the webhook's account", webhookAccount},
+		{"roles for people", userRoles},
+		{"metrics", metrics},
+		{"records of a denial", denialRecords},
+		{"certificate rotation", rotation},
+		{"check warns of expiry and skew", checkWarns},
+	} {
+		t.Run(step.name, func(t *testing.T) { step.run(t, s) })
+	}
+}
+
+func completion(t *testing.T, s *sandbox.Sandbox) {
+	complete := func(want string, words ...string) {
+		t.Helper()
+		kubectl(t, s, append([]string{"__complete", "fluxguard"}, words...)...).expect(t, 0, `\A`+want+`:\d+$`)
+	}
+	s.Kubectl(t, "-n", "shop", "create", "deployment", "worker", "--image=example.com/worker:1")
+	complete(`unlock\t.*\n`, "unl")
+	complete(`deployments/\n`, "lock", "deploym")
+	complete(`deploy/web\ndeploy/worker\n`, "lock", "-n", "shop", "deploy/")
+	complete(`worker\n`, "lock", "-n", "shop", "deploy", "web", "")
+	complete(`deploy/web\n`, "unlock", "-n", "shop", "deploy/")
+	complete(`ks/shop\n`, "drift", "ks/")
+	complete(`ns/shop\n`, "owners", "ns/s")
+	complete(`shop\n`, "locks", "-n", "sh")
+	complete(`\S*bad\S*\n`, "poison", "remove", "")
+	complete(`monitoring\n`, "install", "--component", "mon")
+	complete(``, "lock", "nothing/")
+}
+
+func checkWarns(t *testing.T, s *sandbox.Sandbox) {
+	s.Kubectl(t, "-n", "fluxguard-system", "set", "image", "deploy/fluxguard", "webhook=example.com/fluxguard:v999.0.0")
+	sandbox.Require(t, s.IssueCertificate(t.Context(), 24*time.Hour))
+	kubectl(t, s, "fluxguard", "check").expect(t, 0,
+		`^certificate +warning .*\n +-> .*describe certificates`, `^version +warning .*v999.0.0\n +-> kubectl krew upgrade`, `^replicas +warning +0 of 2`)
+
+	sandbox.Require(t, s.IssueCertificate(t.Context(), -time.Minute))
+	kubectl(t, s, "fluxguard", "check", "-o", "json").expect(t, 1, `"check": "certificate",\s+"status": "failed",\s+"detail": "it expired at`)
+}
