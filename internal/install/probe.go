@@ -103,7 +103,7 @@ func poisonWorkload(image string) probe {
 
 // transferToNobody is refused whatever state the Namespace's owner is in.
 func transferToNobody(namespace string) probe {
-	patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %q}}}`, v1alpha1.OwnerAnnotation, probeName)
+	patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %q}}}`, v1alpha1.OwnerAnnotation, "/not/an/owner/")
 	return func(ctx context.Context, c client.Client) error {
 		return c.Patch(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, client.RawPatch(types.MergePatchType, patch))
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -46,6 +47,7 @@ func newFront(t *testing.T, s *sandbox.Sandbox) *front {
 	target, err := url.Parse(s.Config.Host)
 	sandbox.Require(t, err)
 	proxy := httputil.NewSingleHostReverseProxy(target)
+	proxy.ErrorLog = log.New(io.Discard, "", 0) // an interrupted plugin hangs up
 	proxy.Transport, err = rest.TransportFor(rest.AnonymousClientConfig(s.Config))
 	sandbox.Require(t, err)
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -93,7 +93,7 @@ func warnMode(t *testing.T, s *site) {
 	sandbox.Require(t, reconcile(t, s.Sandbox, "rival", "shop"))
 	sandbox.Require(t, reconcile(t, s.Sandbox, "shop", "shop"))
 	s.plugin(t, "check").expect(t, 1,
-		`^lock rule +failed .*admitted with a warning`, `^poison rule +failed`, `^owner rule +failed`, `-> take the webhook out of warn mode`)
+		`^lock rule +failed .*admitted with a warning`, `^poison rule +failed .*with a warning`, `^owner rule +failed .*with a warning`, `-> take the webhook out of warn mode`)
 	s.plugin(t, "version").expect(t, 0, `^Webhook Version: v0.0.0-dev \(`+image+`\)$`)
 }
 

@@ -32,7 +32,9 @@ func TestOperation(t *testing.T) {
 func completion(t *testing.T, s *sandbox.Sandbox) {
 	complete := func(want string, words ...string) {
 		t.Helper()
-		kubectl(t, s, append([]string{"__complete", "fluxguard"}, words...)...).expect(t, 0, `\A`+want+`:\d+$`)
+		// The shell reads only standard output.
+		output, err := s.Command(t.Context(), "kubectl", append([]string{"__complete", "fluxguard"}, words...)...).Output()
+		outcomeOf(t, string(output), err).expect(t, 0, `\A`+want+`:\d+$`)
 	}
 	s.Kubectl(t, "-n", "shop", "create", "deployment", "worker", "--image=example.com/worker:1")
 	complete(`unlock\t.*\n`, "unl")

@@ -67,7 +67,9 @@ func userRoles(t *testing.T, s *sandbox.Sandbox) {
 	s.Kubectl(t, "create", "clusterrolebinding", "viewer", "--clusterrole=fluxguard-viewer", "--user=viewer")
 	s.Kubectl(t, "create", "clusterrolebinding", "poisoner", "--clusterrole=fluxguard-poisoner", "--user=poisoner")
 	s.Kubectl(t, "-n", "shop", "create", "rolebinding", "overrider", "--clusterrole=fluxguard-overrider", "--user=overrider")
-	awaitKubectl(t, s, "^yes", "auth", "can-i", "override", "locks.fluxguard.io", "-n", "shop", "--as", "overrider")
+	const unlock = "unlock -n shop deploy/web --force --dry-run=server"
+	awaitKubectl(t, s, "^deployment.apps/web unlocked", strings.Fields("fluxguard "+unlock+" --as overrider")...).expect(t, 0)
+	as("developer", unlock).expect(t, 1, "override")
 
 	as("developer", "poison list").expect(t, 1, "forbidden")
 	as("viewer", "poison list").expect(t, 0, "example.com/bad:1")
@@ -78,8 +80,4 @@ func userRoles(t *testing.T, s *sandbox.Sandbox) {
 
 	as("poisoner", "poison add example.com/worse:1").expect(t, 0)
 	as("poisoner", "poison remove example.com/worse:1").expect(t, 0)
-
-	const unlock = "unlock -n shop deploy/web --force --dry-run=server"
-	as("developer", unlock).expect(t, 1, "override")
-	as("overrider", unlock).expect(t, 0, "unlocked")
 }
