@@ -34,9 +34,7 @@ func (s *session) addCompletions(cmd *cobra.Command) {
 	byName := map[string]cobra.CompletionFunc{
 		"namespace": s.completeNames("namespaces"),
 		"context":   s.completeContexts,
-		"component": func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-			return optionalComponents(), cobra.ShellCompDirectiveNoFileComp
-		},
+		"component": cobra.FixedCompletions(optionalComponents(), cobra.ShellCompDirectiveNoFileComp),
 	}
 	register := func(flag *pflag.Flag) {
 		complete := byName[flag.Name]

@@ -26,15 +26,7 @@ func contains(objects []*unstructured.Unstructured, object *unstructured.Unstruc
 
 // everyObject returns what the base and any of the components install.
 func everyObject() ([]*unstructured.Unstructured, error) {
-	var all []*unstructured.Unstructured
-	for _, component := range manifests.Components() {
-		objects, err := manifests.Build(manifests.Options{Components: []string{component}})
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, slices.DeleteFunc(objects, func(o *unstructured.Unstructured) bool { return contains(all, o) })...)
-	}
-	return all, nil
+	return manifests.Build(manifests.Options{Components: manifests.Components()})
 }
 
 // present returns the live state of those objects that exist.

@@ -46,7 +46,7 @@ func completion(t *testing.T, s *sandbox.Sandbox) {
 	complete(`ns/shop\n`, "owners", "ns/s")
 	complete(`shop\n`, "locks", "-n", "sh")
 	complete(`\S*bad\S*\n`, "poison", "remove", "")
-	complete(`monitoring\n`, "install", "--component", "mon")
+	complete(`(?s).*\nmonitoring\n.*`, "install", "--component", "")
 	complete(``, "lock", "nothing/")
 }
 

@@ -63,7 +63,7 @@ func userRoles(t *testing.T, s *sandbox.Sandbox) {
 		return kubectl(t, s, append(strings.Fields("fluxguard "+command), "--as", user)...)
 	}
 	s.Kubectl(t, "create", "clusterrole", "deployments", "--verb=get,list,patch", "--resource=deployments")
-	s.Kubectl(t, "create", "clusterrolebinding", "deployments", "--clusterrole=deployments", "--user=developer,overrider")
+	s.Kubectl(t, "create", "clusterrolebinding", "deployments", "--clusterrole=deployments", "--user=developer", "--user=overrider")
 	s.Kubectl(t, "create", "clusterrolebinding", "viewer", "--clusterrole=fluxguard-viewer", "--user=viewer")
 	s.Kubectl(t, "create", "clusterrolebinding", "poisoner", "--clusterrole=fluxguard-poisoner", "--user=poisoner")
 	s.Kubectl(t, "-n", "shop", "create", "rolebinding", "overrider", "--clusterrole=fluxguard-overrider", "--user=overrider")
