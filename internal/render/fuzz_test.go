@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	fluxkustomize "github.com/fluxcd/pkg/kustomize"
+	ssautil "github.com/fluxcd/pkg/ssa/utils"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 )
 
@@ -17,7 +18,8 @@ func addManifests(f *testing.F) {
 		"", clean, jsonA, configB + "---\n" + configB, "- a\n", "a: b\n  c: d\n", "a: *nowhere\n",
 		"{apiVersion: v1, kind: List, items: [7, {apiVersion: v1, kind: List}, " + jsonA + "]}",
 		"{apiVersion: v1, kind: A, metadata: {name: a, annotations: {n: 1}}, x: &x {y: 1.0}, z: {<<: *x}}",
-		"{kind: A, metadata: {name: a}}",
+		"{kind: A, metadata: {name: a}}", "{apiVersion: v1, kind: List, other: 1}",
+		"apiVersion: v1\nkind: A\nmetadata:\n  name: a\n  labels: {}\n  annotations: {}\n",
 	} {
 		f.Add([]byte(seed))
 	}
@@ -64,7 +66,9 @@ func FuzzLinearBuild(f *testing.F) {
 			t.Fatalf("built %v, which kustomize refuses: %v", got, err)
 		}
 		if want, err := toObjects(built.Resources()); err != nil || !reflect.DeepEqual(got, want) {
-			t.Errorf("built %v, but kustomize %v, %v", got, want, err)
+			gotYAML, _ := ssautil.ObjectsToYAML(got)
+			wantYAML, _ := ssautil.ObjectsToYAML(want)
+			t.Errorf("built:\n%s\nbut kustomize (error: %v):\n%s", gotYAML, err, wantYAML)
 		}
 	})
 }

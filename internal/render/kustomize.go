@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -140,9 +141,12 @@ func (c Checkout) scanned(failure error) []string {
 	return files
 }
 
-// explain replaces kustomize's account of a syntax error, which nests a line
-// for each directory, with the file and the line.
+// explain replaces kustomize's account of a malformed file, which nests a line
+// for each directory, with the file and what is wrong in it.
 func (c Checkout) explain(failure error, suspects []string) error {
+	if incomplete := regexp.MustCompile(`missing (kind|metadata\.name) in object`).FindStringSubmatch(failure.Error()); incomplete != nil && len(suspects) > 0 {
+		return fmt.Errorf("%s: an object has no %s", c.relative(suspects[0]), incomplete[1])
+	}
 	for _, path := range suspects {
 		if !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(path)) || !strings.Contains(failure.Error(), "yaml: ") {
 			continue

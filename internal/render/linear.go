@@ -93,11 +93,13 @@ func (c *concatenation) addFile(path string) bool {
 		return false
 	}
 	for _, res := range resources {
-		if _, local := res.GetAnnotations()["config.kubernetes.io/local-config"]; local || res.DeAnchor() != nil {
+		if _, local := res.GetAnnotations()["config.kubernetes.io/local-config"]; local || res.GetName() == "" || res.DeAnchor() != nil {
 			return false
 		}
-		// This also turns every annotation into a string, as a build does.
-		res.RemoveBuildAnnotations()
+		// These also turn every annotation into a string and drop an empty map, as a build does.
+		if res.RemoveBuildAnnotations(); res.SetOrigin(nil) != nil {
+			return false
+		}
 	}
 	c.resources = append(c.resources, resources...)
 	return true

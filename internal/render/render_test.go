@@ -71,6 +71,8 @@ func TestErrorsNameFileAndLine(t *testing.T) {
 		"-- sub/app.yaml --\n" + broken: "sub/app.yaml: line 9: mapping values are not allowed in this context",
 		"-- kustomization.yaml --\nnamespace: x\nresources: [base]\n-- base/kustomization.yaml --\nresources: [app.yaml]\n-- base/app.yaml --\n" + broken: "base/app.yaml: line 9: mapping values are not allowed in this context",
 		"-- kustomization.yaml --\nresources:\n- a.yaml\n\tnamespace: x\n":                                                                                "kustomization.yaml: line 2: found a tab character that violates indentation",
+		"-- kustomization.yaml --\nresources: [a.yaml, b.yaml]\n-- a.yaml --\n" + configA + "-- b.yaml --\n{apiVersion: v1, kind: A}":                     "b.yaml: an object has no metadata.name",
+		"-- a.yaml --\n" + configA + "-- b.yaml --\n{apiVersion: v1, metadata: {name: b}}":                                                                "b.yaml: an object has no kind",
 		"-- a.yaml --\n" + configB + "-- b.yaml --\n" + configB:                                                                                           "may not add resource with an already registered id",
 		"-- kustomization.yaml --\nresources: [sub]\n-- sub/kustomization.yaml --\nresources: [..]\n":                                                     "cycle detected",
 		"-- kustomization.yaml --\nresources: [../outside.yaml]\n":                                                                                        "outside.yaml",
