@@ -115,7 +115,7 @@ func (f *diffFlags) withCluster(ctx context.Context, s *session, args []string) 
 	if err != nil {
 		return nil, err
 	}
-	ids, err := f.identify(c, args)
+	selection, err := f.selection(c, args)
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +123,7 @@ func (f *diffFlags) withCluster(ctx context.Context, s *session, args []string) 
 	if err != nil {
 		return nil, err
 	}
-	return checker.Preview(ctx, drift.Selection{Targets: ids}, drift.PreviewOptions{Charts: newChartClient(), Values: values})
+	return checker.Preview(ctx, selection, drift.PreviewOptions{Charts: newChartClient(), Values: values})
 }
 
 func (f *diffFlags) directories(ctx context.Context, s *session, args []string) ([]changeset.Section, error) {

@@ -91,7 +91,7 @@ func (f *driftFlags) newCheck(run *triggered, args []string) (check *driftCheck,
 		if f.allNamespaces {
 			return nil, errors.New("-A checks every manager, so it takes no target")
 		}
-		if check.selection.Targets, err = f.identify(c, args); err != nil {
+		if check.selection, err = f.selection(c, args); err != nil {
 			return nil, err
 		}
 	}

@@ -179,7 +179,7 @@ func (p *pass) reportAll(selection Selection, subjects []*subject) ([]Report, er
 			_, known := p.memories[s.ID].outcomes[target]
 			return known || s.ID == target || s.wants(target) && s.err != nil
 		}
-		if !target.IsNamespace() && len(p.unlisted) == 0 && !slices.ContainsFunc(subjects, explained) {
+		if !selection.Matched && !target.IsNamespace() && len(p.unlisted) == 0 && !slices.ContainsFunc(subjects, explained) {
 			return nil, fmt.Errorf("no Kustomization, HelmRelease, Helm release or ResourceSet wants %s", target)
 		}
 	}

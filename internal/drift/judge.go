@@ -168,8 +168,8 @@ func (s *subject) field(pr *probe, d compare.Difference) Field {
 	case d.Live == nil:
 		field.Change = Removed
 	}
-	secretData := pr.isSecret() && !strings.HasPrefix(d.Pointer, "/metadata/") && d.Pointer != "/type"
-	if secretData || s.secrets.In(d.Wanted) || s.secrets.In(d.Live) {
+	harmless := (strings.HasPrefix(d.Pointer, "/metadata/") || d.Pointer == "/type") && !redact.IsCopy([]any{d.Wanted, d.Live})
+	if pr.isSecret() && !harmless || s.secrets.In(d.Wanted) || s.secrets.In(d.Live) {
 		for _, value := range []*any{&field.Wanted, &field.Live} {
 			if *value != nil {
 				*value = redact.Hidden

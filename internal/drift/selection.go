@@ -18,6 +18,8 @@ type Selection struct {
 	// Targets are managers, with all that they manage; Namespaces, with all
 	// that is in them; or single objects. A plain release has the kind owners.Helm.
 	Targets []owners.ID
+	// Matched is true when a selector found the targets, so one that nobody manages is no mistake.
+	Matched bool
 	// Namespace counts when there are no targets. It selects the managers that
 	// live in it and the objects that others put there; empty means all.
 	Namespace string
@@ -67,12 +69,7 @@ func (p *pass) subjects(ctx context.Context, selection Selection) ([]*subject, e
 				add(subjectOf(object), nil)
 			}
 		case target.IsNamespace():
-			if err = p.selectNamespace(ctx, target.Name, false, add); err == nil && len(subjects) == 0 {
-				// A mistyped name must not pass for a clean Namespace.
-				if _, missing := p.cluster.get(ctx, target); apierrors.IsNotFound(missing) {
-					err = missing
-				}
-			}
+			err = p.selectNamespace(ctx, target.Name, false, add)
 		default:
 			err = p.selectObject(ctx, target, add)
 		}
@@ -85,12 +82,22 @@ func (p *pass) subjects(ctx context.Context, selection Selection) ([]*subject, e
 
 func (p *pass) selectNamespace(ctx context.Context, namespace string, residents bool, add func(*subject, func(owners.ID) bool)) error {
 	all, err := p.managers(ctx, namespace)
+	var selected int
 	for _, s := range all {
 		switch {
 		case residents && (namespace == metav1.NamespaceAll || s.ID.Namespace == namespace):
 			add(s, nil)
 		case s.Inventory.Fills(namespace) || s.Inventory.Lists(owners.NamespaceID(namespace)) || s.Release.Namespace == namespace:
 			add(s, func(id owners.ID) bool { return id.Namespace == namespace || id == owners.NamespaceID(namespace) })
+		default:
+			continue
+		}
+		selected++
+	}
+	if err == nil && selected == 0 && namespace != metav1.NamespaceAll {
+		// A mistyped name must not pass for a clean Namespace.
+		if _, missing := p.cluster.get(ctx, owners.NamespaceID(namespace)); apierrors.IsNotFound(missing) {
+			return missing
 		}
 	}
 	return err

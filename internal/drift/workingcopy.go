@@ -2,6 +2,7 @@ package drift
 
 import (
 	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 
@@ -34,6 +35,9 @@ func openWorkingCopy(path string, subjects []*subject) (*workingCopy, error) {
 		return nil, err
 	}
 	s := subjects[0]
+	if s.ID.Kind == owners.Kustomization && !isDir(checkout.Dir) {
+		return nil, fmt.Errorf("%s is not a directory, which a Kustomization needs", path)
+	}
 	w := &workingCopy{Checkout: checkout, manager: s.Ref(), source: s.Source}
 	named := filepath.Clean("/" + s.sourcePath())
 	inside := filepath.Join(w.Dir, named)

@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
@@ -30,9 +29,7 @@ func (v *Values) Pair(before, after *unstructured.Unstructured) (_, _ *unstructu
 		for _, field := range []string{"data", "stringData"} {
 			hideField(b, a, field, func(any) bool { return true })
 		}
-		// kubectl keeps a whole copy of the Secret here.
-		unstructured.RemoveNestedField(b, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
-		unstructured.RemoveNestedField(a, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+		hideField(b, a, "metadata", IsCopy)
 	}
 	if !v.Empty() {
 		hide(b, a, v.In)

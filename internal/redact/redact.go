@@ -138,6 +138,14 @@ func anyScalar(value any, match func(string) bool) bool {
 	}
 }
 
+// IsCopy reports whether a value in a Secret's metadata holds the Secret itself,
+// as the annotations do in which kubectl and kapp keep what they last applied.
+func IsCopy(value any) bool {
+	return anyScalar(value, func(text string) bool {
+		return strings.Contains(text, `"data"`) || strings.Contains(text, `"stringData"`)
+	})
+}
+
 // IsSecret reports whether an object, which may be nil, is a Secret.
 func IsSecret(object *unstructured.Unstructured) bool {
 	return object != nil && object.GetKind() == "Secret" && object.GetAPIVersion() == "v1"

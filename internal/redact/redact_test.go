@@ -24,6 +24,10 @@ func TestPair(t *testing.T) {
 			"{apiVersion: v1, kind: Secret, stringData: {a: '***'}}", "{apiVersion: v1, kind: Secret, stringData: {a: hunter2}}",
 			"{apiVersion: v1, kind: Secret, stringData: {a: '*** (before)'}}", "{apiVersion: v1, kind: Secret, stringData: {a: '*** (after)'}}",
 		},
+		"a copy of a Secret in an annotation": {
+			`{apiVersion: v1, kind: Secret, metadata: {annotations: {a: b, original: '{"data":{"a":"eA=="}}'}}}`, "{apiVersion: v1, kind: Secret}",
+			"{apiVersion: v1, kind: Secret, metadata: {annotations: {a: b, original: '***'}}}", "{apiVersion: v1, kind: Secret}",
+		},
 		"the old value of a rotated secret": {
 			"{env: [{name: DB, value: 'u:old-password@db'}]}", "{env: [{name: NEW, value: '142'}, {name: DB, value: 'u:new-password@db'}]}",
 			"{env: [{name: DB, value: '*** (before)'}]}", "{env: [{name: NEW, value: '142'}, {name: DB, value: '*** (after)'}]}",

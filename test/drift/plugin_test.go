@@ -62,8 +62,14 @@ func testReadOnlyUser(t *testing.T, c cluster) {
 	n.plugin("drift sa/web --path "+dir, 0, "clean")
 	n.plugin("diff ks/app --as=reader --path "+dir, 1, "^\\+  colour: blue", "a dry-run needs the right to write")
 
+	n.plugin("drift -f "+dir, 1, `drifted \(2 of 5 objects`, "Service/NS/web: missing")
+	n.run("kubectl create cm unmanaged")
+	n.plugin("drift cm --all", 1, `drifted \(1 of 1 object`)
+
+	n.plugin("drift ks/app --path "+dir+"/app.yaml", 2, "app.yaml is not a directory")
 	n.plugin("drift cm/absent", 2, "no Kustomization, .* wants ConfigMap/NS/absent")
 	n.plugin("drift ns/absent", 2, `"absent" not found`)
+	tenant{c, t, "absent"}.plugin("drift", 2, `"absent" not found`)
 	n.plugin("drift helm/absent", 2, "unknown", "no such Helm release")
 	n.plugin("drift --trigger cron", 2, "choose from oneoff, interval and resource")
 	n.apply(fluxsim.Kustomization(n.name, "lost", "absent"))

@@ -59,6 +59,8 @@ spec:
   valuesFrom: [{kind: Secret, name: db, valuesKey: password, targetPath: password}]`)
 
 	n.discreet("diff hr/web --path "+chart, 1, `^-  dsn: '\*\*\* \(before\)'$`)
+	n.run("kubectl annotate secret/web --field-manager=kapp", `kapp.k14s.io/original={"stringData":{"token":"hunter4"}}`)
+	n.discreet("drift secret/web", 1, `added metadata.annotations\[kapp.k14s.io/original\]: "\*\*\*"`)
 	n.run("kubectl delete secret/web")
 	n.discreet("diff hr/web --path "+chart+" -o markdown", 1, "Secret/web.yaml` created", `token: '\*\*\*'`)
 	n.run("kubectl patch cm/web -p", `{"data":{"dsn":null}}`)
