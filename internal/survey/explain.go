@@ -139,6 +139,7 @@ func FieldsOf(obj owners.Object) []Fields {
 				fields.Paths = append(fields.Paths, strings.TrimPrefix(path.String(), "."))
 			}
 		}
+		slices.Sort(fields.Paths)
 		all = append(all, fields)
 	}
 	return all

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -87,8 +88,9 @@ func (s *Survey) addReleases(ctx context.Context, namespace, selector string) (c
 	return true
 }
 
+// drivenBy ignores case: the CLI stores a release under its User-Agent, "Helm".
 func drivenBy(secret metav1.Object, fieldManager string) bool {
-	return slices.Contains(owners.Key{Label: "owner"}.Holders(secret), fieldManager)
+	return slices.ContainsFunc(owners.Key{Label: "owner"}.Holders(secret), func(holder string) bool { return strings.EqualFold(holder, fieldManager) })
 }
 
 func (s *Survey) readRelease(ctx context.Context, id owners.ID) (*owners.Manager, error) {

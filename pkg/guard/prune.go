@@ -92,18 +92,21 @@ func (g *Guard) openContests(req *Request, managers []*owners.Manager) []Contest
 	return open
 }
 
-// stalledPeer covers the stalls that name another owner, or none. It keeps
-// what holds data, and what lies in a Namespace that the peer wants.
+// stalledPeer covers the stalls that name another owner, or none. It keeps what
+// holds data, and the contents of a Namespace that the peer may want: the one
+// it is stalled on, or, as only its first error shows, any of the pruner's.
 func stalledPeer(id owners.ID, pruner *owners.Manager, managers []*owners.Manager, contests []Contest) *owners.Manager {
+	home := owners.NamespaceID(id.Namespace)
+	ownsHome := pruner.Inventory.Lists(home)
 	for _, m := range managers {
 		if m.ID == pruner.ID || m.Deleting || m.Source != pruner.Source || m.Source == (owners.Ref{}) {
 			continue
 		}
 		wanted := func(c Contest) bool {
-			return c.Claimant == m.Ref() && (holdsData(id) || c.Object == owners.NamespaceID(id.Namespace).Ref())
+			return c.Claimant == m.Ref() && (holdsData(id) || c.Object == home.Ref() || ownsHome && c.Object.Kind == home.Kind)
 		}
 		// A retry overwrites the message that would say why the last try failed.
-		if slices.ContainsFunc(contests, wanted) || holdsData(id) && (IsStalled(m) || m.Retrying) {
+		if slices.ContainsFunc(contests, wanted) || holdsData(id) && (IsStalled(m) || m.Retrying) || ownsHome && stalledOnNamespace(m) {
 			return m
 		}
 	}

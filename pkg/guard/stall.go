@@ -50,6 +50,12 @@ func IsStalled(m *owners.Manager) bool {
 	return found && !strings.Contains(before, "delete failed")
 }
 
+// stalledOnNamespace goes by Flux's own words, which an outage of ours has too.
+func stalledOnNamespace(m *owners.Manager) bool {
+	before, _, _ := strings.Cut(m.Failure, webhookSuffix)
+	return IsStalled(m) && strings.Contains(before, "Namespace/")
+}
+
 // ContestsOf returns the claims that a manager was last refused.
 func ContestsOf(m *owners.Manager) []Contest {
 	if !IsStalled(m) {

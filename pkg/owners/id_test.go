@@ -1,0 +1,53 @@
+package owners_test
+
+import (
+	"testing"
+
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+func TestInventoryID(t *testing.T) {
+	for encoded, want := range map[string]owners.ID{
+		"_shop__Namespace":                                    owners.NamespaceID("shop"),
+		"shop_web_apps_Deployment":                            {Group: "apps", Kind: "Deployment", Namespace: "shop", Name: "web"},
+		"_system__view_rbac.authorization.k8s.io_ClusterRole": {Group: "rbac.authorization.k8s.io", Kind: "ClusterRole", Name: "system:view"},
+	} {
+		if got, err := owners.ParseInventoryID(encoded); err != nil || got != want || want.InventoryID() != encoded {
+			t.Errorf("%s: got %#v, %v and back %s", encoded, got, err, want.InventoryID())
+		}
+	}
+	for _, malformed := range []string{"", "shop_web", "shop_web_apps", "shop__apps_Deployment", "shop_web_apps_"} {
+		if id, err := owners.ParseInventoryID(malformed); err == nil {
+			t.Errorf("%q passed for %#v", malformed, id)
+		}
+	}
+}
+
+func FuzzParseInventoryID(f *testing.F) {
+	for _, seed := range []string{"_shop__Namespace", "a_b_c_d_e", "_a___b_rbac.authorization.k8s.io_Role", "____"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, encoded string) {
+		id, err := owners.ParseInventoryID(encoded)
+		if err != nil {
+			return
+		}
+		if inventory := owners.NewInventory([]owners.ID{id}); !inventory.Lists(id) || !inventory.Fills(id.Namespace) {
+			t.Fatalf("an inventory of %#v does not list it", id)
+		}
+		if again, err := owners.ParseInventoryID(id.InventoryID()); err != nil || again.InventoryID() != id.InventoryID() {
+			t.Fatalf("%#v came back as %#v, %v", id, again, err)
+		}
+	})
+}
+
+func FuzzParseRef(f *testing.F) {
+	for _, seed := range []string{"Kustomization/flux-system/apps", "Kapp/17", "Terraform", "a//b", "/", "a/b/c/d"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, s string) {
+		if ref, err := owners.ParseRef(s); err == nil && (ref.String() != s || ref.Kind == "") {
+			t.Fatalf("%q became %#v", s, ref)
+		}
+	})
+}

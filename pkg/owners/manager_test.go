@@ -1,0 +1,41 @@
+package owners_test
+
+import (
+	"testing"
+
+	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/test/object"
+)
+
+func TestDamagedInventoryIsNotComplete(t *testing.T) {
+	for name, status := range map[string]string{
+		"a truncated id":      "{inventory: {entries: [{id: shop_settings__ConfigMap}, {id: shop_w}]}}",
+		"entries are no list": "{inventory: {entries: gone}}",
+		"inventory is text":   "{inventory: gone}",
+		"conditions are text": "{conditions: gone}",
+	} {
+		m := owners.ReadManager(listing(owners.Kustomization, "a").Patch("editor", "status: "+status).Unstructured)
+		if m.Inventory.Complete() || m.Inventory.Damage() == nil || m.Dropped(owners.NamespaceID("shop")) {
+			t.Errorf("%s: complete %t, damage %v", name, m.Inventory.Complete(), m.Inventory.Damage())
+		}
+	}
+}
+
+func TestOnlyAPersonSuspends(t *testing.T) {
+	held := func(record string) string {
+		return `{spec: {suspend: true}, metadata: {labels: {fluxguard.io/held: "true"}, annotations: {fluxguard.io/held-for: '` + record + `'}}}`
+	}
+	for _, tc := range []struct {
+		name, kind, patch string
+		want              bool
+	}{
+		{"spec.suspend", owners.Kustomization, "spec: {suspend: true}", true},
+		{"a ResourceSet's annotation", owners.ResourceSet, "metadata: {annotations: {fluxcd.controlplane.io/reconcile: disabled}}", true},
+		{"our hold", owners.HelmRelease, held(`{"pause":{"locks":["a_b__Pod"]}}`), false},
+		{"our hold over a person's", owners.HelmRelease, held(`{"pause":{"locks":["a_b__Pod"],"was":"true"}}`), true},
+	} {
+		if got := owners.ReadManager(object.Manager(tc.kind, "a").Patch("editor", tc.patch).Unstructured).Suspended; got != tc.want {
+			t.Errorf("%s: Suspended is %t", tc.name, got)
+		}
+	}
+}
