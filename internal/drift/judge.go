@@ -7,6 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/compare"
 	"github.com/fluxguard/fluxguard/internal/redact"
 	"github.com/fluxguard/fluxguard/pkg/owners"
@@ -106,7 +107,11 @@ func (p *pass) differences(ctx context.Context, pr *probe) (differences []compar
 }
 
 // applied reports whether the wanted object is the one that was last applied.
-func (pr *probe) applied() bool { return pr.of.pending == "" && !pr.of.fromPath && pr.marked() }
+// A Kustomization moves on to new revisions without the objects that a lock holds.
+func (pr *probe) applied() bool {
+	held := !pr.of.isHelm() && pr.live.GetLabels()[v1alpha1.HeldLabel] != ""
+	return pr.of.pending == "" && !pr.of.fromPath && !held && pr.marked()
+}
 
 // marked reports whether the live object bears this manager's name. All managers
 // of a tool share one field manager, so only then are its fields this one's.

@@ -31,7 +31,9 @@ type plan struct {
 	before map[owners.ID]*item
 	// generated holds the pointers of values that a chart makes up anew each time.
 	generated map[owners.ID][]string
-	notes     []string
+	// chartVersion is that of the installed release.
+	chartVersion string
+	notes        []string
 }
 
 // Preview returns, for each selected manager, what its next apply would do to

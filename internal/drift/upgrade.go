@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	ssautil "github.com/fluxcd/pkg/ssa/utils"
 	"helm.sh/helm/v4/pkg/chart/common"
@@ -74,6 +75,10 @@ func (p *pass) loadInstalled(ctx context.Context, next *plan, release *render.Re
 		return err
 	}
 	p.learnFormerSecrets(ctx, next.subject, installed.Config)
+	release.Previous = installed.Version
+	if installed.Chart != nil && installed.Chart.Metadata != nil {
+		next.chartVersion = installed.Chart.Metadata.Version
+	}
 	if next.object == nil {
 		release.Values = loader.MergeMaps(installed.Config, release.Values)
 	}
@@ -96,6 +101,10 @@ func (p *pass) renderUpgrade(ctx context.Context, next *plan, load func() (*char
 	if next.object == nil {
 		output.Objects, err = render.Chart(ctx, loaded, release)
 	} else {
+		// Flux adds its source's digest to a chart's version, which most charts put in a label.
+		if strings.HasPrefix(next.chartVersion, strings.TrimPrefix(loaded.Metadata.Version, "v")+"+") {
+			loaded.Metadata.Version = next.chartVersion
+		}
 		output, err = render.HelmRelease(ctx, next.object, loaded, p.lookup, release)
 		spec, _ := render.Spec[render.HelmReleaseSpec](next.object) // HelmRelease has reported any error.
 		release = spec.Release(next.object)

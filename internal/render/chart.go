@@ -26,6 +26,8 @@ type Release struct {
 	Capabilities *common.Capabilities
 	// Upgrade renders only what an upgrade applies: no hooks and no crds/.
 	Upgrade bool
+	// Previous is the revision that an upgrade starts from.
+	Previous int
 	// Random lets the chart generate its values, in place of fixed placeholders.
 	Random bool
 }
@@ -54,7 +56,7 @@ func Chart(ctx context.Context, c *chart.Chart, release Release) ([]*unstructure
 		return nil, fmt.Errorf("chart %s: %w", c.Name(), err)
 	}
 	options := common.ReleaseOptions{
-		Name: release.Name, Namespace: release.Namespace, Revision: 1, IsInstall: !release.Upgrade, IsUpgrade: release.Upgrade,
+		Name: release.Name, Namespace: release.Namespace, Revision: release.Previous + 1, IsInstall: !release.Upgrade, IsUpgrade: release.Upgrade,
 	}
 	values, err := commonutil.ToRenderValues(c, release.Values, options, release.Capabilities)
 	if err != nil {

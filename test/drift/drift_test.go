@@ -31,6 +31,8 @@ func TestCluster(t *testing.T) {
 		"RotatedHelmSecret":       testRotatedHelmSecret,
 		"PreviewFollowsVariables": testPreviewFollowsVariables,
 		"PreviewOfImmutableField": testPreviewOfImmutableField,
+		"PreviewOfStampedChart":   testPreviewOfStampedChart,
+		"GitMovesOnWhileLocked":   testGitMovesOnWhileLocked,
 		"LateCRD":                 testLateCRD,
 		"ExpiredWatch":            testExpiredWatch,
 		"Load":                    testLoad,

@@ -140,3 +140,16 @@ func testLocked(t *testing.T, c cluster) {
 
 	playScripts(t, testscript.Params{Files: []string{"testdata/unlock.txtar"}}, c.Env()...)
 }
+
+// Flux calls a revision applied although it skipped the locked object.
+func testGitMovesOnWhileLocked(t *testing.T, c cluster) {
+	n := c.tenant(t, "behind")
+	n.deploy("-- app.yaml --\n"+app(), "")
+	n.plugin("lock deploy/web", 0)
+	next := n.files("-- app.yaml --\n" + strings.Replace(app(), "1.0.0", "1.1.0", 1))
+	n.publish("gitrepo/repo", next, "v2")
+	n.reconcile("app", next, "v2")
+
+	n.plugin("drift", 1, `drifted \(1 of 5 objects, against v2\)\n.*\n.*wanted "ghcr.io/acme/web:1.1.0", is "ghcr.io/acme/web:1.0.0".*\n +unconfirmed: `)
+	n.plugin("unlock deploy/web", 0, `^-.* image: ghcr.io/acme/web:1.0.0\n\+.* image: ghcr.io/acme/web:1.1.0$`)
+}

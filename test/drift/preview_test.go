@@ -91,3 +91,23 @@ func testPreviewOfImmutableField(t *testing.T, c cluster) {
 	n.run("kubectl patch ks/app --type=merge -p", `{"spec":{"force":true}}`)
 	n.plugin("diff ks/app --path "+change, 1, "1 changed$", "Flux will delete it and create it anew")
 }
+
+// helm-controller installs a chart from an OCIRepository as VERSION+DIGEST.
+func testPreviewOfStampedChart(t *testing.T, c cluster) {
+	n := c.tenant(t, "stamped")
+	chart := func(version string) string {
+		return n.files("-- Chart.yaml --\n{apiVersion: v2, name: web, version: " + version + `}
+-- templates/config.yaml --
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: web, labels: {helm.toolkit.fluxcd.io/name: web, helm.toolkit.fluxcd.io/namespace: NS}}
+data: {chart: "v{{ .Chart.Version }}", revision: "r{{ .Release.Revision }}"}`)
+	}
+	n.run("helm install web " + chart("1.0.0+d9f6e0e74e34"))
+	n.apply(`apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata: {name: web, namespace: NS}
+spec: {interval: 10m, chartRef: {kind: OCIRepository, name: web}}`)
+	n.plugin("diff hr/web --path "+chart("1.0.0"), 1, `^   chart: v1.0.0\+d9f6e0e74e34\n-  revision: r1\n\+  revision: r2$`)
+	n.plugin("diff hr/web --path "+chart("1.1.0"), 1, `^\+  chart: v1.1.0$`)
+}
