@@ -10,7 +10,7 @@ IMAGE_PLATFORMS := $(filter linux/%,$(PLATFORMS))
 
 .DEFAULT_GOAL := build
 .DELETE_ON_ERROR:
-.PHONY: build test test-flux demo generate vet lint dist image clean
+.PHONY: build test test-flux bench demo generate vet lint dist image clean
 
 include tools/tools.mk
 
@@ -24,6 +24,10 @@ test: tools test-tools build ## every test; narrow it with PKG=./pkg/... TESTFLA
 test-flux: tools build ## against Flux's own controllers: make test-flux FLUX_BIN=DIR
 	$(if $(FLUX_BIN),,$(error set FLUX_BIN to a directory with Flux's controllers))
 	FLUX_BIN=$(abspath $(FLUX_BIN)) go test -count=1 -timeout 20m -parallel 6 -v $(TESTFLAGS) ./test/flux
+
+bench: tools build ## every target of docs/performance.md; narrow it with BENCH='drift freeze'
+	go build -o bin/ ./test/bench/...
+	@bin/bench $(BENCH)
 
 demo: tools build ## the three denials, against a real API server
 	@bin/sandbox test/demo.sh

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"context"
+	"errors"
+)
+
+// growth shows what the webhook's memory depends on.
+func (b *bench) growth(ctx context.Context, f *fleet, load exchange) error {
+	base, err := f.workingMemory(ctx, load)
+	if err != nil {
+		return err
+	}
+	if err := f.addUnrelated(ctx); err != nil {
+		return err
+	}
+	crowded, err := f.workingMemory(ctx, load)
+	if err != nil {
+		return err
+	}
+	b.ratio("Webhook memory with 500 unrelated CRDs and 5,000 unlocked Deployments", mebibytes(crowded), mebibytes(base), "without", atMost(1.05))
+
+	// Two equal steps: if it is linear, they cost the same.
+	const step = 9 * fleetManagers / 2
+	used := []uint64{crowded}
+	for from := fleetManagers; from < 10*fleetManagers; from += step {
+		if err := f.addManagers(ctx, from, from+step); err != nil {
+			return err
+		}
+		now, err := f.workingMemory(ctx, load)
+		if err != nil {
+			return err
+		}
+		if now <= used[len(used)-1] {
+			return errors.New("the webhook took no memory for the new managers, so it cannot have loaded them")
+		}
+		used = append(used, now)
+	}
+	b.ratio("Webhook memory with 10,000 managers", mebibytes(used[2]), mebibytes(used[0]), "with 1,000", atMost(10))
+	b.ratio("Of that, for the last 4,500 managers", mebibytes(used[2]-used[1]), mebibytes(used[1]-used[0]), "for the 4,500 before", atMost(linear))
+	return nil
+}
+
+func (f *fleet) addUnrelated(ctx context.Context) error {
+	err := f.fill(ctx, "unlocked Deployments", 0, 5000, func(i int) []write {
+		return []write{deployment("unlocked-"+app(i), "", image("unlocked", "1.0.0"))}
+	})
+	if err != nil {
+		return err
+	}
+	return f.fill(ctx, "CRDs", 0, 500, unrelatedCRD)
+}
+
+// workingMemory is that of a new process under load. An old one's depends on its past, and an
+// idle one's on when it last collected garbage.
+func (f *fleet) workingMemory(ctx context.Context, load exchange) (uint64, error) {
+	if _, err := restart(ctx, f.replica); err != nil {
+		return 0, err
+	}
+	if err := f.awaitLoaded(ctx); err != nil {
+		return 0, err
+	}
+	var samples []uint64
+	for range 5 {
+		if err := new(traffic).burst(ctx, f.client, load); err != nil {
+			return 0, err
+		}
+		used, err := memoryOf(f.replica.PID())
+		if err != nil {
+			return 0, err
+		}
+		samples = append(samples, used.now)
+	}
+	return median(samples), nil
+}

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/test/fluxsim"
+	"github.com/fluxguard/fluxguard/test/sandbox"
+)
+
+const (
+	// home is the Namespace of the managers, and apps that of what they deploy.
+	home = "gitops"
+	apps = "storefront"
+
+	deployments    = "/apis/apps/v1/namespaces/" + apps + "/deployments/"
+	configMaps     = "/api/v1/namespaces/" + apps + "/configmaps/"
+	kustomizations = "/apis/kustomize.toolkit.fluxcd.io/v1/namespaces/" + home + "/kustomizations/"
+	poisonImages   = "/apis/fluxguard.io/v1alpha1/poisonimages/"
+	crds           = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/"
+
+	// poisonTag is banned in the repository of each app that has a poison entry.
+	poisonTag = "6.6.6"
+)
+
+func app(i int) string { return fmt.Sprintf("service-%05d", i) }
+
+func image(name, tag string) string { return "registry.example.com/acme/" + name + ":" + tag }
+
+func namespaces() []write {
+	var writes []write
+	for _, name := range []string{home, apps} {
+		writes = append(writes, apply("/api/v1/namespaces/"+name, `{"apiVersion":"v1","kind":"Namespace"}`))
+	}
+	return writes
+}
+
+// metadata is that of an object in apps, with the marks of its Kustomization unless owner is empty.
+func metadata(name, owner string) string {
+	var marks string
+	if owner != "" {
+		marks = fmt.Sprintf(`,"kustomize.toolkit.fluxcd.io/name":%q,"kustomize.toolkit.fluxcd.io/namespace":%q`, owner, home)
+	}
+	return fmt.Sprintf(`"metadata":{"name":%q,"namespace":%q,"labels":{"app":%[1]q%[3]s}}`, name, apps, marks)
+}
+
+func podSpec(image string) string {
+	return fmt.Sprintf(`{"containers":[{"name":"app","image":%q,"ports":[{"name":"http","containerPort":8080}],
+		"env":[{"name":"LOG_LEVEL","value":"info"},{"name":"NODE","valueFrom":{"fieldRef":{"fieldPath":"spec.nodeName"}}}],
+		"resources":{"requests":{"cpu":"100m","memory":"128Mi"},"limits":{"memory":"256Mi"}},
+		"readinessProbe":{"httpGet":{"path":"/readyz","port":"http"}},
+		"livenessProbe":{"httpGet":{"path":"/healthz","port":"http"}},
+		"securityContext":{"allowPrivilegeEscalation":false,"readOnlyRootFilesystem":true},
+		"volumeMounts":[{"name":"config","mountPath":"/etc/app"}]}],
+		"volumes":[{"name":"config","configMap":{"name":"settings"}}]}`, image)
+}
+
+// oneLine drops the layout of a JSON literal, whose tabs YAML would refuse.
+func oneLine(text string) string { return strings.NewReplacer("\n", "", "\t", "").Replace(text) }
+
+func deployment(name, owner, image string) write {
+	return apply(deployments+name, oneLine(fmt.Sprintf(`{"apiVersion":"apps/v1","kind":"Deployment",%s,"spec":{"replicas":1,
+		"selector":{"matchLabels":{"app":%q}},"template":{"metadata":{"labels":{"app":%[2]q}},"spec":%s}}}`,
+		metadata(name, owner), name, podSpec(image))))
+}
+
+func pod(name, image string) write {
+	return apply("/api/v1/namespaces/"+apps+"/pods/"+name,
+		oneLine(fmt.Sprintf(`{"apiVersion":"v1","kind":"Pod",%s,"spec":%s}`, metadata(name, ""), podSpec(image))))
+}
+
+func configMap(name, owner string) write {
+	return apply(configMaps+name, fmt.Sprintf(`{"apiVersion":"v1","kind":"ConfigMap",%s,"data":{"region":"north"}}`, metadata(name, owner)))
+}
+
+func lock(path string) write {
+	return merge(path, v1alpha1.FieldManager, fmt.Sprintf(`{"metadata":{"labels":{%q:"all"},"annotations":{%q:%q,%q:"the sale is on"}}}`,
+		v1alpha1.LockedLabel, v1alpha1.LockedByAnnotation, sandbox.Admin, v1alpha1.LockReasonAnnotation))
+}
+
+func poisonEntry(i int) []write {
+	return []write{apply(poisonImages+app(i), fmt.Sprintf(
+		`{"apiVersion":"fluxguard.io/v1alpha1","kind":"PoisonImage","spec":{"image":%q,"reason":"corrupts the cart table"}}`,
+		image(app(i), poisonTag)))}
+}
+
+func deploymentID(name string) string { return apps + "_" + name + "_apps_Deployment" }
+func configMapID(name string) string  { return apps + "_" + name + "__ConfigMap" }
+
+// kustomization is one that is Ready, with an inventory.
+func kustomization(name string, inventory []string) []write {
+	entries := make([]string, len(inventory))
+	for i, id := range inventory {
+		entries[i] = fmt.Sprintf(`{"id":%q,"v":"v1"}`, id)
+	}
+	return []write{
+		apply(kustomizations+name, fluxsim.Kustomization(home, name, "fleet")),
+		merge(kustomizations+name+"/status", fluxsim.FieldManager, fmt.Sprintf(`{"status":{"observedGeneration":1,
+			"conditions":[{"type":"Ready","status":"True","observedGeneration":1,"reason":"ReconciliationSucceeded",
+			"message":"Applied revision: main","lastTransitionTime":"2026-01-01T00:00:00Z"}],
+			"inventory":{"entries":[%s]}}}`, strings.Join(entries, ","))),
+	}
+}
+
+func unrelatedCRD(i int) []write {
+	group, plural := fmt.Sprintf("vendor%d.example.com", i/10), fmt.Sprintf("widget%ds", i)
+	return []write{apply(crds+plural+"."+group, oneLine(fmt.Sprintf(`{"apiVersion":"apiextensions.k8s.io/v1","kind":"CustomResourceDefinition",
+		"metadata":{"labels":{"unrelated":"true"}},"spec":{"group":%q,"scope":"Namespaced","names":{"plural":%q,"kind":"Widget%d"},
+		"versions":[{"name":"v1","served":true,"storage":true,"schema":{"openAPIV3Schema":{"type":"object"}}}]}}`, group, plural, i)))}
+}
