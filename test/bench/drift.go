@@ -106,7 +106,8 @@ func (c *cluster) deploy(ctx context.Context, artifactServer, name string, objec
 
 	source := "/apis/source.toolkit.fluxcd.io/v1/namespaces/" + home + "/gitrepositories/" + name
 	err = c.send(ctx,
-		apply(source, `{"apiVersion":"source.toolkit.fluxcd.io/v1","kind":"GitRepository","spec":{"interval":"1m","url":"https://example.com/fleet"}}`),
+		apply(source, fmt.Sprintf(
+			`{"apiVersion":"source.toolkit.fluxcd.io/v1","kind":"GitRepository","metadata":{"name":%q},"spec":{"interval":"1m","url":"https://example.com/fleet"}}`, name)),
 		merge(source+"/status", "source-controller", fmt.Sprintf(
 			`{"status":{"artifact":{"url":"%s/%s.tgz","path":"%[2]s.tgz","digest":%q,"revision":"main","lastUpdateTime":"2026-01-01T00:00:00Z"}}}`,
 			artifactServer, name, digest.FromBytes(archive.Bytes()))),

@@ -31,7 +31,7 @@ func image(name, tag string) string { return "registry.example.com/acme/" + name
 func namespaces() []write {
 	var writes []write
 	for _, name := range []string{home, apps} {
-		writes = append(writes, apply("/api/v1/namespaces/"+name, `{"apiVersion":"v1","kind":"Namespace"}`))
+		writes = append(writes, apply("/api/v1/namespaces/"+name, fmt.Sprintf(`{"apiVersion":"v1","kind":"Namespace","metadata":{"name":%q}}`, name)))
 	}
 	return writes
 }
@@ -81,8 +81,8 @@ func lock(path string) write {
 
 func poisonEntry(i int) []write {
 	return []write{apply(poisonImages+app(i), fmt.Sprintf(
-		`{"apiVersion":"fluxguard.io/v1alpha1","kind":"PoisonImage","spec":{"image":%q,"reason":"corrupts the cart table"}}`,
-		image(app(i), poisonTag)))}
+		`{"apiVersion":"fluxguard.io/v1alpha1","kind":"PoisonImage","metadata":{"name":%q},"spec":{"image":%q,"reason":"corrupts the cart table"}}`,
+		app(i), image(app(i), poisonTag)))}
 }
 
 func deploymentID(name string) string { return apps + "_" + name + "_apps_Deployment" }
@@ -106,6 +106,6 @@ func kustomization(name string, inventory []string) []write {
 func unrelatedCRD(i int) []write {
 	group, plural := fmt.Sprintf("vendor%d.example.com", i/10), fmt.Sprintf("widget%ds", i)
 	return []write{apply(crds+plural+"."+group, oneLine(fmt.Sprintf(`{"apiVersion":"apiextensions.k8s.io/v1","kind":"CustomResourceDefinition",
-		"metadata":{"labels":{"unrelated":"true"}},"spec":{"group":%q,"scope":"Namespaced","names":{"plural":%q,"kind":"Widget%d"},
+		"metadata":{"name":"%[2]s.%[1]s"},"spec":{"group":%[1]q,"scope":"Namespaced","names":{"plural":%[2]q,"kind":"Widget%d"},
 		"versions":[{"name":"v1","served":true,"storage":true,"schema":{"openAPIV3Schema":{"type":"object"}}}]}}`, group, plural, i)))}
 }
