@@ -103,9 +103,9 @@ func (t Tool) markedClaim(v view) (Claim, bool) {
 
 func (t Tool) writers(v view) []string {
 	var managers []string
-	for _, entry := range v.entries {
-		if t.WritesAs(entry.Manager) && !slices.Contains(managers, entry.Manager) {
-			managers = append(managers, entry.Manager)
+	for _, e := range v.entries {
+		if t.WritesAs(e.manager) && !slices.Contains(managers, e.manager) {
+			managers = append(managers, e.manager)
 		}
 	}
 	return managers
@@ -123,10 +123,10 @@ func (t Tool) unmarkedClaim(v view, marked bool) (Claim, bool) {
 		return Claim{}, false
 	}
 	var ours, theirs bool
-	for _, entry := range v.entries {
-		if v.createdBy(entry) {
-			ours = ours || t.WritesAs(entry.Manager)
-			theirs = theirs || !t.WritesAs(entry.Manager)
+	for _, e := range v.entries {
+		if v.createdBy(e) {
+			ours = ours || t.WritesAs(e.manager)
+			theirs = theirs || !t.WritesAs(e.manager)
 		}
 	}
 	return Claim{Owner: Ref{Kind: t.Kind}, FieldManagers: writers}, !theirs && (ours || !marked) || ours && v.first(t)
@@ -134,20 +134,20 @@ func (t Tool) unmarkedClaim(v view, marked bool) (Claim, bool) {
 
 // createdBy reports whether an entry dates from the object's creation, or
 // holds what only a create request leaves behind.
-func (v view) createdBy(entry metav1.ManagedFieldsEntry) bool {
-	if entry.Subresource != "" {
+func (v view) createdBy(e entry) bool {
+	if e.subresource != "" {
 		return false
 	}
-	return entry.Time != nil && entry.Time.Sub(v.GetCreationTimestamp().Time) < time.Second || holdsName(entry)
+	return !e.time.IsZero() && e.time.Sub(v.GetCreationTimestamp().Time) < time.Second || holdsName(e)
 }
 
 // first settles a tie between entries from the second of creation.
 func (v view) first(t Tool) bool {
-	return slices.ContainsFunc(v.entries, func(e metav1.ManagedFieldsEntry) bool {
-		return t.WritesAs(e.Manager) && (holdsName(e) || holds(e, "f:spec") || holds(e, "f:data"))
+	return slices.ContainsFunc(v.entries, func(e entry) bool {
+		return t.WritesAs(e.manager) && (holdsName(e) || e.holds("f:spec") || e.holds("f:data"))
 	})
 }
 
-func holdsName(entry metav1.ManagedFieldsEntry) bool {
-	return holds(entry, Key{Label: "kubernetes.io/metadata.name"}.path()...)
+func holdsName(e entry) bool {
+	return e.holds(Key{Label: "kubernetes.io/metadata.name"}.path()...)
 }

@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // Key names a label or an annotation.
@@ -20,7 +22,7 @@ func (k Key) String() string { return k.Label + k.Annotation }
 
 // Holders returns the field managers that hold the key on an object.
 func (k Key) Holders(obj metav1.Object) []string {
-	return holders(obj.GetManagedFields(), k.path()...)
+	return holders(entriesOf(obj), k.path()...)
 }
 
 func (k Key) path() []string {
@@ -37,11 +39,11 @@ type view struct {
 	id          ID
 	labels      map[string]string
 	annotations map[string]string
-	entries     []metav1.ManagedFieldsEntry
+	entries     []entry
 }
 
 func newView(obj Object) view {
-	return view{obj, IDOf(obj), obj.GetLabels(), obj.GetAnnotations(), obj.GetManagedFields()}
+	return view{obj, IDOf(obj), obj.GetLabels(), obj.GetAnnotations(), entriesOf(obj)}
 }
 
 func (v view) get(k Key) string {
@@ -57,21 +59,63 @@ func (v view) says(key, value string) bool {
 	return strings.EqualFold(v.labels[key], value) || strings.EqualFold(v.annotations[key], value)
 }
 
-func holders(entries []metav1.ManagedFieldsEntry, path ...string) []string {
+// entry is one of an object's managedFields.
+type entry struct {
+	manager, subresource string
+	time                 time.Time
+	// Its fields stay in the form that the object has them in.
+	raw     []byte
+	decoded map[string]any
+}
+
+// entriesOf spares an unstructured object GetManagedFields, which would encode
+// every field set as JSON: that takes longer than all the rest of a verdict.
+func entriesOf(obj metav1.Object) []entry {
+	var entries []entry
+	if obj, isUnstructured := obj.(*unstructured.Unstructured); isUnstructured {
+		found, _, _ := unstructured.NestedFieldNoCopy(obj.Object, "metadata", "managedFields")
+		items, _ := found.([]any)
+		for _, item := range items {
+			fields, _ := item.(map[string]any)
+			var e entry
+			e.manager, _ = fields["manager"].(string)
+			e.subresource, _ = fields["subresource"].(string)
+			e.decoded, _ = fields["fieldsV1"].(map[string]any)
+			stamp, _ := fields["time"].(string)
+			e.time, _ = time.Parse(time.RFC3339, stamp)
+			entries = append(entries, e)
+		}
+		return entries
+	}
+	for _, typed := range obj.GetManagedFields() {
+		e := entry{manager: typed.Manager, subresource: typed.Subresource}
+		if typed.Time != nil {
+			e.time = typed.Time.Time
+		}
+		if typed.FieldsV1 != nil {
+			e.raw = typed.FieldsV1.GetRawBytes()
+		}
+		entries = append(entries, e)
+	}
+	return entries
+}
+
+func holders(entries []entry, path ...string) []string {
 	var managers []string
-	for _, entry := range entries {
-		if holds(entry, path...) && !slices.Contains(managers, entry.Manager) {
-			managers = append(managers, entry.Manager)
+	for _, e := range entries {
+		if e.holds(path...) && !slices.Contains(managers, e.manager) {
+			managers = append(managers, e.manager)
 		}
 	}
 	return managers
 }
 
-func holds(entry metav1.ManagedFieldsEntry, path ...string) bool {
-	if entry.FieldsV1 == nil {
-		return false
+func (e entry) holds(path ...string) bool {
+	if e.decoded != nil {
+		_, found, _ := unstructured.NestedFieldNoCopy(e.decoded, path...)
+		return found
 	}
-	fields := entry.FieldsV1.GetRawBytes()
+	fields := e.raw
 	if !bytes.Contains(fields, []byte(path[len(path)-1])) {
 		return false
 	}
