@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -25,7 +26,7 @@ func isContent(key string) bool {
 }
 
 func appendChanges(fields []string, path string, before, after any) []string {
-	if reflect.DeepEqual(before, after) {
+	if equal(before, after) {
 		return fields
 	}
 	switch before := before.(type) {
@@ -45,6 +46,19 @@ func appendChanges(fields []string, path string, before, after any) []string {
 		}
 	}
 	return append(fields, path)
+}
+
+// equal is reflect.DeepEqual, without its cost for the maps and lists of JSON.
+func equal(a, b any) bool {
+	switch a := a.(type) {
+	case map[string]any:
+		b, isMap := b.(map[string]any)
+		return isMap && maps.EqualFunc(a, b, equal)
+	case []any:
+		b, isList := b.([]any)
+		return isList && slices.EqualFunc(a, b, equal)
+	}
+	return reflect.DeepEqual(a, b)
 }
 
 func keysOf(a, b map[string]any) []string {
