@@ -68,7 +68,11 @@ func anyOf(expressions ...string) string {
 
 // quote is the only way for text to get into an expression.
 func quote(text string) string {
-	return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`, "\n", `\n`, "\r", `\r`).Replace(text) + "'"
+	// A Replacer would be built anew for each of a thousand poison entries.
+	for _, escape := range [][2]string{{`\`, `\\`}, {`'`, `\'`}, {"\n", `\n`}, {"\r", `\r`}} {
+		text = strings.ReplaceAll(text, escape[0], escape[1])
+	}
+	return "'" + text + "'"
 }
 
 // anyKey is true when test, a format with the path to one key, is true of any.

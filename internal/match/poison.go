@@ -78,7 +78,7 @@ func tagPattern(entry *guard.Poison) string {
 	if beforeClass, _, hasClass := strings.Cut(pattern, `\[`); hasClass {
 		pattern = beforeClass + `\*`
 	}
-	pattern = ":" + strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(pattern)
+	pattern = ":" + strings.ReplaceAll(strings.ReplaceAll(pattern, `\*`, ".*"), `\?`, ".")
 	if untagged, _ := path.Match(entry.Tag, "latest"); untagged || strings.Trim(entry.Tag, "*") == "" {
 		return "(" + pattern + ")?"
 	}
