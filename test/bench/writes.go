@@ -34,8 +34,8 @@ func unguarded(i int) []write {
 // writes sends the same writes to three clusters: a bare one, one with fluxguard, and one with a policy.
 func (b *bench) writes(ctx context.Context) error {
 	var clusters []*cluster
-	for _, noWebhook := range []bool{true, false, true} {
-		c, err := b.newCluster(ctx, sandbox.Options{NoControllerManager: true, NoWebhook: noWebhook})
+	for _, without := range []bool{true, false, true} {
+		c, err := b.newCluster(ctx, sandbox.Options{NoControllerManager: true, NoInstall: without})
 		if err != nil {
 			return err
 		}
