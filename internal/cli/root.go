@@ -10,12 +10,9 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
-	"k8s.io/klog/v2"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/fluxguard/fluxguard/internal/text"
 )
@@ -38,6 +35,8 @@ func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
 	root.SetErr(streams.ErrOut)
 	s.flags.AddFlags(root.PersistentFlags())
 	root.PersistentFlags().StringVar(&s.configFile, "config", "", "File with further tools and tracked kinds, as the webhook has it; the default is $"+configVariable)
+
+	addVerbosityFlag(root)
 
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
@@ -74,9 +73,7 @@ func exitsLikeDiff() map[string]string { return map[string]string{exitsLikeDiffK
 
 // Run runs the plugin and returns its exit code.
 func Run(ctx context.Context, args []string) int {
-	// What client-go logs, it also returns: one line for each cause is enough.
-	klog.SetLogger(logr.Discard())
-	ctrllog.SetLogger(logr.Discard())
+	silenceLibraries()
 
 	root := NewCommand(genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr})
 	root.SetArgs(args)

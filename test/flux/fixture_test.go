@@ -131,15 +131,19 @@ func (s *scene) deploy(manifests string) {
 func (s *scene) serveChart() {
 	s.t.Helper()
 	s.needs(helmController, sourceController)
-	chart := s.archive(map[string]string{
-		"echo/Chart.yaml":         "{apiVersion: v2, name: echo, version: 1.0.0}",
-		"echo/templates/all.yaml": "{{ .Values.manifests }}",
-	})
+	chart := s.chart()
 	s.serveRepository(func(path string) []byte {
 		if strings.HasSuffix(path, ".tgz") {
 			return chart
 		}
 		return index("1.0.0")
+	})
+}
+
+func (s *scene) chart() []byte {
+	return s.archive(map[string]string{
+		"echo/Chart.yaml":         "{apiVersion: v2, name: echo, version: 1.0.0}",
+		"echo/templates/all.yaml": "{{ .Values.manifests }}",
 	})
 }
 

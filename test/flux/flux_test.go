@@ -57,6 +57,7 @@ func TestFlux(t *testing.T) {
 			{"helm-lock", helmLock},
 			{"helm-lock-without-hold", helmLockWithoutHold},
 			{"helm-poison", helmPoison},
+			{"helm-from-cli", helmFromCLI},
 			{"helm-teardown", helmTeardown},
 
 			{"set-claims-namespace", setClaimsNamespace},

@@ -1,5 +1,10 @@
 package flux_test
 
+import (
+	"os"
+	"path/filepath"
+)
+
 const (
 	releasedBy = `{.metadata.labels.helm\.toolkit\.fluxcd\.io/name}`
 	// failures counts towards a remediation.
@@ -109,4 +114,21 @@ func helmTeardown(s *scene) {
 	s.await("hr/app", uid, absent)
 	s.await("deploy/web", uid, absent)
 	s.await("ns/NS-shop", uid, absent)
+}
+
+// The chart has a Namespace, so the owner rule sees the handover.
+func helmFromCLI(s *scene) {
+	s.serveChart()
+	dir := s.t.TempDir()
+	chart, manifests := filepath.Join(dir, "echo.tgz"), filepath.Join(dir, "manifests.yaml")
+	must(s.t, os.WriteFile(chart, s.chart(), 0o600))
+	must(s.t, os.WriteFile(manifests, []byte(s.expand(shop+pair("1"))), 0o600))
+	s.run("helm install app", chart, "--set-file=manifests="+manifests)
+	survived := s.remember(shopObjects()...)
+
+	s.release(shop + pair("2"))
+	s.expect("ns/NS-shop", releasedBy, "app")
+	s.expect("deploy/web", image, imageOf("web", "2"))
+	survived()
+	s.run("kubectl fluxguard conflicts -n NS-shop")
 }

@@ -1,0 +1,27 @@
+// Package property runs property tests that are seeded and quick.
+package property
+
+import (
+	"flag"
+	"strconv"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+// Check tries a property on the same few cases every time. To look further, run the test with
+// -rapid.seed and -rapid.checks.
+func Check(t *testing.T, cases int, property func(*rapid.T)) {
+	t.Helper()
+	for name, value := range map[string]int{"rapid.seed": 1, "rapid.checks": cases, "rapid.steps": 12} {
+		if f := flag.Lookup(name); f.Value.String() == f.DefValue {
+			if err := f.Value.Set(strconv.Itoa(value)); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	if err := flag.Set("rapid.nofailfile", "true"); err != nil {
+		t.Fatal(err)
+	}
+	rapid.Check(t, property)
+}
