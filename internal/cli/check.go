@@ -12,11 +12,12 @@ import (
 
 func newCheckCommand(s *session) *cobra.Command {
 	var format reportFormat
+	var lift bool
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Prove that each rule is enforced",
 		Long: templates.LongDesc(`
-			Dry-run a write that each rule must refuse, and look at the replicas, the certificate, the versions and the holds. It changes nothing.
+			Dry-run a write that each rule must refuse, and look at the replicas, the certificate, the versions and the holds. It changes nothing unless you pass --lift-stale-holds.
 
 			The exit code is 1 if a check failed, 2 if none did but one could not be run, and otherwise 0. A rule that only warns has failed.`),
 		Example: templates.Examples(`
@@ -37,7 +38,7 @@ func newCheckCommand(s *session) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			found := report[install.Result]{Items: append(results, install.CheckHolds(cmd.Context(), c.keeper(""), kinds)...)}
+			found := report[install.Result]{Items: append(results, install.CheckHolds(cmd.Context(), c.keeper("lifting holds"), kinds, lift)...)}
 			for _, err := range unavailable {
 				found.Gaps = append(found.Gaps, err.Error())
 			}
@@ -51,6 +52,7 @@ func newCheckCommand(s *session) *cobra.Command {
 		},
 	}
 	format.addFlag(cmd)
+	cmd.Flags().BoolVar(&lift, "lift-stale-holds", false, "Let Flux resume where it is paused for a lock that is gone or expired")
 	return cmd
 }
 

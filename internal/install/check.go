@@ -14,10 +14,7 @@ import (
 	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/fluxguard/fluxguard/internal/hold"
-	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/match"
-	"github.com/fluxguard/fluxguard/internal/text"
 	"github.com/fluxguard/fluxguard/manifests"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
@@ -185,37 +182,4 @@ func skew(pluginVersion, image, tag string) Result {
 		return Result{Status: Warning, Detail: both, Remedy: "kubectl krew upgrade fluxguard"}
 	}
 	return Result{Status: Warning, Detail: both, Remedy: "upgrade the webhook, in Git or with kubectl fluxguard install"}
-}
-
-// CheckHolds finds where Flux is paused for a lock that no longer asks for it.
-func CheckHolds(ctx context.Context, keeper *hold.Keeper, kinds []kube.Kind) []Result {
-	var results []Result
-	holds, err := keeper.All(ctx, kinds)
-	if err != nil {
-		results = append(results, unknown(firstOf(err)).named("holds"))
-	}
-	for _, lock := range holds.Locks() {
-		switch needed, err := keeper.Needed(ctx, lock); {
-		case err != nil:
-			results = append(results, unknown(err).named("holds"))
-		case !needed:
-			results = append(results, Result{
-				"holds", Failed,
-				fmt.Sprintf("%s is held for a lock on %s that is gone or expired", owners.IDOf(holds[lock][0]), lock),
-				"kubectl fluxguard unlock " + lock.Target() + ", or see \"A hold outlives its lock\" in the runbook",
-			})
-		}
-	}
-	if len(results) == 0 {
-		results = append(results, ok("none is stale; Flux is paused for %s", text.Count(len(holds), "lock")).named("holds"))
-	}
-	return results
-}
-
-// firstOf keeps a user who may list no kind at all from getting a line for each.
-func firstOf(err error) error {
-	if joined, several := err.(interface{ Unwrap() []error }); several && len(joined.Unwrap()) > 1 { //nolint:errorlint // only the outermost join
-		return fmt.Errorf("%w, and %d more", joined.Unwrap()[0], len(joined.Unwrap())-1)
-	}
-	return err
 }

@@ -24,7 +24,7 @@ func TestLifecycle(t *testing.T) {
 		{"enforce with own certificate", enforce},
 		{"check finds rules that are not enforced", unenforcedRules},
 		{"run by Flux", runByFlux},
-		{"check finds an outage and a stale hold", outage},
+		{"check finds an outage", outage},
 		{"uninstall", uninstall},
 	} {
 		if !t.Run(step.name, func(t *testing.T) { step.run(t, s) }) {
@@ -146,11 +146,8 @@ func outage(t *testing.T, s *site) {
 	s.plugin(t, "lock", "ks/pay", "ks/guard").expect(t, 0)
 	s.plugin(t, "check").expect(t, 0, `^holds +ok .*3 locks`)
 
-	// With the webhook down, nobody lifts the hold of a lock that expires.
 	sandbox.Require(t, s.Replicas[0].Kill())
-	s.Kubectl(t, "-n", "shop", "annotate", "deploy/web", "fluxguard.io/lock-expires=2020-01-01T00:00:00Z", "--as=system:kube-controller-manager", "--as-group=system:masters")
-	s.plugin(t, "check").expect(t, 1,
-		`^lock rule +failed .*failed calling webhook`, `^holds +failed +Deployment/shop/web is held for a lock .* expired`, `-> kubectl fluxguard unlock`)
+	s.plugin(t, "check").expect(t, 1, `^lock rule +failed .*failed calling webhook`, `^poison rule +failed`, `^owner rule +failed`, `^release rule +failed`)
 }
 
 func uninstall(t *testing.T, s *site) {

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fluxguard/fluxguard/test/fluxsim"
 	"github.com/fluxguard/fluxguard/test/sandbox"
 )
 
@@ -23,6 +24,7 @@ func TestOperation(t *testing.T) {
 		{"metrics", metrics},
 		{"records of a denial", denialRecords},
 		{"certificate rotation", rotation},
+		{"stale holds", staleHolds},
 		{"check warns of expiry and skew", checkWarns},
 	} {
 		t.Run(step.name, func(t *testing.T) { step.run(t, s) })
@@ -48,6 +50,20 @@ func completion(t *testing.T, s *sandbox.Sandbox) {
 	complete(`\S*bad\S*\n`, "poison", "remove", "")
 	complete(`(?s).*\nmonitoring\n.*`, "install", "--component", "")
 	complete(``, "lock", "nothing/")
+}
+
+// staleHolds uses a kind that the webhook does not track, so that nothing else lifts the hold.
+func staleHolds(t *testing.T, s *sandbox.Sandbox) {
+	flux, err := fluxsim.New(s.Config)
+	sandbox.Require(t, err)
+	sandbox.Require(t, s.Apply(t.Context(), fluxsim.Kustomization("default", "accounts", "accounts")))
+	sandbox.Require(t, flux.Reconcile(t.Context(), "default", "accounts", "apiVersion: v1\nkind: ServiceAccount\nmetadata: {namespace: default, name: robot}"))
+	s.Kubectl(t, "fluxguard", "lock", "serviceaccount/robot")
+	s.Kubectl(t, "label", "serviceaccount/robot", "fluxguard.io/locked-")
+
+	kubectl(t, s, "fluxguard", "check").expect(t, 1, `^holds +failed +ServiceAccount/default/robot is held .*\n +-> kubectl fluxguard check --lift-stale-holds$`)
+	kubectl(t, s, "fluxguard", "check", "--lift-stale-holds").expect(t, 0, `^holds +ok +lifted 1 stale hold`)
+	kubectl(t, s, "get", "serviceaccounts,deployments", "-A", "-l", "kustomize.toolkit.fluxcd.io/reconcile", "-o", "name").expect(t, 0, `\Adeployment.apps/web\n\z`)
 }
 
 func checkWarns(t *testing.T, s *sandbox.Sandbox) {
