@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -31,6 +32,24 @@ func TestAlertsFireWhenTheyShould(t *testing.T) {
 	files := map[string][]byte{"rules.yaml": rule.Spec, "test.yaml": read(t, "testdata/alerts_test.yaml")}
 	promtool(t, files, "check", "rules", "rules.yaml")
 	promtool(t, files, "test", "rules", "test.yaml")
+}
+
+func TestAlertsLinkToTheRunbook(t *testing.T) {
+	alerts := string(read(t, "components/monitoring/alerts.yaml"))
+	links := regexp.MustCompile(`(?s)alert: (\w+).*?runbook\.md#(\S+)`).FindAllStringSubmatch(alerts, -1)
+	if count := strings.Count(alerts, "- alert:"); count == 0 || len(links) != count {
+		t.Fatalf("%d of %d alerts have a link", len(links), count)
+	}
+	sections := map[string]string{}
+	for section := range strings.SplitSeq(string(read(t, "../docs/runbook.md")), "\n## ") {
+		heading, body, _ := strings.Cut(section, "\n")
+		sections[strings.ReplaceAll(strings.ToLower(heading), " ", "-")] = body
+	}
+	for _, link := range links {
+		if alert, anchor := link[1], link[2]; !strings.Contains(sections[anchor], alert) {
+			t.Errorf("the runbook has no section #%s about %s", anchor, alert)
+		}
+	}
 }
 
 func TestDashboardQueriesParse(t *testing.T) {

@@ -156,20 +156,14 @@ func uninstall(t *testing.T, s *site) {
 	s.plugin(t, "uninstall", "--dry-run").expect(t, 0, `^1 hold for the lock on Deployment/shop/web lifted \(dry run\)$`)
 	s.expectNoWrites(t)
 
-	// Each run is cut off, a little later than the one before, until one gets to the end.
-	var writes []string
-	var last outcome
-	for cutAfter := 1; cutAfter <= 32; cutAfter *= 2 {
-		s.play(fault{cutAfter: cutAfter})
-		last = s.plugin(t, "uninstall")
-		if writes = append(writes, s.play(fault{})...); last.code == 0 {
-			break
-		}
+	s.play(fault{cutAfter: 1})
+	s.plugin(t, "uninstall").expect(t, 1, `run uninstall again`)
+	if writes := s.play(fault{cutAfter: 2}); len(writes) != 1 || !strings.HasSuffix(writes[0], "/validatingwebhookconfigurations/fluxguard") {
+		t.Errorf("wrote %q, want the webhook configuration deleted first", writes)
 	}
-	last.expect(t, 0, `^The CRD stays, with 1 PoisonImage\.`)
-	if !strings.HasSuffix(writes[0], "/validatingwebhookconfigurations/fluxguard") {
-		t.Errorf("the first write was %q", writes[0])
-	}
+	s.plugin(t, "uninstall").expect(t, 1, `hold on .*run uninstall again`)
+	s.play(fault{})
+	s.plugin(t, "uninstall").expect(t, 0, `^The CRD stays, with 1 PoisonImage\.`)
 	kubectl(t, s.Sandbox, "get", "deploy,ks", "-A", "-o", "yaml").expect(t, 0, "fluxguard.io/locked").lacks(t, `fluxguard.io/held|reconcile: disabled`)
 	kubectl(t, s.Sandbox, "get", "ks", "-o", "custom-columns=:metadata.name,:spec.suspend").expect(t, 0, `^guard +true$`, `^pay +<none>$`)
 	s.Kubectl(t, "-n", "shop", "set", "image", "deploy/web", "app=example.com/bad:1")

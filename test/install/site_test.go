@@ -29,7 +29,8 @@ type site struct {
 
 func (s *site) plugin(t *testing.T, args ...string) outcome {
 	t.Helper()
-	return kubectl(t, s.Sandbox, slices.Concat([]string{"fluxguard", "--kubeconfig", s.kubeconfig}, args)...)
+	output, err := s.Run(t, "", "kubectl-fluxguard", append([]string{"--kubeconfig", s.kubeconfig}, args...)...)
+	return outcomeOf(t, output, err)
 }
 
 // install runs install, and calls waiting when that has begun to wait for its Pods.
