@@ -92,9 +92,12 @@ func lockWebhooks() []admissionv1.ValidatingWebhook {
 func poisonWebhooks() []admissionv1.ValidatingWebhook {
 	// Pods must always be replaced, and half a Helm release is worse than a whole one.
 	mustNotFail := anyOf(isKubernetes, isHelm, "request.kind.kind in ['Pod', 'ReplicaSet'] && "+controlled("object"))
+	// Until the controller has first written its filter, this is what lets Flux's dry-runs
+	// pass, and so lets Flux repair an install that never came up. Older Pods have no generation.
+	mayAddImage := anyOf("oldObject == null", "request.kind.kind == 'Pod'", differs("metadata.?generation"))
 	rules := append(workloads(onCreate, onUpdate), rule("", []string{"pods/ephemeralcontainers"}, onUpdate)...)
 	return []admissionv1.ValidatingWebhook{
-		webhook(PoisonWebhook, Path(guard.CheckPoison), failClosed, rules, condition("not-by-a-controller-or-helm", "!"+mustNotFail)),
+		webhook(PoisonWebhook, Path(guard.CheckPoison), failClosed, rules, condition("not-by-a-controller-or-helm", mayAddImage+" && !"+mustNotFail)),
 		webhook(PoisonOpenWebhook, Path(guard.CheckPoison), failOpen, rules, condition("by-a-controller-or-helm", mustNotFail)),
 		webhook("poisonimage.fluxguard.io", Path(guard.CheckPoisonImage), failOpen,
 			rule(v1alpha1.Group, []string{"poisonimages"}, onCreate, onUpdate), changes()),

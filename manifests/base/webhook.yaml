@@ -273,10 +273,11 @@ webhooks:
       port: 443
   failurePolicy: Fail
   matchConditions:
-  - expression: '!(request.userInfo.username.matches(''^system:(apiserver|kube-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:(attachdetach-controller|certificate-controller|clusterrole-aggregation-controller|cronjob-controller|daemon-set-controller|deployment-controller|endpoint-controller|endpointslice-controller|endpointslicemirroring-controller|ephemeral-volume-controller|expand-controller|generic-garbage-collector|horizontal-pod-autoscaler|job-controller|legacy-service-account-token-cleaner|namespace-controller|node-controller|persistent-volume-binder|pod-garbage-collector|pv-protection-controller|pvc-protection-controller|replicaset-controller|replication-controller|resource-claim-controller|root-ca-cert-publisher|service-account-controller|service-controller|statefulset-controller|token-cleaner|ttl-after-finished-controller))$'')
-      || request.options.?fieldManager.orValue('''') in [''helm'', ''helm-controller'']
-      || request.kind.kind in [''Pod'', ''ReplicaSet''] && object.metadata.?ownerReferences.orValue([]).exists(ref,
-      ref.?controller.orValue(false)))'
+  - expression: (oldObject == null || request.kind.kind == 'Pod' || object.metadata.?generation
+      != oldObject.metadata.?generation) && !(request.userInfo.username.matches('^system:(apiserver|kube-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:(attachdetach-controller|certificate-controller|clusterrole-aggregation-controller|cronjob-controller|daemon-set-controller|deployment-controller|endpoint-controller|endpointslice-controller|endpointslicemirroring-controller|ephemeral-volume-controller|expand-controller|generic-garbage-collector|horizontal-pod-autoscaler|job-controller|legacy-service-account-token-cleaner|namespace-controller|node-controller|persistent-volume-binder|pod-garbage-collector|pv-protection-controller|pvc-protection-controller|replicaset-controller|replication-controller|resource-claim-controller|root-ca-cert-publisher|service-account-controller|service-controller|statefulset-controller|token-cleaner|ttl-after-finished-controller))$')
+      || request.options.?fieldManager.orValue('') in ['helm', 'helm-controller']
+      || request.kind.kind in ['Pod', 'ReplicaSet'] && object.metadata.?ownerReferences.orValue([]).exists(ref,
+      ref.?controller.orValue(false)))
     name: not-by-a-controller-or-helm
   name: poison.fluxguard.io
   namespaceSelector:
