@@ -75,7 +75,8 @@ func (t *term) follow(ctx context.Context, contest guard.Contest, managers []*ow
 	}
 	waiting := func(m *owners.Manager) bool { return m != nil && !m.Ready && !m.Deleting }
 	if waiting(find(contest.Claimant)) {
-		if owner := find(contest.Owner); t.nudged[contest.Object] || !contest.LetGo && (owner == nil || !owner.Deleting) {
+		owner := find(contest.Owner)
+		if free := contest.LetGo || owner != nil && (owner.Deleting || owner.WaitsFor(contest.Claimant, managers)); !free || t.nudged[contest.Object] {
 			return nil
 		}
 		err := t.Client.RequestReconcile(ctx, contest.Claimant)

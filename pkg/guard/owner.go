@@ -77,11 +77,26 @@ func (g *Guard) claim(ctx context.Context, current, wanted *unstructured.Unstruc
 		if err != nil {
 			return Verdict{}, err
 		}
-		if holder != nil && !holder.letGo(current) {
+		if holder == nil || holder.letGo(current) {
+			continue
+		}
+		if yields, err := g.yields(ctx, holder.manager, rival.Owner); err != nil {
+			return Verdict{}, err
+		} else if !yields {
 			return refuse(holder.Owner), nil
 		}
 	}
 	return Verdict{}, nil
+}
+
+// yields ends a deadlock: an owner that waits for the rival to be Ready can
+// never show that it has let go. If it has not, it is the one to be refused next.
+func (g *Guard) yields(ctx context.Context, owner *owners.Manager, rival owners.Ref) (bool, error) {
+	if owner == nil || !owner.Blocked {
+		return false, nil
+	}
+	managers, err := g.Cluster.Managers(ctx, Cached)
+	return owner.WaitsFor(rival, managers), err
 }
 
 // succeeds finds the two takeovers that Flux has designed: a HelmRelease that

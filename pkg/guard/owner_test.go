@@ -1,6 +1,7 @@
 package guard_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/fluxguard/fluxguard/pkg/guard"
@@ -30,6 +31,11 @@ func claimOfB(obj object.Object) *guard.Request {
 	return kustomizeController().applies(obj, namespace(byKustomization("b")))
 }
 
+func blocked(manager object.Object, dependencies ...string) object.Object {
+	return manager.Patch("flux", `{spec: {dependsOn: [{name: `+strings.Join(dependencies, "}, {name: ")+`}]},
+  status: {conditions: [{type: Ready, status: "False", reason: DependencyNotReady}]}}`)
+}
+
 func TestSecondManager(t *testing.T) {
 	a, bob := kustomization("a", shopID), kubectl("bob")
 	suspended := with(a.Patch("flux", "spec: {suspend: true}"))
@@ -48,6 +54,10 @@ func TestSecondManager(t *testing.T) {
 		{"the owner is going", claimOfB(shop()), with(a.Patch("x", deleting)), admitted},
 		{"the owner has dropped it", claimOfB(shop()), with(kustomization("a")), admitted},
 		{"an owner that fails has not", claimOfB(shop()), with(kustomization("a").Failing("build failed")), ownedByA},
+		{"the owner waits for it", claimOfB(shop()), with(blocked(a, "b")), admitted},
+		{"through another", claimOfB(shop()), with(blocked(a, "c"), blocked(kustomization("c"), "a", "b")), admitted},
+		{"the owner waits for another", claimOfB(shop()), with(blocked(a, "c")), ownedByA},
+		{"the owner depends on it, and is Ready", claimOfB(shop()), with(a.Patch("flux", "spec: {dependsOn: [{name: b}]}")), ownedByA},
 		{"suspending does not hand it over", claimOfB(shop()), suspended, ownedByA},
 		{"the marks were copied", claimOfB(object.Create("kubectl-create", namespace(byKustomization("a")))), with(kustomization("a")), admitted},
 		{"shared", claimOfB(shared), with(a), admitted},

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -84,6 +85,8 @@ type Manager struct {
 	Applying bool
 	// Retrying is true while it repeats an attempt that failed.
 	Retrying bool
+	// Blocked is true while it does nothing because one of DependsOn is not ready.
+	Blocked bool
 	// Failure is the message of a Ready condition that is false.
 	Failure string
 }
@@ -94,6 +97,22 @@ func (m *Manager) Ref() Ref { return m.ID.Ref() }
 // Dropped reports whether the manager is known to be done with an object.
 func (m *Manager) Dropped(id ID) bool {
 	return m.Ready && m.Inventory.Complete() && !m.Inventory.Lists(id)
+}
+
+// WaitsFor reports whether the manager is blocked, and depends on another at any depth.
+func (m *Manager) WaitsFor(other Ref, managers []*Manager) bool {
+	if !m.Blocked {
+		return false
+	}
+	awaited := slices.Clone(m.DependsOn)
+	for i := 0; i < len(awaited); i++ {
+		for _, next := range managers {
+			if next.Ref() == awaited[i] {
+				awaited = append(awaited, slices.DeleteFunc(slices.Clone(next.DependsOn), func(r Ref) bool { return slices.Contains(awaited, r) })...)
+			}
+		}
+	}
+	return slices.Contains(awaited, other)
 }
 
 // managerObject is the union of the fields that are read from ManagerKinds.
@@ -185,7 +204,7 @@ func (m *Manager) readStatus(generation int64, o *managerObject) {
 	// A Kustomization that waits for health has applied and pruned already.
 	m.Applying = running && condition("Healthy").Status != metav1.ConditionUnknown
 	if ready.Status == metav1.ConditionFalse {
-		m.Failure = ready.Message
+		m.Failure, m.Blocked = ready.Message, ready.Reason == "DependencyNotReady"
 	}
 	if len(status.History) > 0 {
 		last := status.History[0]

@@ -48,6 +48,7 @@ func TestFlux(t *testing.T) {
 			{"second-kustomization", secondKustomization},
 			{"shared-namespace", sharedNamespace},
 			{"move-in-one-commit", moveInOneCommit},
+			{"move-to-a-dependency", moveToADependency},
 			{"move-between-sources", moveBetweenSources},
 			{"teardown", teardown},
 			{"second-generator", secondGenerator},
@@ -118,7 +119,7 @@ func (c *cluster) start(t *testing.T, name controller, path string) {
 	}
 	switch name {
 	case kustomizeController:
-		guest.Args = append(guest.Args, "--feature-gates=ExternalArtifact=true", "--no-remote-bases")
+		guest.Args = append(guest.Args, "--feature-gates=ExternalArtifact=true", "--no-remote-bases", "--requeue-dependency=1s")
 	case helmController:
 		guest.Args = append(guest.Args, "--requeue-dependency=1s")
 	case sourceController, sourceWatcher:

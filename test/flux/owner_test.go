@@ -69,6 +69,20 @@ func moveInOneCommit(s *scene) {
 	}
 }
 
+// The old owner does not reconcile until the new one is Ready, so it cannot let go first.
+func moveToADependency(s *scene) {
+	s.needs(kustomizeController)
+	s.commit("repo", tree{"infra": configMap("NS", "infra"), "apps": configMap("NS", "apps") + shop})
+	s.apply(kustomization("infra", "repo") + kustomization("apps", "repo") + "  dependsOn: [{name: infra}]\n")
+	s.awaitReady("ks/apps")
+	survived := s.remember(shopObjects()...)
+
+	revision := s.commit("repo", tree{"infra": configMap("NS", "infra") + shop, "apps": configMap("NS", "apps")})
+	s.await("ks/apps", ready+" {.status.lastAppliedRevision}", "True "+revision)
+	survived()
+	s.await("ns/NS-shop", appliedBy+contest, "infra")
+}
+
 func moveBetweenSources(s *scene) {
 	s.deploy(shop + configMap("NS", "stays") + configMap("NS", "goes"))
 	survived := s.remember(shopObjects()...)
