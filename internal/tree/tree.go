@@ -120,14 +120,18 @@ func (b *builder) add(objects []*unstructured.Unstructured, origin Object, names
 			return len(earlier.Via) == 0 && len(object.Via) > 0 || reflect.DeepEqual(earlier.Object, rendered.Object)
 		}), object)
 
-		_, seen := b.latest[id]
+		earlier, seen := b.latest[id]
 		if rendered.GetNamespace() != id.Namespace {
 			object.Unstructured = rendered.DeepCopy()
 			object.SetNamespace(id.Namespace)
 		}
 		b.latest[id] = object
-		if !seen && (isKind(id, owners.Kustomization) || isKind(id, owners.HelmRelease)) {
+		switch {
+		case !isKind(id, owners.Kustomization) && !isKind(id, owners.HelmRelease):
+		case !seen:
 			b.waiting = append(b.waiting, id)
+		case (len(earlier.Via) == 0) == (len(object.Via) == 0) && !reflect.DeepEqual(earlier.Object["spec"], object.Object["spec"]):
+			b.notef(id, "it is defined in more than one way, and only one is rendered; compare one cluster or overlay at a time")
 		}
 	}
 }

@@ -137,6 +137,14 @@ changed shop/HelmRelease/web.yaml | kind: HelmRepository
 HelmRelease/shop/web: not rendered: HelmRepository/flux-system/flux-system is not in this tree`)
 }
 
+func TestManagerDefinedTwiceGetsANote(t *testing.T) {
+	overlays := "-- prod/apps.yaml --\n" + kustomization("apps", "path: ./a") + "-- staging/apps.yaml --\n" + kustomization("apps", "path: ./b") +
+		"-- a/.keep --\n-- b/.keep --\n"
+	expect(t, compare(t, t.TempDir(), overlays, overlays), `
+[]
+Kustomization/flux-system/apps: it is defined in more than one way, and only one is rendered; compare one cluster or overlay at a time`)
+}
+
 func TestCyclesEnd(t *testing.T) {
 	repository := func(name string) string {
 		return "-- release.yaml --\n" + helmRelease("a", localChart("loop")) +
