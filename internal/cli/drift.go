@@ -158,7 +158,7 @@ type driftFinding struct {
 	*drift.Finding
 }
 
-func (d *driftCheck) alerts(ctx context.Context, scope trigger.Scope) ([]alert.Alert[driftFinding], error) {
+func (d *driftCheck) Alerts(ctx context.Context, scope trigger.Scope) ([]alert.Alert[driftFinding], error) {
 	reports, err := d.checker.Check(ctx, d.selection, scope)
 	if err != nil {
 		return nil, err

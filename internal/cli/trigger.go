@@ -44,13 +44,18 @@ func (f *triggerFlags) plan(cmd *cobra.Command, format *reportFormat) (trigger.P
 	return plan, err
 }
 
-// check is a report that triggers can run.
-type check[Finding any] interface {
+// onePass is a report that runs once.
+type onePass interface {
 	// report makes the only pass, and prints all of it.
 	report(ctx context.Context) error
-	// alerts makes a pass of a long run and returns everything that is wrong
+}
+
+// check is a report that triggers can run.
+type check[Finding any] interface {
+	onePass
+	// Alerts makes a pass of a long run and returns everything that is wrong
 	// now. With an error the pass is retried, and nil alerts mean none are known.
-	alerts(ctx context.Context, scope trigger.Scope) ([]alert.Alert[Finding], error)
+	Alerts(ctx context.Context, scope trigger.Scope) ([]alert.Alert[Finding], error)
 }
 
 // triggered is a run that its flags have been resolved for.
@@ -95,7 +100,7 @@ func runTriggered[Finding any](ctx context.Context, t *triggered, check check[Fi
 	}
 	first := true
 	err := trigger.Run(ctx, due, func(ctx context.Context, scope trigger.Scope) error {
-		alerts, err := check.alerts(ctx, scope)
+		alerts, err := check.Alerts(ctx, scope)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -115,7 +120,7 @@ func runTriggered[Finding any](ctx context.Context, t *triggered, check check[Fi
 		}
 		return err
 	})
-	if ctx.Err() != nil {
+	if errors.Is(err, ctx.Err()) {
 		return nil // A signal is how a long run is meant to end.
 	}
 	return err

@@ -30,7 +30,7 @@ type conflictsCheck struct {
 	findings map[owners.ID]survey.Finding
 }
 
-func (c *conflictsCheck) alerts(ctx context.Context, scope trigger.Scope) ([]alert.Alert[survey.Finding], error) {
+func (c *conflictsCheck) Alerts(ctx context.Context, scope trigger.Scope) ([]alert.Alert[survey.Finding], error) {
 	// A manager's inventory, or a new kind, can bear on any object.
 	full := scope.All || c.managers == nil
 	for touched := range scope.Touched {

@@ -116,7 +116,7 @@ func testLateCRD(t *testing.T, c cluster) {
 	n.apply(gitRepository + "---\n" + fluxsim.Kustomization(n.name, "app", "repo"))
 	n.publish("gitrepo/repo", n.files("-- app.yaml --\n"+gadget), "v1")
 	checker := n.checker(drift.Options{})
-	n.expectReports(checker.check(t, n.kustomization("app")), `
+	n.expectReports(checker.check(t, n.app()), `
 Kustomization/app pending
   Gadget/one (pending) missing
   ConfigMap/web (pending) missing`)
@@ -132,9 +132,9 @@ spec:
 	n.await("No resources found", "kubectl get gadgets")
 	n.reconcileTo("app", gadget, "v1")
 
-	app := n.kustomization("app").Targets[0]
+	app := n.app().Targets[0]
 	event := trigger.Object{GroupKind: app.GroupKind(), Namespace: app.Namespace, Name: app.Name}
-	reports, err := checker.Check(t.Context(), n.kustomization("app"), trigger.Scope{Touched: sets.New(event)})
+	reports, err := checker.Check(t.Context(), n.app(), trigger.Scope{Touched: sets.New(event)})
 	must(t, err)
 	n.expectReports(reports, "\nKustomization/app clean")
 }

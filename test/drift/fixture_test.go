@@ -136,9 +136,10 @@ func (n tenant) reconcileTo(name, manifests, revision string) {
 	n.setStatus("ks/"+name, `{"lastAppliedRevision":"`+revision+`"}`)
 }
 
-func (n tenant) kustomization(name string) drift.Selection {
+// app selects the Kustomization that deploy makes.
+func (n tenant) app() drift.Selection {
 	kind, _ := owners.FindManagerKind(owners.Kustomization)
-	return drift.Selection{Targets: []owners.ID{{Group: kind.Group, Kind: kind.Kind, Namespace: n.name, Name: name}}}
+	return drift.Selection{Targets: []owners.ID{{Group: kind.Group, Kind: kind.Kind, Namespace: n.name, Name: "app"}}}
 }
 
 // checker is a drift.Checker whose requests, beyond discovery, are counted.

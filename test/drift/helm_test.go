@@ -80,14 +80,14 @@ spec:
   valuesFrom: [{kind: Secret, name: values}]
   driftDetection: {ignore: [{paths: [/spec/replicas], target: {kind: Deployment}}]}
 `, "")
-	n.expect(n.kustomization("app"), "\nHelmRelease/shop pending\nKustomization/app clean")
+	n.expect(n.app(), "\nHelmRelease/shop pending\nKustomization/app clean")
 
 	n.run("helm install web " + chart + " --set password=hunter2")
 	n.run("kubectl scale deploy/web --replicas=4")
 	n.run("kubectl patch cm/web -p", `{"data":{"colour":"red","dsn":"u:other@db"}}`)
 	n.run("kubectl delete sa/web")
 	n.run("kubectl label svc/web helm.toolkit.fluxcd.io/driftDetection=disabled")
-	n.expect(n.kustomization("app"), `
+	n.expect(n.app(), `
 HelmRelease/shop drifted
   ServiceAccount/web missing
   ConfigMap/web changed data.colour: blue -> red by "kubectl-patch"

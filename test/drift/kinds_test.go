@@ -19,11 +19,11 @@ func testEveryKind(t *testing.T, c cluster) {
 	n.reconcileTo("app", manifests, "v1")
 
 	checker := n.checker(drift.Options{})
-	n.expectReports(checker.check(t, n.kustomization("app")), "\nKustomization/app clean")
+	n.expectReports(checker.check(t, n.app()), "\nKustomization/app clean")
 	if _, dryRuns := checker.Work(); dryRuns != 0 {
 		t.Errorf("%d dry-runs, want none", dryRuns)
 	}
-	n.expectPreview(n.kustomization("app"), dir, nil, "")
+	n.expectPreview(n.app(), dir, nil, "")
 	// With a path and no dry-run, nothing but our own knowledge tells a default from a change.
 	n.plugin("drift ks/app --as=NS --path "+dir, 0, `app: clean .*\n(.* is not compared: only a dry-run could tell.*\n)+\z`)
 	n.plugin("diff ks/app --as=NS --path "+dir, 1, "app: 1 changed$", "^-.* weight: 7$", "Widget/one: unconfirmed")

@@ -58,7 +58,7 @@ const container = "spec.template.spec.containers[name=web]"
 func testHandMadeChanges(t *testing.T, c cluster) {
 	n := c.tenant(t, "edits")
 	n.deploy("-- app.yaml --\n"+app(), "")
-	n.expect(n.kustomization("app"), "\nKustomization/app clean")
+	n.expect(n.app(), "\nKustomization/app clean")
 
 	n.run("kubectl set image deploy/web web=hotfix:1")
 	n.run("kubectl set env deploy/web DEBUG=1 --field-manager=alice")
@@ -68,7 +68,7 @@ func testHandMadeChanges(t *testing.T, c cluster) {
 	n.run("kubectl delete cm/web")
 	n.run("kubectl patch netpol/web --type=merge -p", `{"spec":{"podSelector":{"matchLabels":{"tier":"x"}}}}`)
 	n.run("kubectl patch ks/app --type=merge -p", `{"spec":{"suspend":true}}`)
-	reports := n.expect(n.kustomization("app"), `
+	reports := n.expect(n.app(), `
 Kustomization/app drifted
   Deployment/web changed spec.replicas: 2 -> 5 by "kubectl"
   Deployment/web removed `+container+`.env[name=MODE]: map[name:MODE value:production] -> <nil> by ""
@@ -136,7 +136,7 @@ webhooks:
 	}
 
 	checker := n.checker(drift.Options{})
-	n.expectReports(checker.check(t, n.kustomization("app")), `
+	n.expectReports(checker.check(t, n.app()), `
 Kustomization/app clean
   ConfigMap/seed not compared
   ConfigMap/paused not compared
@@ -169,10 +169,10 @@ configMapGenerator: [{name: settings, literals: ["region=${region}", "tier=${tie
     substitute: {zone: a}
     substituteFrom: [{kind: ConfigMap, name: vars}, {kind: Secret, name: vars}, {kind: Secret, name: absent, optional: true}]
 `)
-	n.expect(n.kustomization("app"), "\nKustomization/app clean")
+	n.expect(n.app(), "\nKustomization/app clean")
 
 	n.run("kubectl set env deploy/eu-web DSN=db://u:other@h PIN=9")
-	n.expect(n.kustomization("app"), `
+	n.expect(n.app(), `
 Kustomization/app drifted
   Deployment/eu-web changed `+container+`.env[name=DSN].value: *** -> *** by "kubectl-set"
   Deployment/eu-web changed `+container+`.env[name=PIN].value: *** -> *** by "kubectl-set"`)
@@ -187,10 +187,10 @@ func testPendingIsNotDrift(t *testing.T, c cluster) {
 	const pending = `
   ConfigMap/web (pending) changed data.colour: green -> blue by "kustomize-controller"
   ConfigMap/new (pending) missing`
-	n.expect(n.kustomization("app"), "\nKustomization/app pending"+pending)
+	n.expect(n.app(), "\nKustomization/app pending"+pending)
 
 	n.run("kubectl delete sa/web")
-	n.expect(n.kustomization("app"), "\nKustomization/app drifted\n  ServiceAccount/web missing"+pending)
+	n.expect(n.app(), "\nKustomization/app drifted\n  ServiceAccount/web missing"+pending)
 }
 
 func testFollowsManagers(t *testing.T, c cluster) {
@@ -207,7 +207,7 @@ func testFollowsManagers(t *testing.T, c cluster) {
 	n.reconcile("loop", dir+"/loop", "v1")
 	n.run("kubectl delete cm/web")
 
-	reports := n.expect(n.kustomization("app"), `
+	reports := n.expect(n.app(), `
 Kustomization/app drifted
   Kustomization/broken changed metadata.labels[kustomize.toolkit.fluxcd.io/name]: app -> loop by "kustomize-controller"
 Kustomization/broken unknown

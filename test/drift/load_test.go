@@ -72,17 +72,17 @@ func testLoad(t *testing.T, c cluster) {
 	n := c.tenant(t, "load")
 	n.deployMany(500, "")
 	checker := n.checker(drift.Options{})
-	expect := func(step string, scope trigger.Scope, state drift.State, requests, renders, dryRuns int64) {
+	expect := func(step string, scope trigger.Scope, state drift.State, requests, dryRuns int64) {
 		t.Helper()
 		checker.requests.Store(0)
-		reports, err := checker.Check(t.Context(), n.kustomization("app"), scope)
+		reports, err := checker.Check(t.Context(), n.app(), scope)
 		must(t, err)
 		if len(reports) != 1 || reports[0].State != state || reports[0].Objects != 500 {
 			t.Fatalf("%s: %+v, want 500 objects %s", step, reports, state)
 		}
 		gotRenders, gotDryRuns := checker.Work()
-		if got := checker.requests.Load(); got != requests || gotRenders != renders || gotDryRuns != dryRuns {
-			t.Errorf("%s: %d requests, and so far %d renders and %d dry-runs; want %d, %d and %d", step, got, gotRenders, gotDryRuns, requests, renders, dryRuns)
+		if got := checker.requests.Load(); got != requests || gotRenders != 1 || gotDryRuns != dryRuns {
+			t.Errorf("%s: %d requests, and so far %d renders and %d dry-runs; want %d, 1 and %d", step, got, gotRenders, gotDryRuns, requests, dryRuns)
 		}
 	}
 	touched := func(name string) trigger.Scope {
@@ -90,9 +90,9 @@ func testLoad(t *testing.T, c cluster) {
 	}
 
 	// The Kustomization, its source, and a list for each of five kinds.
-	expect("first pass", trigger.Scope{All: true}, drift.Clean, 7, 1, 0)
-	expect("repeated pass", trigger.Scope{All: true}, drift.Clean, 7, 1, 0)
-	expect("an event about someone else's object", touched("other"), drift.Clean, 0, 1, 0)
+	expect("first pass", trigger.Scope{All: true}, drift.Clean, 7, 0)
+	expect("repeated pass", trigger.Scope{All: true}, drift.Clean, 7, 0)
+	expect("an event about someone else's object", touched("other"), drift.Clean, 0, 0)
 	n.run("kubectl patch cm/web-7 -p", `{"data":{"colour":"red"}}`)
-	expect("an event about an edit", touched("web-7"), drift.Drifted, 2, 1, 1)
+	expect("an event about an edit", touched("web-7"), drift.Drifted, 2, 1)
 }

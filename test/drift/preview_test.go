@@ -22,7 +22,7 @@ func (n tenant) expectPreview(selection drift.Selection, path string, values map
 		for _, file := range section.Changed() {
 			got += "\n" + string(file.Action()) + " " + file.Path + file.Refusal
 			for _, line := range strings.Split(file.Unified(), "\n")[2:] {
-				if file.Action() == "changed" && line != "" && strings.Contains("+-", line[:1]) {
+				if file.Action() == "changed" && line != "" && (line[0] == '+' || line[0] == '-') {
 					got += "\n" + line[:1] + strings.TrimSpace(line[1:])
 				}
 			}
@@ -39,14 +39,14 @@ func testPreview(t *testing.T, c cluster) {
 {apiVersion: v1, kind: ConfigMap, metadata: {name: old, namespace: NS}}
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: kept, namespace: NS, annotations: {kustomize.toolkit.fluxcd.io/prune: disabled}}}`, "")
-	n.expectPreview(n.kustomization("app"), dir, nil, "")
+	n.expectPreview(n.app(), dir, nil, "")
 
 	// Flux reverts what kubectl added, and leaves what another field manager did.
 	n.run("kubectl set env deploy/web HOTFIX=1")
 	n.run("kubectl set env deploy/web STAYS=1 --field-manager=alice")
 	next := strings.NewReplacer("1.0.0", "1.1.0", "            - {name: MODE, value: production}\n", "").Replace(app())
 	change := n.files("-- app.yaml --\n" + next + "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: new, namespace: NS}}")
-	n.expectPreview(n.kustomization("app"), change, nil, `
+	n.expectPreview(n.app(), change, nil, `
 created NS/ConfigMap/new.yaml
 pruned NS/ConfigMap/old.yaml
 changed NS/Deployment/web.yaml
@@ -59,7 +59,7 @@ changed NS/Deployment/web.yaml
 
 	// The proof of a preview is that applying the change leaves nothing to preview.
 	n.reconcile("app", change, "v2")
-	n.expectPreview(n.kustomization("app"), change, nil, "")
+	n.expectPreview(n.app(), change, nil, "")
 	if env := n.run("kubectl set env deploy/web --list"); strings.Contains(env, "HOTFIX") || !strings.Contains(env, "STAYS") {
 		t.Errorf("Flux did not do as previewed:\n%s", env)
 	}
@@ -72,7 +72,7 @@ func testPreviewFollowsVariables(t *testing.T, c cluster) {
 			"---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: vars, namespace: NS}, data: {colour: "+colour+"}}", `{paint: "${colour}"}`)
 	}
 	n.deployParentAndChild(repository("blue"))
-	n.expectPreview(n.kustomization("app"), repository("green"), nil, `
+	n.expectPreview(n.app(), repository("green"), nil, `
 changed NS/ConfigMap/vars.yaml
 -colour: blue
 +colour: green
