@@ -55,22 +55,15 @@ metadata: {name: web-ID, namespace: NS}
 spec: {podSelector: {matchLabels: {app: web-ID}}, ingress: [{ports: [{port: 8080}]}]}
 `
 
-// deployMany deploys a Kustomization of so many objects.
-func (n tenant) deployMany(objects int, spec string) (dir string) {
-	var manifests strings.Builder
-	for i := range objects / 5 {
-		manifests.WriteString(strings.ReplaceAll(service, "ID", fmt.Sprint(i)))
-	}
-	dir = n.files("-- kustomization.yaml --\nresources: [all.yaml]\n-- all.yaml --\n" + manifests.String())
-	n.apply(gitRepository + "---\n" + fluxsim.Kustomization(n.name, "app", "repo") + spec)
-	n.publish("gitrepo/repo", dir, "v1")
-	n.reconcileTo("app", manifests.String(), "v1")
-	return dir
-}
-
 func testLoad(t *testing.T, c cluster) {
 	n := c.tenant(t, "load")
-	n.deployMany(500, "")
+	var manifests strings.Builder
+	for i := range 100 {
+		manifests.WriteString(strings.ReplaceAll(service, "ID", fmt.Sprint(i)))
+	}
+	n.apply(gitRepository + "---\n" + fluxsim.Kustomization(n.name, "app", "repo"))
+	n.publish("gitrepo/repo", n.files("-- kustomization.yaml --\nresources: [all.yaml]\n-- all.yaml --\n"+manifests.String()), "v1")
+	n.reconcileTo("app", manifests.String(), "v1")
 	checker := n.checker(drift.Options{})
 	expect := func(step string, scope trigger.Scope, state drift.State, requests, dryRuns int64) {
 		t.Helper()
