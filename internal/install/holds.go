@@ -60,7 +60,7 @@ func liftStale(ctx context.Context, keeper *hold.Keeper, lock owners.ID, held []
 
 // firstOf keeps a user who may list no kind at all from getting a line for each.
 func firstOf(err error) error {
-	if joined, several := err.(interface{ Unwrap() []error }); several && len(joined.Unwrap()) > 1 { //nolint:errorlint // only the outermost join
+	if joined, several := err.(interface{ Unwrap() []error }); several && len(joined.Unwrap()) > 1 {
 		return fmt.Errorf("%w, and %d more", joined.Unwrap()[0], len(joined.Unwrap())-1)
 	}
 	return err
