@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"path"
 	"strings"
 	"time"
 
@@ -48,7 +49,7 @@ func (b *bench) newCluster(ctx context.Context, options sandbox.Options) (*clust
 	return &cluster{s, client.RESTClient()}, nil
 }
 
-// write is a patch of the object at a path.
+// write patches the object at a path or, without a patch type, creates it.
 type write struct {
 	path, body, manager string
 	patch               types.PatchType
@@ -59,6 +60,9 @@ type write struct {
 func apply(path, body string) write {
 	return write{path: path, body: body, manager: fluxsim.FieldManager, patch: types.ApplyPatchType}
 }
+
+// create costs the API server less than an apply.
+func create(path, body string) write { return write{path: path, body: body, manager: "bench"} }
 
 func merge(path, manager, body string) write {
 	return write{path: path, body: body, manager: manager, patch: types.MergePatchType}
@@ -71,7 +75,11 @@ func (w write) asDryRun() write {
 
 func (c *cluster) send(ctx context.Context, writes ...write) error {
 	for _, w := range writes {
-		request := c.api.Patch(w.patch).AbsPath(w.path).Param("fieldManager", w.manager).Body([]byte(w.body))
+		request := c.api.Patch(w.patch).AbsPath(w.path)
+		if w.patch == "" {
+			request = c.api.Post().AbsPath(path.Dir(w.path)).SetHeader("Content-Type", runtime.ContentTypeJSON)
+		}
+		request.Param("fieldManager", w.manager).Body([]byte(w.body))
 		if w.dryRun {
 			request.Param("dryRun", metav1.DryRunAll)
 		}

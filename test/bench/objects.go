@@ -80,7 +80,7 @@ func lock(path string) write {
 }
 
 func poisonEntry(i int) []write {
-	return []write{apply(poisonImages+app(i), fmt.Sprintf(
+	return []write{create(poisonImages+app(i), fmt.Sprintf(
 		`{"apiVersion":"fluxguard.io/v1alpha1","kind":"PoisonImage","metadata":{"name":%q},"spec":{"image":%q,"reason":"corrupts the cart table"}}`,
 		app(i), image(app(i), poisonTag)))}
 }
@@ -105,7 +105,7 @@ func kustomization(name string, inventory []string) []write {
 
 func unrelatedCRD(i int) []write {
 	group, plural := fmt.Sprintf("vendor%d.example.com", i/10), fmt.Sprintf("widget%ds", i)
-	return []write{apply(crds+plural+"."+group, oneLine(fmt.Sprintf(`{"apiVersion":"apiextensions.k8s.io/v1","kind":"CustomResourceDefinition",
+	return []write{create(crds+plural+"."+group, oneLine(fmt.Sprintf(`{"apiVersion":"apiextensions.k8s.io/v1","kind":"CustomResourceDefinition",
 		"metadata":{"name":"%[2]s.%[1]s"},"spec":{"group":%[1]q,"scope":"Namespaced","names":{"plural":%[2]q,"kind":"Widget%d"},
 		"versions":[{"name":"v1","served":true,"storage":true,"schema":{"openAPIV3Schema":{"type":"object"}}}]}}`, group, plural, i)))}
 }
