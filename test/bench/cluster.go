@@ -73,17 +73,20 @@ func (w write) asDryRun() write {
 	return w
 }
 
+func (c *cluster) request(w write) *rest.Request {
+	request := c.api.Post().AbsPath(path.Dir(w.path)).SetHeader("Content-Type", runtime.ContentTypeJSON)
+	if w.patch != "" {
+		request = c.api.Patch(w.patch).AbsPath(w.path)
+	}
+	if w.dryRun {
+		request.Param("dryRun", metav1.DryRunAll)
+	}
+	return request.Param("fieldManager", w.manager).Body([]byte(w.body))
+}
+
 func (c *cluster) send(ctx context.Context, writes ...write) error {
 	for _, w := range writes {
-		request := c.api.Patch(w.patch).AbsPath(w.path)
-		if w.patch == "" {
-			request = c.api.Post().AbsPath(path.Dir(w.path)).SetHeader("Content-Type", runtime.ContentTypeJSON)
-		}
-		request.Param("fieldManager", w.manager).Body([]byte(w.body))
-		if w.dryRun {
-			request.Param("dryRun", metav1.DryRunAll)
-		}
-		if err := request.Do(ctx).Error(); err != nil {
+		if err := c.request(w).Do(ctx).Error(); err != nil {
 			return fmt.Errorf("writing %s: %w", w.path, err)
 		}
 	}

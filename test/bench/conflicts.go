@@ -24,7 +24,7 @@ func (b *bench) conflictsAt(ctx context.Context, managers int) error {
 	if err != nil {
 		return err
 	}
-	if err := c.send(ctx, namespaces()...); err != nil {
+	if err := c.prepareManagers(ctx); err != nil {
 		return err
 	}
 	small, _, err := c.raceConflicts(ctx, 0, managers)
@@ -65,5 +65,5 @@ func managerWithObjects(i int) []write {
 	if i%contestEvery == 0 {
 		inventory = append(inventory, configMapID(part(i+1, 0)))
 	}
-	return append(writes, kustomization(app(i), inventory)...)
+	return append(writes, kustomization(app(i), inventory))
 }

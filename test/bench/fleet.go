@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
@@ -28,7 +29,7 @@ type fleet struct {
 
 // newFleet fills a cluster while the webhook runs, and waits until that has caught up.
 func (b *bench) newFleet(ctx context.Context) (*fleet, error) {
-	c, err := b.newCluster(ctx, sandbox.Options{NoControllerManager: true})
+	c, err := b.newBulkCluster(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +37,7 @@ func (b *bench) newFleet(ctx context.Context) (*fleet, error) {
 	if f.client, err = c.newReviewClient(); err != nil {
 		return nil, err
 	}
-	if err := c.send(ctx, namespaces()...); err != nil {
+	if err := c.prepareManagers(ctx); err != nil {
 		return nil, err
 	}
 	if err := f.addManagers(ctx, 0, fleetManagers); err != nil {
@@ -54,6 +55,20 @@ func (b *bench) newFleet(ctx context.Context) (*fleet, error) {
 	return f, errors.Join(f.awaitLoaded(ctx), c.expectCount(ctx, deployments, v1alpha1.HeldLabel, fleetLocks))
 }
 
+// newBulkCluster lets the control plane, which is not measured here, collect garbage less often:
+// that is a third of its time under a bulk load. The webhook is restarted with the default.
+func (b *bench) newBulkCluster(ctx context.Context) (*cluster, error) {
+	if err := os.Setenv("GOGC", "300"); err != nil {
+		return nil, err
+	}
+	c, err := b.newCluster(ctx, sandbox.Options{NoControllerManager: true})
+	if err := errors.Join(err, os.Unsetenv("GOGC")); err != nil {
+		return nil, err
+	}
+	_, err = restart(ctx, c.Replicas[0])
+	return c, err
+}
+
 // addManagers adds Kustomizations that each list a Deployment of their name, among other objects.
 func (f *fleet) addManagers(ctx context.Context, from, to int) error {
 	return f.fill(ctx, "managers", from, to, func(i int) []write {
@@ -61,7 +76,7 @@ func (f *fleet) addManagers(ctx context.Context, from, to int) error {
 		for len(inventory) < inventorySize {
 			inventory = append(inventory, configMapID(fmt.Sprintf("%s-part-%d", app(i), len(inventory))))
 		}
-		return kustomization(app(i), inventory)
+		return []write{kustomization(app(i), inventory)}
 	})
 }
 

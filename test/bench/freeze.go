@@ -26,7 +26,7 @@ func (b *bench) freeze(ctx context.Context) error {
 	for i := range frozenWorkloads {
 		inventory = append(inventory, deploymentID(app(i)))
 	}
-	if err := c.send(ctx, append(namespaces(), kustomization(owner, inventory)...)...); err != nil {
+	if err := errors.Join(c.prepareManagers(ctx), c.send(ctx, kustomization(owner, inventory))); err != nil {
 		return err
 	}
 	err = c.fill(ctx, "Deployments", 0, frozenWorkloads, func(i int) []write {

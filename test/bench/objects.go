@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
-	"github.com/fluxguard/fluxguard/test/fluxsim"
 	"github.com/fluxguard/fluxguard/test/sandbox"
 )
 
@@ -83,24 +82,6 @@ func poisonEntry(i int) []write {
 	return []write{create(poisonImages+app(i), fmt.Sprintf(
 		`{"apiVersion":"fluxguard.io/v1alpha1","kind":"PoisonImage","metadata":{"name":%q},"spec":{"image":%q,"reason":"corrupts the cart table"}}`,
 		app(i), image(app(i), poisonTag)))}
-}
-
-func deploymentID(name string) string { return apps + "_" + name + "_apps_Deployment" }
-func configMapID(name string) string  { return apps + "_" + name + "__ConfigMap" }
-
-// kustomization is one that is Ready, with an inventory.
-func kustomization(name string, inventory []string) []write {
-	entries := make([]string, len(inventory))
-	for i, id := range inventory {
-		entries[i] = fmt.Sprintf(`{"id":%q,"v":"v1"}`, id)
-	}
-	return []write{
-		apply(kustomizations+name, fluxsim.Kustomization(home, name, "fleet")),
-		merge(kustomizations+name+"/status", fluxsim.FieldManager, fmt.Sprintf(`{"status":{"observedGeneration":1,
-			"conditions":[{"type":"Ready","status":"True","observedGeneration":1,"reason":"ReconciliationSucceeded",
-			"message":"Applied revision: main","lastTransitionTime":"2026-01-01T00:00:00Z"}],
-			"inventory":{"entries":[%s]}}}`, strings.Join(entries, ","))),
-	}
 }
 
 func unrelatedCRD(i int) []write {
