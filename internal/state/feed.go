@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -126,9 +127,9 @@ func (f *feed[T]) watch(ctx context.Context, resource dynamic.ResourceInterface)
 		return options
 	}
 	source := &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			options.ResourceVersion = "" // never older than what was seen before
-			return resource.List(ctx, selected(options))
+		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+			// No resourceVersion, so it is never older than what was seen before.
+			return f.list(ctx, resource, selected(metav1.ListOptions{Limit: pageSize}))
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			return resource.Watch(ctx, selected(options))
@@ -138,10 +139,40 @@ func (f *feed[T]) watch(ctx context.Context, resource dynamic.ResourceInterface)
 	return cache.NewReflectorWithOptions(source, &unstructured.Unstructured{}, f, options).ListAndWatchWithContext(ctx)
 }
 
+// pageSize keeps a page of managers, with their inventories, to a few MiB.
+const pageSize = 100
+
+// list is for an API server that cannot stream. It digests each page before it
+// asks for the next, where the reflector would collect all the objects first.
+func (f *feed[T]) list(ctx context.Context, resource dynamic.ResourceInterface, options metav1.ListOptions) (runtime.Object, error) {
+	all := &metainternalversion.List{}
+	for {
+		page, err := resource.List(ctx, options)
+		if err != nil {
+			return nil, err
+		}
+		for i := range page.Items {
+			all.Items = append(all.Items, f.digestOf(&page.Items[i]))
+		}
+		if options.Continue = page.GetContinue(); options.Continue == "" {
+			all.ResourceVersion = page.GetResourceVersion()
+			return all, nil
+		}
+	}
+}
+
 // digested stands in for an object while the reflector collects a list.
 type digested[T any] struct {
+	metav1.TypeMeta
 	metav1.ObjectMeta
 	item *T
+}
+
+// DeepCopyObject has nothing to copy: a digest never changes.
+func (d *digested[T]) DeepCopyObject() runtime.Object { return d }
+
+func (f *feed[T]) digestOf(obj *unstructured.Unstructured) *digested[T] {
+	return &digested[T]{ObjectMeta: metav1.ObjectMeta{Namespace: obj.GetNamespace(), Name: obj.GetName()}, item: f.digest(obj)}
 }
 
 // Transformer digests objects as they stream in, so that the full list is
@@ -155,7 +186,7 @@ func (f *feed[T]) convert(obj any) (*digested[T], error) {
 	case *digested[T]:
 		return obj, nil
 	case *unstructured.Unstructured:
-		return &digested[T]{metav1.ObjectMeta{Namespace: obj.GetNamespace(), Name: obj.GetName()}, f.digest(obj)}, nil
+		return f.digestOf(obj), nil
 	}
 	return nil, fmt.Errorf("watching %s: unexpected %T", f.query.Kind, obj)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"slices"
+	"sync"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -49,6 +50,12 @@ type heldObject struct {
 	id      owners.ID
 	locks   []owners.ID
 	version uint64
+}
+
+// holdIndex is built on first use after a change. A new leader asks for it once for each lock.
+type holdIndex struct {
+	mu     sync.Mutex
+	byLock map[owners.ID][]owners.ID
 }
 
 // version changes with everything but an object's status.
@@ -112,6 +119,9 @@ func (s *State) holdChanged(_ owners.ID, before, after *heldObject) {
 	if before != nil && after != nil && before.version == after.version {
 		return
 	}
+	s.holds.mu.Lock()
+	s.holds.byLock = nil
+	s.holds.mu.Unlock()
 	for _, held := range []*heldObject{before, after} {
 		if held != nil {
 			for _, lock := range held.locks {
@@ -157,8 +167,14 @@ func (s *State) Locks() []guard.Lock {
 	return locks
 }
 
-// Holds returns the held objects by the lock that they are held for.
+// Holds returns the held objects by the lock that they are held for. The
+// result is shared, and must not be changed.
 func (s *State) Holds() map[owners.ID][]owners.ID {
+	s.holds.mu.Lock()
+	defer s.holds.mu.Unlock()
+	if s.holds.byLock != nil {
+		return s.holds.byLock
+	}
 	holds := map[owners.ID][]owners.ID{}
 	for _, f := range s.held {
 		for _, obj := range f.appendAll(nil) {
@@ -167,6 +183,7 @@ func (s *State) Holds() map[owners.ID][]owners.ID {
 			}
 		}
 	}
+	s.holds.byLock = holds
 	return holds
 }
 

@@ -39,6 +39,7 @@ type State struct {
 	guarded  map[schema.GroupKind]*feed[guardedObject]
 	locked   map[schema.GroupKind]*feed[lockedObject]
 	held     []*feed[heldObject]
+	holds    holdIndex
 	managers map[string]*feed[owners.Manager]
 	poison   poisonCache
 	crds     crdWatch
