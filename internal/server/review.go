@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/owners"
@@ -23,20 +22,20 @@ const maxReviewBytes = 8 << 20
 // request is the part of an AdmissionRequest that is used. Unlike the API's
 // type it decodes the objects in the same pass, which halves the work.
 type request struct {
-	UID         types.UID                   `json:"uid"`
-	Kind        metav1.GroupVersionKind     `json:"kind"`
-	Resource    metav1.GroupVersionResource `json:"resource"`
-	SubResource string                      `json:"subResource"`
-	Namespace   string                      `json:"namespace"`
-	Name        string                      `json:"name"`
-	Operation   admissionv1.Operation       `json:"operation"`
-	UserInfo    guard.User                  `json:"userInfo"`
-	Object      map[string]any              `json:"object"`
-	OldObject   map[string]any              `json:"oldObject"`
-	DryRun      bool                        `json:"dryRun"`
+	UID         types.UID
+	Kind        metav1.GroupVersionKind
+	Resource    metav1.GroupVersionResource
+	SubResource string
+	Namespace   string
+	Name        string
+	Operation   admissionv1.Operation
+	UserInfo    guard.User
+	Object      map[string]any
+	OldObject   map[string]any
+	DryRun      bool
 	Options     struct {
 		FieldManager string `json:"fieldManager"`
-	} `json:"options"`
+	}
 }
 
 func readRequest(w http.ResponseWriter, r *http.Request) (*request, error) {
@@ -44,13 +43,10 @@ func readRequest(w http.ResponseWriter, r *http.Request) (*request, error) {
 	if _, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxReviewBytes)); err != nil {
 		return nil, fmt.Errorf("reading the AdmissionReview: %w", err)
 	}
-	var review struct {
-		Request *request `json:"request"`
+	req, err := decodeReview(body.Bytes())
+	if err != nil {
+		return nil, err
 	}
-	if err := kjson.Unmarshal(body.Bytes(), &review); err != nil {
-		return nil, fmt.Errorf("the body is no AdmissionReview: %w", err)
-	}
-	req := review.Request
 	if req == nil {
 		return nil, errors.New("the AdmissionReview has no request")
 	}
