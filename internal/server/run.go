@@ -120,6 +120,7 @@ func connection(kubeconfig string) (*rest.Config, error) {
 // run serves until signalled ends, and then for the shutdown delay: the
 // Service takes a moment to stop sending requests.
 func run(signalled context.Context, o *options, log *slog.Logger) error {
+	tuneRuntime(o.profiling)
 	p, err := assemble(o, log)
 	if err != nil {
 		return err
