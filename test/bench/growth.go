@@ -11,6 +11,12 @@ func (b *bench) growth(ctx context.Context, f *fleet, load exchange) error {
 	if err != nil {
 		return err
 	}
+	restarted, err := memoryOf(f.replica.PID())
+	if err != nil {
+		return err
+	}
+	b.limit("The same for a replica that starts in that state", mebibytes(restarted.peak), mebibytes(memoryLimit))
+
 	if err := f.addUnrelated(ctx); err != nil {
 		return err
 	}

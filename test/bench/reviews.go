@@ -13,7 +13,10 @@ import (
 	"github.com/fluxguard/fluxguard/test/sandbox"
 )
 
-const reviewRounds = 8
+const (
+	reviewRounds = 8
+	memoryLimit  = 80 << 20
+)
 
 func (b *bench) webhook(ctx context.Context) error {
 	f, admitted, err := b.reviews(ctx)
@@ -71,7 +74,7 @@ func (b *bench) reviews(ctx context.Context) (f *fleet, admitted exchange, err e
 	if err != nil {
 		return nil, admitted, err
 	}
-	b.limit("Webhook memory, at its peak through loading and those reviews", mebibytes(used.peak), mebibytes(80<<20))
+	b.limit("Webhook memory, at its peak through loading and those reviews", mebibytes(used.peak), mebibytes(memoryLimit))
 	return f, admitted, b.profile(ctx, "webhook-heap", http.DefaultClient, "http://"+f.replica.MetricsAddress+"/debug/pprof/heap?gc=1", nil)
 }
 
