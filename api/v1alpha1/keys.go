@@ -11,6 +11,9 @@ const (
 	LockedLabel = "fluxguard.io/locked"
 	// SharedLabel is "true" on an object that several managers may write.
 	SharedLabel = "fluxguard.io/shared"
+	// TransferredLabel is "true" on an object that has OwnerAnnotation, so that
+	// the webhook sees claims on it whatever its kind.
+	TransferredLabel = "fluxguard.io/transferred"
 	// HeldLabel is "true" on an object that HeldForAnnotation applies to.
 	HeldLabel = "fluxguard.io/held"
 )
@@ -29,6 +32,9 @@ const (
 	LockAllowAnnotation = "fluxguard.io/lock-allow"
 	// LockHoldAnnotation is "false" on a lock that pauses nothing of Flux.
 	LockHoldAnnotation = "fluxguard.io/lock-hold"
+	// LockRollbackAnnotation is on a lock that came with a rollback. It lists, with
+	// commas, the images that were abandoned, or is "true" if there are none.
+	LockRollbackAnnotation = "fluxguard.io/lock-rollback"
 	// LockPendingAnnotation is an RFC 3339 time until which the holds of a lock
 	// that is still being taken are kept.
 	LockPendingAnnotation = "fluxguard.io/lock-pending"
@@ -44,7 +50,7 @@ const (
 	ContestedByAnnotation = "fluxguard.io/contested-by"
 )
 
-// LockAnnotations returns the annotations that come and go with LockedLabel.
+// LockAnnotations returns the annotations in which a user describes a lock.
 func LockAnnotations() []string {
 	return []string{
 		LockedByAnnotation, LockReasonAnnotation, LockedAtAnnotation,

@@ -13,7 +13,7 @@ import (
 type expiryFlags struct{ period, until string }
 
 func (e *expiryFlags) addFlags(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&e.period, "for", "", "Expire after this long, such as 30m, 2h or 3d")
+	cmd.Flags().StringVar(&e.period, "for", "", "Expire after this long, such as 30m, 2h, 3d or forever")
 	cmd.Flags().StringVar(&e.until, "until", "", "Expire at this time: RFC 3339, or 2006-01-02 15:04 in local time")
 	cmd.MarkFlagsMutuallyExclusive("for", "until")
 }
@@ -21,6 +21,7 @@ func (e *expiryFlags) addFlags(cmd *cobra.Command) {
 // resolve returns the zero time for no expiry.
 func (e *expiryFlags) resolve(cmd *cobra.Command, now time.Time) (time.Time, error) {
 	switch {
+	case e.period == "forever":
 	case cmd.Flags().Changed("for"):
 		period, err := parsePeriod(e.period)
 		if err != nil || period <= 0 {

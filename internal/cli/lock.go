@@ -1,10 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -14,17 +14,12 @@ import (
 	"k8s.io/kubectl/pkg/util/templates"
 
 	"github.com/fluxguard/fluxguard/internal/hold"
-	"github.com/fluxguard/fluxguard/internal/poison"
-	"github.com/fluxguard/fluxguard/internal/rollback"
 	"github.com/fluxguard/fluxguard/internal/survey"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
-const (
-	previousRevision = "previous"
-	idleTimeout      = 5 * time.Minute
-)
+const idleTimeout = 5 * time.Minute
 
 type lockFlags struct {
 	targets
@@ -91,11 +86,9 @@ func (f *lockFlags) run(cmd *cobra.Command, s *session, args []string) (err erro
 	if err := errors.Join(checkLength("--message", lock.Reason), checkLength("--allow", strings.Join(lock.Allow, ","))); err != nil {
 		return err
 	}
-	var revision int64
-	if cmd.Flags().Changed("rollback") && f.rollback != previousRevision {
-		if revision, err = strconv.ParseInt(f.rollback, 10, 64); err != nil || revision < 0 {
-			return fmt.Errorf("--rollback %q is not a revision: see kubectl rollout history", f.rollback)
-		}
+	revision, err := parseRevision(f.rollback, args)
+	if err != nil {
+		return err
 	}
 	printer, err := f.write.printer(s)
 	if err != nil {
@@ -110,13 +103,13 @@ func (f *lockFlags) run(cmd *cobra.Command, s *session, args []string) (err erro
 		return err
 	}
 	return f.each(c, args, func(obj *unstructured.Unstructured) error {
-		order, outcome := f.order, "locked"
-		if f.rollback != "" {
-			earlier, err := l.findRevision(cmd.Context(), obj, revision, lock.Expires)
-			if err != nil {
-				return err
-			}
-			order.Rollback, outcome = earlier.Apply, fmt.Sprintf("rolled back to revision %d and locked", earlier.Number)
+		order := f.order
+		if replaced := guard.ReadLock(obj, c.Tools); replaced.Active(time.Now()) {
+			order.Lock.Reason, order.Lock.Rollback = cmp.Or(lock.Reason, replaced.Reason), replaced.Rollback
+		}
+		outcome, err := l.planRollback(cmd.Context(), obj, &order, revision)
+		if err != nil {
+			return err
 		}
 		return l.lock(cmd.Context(), obj, order, outcome)
 	})
@@ -176,39 +169,20 @@ func (l *locker) lock(ctx context.Context, obj *unstructured.Unstructured, order
 	if locked == nil {
 		return err
 	}
+	if order.Lock.Scope == guard.ScopeImages {
+		outcome += " (images only)"
+	}
 	if !order.Lock.Expires.IsZero() {
 		outcome += " until " + order.Lock.Expires.UTC().Format(time.RFC3339)
 	}
 	err = errors.Join(err, l.out.done(locked, outcome))
+	if replaced := guard.ReadLock(obj, l.Tools); replaced.Active(time.Now()) {
+		l.out.detail("it was %s%s", replaced, strings.TrimSuffix(", and allowed "+strings.Join(replaced.Allow, ", "), ", and allowed "))
+	}
 	l.explain(ctx, &order.Lock, plan)
+	l.nameGaps(ctx, obj, &order.Lock, plan)
 	if !enforced {
 		l.warn("no webhook enforces the lock on %s: fluxguard is not installed, only warns, or exempts the namespace. To find out: kubectl fluxguard check", id)
 	}
 	return err
-}
-
-// findRevision refuses a rollback that would undo itself: when its lock
-// expires, Flux applies the bad version again, unless that is poison by then.
-func (l *locker) findRevision(ctx context.Context, obj *unstructured.Unstructured, number int64, expires time.Time) (*rollback.Revision, error) {
-	revision, err := rollback.Find(l.clientset, obj, number)
-	if err != nil || expires.IsZero() {
-		return revision, err
-	}
-	const refusal = "a rollback that expires would redeploy what it abandons"
-	abandoned := revision.Abandoned(obj)
-	if len(abandoned) == 0 {
-		return nil, errors.New(refusal + ": leave out --for and --until")
-	}
-	entries, err := l.poisonEntries(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("%s, unless that is poison: %w", refusal, err)
-	}
-	var labels map[string]string
-	if namespace, _ := l.client.Get(ctx, owners.NamespaceID(obj.GetNamespace())); namespace != nil {
-		labels = namespace.GetLabels()
-	}
-	if !poison.BannedUntil(entries, abandoned, labels, expires) {
-		return nil, fmt.Errorf("%s: leave out --for and --until, or first run: kubectl fluxguard poison add %s", refusal, abandoned[0])
-	}
-	return revision, nil
 }

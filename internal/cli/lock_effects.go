@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -90,17 +91,36 @@ func (l *locker) explain(ctx context.Context, lock *guard.Lock, plan *hold.Plan)
 	}
 
 	for _, unheld := range plan.Unheld {
-		if unheld.Manager.Namespace == lock.Object.Home() && !lock.NoHold && (owners.Claim{Owner: unheld.Manager}).Verifiable() {
+		if unheld.LeftToWebhook {
 			l.out.detail("the webhook will pause %s", unheld.Manager)
 		} else {
 			l.warn("%s is not paused (%s), and stalls when it changes %s", unheld.Manager, unheld.Why, lock.Object)
 		}
 	}
-	if kind := lock.Object.GroupKind(); !l.Tracks(kind) {
-		l.warn("the webhook does not track %s: it refuses changes and deletion, but does not clean up after expiry, guard /scale, "+
-			"or stop a Helm release or the deletion of the Namespace", kind)
+}
+
+// nameGaps says what a lock does not do for this object.
+func (l *locker) nameGaps(ctx context.Context, obj *unstructured.Unstructured, lock *guard.Lock, plan *hold.Plan) {
+	id := lock.Object
+	if !l.Tracks(id.GroupKind()) {
+		l.warn("the webhook does not track %s: it refuses changes and deletion, but does not guard /scale, "+
+			"or stop a Helm release or the deletion of the Namespace or CRD", id.GroupKind())
+		if !lock.Expires.IsZero() && !lock.NoHold && len(plan.Steps) > 0 {
+			l.warn("Flux stays paused for %s after the lock expires, until you run: kubectl fluxguard unlock %s", id, id.Target())
+		}
 	}
-	l.namePrimary(ctx, lock.Object)
+	if parent := metav1.GetControllerOfNoCopy(obj); parent != nil {
+		l.warn("%s is deleted along with its controller, %s/%s: lock that too", id, parent.Kind, parent.Name)
+	}
+	if id.GroupKind() == owners.ExternalArtifactKind() {
+		l.warn("a lock leaves status free, so %s moves on while its publisher runs: lock what deploys from it", id)
+	}
+	if id.IsNamespace() && slices.ContainsFunc(plan.Steps, func(step *hold.Step) bool {
+		return !step.Pause && guard.IsWorkload(step.Object.GroupVersionKind().GroupKind())
+	}) {
+		l.warn("a Kustomization that skips workloads here still stalls if Git gives it a new one for %s", id)
+	}
+	l.namePrimary(ctx, id)
 }
 
 // namePrimary points out that under Flagger another workload takes the traffic.

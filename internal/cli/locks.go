@@ -146,10 +146,13 @@ func printLocks(s *session, found *locksReport, allNamespaces, wide bool) error 
 	}
 
 	var err error
-	if len(found.Items) == 0 {
-		s.tell("No locks found.")
-	} else {
+	switch {
+	case len(found.Items) > 0:
 		err = printTable(s.Out, rows)
+	case len(found.Gaps) > 0:
+		s.tell("No locks found in what could be read.")
+	default:
+		s.tell("No locks found.")
 	}
 	for _, old := range found.Leftovers {
 		s.warn("%s has Flux v1's fluxcd.io/locked, which nothing enforces. To lock it: %s", old.Object, old.Command)

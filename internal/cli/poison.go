@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -13,7 +14,9 @@ import (
 	"k8s.io/kubectl/pkg/util/templates"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/poison"
+	"github.com/fluxguard/fluxguard/pkg/guard"
 )
 
 func newPoisonCommand(s *session) *cobra.Command {
@@ -94,10 +97,21 @@ func removePoison(ctx context.Context, c *cluster, out *outcomePrinter, nameOrIm
 		for _, claim := range c.Tools.Claims(&entry) {
 			c.warn("%s declares this entry, and will put it back: remove it there too", claim.Owner)
 		}
+		nameLeftoverLocks(ctx, c, &entry)
 	}
 	return nil
 }
 
+func nameLeftoverLocks(ctx context.Context, c *cluster, entry *v1alpha1.PoisonImage) {
+	for _, kind := range guard.WorkloadKinds() {
+		// Whoever may not list a kind gets no hint for it.
+		_ = c.client.EachMetadata(ctx, kube.Query{Kind: kind.GroupKind, Labels: v1alpha1.LockedLabel}, func(obj *metav1.PartialObjectMetadata) {
+			if lock := guard.ReadLock(obj, c.Tools); lock.Active(time.Now()) && lock.Reason == lockReason(entry) {
+				c.warn("%s is still locked for it. To lift that: kubectl fluxguard unlock %s", lock.Object, lock.Object.Target())
+			}
+		})
+	}
+}
 func newPoisonListCommand(s *session) *cobra.Command {
 	var format reportFormat
 	cmd := &cobra.Command{

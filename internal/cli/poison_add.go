@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -25,6 +26,7 @@ type poisonAddFlags struct {
 	write      writeFlags
 	expiry     expiryFlags
 	spec       v1alpha1.PoisonImageSpec
+	keep       poison.Keep
 	namespaces string
 	lock       bool
 	timeout    time.Duration
@@ -74,8 +76,12 @@ func (f *poisonAddFlags) run(cmd *cobra.Command, s *session) error {
 	if !expires.IsZero() {
 		f.spec.Expires = &metav1.Time{Time: expires}
 	}
+	given := cmd.Flags().Changed
+	f.keep = poison.Keep{Reason: !given("message"), Strict: !given("strict"), Expiry: !given("for") && !given("until")}
 	if f.namespaces != "" {
-		if f.spec.NamespaceSelector, err = metav1.ParseToLabelSelector(f.namespaces); err != nil {
+		// A LabelSelector has no != of its own.
+		selector := regexp.MustCompile(`!=\s*([^,\s]*)`).ReplaceAllString(f.namespaces, " notin ($1)")
+		if f.spec.NamespaceSelector, err = metav1.ParseToLabelSelector(selector); err != nil {
 			return fmt.Errorf("--namespace-selector: %w", err)
 		}
 	}
@@ -103,7 +109,7 @@ func (f *poisonAddFlags) add(ctx context.Context, c *cluster, out *outcomePrinte
 		return err
 	}
 	// The ban comes first: reading every Pod of a large cluster takes a while.
-	created, err := store.Put(ctx, entry)
+	created, err := store.Put(ctx, entry, f.keep)
 	if err != nil {
 		return err
 	}
@@ -111,7 +117,7 @@ func (f *poisonAddFlags) add(ctx context.Context, c *cluster, out *outcomePrinte
 	// A repository alone bans every digest of it already.
 	if narrow := parsed.Tag != "" || f.spec.Semver != ""; narrow && len(impact.Digests) > 0 {
 		entry.Spec.Digests, entry.ResourceVersion = poison.WithDigests(entry.Spec.Digests, impact.Digests), ""
-		if _, err := store.Put(ctx, entry); err != nil {
+		if _, err := store.Put(ctx, entry, f.keep); err != nil {
 			return err
 		}
 	}
@@ -121,6 +127,9 @@ func (f *poisonAddFlags) add(ctx context.Context, c *cluster, out *outcomePrinte
 		if err = store.Await(ctx, entry, f.timeout); err == nil {
 			verb += " and enforced"
 		}
+	}
+	if expires := entry.Spec.Expires; expires != nil {
+		verb += " until " + expires.UTC().Format(time.RFC3339)
 	}
 	err = errors.Join(err, out.done(entry, verb))
 	for _, digest := range entry.Spec.Digests {
@@ -161,12 +170,15 @@ func (f *poisonAddFlags) explain(c *cluster, out *outcomePrinter, impact *poison
 	}
 }
 
+// lockReason is also how poison remove finds the locks of --lock.
+func lockReason(entry *v1alpha1.PoisonImage) string { return "PoisonImage/" + entry.Name }
+
 func lockUsers(ctx context.Context, c *cluster, out *outcomePrinter, entry *v1alpha1.PoisonImage, users []*poison.User) error {
 	l, err := newLocker(ctx, c, out)
 	if err != nil {
 		return err
 	}
-	order := hold.Order{Lock: guard.Lock{Scope: guard.ScopeImages, Reason: "PoisonImage/" + entry.Name}, Wait: idleTimeout}
+	order := hold.Order{Lock: guard.Lock{Scope: guard.ScopeImages, Reason: lockReason(entry)}, Wait: idleTimeout}
 	if entry.Spec.Expires != nil {
 		order.Lock.Expires = entry.Spec.Expires.Time
 	}
@@ -182,6 +194,6 @@ func lockUsers(ctx context.Context, c *cluster, out *outcomePrinter, entry *v1al
 		}
 	}
 	return c.each(workloads, nil, func(obj *unstructured.Unstructured) error {
-		return l.lock(ctx, obj, order, "locked (images only)")
+		return l.lock(ctx, obj, order, "locked")
 	})
 }

@@ -139,5 +139,9 @@ func describe(err error) string {
 			return fmt.Sprintf("cannot reach %s://%s: %v", address.Scheme, address.Host, transport.Err)
 		}
 	}
-	return strings.Join(strings.Fields(strings.ReplaceAll(strings.TrimSpace(err.Error()), ".\n", ". ")), " ")
+	line := strings.Join(strings.Fields(strings.ReplaceAll(strings.TrimSpace(err.Error()), ".\n", ". ")), " ")
+	if strings.Contains(line, "failed calling webhook") && strings.Contains(line, `.fluxguard.io"`) {
+		line += ". The webhook is down: run kubectl fluxguard check"
+	}
+	return line
 }

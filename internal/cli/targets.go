@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -50,8 +51,10 @@ func (t *targets) resolve(c *cluster, args []string) (objects []*unstructured.Un
 	}
 	var builders []*resource.Builder
 	var plain []string
+	// A builder gives up on all its targets at one unknown kind.
+	apart := !t.all && t.selector == "" && !slices.ContainsFunc(args, func(arg string) bool { return !strings.Contains(arg, "/") })
 	for i, target := range slices.Concat(args, t.workloads) {
-		if namespace, rest, isV1 := splitV1(target); isV1 || i >= len(args) {
+		if namespace, rest, isV1 := splitV1(target); isV1 || apart || i >= len(args) {
 			builders = append(builders, builder(cmp.Or(namespace, c.namespace)).ResourceTypeOrNameArgs(false, rest))
 		} else {
 			plain = append(plain, target)

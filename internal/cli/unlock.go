@@ -3,12 +3,14 @@ package cli
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/kubectl/pkg/util/templates"
 
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
@@ -83,6 +85,12 @@ func (f *unlockFlags) unlock(ctx context.Context, c *cluster, out *outcomePrinte
 		unlocked = outcome.Object
 	}
 	err = errors.Join(err, out.done(unlocked, verb))
+	record, _ := v1alpha1.HoldOf(unlocked)
+	for _, encoded := range slices.Compact(slices.Sorted(slices.Values(record.Locks()))) {
+		if other, err := owners.ParseInventoryID(encoded); err == nil && other != owners.IDOf(obj) {
+			out.detail("it stays held for the lock on %s", other)
+		}
+	}
 	for _, resumed := range outcome.Resumed {
 		out.detail("%s carries on", resumed)
 	}

@@ -76,8 +76,13 @@ func (t *term) follow(ctx context.Context, contest guard.Contest, managers []*ow
 	waiting := func(m *owners.Manager) bool { return m != nil && !m.Ready && !m.Deleting }
 	if waiting(find(contest.Claimant)) {
 		owner := find(contest.Owner)
-		if free := contest.LetGo || owner != nil && (owner.Deleting || owner.WaitsFor(contest.Claimant, managers)); !free || t.nudged[contest.Object] {
+		id, _ := guardedID(contest.Object)
+		free := contest.LetGo || owner != nil && (owner.Deleting || owner.Dropped(id) || owner.WaitsFor(contest.Claimant, managers))
+		if !free || t.nudged[contest.Object] {
 			return nil
+		}
+		if err := t.endTransfer(ctx, id, owner); err != nil {
+			return err
 		}
 		err := t.Client.RequestReconcile(ctx, contest.Claimant)
 		t.nudged[contest.Object] = err == nil
@@ -104,36 +109,61 @@ func (t *term) follow(ctx context.Context, contest guard.Contest, managers []*ow
 	return errors.Join(errs...)
 }
 
+// endTransfer removes the record of a transfer whose owner has taken the object
+// and has now let go of it, so that the next move needs no command either.
+func (t *term) endTransfer(ctx context.Context, id owners.ID, owner *owners.Manager) error {
+	obj, err := t.Client.Get(ctx, id)
+	if obj == nil || owner == nil {
+		return err
+	}
+	_, err = t.Client.Mutate(ctx, obj, func(obj *unstructured.Unstructured) error {
+		taken := slices.ContainsFunc(t.Config.Tools.Claims(obj), func(c owners.Claim) bool { return !c.Foreign && c.Is(owner) })
+		if named, _ := owners.TransferOf(obj); taken && named.Names(owner.Ref()) {
+			kube.SetAnnotation(obj, v1alpha1.OwnerAnnotation, "")
+			kube.SetLabel(obj, v1alpha1.TransferredLabel, "")
+		}
+		return nil
+	})
+	return err
+}
+
 // RecordLetGo notes on a contested object that its owner has tried to prune it.
 func RecordLetGo(ctx context.Context, client *kube.Client, contest guard.Contest) error {
 	_, err := editRecord(ctx, client, contest.Object, func(*guard.Contest) *guard.Contest { return &contest })
 	return err
 }
 
-// editRecord changes the contest on an object, where nil means none. It leaves
-// alone the kinds that carry no record.
-func editRecord(ctx context.Context, client *kube.Client, object owners.Ref, edit func(*guard.Contest) *guard.Contest) (changed bool, err error) {
+// guardedID is false for the kinds that carry no record.
+func guardedID(object owners.Ref) (owners.ID, bool) {
 	for _, kind := range state.GuardedKinds() {
-		if kind.Kind != object.Kind {
-			continue
+		if kind.Kind == object.Kind {
+			return owners.ID{Group: kind.Group, Kind: kind.Kind, Namespace: object.Namespace, Name: object.Name}, true
 		}
-		obj, err := client.Get(ctx, owners.ID{Group: kind.Group, Kind: kind.Kind, Namespace: object.Namespace, Name: object.Name})
-		if obj == nil {
-			return false, err
-		}
-		after, err := client.Mutate(ctx, obj, func(obj *unstructured.Unstructured) (err error) {
-			var current *guard.Contest
-			if contest, found := guard.RecordedContest(obj); found {
-				current = &contest
-			}
-			var record []byte
-			if wanted := edit(current); wanted != nil {
-				record, err = json.Marshal(wanted.Record())
-			}
-			kube.SetAnnotation(obj, v1alpha1.ContestedByAnnotation, string(record))
-			return err
-		})
-		return err == nil && after.GetResourceVersion() != obj.GetResourceVersion(), err
 	}
-	return false, nil
+	return owners.ID{}, false
+}
+
+// editRecord changes the contest on an object, where nil means none.
+func editRecord(ctx context.Context, client *kube.Client, object owners.Ref, edit func(*guard.Contest) *guard.Contest) (changed bool, err error) {
+	id, guarded := guardedID(object)
+	if !guarded {
+		return false, nil
+	}
+	obj, err := client.Get(ctx, id)
+	if obj == nil {
+		return false, err
+	}
+	after, err := client.Mutate(ctx, obj, func(obj *unstructured.Unstructured) (err error) {
+		var current *guard.Contest
+		if contest, found := guard.RecordedContest(obj); found {
+			current = &contest
+		}
+		var record []byte
+		if wanted := edit(current); wanted != nil {
+			record, err = json.Marshal(wanted.Record())
+		}
+		kube.SetAnnotation(obj, v1alpha1.ContestedByAnnotation, string(record))
+		return err
+	})
+	return err == nil && after.GetResourceVersion() != obj.GetResourceVersion(), err
 }

@@ -45,7 +45,7 @@ func (k *Keeper) All(ctx context.Context, kinds []kube.Kind) (Holds, error) {
 
 	holds := Holds{}
 	for _, obj := range slices.Concat(found...) {
-		if copiedByController(obj) {
+		if isCopy(obj) {
 			continue
 		}
 		record, err := v1alpha1.HoldOf(obj)
@@ -64,9 +64,11 @@ func (k *Keeper) All(ctx context.Context, kinds []kube.Kind) (Holds, error) {
 	return holds, errors.Join(errs...)
 }
 
-// copiedByController finds a held Service's labels on its Endpoints and EndpointSlices.
-func copiedByController(obj *unstructured.Unstructured) bool {
-	return slices.Equal(owners.Key{Label: v1alpha1.HeldLabel}.Holders(obj), []string{"kube-controller-manager"})
+// isCopy finds the label without its record, as Kubernetes copies it to a held
+// Service's Endpoints, and kubectl expose to a held Deployment's Service.
+func isCopy(obj *unstructured.Unstructured) bool {
+	holders := owners.Key{Label: v1alpha1.HeldLabel}.Holders(obj)
+	return len(holders) == 1 && (holders[0] == "kube-controller-manager" || holders[0] == "kubectl-expose")
 }
 
 // Needed reports whether a lock still has a use for its holds.

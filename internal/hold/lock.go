@@ -38,13 +38,18 @@ type Order struct {
 // Edit returns the write that takes the lock.
 func (k *Keeper) Edit(order *Order) kube.Edit {
 	return func(obj *unstructured.Unstructured) error {
-		if current := guard.ReadLock(obj, k.Tools); current != nil && current.Declared() {
+		current, label := guard.ReadLock(obj, k.Tools), obj.GetLabels()[v1alpha1.LockedLabel]
+		if current.Active(k.Now()) && current.Declared() {
 			return fmt.Errorf("its lock is declared in the manifests of %s: change it there", current.DeclaredBy)
 		}
 		if err := k.mayReplace(obj, order.Lock.By, order.Force); err != nil {
 			return err
 		}
 		setLock(obj, &order.Lock)
+		if current != nil && current.Declared() && label == string(order.Lock.Scope) {
+			// Git's lock has expired. Only a new spelling takes the label from Flux.
+			kube.SetLabel(obj, v1alpha1.LockedLabel, strings.ToUpper(label))
+		}
 		if order.Rollback != nil {
 			return order.Rollback(obj)
 		}
@@ -73,13 +78,14 @@ func setLock(obj *unstructured.Unstructured, lock *guard.Lock) {
 	}
 	kube.SetLabel(obj, v1alpha1.LockedLabel, string(lock.Scope))
 	for key, value := range map[string]string{
-		v1alpha1.LockedByAnnotation:    lock.By,
-		v1alpha1.LockReasonAnnotation:  lock.Reason,
-		v1alpha1.LockedAtAnnotation:    stamp(lock.At),
-		v1alpha1.LockExpiresAnnotation: stamp(lock.Expires),
-		v1alpha1.LockAllowAnnotation:   strings.Join(lock.Allow, ","),
-		v1alpha1.LockHoldAnnotation:    hold,
-		v1alpha1.LockPendingAnnotation: "",
+		v1alpha1.LockedByAnnotation:     lock.By,
+		v1alpha1.LockReasonAnnotation:   lock.Reason,
+		v1alpha1.LockedAtAnnotation:     stamp(lock.At),
+		v1alpha1.LockExpiresAnnotation:  stamp(lock.Expires),
+		v1alpha1.LockAllowAnnotation:    strings.Join(lock.Allow, ","),
+		v1alpha1.LockHoldAnnotation:     hold,
+		v1alpha1.LockRollbackAnnotation: lock.Rollback,
+		v1alpha1.LockPendingAnnotation:  "",
 	} {
 		kube.SetAnnotation(obj, key, value)
 	}

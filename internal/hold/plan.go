@@ -41,6 +41,8 @@ type Plan struct {
 type Unheld struct {
 	Manager owners.Ref
 	Why     string
+	// LeftToWebhook is true where the author may not pause it, and the webhook will.
+	LeftToWebhook bool
 }
 
 // Plan works out the holds of a lock on an object.
@@ -86,7 +88,7 @@ func (p *planner) againstOwners(ctx context.Context, obj *unstructured.Unstructu
 	for _, claim := range p.Tools.Claims(obj) {
 		if !claim.Verifiable() || claim.Owner.Name == "" {
 			if !claim.Foreign && claim.APIVersion == "" && claim.Owner.Kind != owners.Helm {
-				p.cannotHold(claim.Owner, "fluxguard can pause only Flux")
+				p.cannotHold(Unheld{Manager: claim.Owner, Why: "fluxguard can pause only Flux"})
 			}
 			continue
 		}
@@ -100,7 +102,9 @@ func (p *planner) againstOwners(ctx context.Context, obj *unstructured.Unstructu
 			// Also where Git has dropped the object: it may come back.
 			p.step(obj, depth).SkippedBy = claim.Owner
 		case standing == owners.Unverified:
-			p.cannotHold(claim.Owner, "you may not read it")
+			p.forbidden(claim.Owner, "you may not read it")
+		case standing == owners.Gone:
+			p.cannotHold(Unheld{Manager: claim.Owner, Why: "it is gone, or in another cluster"})
 		case standing == owners.Active && !id.IsNamespace():
 			// Only a Kustomization can pass over one object. A lock leaves a
 			// Namespace's metadata free, so nothing is paused for its sake.
@@ -154,7 +158,7 @@ func (p *planner) pause(ctx context.Context, m *owners.Manager, depth int) (bool
 			return false, fmt.Errorf("checking access to %s: %w", m.ID, err)
 		}
 		if !allowed {
-			p.cannotHold(m.Ref(), "the lock's author may not patch it")
+			p.forbidden(m.Ref(), "the lock's author may not patch it")
 		}
 	}
 	if p.paused[m.ID] = allowed; !allowed {
@@ -164,8 +168,12 @@ func (p *planner) pause(ctx context.Context, m *owners.Manager, depth int) (bool
 	return true, p.againstOwners(ctx, obj, depth)
 }
 
-func (p *planner) cannotHold(manager owners.Ref, why string) {
-	if unheld := (Unheld{manager, why}); !slices.Contains(p.plan.Unheld, unheld) {
+func (p *planner) forbidden(manager owners.Ref, why string) {
+	p.cannotHold(Unheld{manager, why, manager.Namespace == p.lock.Object.Home() && !p.lock.NoHold})
+}
+
+func (p *planner) cannotHold(unheld Unheld) {
+	if !slices.Contains(p.plan.Unheld, unheld) {
 		p.plan.Unheld = append(p.plan.Unheld, unheld)
 	}
 }

@@ -44,7 +44,9 @@ type Orphan struct {
 
 func (o Orphan) String() string {
 	id := owners.IDOf(o.Object)
-	return fmt.Sprintf("%s dropped %s while it was held, and will not prune it. To remove it: kubectl delete %s", o.Owner, id, id.Target())
+	// It may have moved to another manager meanwhile, so deleting it is no advice to give.
+	return fmt.Sprintf("%s dropped %s while it was held, and will not prune it. To see if anything manages it now: kubectl fluxguard owners %s",
+		o.Owner, id, id.Target())
 }
 
 // Sync sets the holds that an object's lock needs now, and lifts all others.
@@ -205,14 +207,15 @@ func (k *Keeper) wake(ctx context.Context, skipped map[owners.Ref]bool, unskippe
 				m = owners.ReadManager(obj)
 			}
 			for _, freed := range unskipped[owner] {
-				if m == nil || m.Inventory.Complete() && !m.Inventory.Lists(owners.IDOf(freed)) {
+				// A missing owner may be at work from another cluster.
+				if m != nil && !m.Remote && m.Inventory.Complete() && !m.Inventory.Lists(owners.IDOf(freed)) {
 					outcome.Orphans = append(outcome.Orphans, Orphan{freed, owner})
 				}
 			}
 			if m == nil || onlyIfStalled && !guard.IsStalled(m) {
 				continue
 			}
-			if err = k.Client.RequestReconcile(ctx, owner); err == nil && !onlyIfStalled {
+			if err = k.Client.RequestReconcile(ctx, owner); err == nil && !onlyIfStalled && !slices.Contains(outcome.Resumed, owner) {
 				outcome.Resumed = append(outcome.Resumed, owner)
 			}
 		}

@@ -152,6 +152,10 @@ func ToolFilter(extra owners.Tools) string {
 		[]string{"object != oldObject && " + anyOf(ownedBy(extra)...)})...)
 }
 
+func changesMarks() admissionv1.MatchCondition {
+	return condition("changes-marks", anyOf(anyKey(marksOf(owners.BuiltinTools()), differs)...))
+}
+
 func fluxPrune() admissionv1.MatchCondition {
 	var marks []owners.Key
 	for _, tool := range owners.BuiltinTools() {

@@ -83,9 +83,11 @@ func lockWebhooks() []admissionv1.ValidatingWebhook {
 
 	return []admissionv1.ValidatingWebhook{
 		lock, freeze, hold,
-		// Neither of these requests shows the labels that would tell whether it matters.
+		// None of these requests shows the labels that would tell whether it matters.
 		webhook("scale.fluxguard.io", Path(guard.CheckScale), failOpen, rule("*", []string{"*/scale"}, onUpdate), notKubernetes(), changes()),
 		webhook("contents.fluxguard.io", Path(guard.CheckContents), failOpen, rule("", []string{"namespaces"}, onDelete), notKubernetes(), notLeaving()),
+		webhook("needed.fluxguard.io", Path(guard.CheckNeeded), failOpen,
+			rule("", []string{"configmaps", "secrets", "persistentvolumeclaims", "serviceaccounts"}, onDelete), notKubernetes(), notLeaving(), fluxPrune()),
 	}
 }
 
@@ -107,7 +109,12 @@ func poisonWebhooks() []admissionv1.ValidatingWebhook {
 func ownerWebhooks() []admissionv1.ValidatingWebhook {
 	guarded := append(rule("", []string{"namespaces"}, onUpdate, onDelete),
 		rule(owners.ExternalArtifactKind().Group, []string{"externalartifacts", "externalartifacts/status"}, onUpdate, onDelete)...)
+	transferred := webhook("transferred.fluxguard.io", Path(guard.CheckOwner), failClosed, rule("*", []string{"*"}, onUpdate),
+		notKubernetes(), notFluxguard(), notLeaving(), changesMarks(), condition("judged-nowhere-else", "!"+anyOf(isNamespace, isArtifact)))
+	transferred.ObjectSelector = &metav1.LabelSelector{MatchLabels: map[string]string{v1alpha1.TransferredLabel: "true"}}
+
 	return []admissionv1.ValidatingWebhook{
+		transferred,
 		webhook("owner.fluxguard.io", Path(guard.CheckOwner), failClosed, guarded,
 			notKubernetes(), notFluxguard(), notLeaving(), condition("contends", contends())),
 		webhook(OwnerOpenWebhook, Path(guard.CheckOwner), failOpen, guarded,

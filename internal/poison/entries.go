@@ -84,9 +84,11 @@ func (s *Store) List(ctx context.Context) (*v1alpha1.PoisonImageList, error) {
 	return list, explain(err)
 }
 
-// Put creates an entry, or updates the one of that name. The digests that one
-// has recorded stay, and so does its reason unless there is a new one.
-func (s *Store) Put(ctx context.Context, entry *v1alpha1.PoisonImage) (created bool, err error) {
+// Keep says what an update takes from the entry that it replaces.
+type Keep struct{ Reason, Strict, Expiry bool }
+
+// Put creates an entry, or updates the one of that name, whose digests stay.
+func (s *Store) Put(ctx context.Context, entry *v1alpha1.PoisonImage, keep Keep) (created bool, err error) {
 	wanted := entry.DeepCopy()
 	defer entry.SetGroupVersionKind(wanted.GroupVersionKind())
 	if err := s.client.Create(ctx, entry); !apierrors.IsAlreadyExists(err) {
@@ -99,8 +101,14 @@ func (s *Store) Put(ctx context.Context, entry *v1alpha1.PoisonImage) (created b
 		}
 		current.DeepCopyInto(entry)
 		entry.Spec = *wanted.Spec.DeepCopy()
-		if entry.Spec.Reason == "" {
+		if keep.Reason {
 			entry.Spec.Reason = current.Spec.Reason
+		}
+		if keep.Strict {
+			entry.Spec.Strict = current.Spec.Strict
+		}
+		if expires := current.Spec.Expires; keep.Expiry && expires != nil && expires.After(time.Now()) {
+			entry.Spec.Expires = expires
 		}
 		entry.Spec.Digests = WithDigests(current.Spec.Digests, wanted.Spec.Digests)
 		return s.client.Patch(ctx, entry, client.MergeFromWithOptions(current, client.MergeFromWithOptimisticLock{}))

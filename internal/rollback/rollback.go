@@ -43,6 +43,10 @@ func Find(client kubernetes.Interface, obj *unstructured.Unstructured, number in
 		number = numbers[len(numbers)-2]
 	}
 
+	if len(numbers) > 0 && number == numbers[len(numbers)-1] {
+		return nil, fmt.Errorf("it is at revision %d now: leave out --rollback", number)
+	}
+
 	var template corev1.PodTemplateSpec
 	switch revision := history[number].(type) {
 	case *appsv1.ReplicaSet:

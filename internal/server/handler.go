@@ -40,7 +40,7 @@ type judge func(context.Context, *request) (guard.Verdict, error)
 func (a *admitter) routes() map[string]http.Handler {
 	routes := map[string]http.Handler{match.ReleasePath: a.handler(guard.RuleRelease, a.judgeRelease)}
 	for _, check := range []guard.Check{
-		guard.CheckLock, guard.CheckScale, guard.CheckFreeze, guard.CheckContents, guard.CheckHold,
+		guard.CheckLock, guard.CheckScale, guard.CheckFreeze, guard.CheckContents, guard.CheckNeeded, guard.CheckHold,
 		guard.CheckPoison, guard.CheckPoisonImage, guard.CheckOwner, guard.CheckPrune,
 	} {
 		routes[match.Path(check)] = a.handler(check.Rule(), func(ctx context.Context, r *request) (guard.Verdict, error) {

@@ -16,7 +16,8 @@ func (s *State) watchManagers() {
 	s.managers = map[string]*feed[owners.Manager]{}
 	for _, kind := range owners.ManagerKinds() {
 		s.managers[kind.Kind] = newFeed(s, kube.Query{Kind: kind.GroupKind}, owners.ReadManager, func(_ owners.ID, before, after *owners.Manager) {
-			if before == nil || after == nil || before.Ready != after.Ready || before.Failure != after.Failure || after.Deleting {
+			if before == nil || after == nil || before.Ready != after.Ready || before.Failure != after.Failure || after.Deleting ||
+				before.Inventory.Len() != after.Inventory.Len() {
 				s.notify(Observer.ContestChanged)
 			}
 		})

@@ -126,9 +126,9 @@ func (s *Survey) judge(obj owners.Object, orphans bool) (Finding, bool) {
 	finding := Finding{Object: owners.IDOf(obj), Claimants: assessment.Claimants}
 	for _, claimant := range assessment.Claimants {
 		// A missing owner may be at work from another cluster. That matters
-		// where it has a namesake here, or a rival.
+		// where it has a namesake here, or a rival, or could never have been here.
 		if claimant.Standing == owners.Gone && claimant.Verifiable() &&
-			(s.managers[claimant.Owner] != nil && claimant.UID == "" || assessment.Verdict != owners.Orphaned) {
+			(s.managers[claimant.Owner] != nil && claimant.UID == "" || assessment.Verdict != owners.Orphaned || s.unserved[claimant.Owner.Kind]) {
 			s.gap("could not judge the objects marked by %s, which is gone or deploys from another cluster", claimant.Owner)
 		}
 	}
@@ -138,6 +138,9 @@ func (s *Survey) judge(obj owners.Object, orphans bool) (Finding, bool) {
 		return finding, false
 	case assessment.Verdict == owners.Orphaned:
 		finding.Harm, finding.Remedy = Orphan, "declare it again, or: kubectl delete "+finding.Object.Target()
+		if slices.ContainsFunc(finding.Claimants, func(c owners.Claimant) bool { return c.Standing == owners.Gone }) {
+			finding.Remedy = "unless it is deployed from another cluster, " + finding.Remedy
+		}
 		return finding, orphans
 	case assessment.Verdict != owners.Contested:
 		return finding, false
@@ -162,7 +165,7 @@ func isStalled(c owners.Claimant) bool { return c.Standing == owners.Stalled }
 
 // remedy suggests the manager that was refused, else the one whose marks come first.
 func remedy(obj owners.Object, f Finding) string {
-	if named, transferred := owners.TransferOf(obj); transferred {
+	if named, transferred := owners.TransferOf(obj); transferred && !slices.ContainsFunc(f.Claimants, isStalled) {
 		var others []string
 		for _, c := range f.Claimants {
 			if !c.Owner.Names(named) {

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -32,9 +33,10 @@ type Survey struct {
 	// single managers of other kinds that were looked for.
 	listed  map[string]bool
 	fetched map[owners.Ref]bool
-
-	mu   sync.Mutex
-	gaps map[string]bool
+	// unserved has the kinds of manager that have no CRD here.
+	unserved map[string]bool
+	mu       sync.Mutex
+	gaps     map[string]bool
 }
 
 // Options say how to take a survey.
@@ -51,10 +53,12 @@ func Take(ctx context.Context, client *kube.Client, tools owners.Tools, options 
 		client: client, tools: tools,
 		managers: map[owners.Ref]*owners.Manager{}, byUID: map[types.UID]*owners.Manager{},
 		listing: map[owners.ID][]*owners.Manager{}, stalled: map[owners.Ref][]*owners.Manager{},
-		listed: map[string]bool{}, fetched: map[owners.Ref]bool{}, gaps: map[string]bool{},
+		listed: map[string]bool{}, fetched: map[owners.Ref]bool{}, unserved: map[string]bool{}, gaps: map[string]bool{},
 	}
 	add := func(obj *unstructured.Unstructured) { s.add(owners.ReadManager(obj)) }
 	for _, kind := range owners.ManagerKinds() {
+		_, unmapped := client.Mapper.RESTMapping(kind.GroupKind)
+		s.unserved[kind.Kind] = meta.IsNoMatchError(unmapped)
 		query := kube.Query{Kind: kind.GroupKind, Whole: !options.Paged}
 		err := client.Each(ctx, query, add)
 		if s.listed[kind.Kind] = err == nil; err == nil {

@@ -67,6 +67,9 @@ func (o optOut) set(obj *unstructured.Unstructured, value string) {
 func Edit(to owners.Ref, previous []owners.Ref) kube.Edit {
 	return func(obj *unstructured.Unstructured) error {
 		kube.SetAnnotation(obj, v1alpha1.OwnerAnnotation, to.String())
+		if kube.SetLabel(obj, v1alpha1.TransferredLabel, ""); to != (owners.Ref{}) {
+			kube.SetLabel(obj, v1alpha1.TransferredLabel, "true")
+		}
 		for _, o := range optOuts() {
 			holders := o.key.Holders(obj)
 			needed := to != owners.Ref{} && (o.blind || !slices.Contains(o.kinds, to.Kind)) &&

@@ -269,6 +269,47 @@ webhooks:
     service:
       name: fluxguard
       namespace: fluxguard-system
+      path: /validate/needed
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: '!request.userInfo.username.matches(''^system:(apiserver|kube-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:(attachdetach-controller|certificate-controller|clusterrole-aggregation-controller|cronjob-controller|daemon-set-controller|deployment-controller|endpoint-controller|endpointslice-controller|endpointslicemirroring-controller|ephemeral-volume-controller|expand-controller|generic-garbage-collector|horizontal-pod-autoscaler|job-controller|legacy-service-account-token-cleaner|namespace-controller|node-controller|persistent-volume-binder|pod-garbage-collector|pv-protection-controller|pvc-protection-controller|replicaset-controller|replication-controller|resource-claim-controller|root-ca-cert-publisher|service-account-controller|service-controller|statefulset-controller|token-cleaner|ttl-after-finished-controller))$'')'
+    name: not-by-kubernetes
+  - expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+    name: not-being-deleted
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:') &&
+      (['kustomize.toolkit.fluxcd.io/name', 'helm.toolkit.fluxcd.io/name', 'source.extensions.fluxcd.io/generator',
+      'resourceset.fluxcd.controlplane.io/name', 'fluxcd.controlplane.io/name'].exists(key,
+      oldObject.metadata.?labels[?key].hasValue()))
+    name: pruned-by-flux
+  name: needed.fluxguard.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - fluxguard-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - '*'
+    operations:
+    - DELETE
+    resources:
+    - configmaps
+    - secrets
+    - persistentvolumeclaims
+    - serviceaccounts
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: fluxguard
+      namespace: fluxguard-system
       path: /validate/poison
       port: 443
   failurePolicy: Fail
@@ -464,6 +505,58 @@ webhooks:
     - UPDATE
     resources:
     - poisonimages
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: fluxguard
+      namespace: fluxguard-system
+      path: /validate/owner
+      port: 443
+  failurePolicy: Fail
+  matchConditions:
+  - expression: '!request.userInfo.username.matches(''^system:(apiserver|kube-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:(attachdetach-controller|certificate-controller|clusterrole-aggregation-controller|cronjob-controller|daemon-set-controller|deployment-controller|endpoint-controller|endpointslice-controller|endpointslicemirroring-controller|ephemeral-volume-controller|expand-controller|generic-garbage-collector|horizontal-pod-autoscaler|job-controller|legacy-service-account-token-cleaner|namespace-controller|node-controller|persistent-volume-binder|pod-garbage-collector|pv-protection-controller|pvc-protection-controller|replicaset-controller|replication-controller|resource-claim-controller|root-ca-cert-publisher|service-account-controller|service-controller|statefulset-controller|token-cleaner|ttl-after-finished-controller))$'')'
+    name: not-by-kubernetes
+  - expression: request.options.?fieldManager.orValue('') != 'fluxguard'
+    name: not-by-fluxguard
+  - expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+    name: not-being-deleted
+  - expression: (['kustomize.toolkit.fluxcd.io/name', 'kustomize.toolkit.fluxcd.io/namespace',
+      'helm.toolkit.fluxcd.io/name', 'helm.toolkit.fluxcd.io/namespace', 'source.extensions.fluxcd.io/generator',
+      'resourceset.fluxcd.controlplane.io/name', 'resourceset.fluxcd.controlplane.io/namespace',
+      'fluxcd.controlplane.io/name', 'fluxcd.controlplane.io/namespace', 'app.kubernetes.io/instance',
+      'applyset.kubernetes.io/part-of', 'kro.run/instance-name', 'kro.run/instance-namespace',
+      'kapp.k14s.io/app', 'instance.timoni.sh/name', 'instance.timoni.sh/namespace'].exists(key,
+      object.metadata.?labels[?key] != oldObject.metadata.?labels[?key]) || ['meta.helm.sh/release-name',
+      'meta.helm.sh/release-namespace', 'argocd.argoproj.io/tracking-id', 'config.k8s.io/owning-inventory',
+      'configsync.gke.io/manager', 'objectset.rio.cattle.io/id'].exists(key, object.metadata.?annotations[?key]
+      != oldObject.metadata.?annotations[?key]))
+    name: changes-marks
+  - expression: '!(request.kind.group == '''' && request.kind.kind == ''Namespace''
+      || request.kind.kind == ''ExternalArtifact'')'
+    name: judged-nowhere-else
+  name: transferred.fluxguard.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - fluxguard-system
+  objectSelector:
+    matchLabels:
+      fluxguard.io/transferred: "true"
+  rules:
+  - apiGroups:
+    - '*'
+    apiVersions:
+    - '*'
+    operations:
+    - UPDATE
+    resources:
+    - '*'
   sideEffects: NoneOnDryRun
   timeoutSeconds: 5
 - admissionReviewVersions:

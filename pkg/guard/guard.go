@@ -39,6 +39,8 @@ const (
 	CheckFreeze Check = "freeze"
 	// CheckContents judges the deletion of a Namespace by the locks inside it.
 	CheckContents Check = "contents"
+	// CheckNeeded judges the prune of what a locked workload's Pods may need.
+	CheckNeeded Check = "needed"
 	// CheckHold judges writes that would undo a hold.
 	CheckHold Check = "hold"
 	// CheckPoison judges the images of workloads.
@@ -167,6 +169,8 @@ func (g *Guard) run(ctx context.Context, check Check, req *Request) (Verdict, er
 		return g.freeze(ctx, req)
 	case CheckContents:
 		return g.contents(req), nil
+	case CheckNeeded:
+		return g.needed(ctx, req)
 	case CheckHold:
 		return hold(req), nil
 	case CheckPoison:

@@ -33,8 +33,8 @@ func hold(req *Request) Verdict {
 			}
 		}
 	}
-	return deny("%s is held for the lock on %s, so you cannot %s. To lift the lock: kubectl fluxguard unlock %s",
-		req.ID, some(names, ", "), breach, first.Target())
+	return deny("%s is held for the lock on %s, so you cannot %s%s. To lift the lock: kubectl fluxguard unlock %s",
+		req.ID, some(names, ", "), breach, undoHint(req), first.Target())
 }
 
 func holdBreach(req *Request, record v1alpha1.Hold) string {

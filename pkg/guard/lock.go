@@ -3,6 +3,8 @@ package guard
 import (
 	"context"
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -48,7 +50,7 @@ func (g *Guard) protect(req *Request, before, after *Lock, changed bool) Verdict
 	if breach := g.breach(req, before.Scope); breach != "" {
 		switch {
 		case changed && !fromSetter:
-			return deny("%s is %s, and one write may not both change the lock and %s. %s", req.ID, before, breach, before.remedy())
+			return deny("%s is %s, and one write may not both change the lock and %s%s. %s", req.ID, before, breach, undoHint(req), before.remedy())
 		case !changed && !before.allows(req.User):
 			return deny("%s is %s, so you cannot %s. %s", req.ID, before, breach, before.remedy())
 		}
@@ -63,6 +65,16 @@ func (g *Guard) protect(req *Request, before, after *Lock, changed bool) Verdict
 		return deny("%s is %s, and %s would take the lock over and then erase it. %s", req.ID, before, after.DeclaredBy, before.remedy())
 	}
 	return Verdict{}
+}
+
+// undoHint explains a denial of kubectl rollout undo, which also replaces a
+// Deployment's annotations with those of the old revision.
+func undoHint(req *Request) string {
+	if req.ID.Kind != "Deployment" || req.New == nil || maps.Equal(req.Old.GetAnnotations(), req.New.GetAnnotations()) ||
+		reflect.DeepEqual(podSpecOf(req.Old), podSpecOf(req.New)) {
+		return ""
+	}
+	return " (in place of rollout undo, use: kubectl fluxguard lock --rollback)"
 }
 
 // writesWholeObjects finds writers that drop a label without meaning to.

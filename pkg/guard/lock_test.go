@@ -44,6 +44,7 @@ func TestLockProtects(t *testing.T) {
 		{"and does nothing else", kubectl(keda).patches(all, setImage("web:2")), nil, "cannot change"},
 		{"it expires on the second", bob.deletes(lockedWeb("all", "fluxguard.io/lock-expires: '2027-01-01T00:00:00Z'")), nil, admitted},
 		{"an unreadable expiry is none", bob.deletes(lockedWeb("all", "fluxguard.io/lock-expires: friday")), nil, `its expiry "friday" is not an RFC 3339 time`},
+		{"an undo gets a hint", bob.patches(all, annotations("fluxguard.io/locked-by: null")+"\n"+setImage("web:0")), nil, "in place of rollout undo"},
 		{"a copied label locks nothing", bob.deletes(endpoints), nil, admitted},
 		{"a leaving Namespace is emptied", bob.deletes(all), with(object.Parse(namespace("")).Patch("x", leaving)), admitted},
 	})
@@ -134,6 +135,32 @@ func TestNamespaceContents(t *testing.T) {
 		{"a lock inside", request, with(lockedWeb("images", "")), "Namespace/shop cannot be deleted while Deployment/shop/web is locked"},
 		{"an expired one", request, with(lockedWeb("all", "fluxguard.io/lock-expires: '2026-01-01T00:00:00Z'")), admitted},
 		{"one elsewhere", request, with(lockedWeb("all", "").Patch("x", "metadata: {namespace: other}")), admitted},
+	})
+}
+
+func TestWhatPodsNeedIsKept(t *testing.T) {
+	prune := func(kind string) *guard.Request {
+		return kustomizeController().deletes(object.Apply("kustomize-controller",
+			"{apiVersion: v1, kind: "+kind+", metadata: {namespace: shop, name: x, labels: {"+byKustomization("apps")+"}}}"))
+	}
+	apps := kustomization("apps")
+	using := func(podSpec string) object.Object { return web().Patch("x", "spec: {template: {spec: {"+podSpec+"}}}") }
+	kept := func(kind, podSpec string) row {
+		return row{podSpec, prune(kind), with(apps, using(podSpec).Patch("fluxguard", lock("images", ""))), "the Pods of Deployment/shop/web need it"}
+	}
+	const claim = "volumes: [{name: v, persistentVolumeClaim: {claimName: x}}]"
+	optional := kept("Secret", "volumes: [{name: v, secret: {secretName: x, optional: true}}]")
+	optional.want = admitted
+	judge(t, guard.CheckNeeded, []row{
+		kept("PersistentVolumeClaim", claim),
+		kept("ServiceAccount", "serviceAccountName: x"),
+		kept("Secret", "imagePullSecrets: [{name: x}]"),
+		kept("Secret", "volumes: [{name: v, projected: {sources: [{secret: {name: x}}]}}]"),
+		kept("ConfigMap", "initContainers: [{name: i, env: [{name: A, valueFrom: {configMapKeyRef: {name: x, key: k}}}]}]"),
+		optional,
+		{"in a frozen Namespace", prune("PersistentVolumeClaim"), append(frozenShop("all"), apps, using(claim)), "Namespace/shop is locked"},
+		{"without a lock", prune("PersistentVolumeClaim"), with(apps, using(claim)), admitted},
+		{"what is not needed", prune("ConfigMap"), with(apps, using(claim).Patch("fluxguard", lock("all", ""))), admitted},
 	})
 }
 

@@ -39,6 +39,8 @@ type Lock struct {
 	Allow   []string  `json:"allow,omitempty"`
 	// NoHold is true when the lock asks not to pause Flux.
 	NoHold bool `json:"noHold,omitempty"`
+	// Rollback is the value of v1alpha1.LockRollbackAnnotation.
+	Rollback string `json:"rollback,omitempty"`
 	// DeclaredBy is the manager whose manifests hold the lock, if any.
 	DeclaredBy owners.Ref `json:"declaredBy,omitzero"`
 	// Problem says which key is unreadable. The object then counts as locked.
@@ -64,13 +66,14 @@ func ReadLock(obj owners.Object, tools owners.Tools) *Lock {
 
 	annotations := obj.GetAnnotations()
 	lock := &Lock{
-		Object:  owners.IDOf(obj),
-		Scope:   scope,
-		By:      annotations[v1alpha1.LockedByAnnotation],
-		Reason:  annotations[v1alpha1.LockReasonAnnotation],
-		NoHold:  strings.EqualFold(annotations[v1alpha1.LockHoldAnnotation], "false"),
-		release: owners.ReleaseOf(obj),
-		setters: setters,
+		Object:   owners.IDOf(obj),
+		Scope:    scope,
+		By:       annotations[v1alpha1.LockedByAnnotation],
+		Reason:   annotations[v1alpha1.LockReasonAnnotation],
+		NoHold:   strings.EqualFold(annotations[v1alpha1.LockHoldAnnotation], "false"),
+		Rollback: annotations[v1alpha1.LockRollbackAnnotation],
+		release:  owners.ReleaseOf(obj),
+		setters:  setters,
 	}
 	if err != nil {
 		lock.Problem = err.Error()
@@ -111,12 +114,12 @@ func parseScope(value string) (Scope, error) {
 }
 
 // copiedByController finds a label that came down from a parent, as a
-// Service's does to its Endpoints.
+// Service's does to its Endpoints, and a Deployment's to the Service that exposes it.
 func copiedByController(obj owners.Object, setters []string) bool {
 	if len(setters) != 1 {
 		return false
 	}
-	if setters[0] == "kube-controller-manager" {
+	if setters[0] == "kube-controller-manager" || setters[0] == "kubectl-expose" {
 		return true
 	}
 	return metav1.GetControllerOfNoCopy(obj) != nil &&
@@ -161,7 +164,8 @@ func (l *Lock) equal(other *Lock) bool {
 		return l == other
 	}
 	return l.Scope == other.Scope && l.By == other.By && l.Reason == other.Reason && l.At.Equal(other.At) &&
-		l.Expires.Equal(other.Expires) && slices.Equal(l.Allow, other.Allow) && l.NoHold == other.NoHold && l.Problem == other.Problem
+		l.Expires.Equal(other.Expires) && slices.Equal(l.Allow, other.Allow) && l.NoHold == other.NoHold &&
+		l.Rollback == other.Rollback && l.Problem == other.Problem
 }
 
 // String returns, for example, `locked by alice until 2027-01-04T09:00:00Z ("freeze")`.

@@ -8,11 +8,48 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
-	"sigs.k8s.io/structured-merge-diff/v6/value"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
 )
+
+// manifestChanges names the fields of a live object that a Helm manifest would
+// change. The manifest has no defaults, and lacks what others have added.
+func manifestChanges(live, manifest *unstructured.Unstructured) []string {
+	declared := manifest.DeepCopy()
+	dropUnset(declared.Object, throughItsType(manifest))
+	return slices.Concat(declaredChanges(live, declared), withdrawnFields(live, declared, manifest))
+}
+
+// throughItsType returns what the API server keeps of a built-in kind: a zero
+// stays only in the fields where it differs from none.
+func throughItsType(manifest *unstructured.Unstructured) map[string]any {
+	typed, err := scheme.Scheme.New(manifest.GroupVersionKind())
+	if err != nil || runtime.DefaultUnstructuredConverter.FromUnstructured(manifest.Object, typed) != nil {
+		return manifest.Object
+	}
+	kept, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(typed) // it has just come from a map
+	return kept
+}
+
+// dropUnset removes the nulls and zeros by which a chart asks for the default.
+func dropUnset(declared, kept any) {
+	switch declared := declared.(type) {
+	case map[string]any:
+		keptFields, _ := kept.(map[string]any)
+		for key, field := range declared {
+			if field == nil || keptFields[key] == nil && reflect.ValueOf(field).IsZero() {
+				delete(declared, key)
+			}
+			dropUnset(field, keptFields[key])
+		}
+	case []any:
+		keptItems, _ := kept.([]any)
+		for i := range min(len(declared), len(keptItems)) {
+			dropUnset(declared[i], keptItems[i])
+		}
+	}
+}
 
 // declaredChanges names the fields that a manifest sets to something else than
 // the live object has.
@@ -70,12 +107,11 @@ func appendDeclaredItems(fields []string, path string, live, declared []any) []s
 
 func sameScalar(path string, live, declared any) bool {
 	if live == nil {
-		// The API server omits most zero values, but keeps those that differ from a default.
-		return reflect.ValueOf(declared).IsZero()
+		return false
 	}
 	liveText, declaredText := fmt.Sprint(live), fmt.Sprint(declared)
-	if liveText == declaredText || declaredText == "" && !strings.HasPrefix(path, "data.") && !strings.HasSuffix(path, ".value") {
-		return true // an empty string asks for the default
+	if liveText == declaredText {
+		return true
 	}
 	if !strings.Contains(path, ".resources.") && !strings.HasSuffix(path, ".sizeLimit") && !strings.HasSuffix(path, ".divisor") {
 		return false
@@ -83,61 +119,4 @@ func sameScalar(path string, live, declared any) bool {
 	a, errA := resource.ParseQuantity(liveText)
 	b, errB := resource.ParseQuantity(declaredText)
 	return errA == nil && errB == nil && a.Equal(b)
-}
-
-// withdrawnFields names what Helm has set and the manifest no longer declares.
-// Under client-side apply Helm also holds the server's defaults, so there only
-// whole list items and images count.
-func withdrawnFields(live, manifest *unstructured.Unstructured) []string {
-	var withdrawn []string
-	for _, entry := range live.GetManagedFields() {
-		var held fieldpath.Set
-		if !isHelm(entry.Manager) || entry.Subresource != "" || entry.FieldsV1 == nil || held.FromJSON(entry.FieldsV1.GetRawReader()) != nil {
-			continue
-		}
-		held.Iterate(func(path fieldpath.Path) {
-			last := path[len(path)-1]
-			telling := entry.Operation == metav1.ManagedFieldsOperationApply || last.Key != nil ||
-				last.FieldName != nil && *last.FieldName == "image" || strings.HasPrefix(path.String(), ".data.")
-			if telling && isContent(*path[0].FieldName) && !isBlank(follow(live.Object, path)) && follow(manifest.Object, path) == nil {
-				withdrawn = append(withdrawn, strings.TrimPrefix(path.String(), "."))
-			}
-		})
-	}
-	return withdrawn
-}
-
-func isBlank(node any) bool {
-	fields, isMap := node.(map[string]any)
-	return node == nil || isMap && len(fields) == 0
-}
-
-// follow returns what a path of managedFields leads to, or nil.
-func follow(node any, path fieldpath.Path) any {
-	for _, step := range path {
-		if step.FieldName != nil {
-			fields, _ := node.(map[string]any)
-			node = fields[*step.FieldName]
-			continue
-		}
-		items, _ := node.([]any)
-		i := slices.IndexFunc(items, func(item any) bool { return selects(step, item) })
-		if i < 0 {
-			return nil
-		}
-		node = items[i]
-	}
-	return node
-}
-
-func selects(step fieldpath.PathElement, item any) bool {
-	if step.Key == nil {
-		return step.Value != nil && value.Equals(*step.Value, value.NewValueInterface(item))
-	}
-	fields, _ := item.(map[string]any)
-	// A key that the manifest leaves out, such as a port's protocol, is a default.
-	return !slices.ContainsFunc(*step.Key, func(key value.Field) bool {
-		declared, found := fields[key.Name]
-		return found && declared != nil && !value.Equals(key.Value, value.NewValueInterface(declared))
-	})
 }

@@ -24,7 +24,7 @@ func (g *Guard) owner(ctx context.Context, req *Request) (Verdict, error) {
 		return g.ownerDelete(ctx, req)
 	}
 	if named := req.New.GetAnnotations()[v1alpha1.OwnerAnnotation]; named != "" && named != req.Old.GetAnnotations()[v1alpha1.OwnerAnnotation] {
-		if _, err := owners.ParseRef(named); err != nil {
+		if err := validateOwner(named); err != nil {
 			return deny("%s cannot be transferred: annotation %s: %v. Use: %s", req.ID, v1alpha1.OwnerAnnotation, err, transferCommand(req.ID, "OWNER")), nil
 		}
 	}

@@ -64,6 +64,7 @@ func TestSecondManager(t *testing.T) {
 		{"transferred to it", claimOfB(shop().Patch("fluxguard", annotations(transferTo+"b"))), with(a), admitted},
 		{"transferred to another", claimOfB(shop().Patch("fluxguard", annotations(transferTo+"c"))), nil, "is owned by Kustomization/flux-system/c"},
 		{"a malformed transfer", bob.patches(shop(), annotations("fluxguard.io/owner: a//b")), nil, "is not KIND/NAMESPACE/NAME"},
+		{"a kind's short name", bob.patches(shop(), annotations("fluxguard.io/owner: ks/a/b")), nil, `"ks" is no kind`},
 		{"Argo CD", client{"argo", "argocd-controller"}.patches(shop(), annotations("argocd.argoproj.io/tracking-id: 'app:/Namespace:x/shop'")), with(a), "Application/app may not claim it"},
 		{"a claim on Helm's", claimOfB(released), nil, "is owned by Helm/shop/pay"},
 		{"a HelmRelease continues its release", client{helm, "helm-controller"}.patches(released, helmRelease), nil, admitted},

@@ -1,9 +1,11 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -35,7 +37,11 @@ func (g *Guard) poison(ctx context.Context, req *Request) (Verdict, error) {
 	if err != nil || len(hits) == 0 {
 		return Verdict{}, err
 	}
-	if replacesPods(req) && !slices.ContainsFunc(hits, func(h poisonHit) bool { return h.entry.strict }) {
+	recreated, err := g.recreatedByForce(ctx, req)
+	if err != nil {
+		return Verdict{}, err
+	}
+	if (recreated || replacesPods(req)) && !slices.ContainsFunc(hits, func(h poisonHit) bool { return h.entry.strict }) {
 		return Verdict{Warnings: []string{describeHits(req.ID, hits)}}, nil
 	}
 	return deny("%s. %s", describeHits(req.ID, hits), hits[0].remedy()), nil
@@ -48,6 +54,24 @@ func replacesPods(req *Request) bool {
 		return false
 	}
 	return req.User.isKubernetes() || req.User.isServiceAccount() && isControlled(req.New)
+}
+
+// recreatedByForce finds the second half of Flux's force. The API server refuses
+// an immutable field before we see the write, so the workload is deleted by now,
+// and refusing it would leave none. A Job is still new work.
+func (g *Guard) recreatedByForce(ctx context.Context, req *Request) (bool, error) {
+	const forceKey = "kustomize.toolkit.fluxcd.io/force"
+	if req.Old != nil || req.ID.Kind == "Job" {
+		return false, nil
+	}
+	for _, claim := range g.Tools.Claims(req.New) {
+		if claim.Owner.Kind == owners.Kustomization && !claim.Foreign {
+			m, err := g.Cluster.Manager(ctx, claim, Cached)
+			optedIn := strings.EqualFold(cmp.Or(req.New.GetAnnotations()[forceKey], req.New.GetLabels()[forceKey]), "enabled")
+			return m != nil && (m.Forces || optedIn) && m.Inventory.Lists(req.ID) && g.actsFor(req.User, claim, m), err
+		}
+	}
+	return false, nil
 }
 
 type poisonHit struct {

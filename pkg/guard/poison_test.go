@@ -20,6 +20,7 @@ func TestPoisonMatches(t *testing.T) {
 		{"image: 'web@" + digest + "'", "web@" + digest + " mirror.example/other:2@" + digest, "web:1"},
 		{"image: 'web:1', digests: ['" + digest + "']", "web:1 other@" + digest, "web:2"},
 		{"image: web, semver: '>=1.4.0 <1.4.3'", "web:1.4.0 web:v1.4.2 web:1.4.2-alpine", "web:1.4.3 web:1.3.9 web:main web"},
+		{"image: web, semver: '>=16'", "web:16 web:2026.1.0", "web:1234567 web:20240101-abcdef"},
 	} {
 		entry := parsePoison(object.Parse(poisonImage(tc.spec)))
 		for images, want := range map[string]bool{tc.bans: true, tc.spares: false} {

@@ -128,7 +128,8 @@ func (p *Poison) Matches(ref Reference) bool {
 // inRange also reads a suffix as a variant: 1.4.2-alpine is 1.4.2.
 func inRange(constraints *semver.Constraints, tag string) bool {
 	version, err := semver.NewVersion(tag)
-	return err == nil && (constraints.Check(version) ||
+	// A commit's hash or a date would pass for a major version.
+	return err == nil && (version.Major() < 10_000 || strings.Contains(tag, ".")) && (constraints.Check(version) ||
 		constraints.Check(semver.New(version.Major(), version.Minor(), version.Patch(), "", "")))
 }
 

@@ -106,8 +106,7 @@ func (g *Guard) releaseFrozen(ctx context.Context, release *Release, manifest ma
 	return offences, nil
 }
 
-// releaseBreach is breach for a manifest, which has no defaults and lacks what
-// others have added. wanted is nil when the release drops the object.
+// releaseBreach is breach for a manifest. wanted is nil when the release drops the object.
 func releaseBreach(current, wanted *unstructured.Unstructured, scope Scope) string {
 	if wanted == nil {
 		if strings.EqualFold(current.GetAnnotations()["helm.sh/resource-policy"], "keep") {
@@ -115,7 +114,7 @@ func releaseBreach(current, wanted *unstructured.Unstructured, scope Scope) stri
 		}
 		return "drop it"
 	}
-	changes := slices.Concat(declaredChanges(current, wanted), withdrawnFields(current, wanted))
+	changes := manifestChanges(current, wanted)
 	if scope == ScopeImages {
 		changes = slices.DeleteFunc(changes, func(field string) bool {
 			return !strings.HasSuffix(field, ".image") && !strings.HasSuffix(field, ".image.reference")

@@ -2,6 +2,8 @@ package guard
 
 import (
 	"context"
+	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -91,4 +93,13 @@ func (g *Guard) mayBeOldOwner(ctx context.Context, id owners.ID, named *owners.M
 		}
 	}
 	return !named.Applying, err
+}
+
+// validateOwner refuses a name that no manager can have: it would keep them all out.
+func validateOwner(named string) error {
+	ref, err := owners.ParseRef(named)
+	if err == nil && ref.Kind == strings.ToLower(ref.Kind) {
+		return fmt.Errorf("%s is no kind, such as Kustomization", quote(ref.Kind))
+	}
+	return err
 }

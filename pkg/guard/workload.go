@@ -49,6 +49,17 @@ func podSpecPath(kind schema.GroupKind) []string {
 	return nil
 }
 
+// podSpecOf returns nil for what is no workload.
+func podSpecOf(obj *unstructured.Unstructured) map[string]any {
+	path := podSpecPath(obj.GroupVersionKind().GroupKind())
+	if path == nil {
+		return nil
+	}
+	found, _, _ := unstructured.NestedFieldNoCopy(obj.Object, path...)
+	spec, _ := found.(map[string]any)
+	return spec
+}
+
 // Image is one use of an image in a workload.
 type Image struct {
 	// Where is "container web" or "volume models".
@@ -62,13 +73,10 @@ func Images(obj *unstructured.Unstructured) []Image {
 	if obj == nil {
 		return nil
 	}
-	path := podSpecPath(obj.GroupVersionKind().GroupKind())
-	if path == nil {
+	if !IsWorkload(obj.GroupVersionKind().GroupKind()) {
 		return imageFields("spec", obj.Object["spec"])
 	}
-	found, _, _ := unstructured.NestedFieldNoCopy(obj.Object, path...)
-	spec, _ := found.(map[string]any)
-
+	spec := podSpecOf(obj)
 	var images []Image
 	collect := func(list, noun string, field ...string) {
 		items, _ := spec[list].([]any)

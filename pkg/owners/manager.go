@@ -75,6 +75,8 @@ type Manager struct {
 	Remote bool
 	// Prunes is true when it deletes what leaves its manifests.
 	Prunes bool
+	// Forces is true when it deletes and creates what it cannot patch.
+	Forces bool
 	// Suspended is true when a person has paused it. Our holds do not count.
 	Suspended bool
 	Deleting  bool
@@ -120,6 +122,7 @@ type managerObject struct {
 	Spec struct {
 		Suspend            bool
 		Prune              bool
+		Force              bool
 		ServiceAccountName string
 		KubeConfig         *struct{}
 		SourceRef          Ref
@@ -171,7 +174,7 @@ func (m *Manager) readSpec(obj *unstructured.Unstructured, o *managerObject) {
 	for _, dependency := range spec.DependsOn {
 		m.DependsOn = append(m.DependsOn, local(dependency))
 	}
-	m.ServiceAccount = spec.ServiceAccountName
+	m.ServiceAccount, m.Forces = spec.ServiceAccountName, spec.Force
 	m.Remote, m.Prunes = spec.KubeConfig != nil, spec.Prune || m.ID.Kind != Kustomization
 	if m.ID.Kind == Application {
 		m.Remote = spec.Destination.Name != "in-cluster" && !strings.Contains(spec.Destination.Server, "//kubernetes.default.svc")
@@ -202,7 +205,9 @@ func (m *Manager) readStatus(generation int64, o *managerObject) {
 
 	m.Ready = ready.Status == metav1.ConditionTrue && ready.ObservedGeneration == generation && !running
 	// A Kustomization that waits for health has applied and pruned already.
-	m.Applying = running && condition("Healthy").Status != metav1.ConditionUnknown
+	m.Applying = running && condition("Healthy").Status != metav1.ConditionUnknown &&
+		// helm-controller also calls it reconciling to wait for a chart or a dependency.
+		!slices.Contains([]string{"DependencyNotReady", "SourceNotReady", "ArtifactFailed"}, ready.Reason)
 	if ready.Status == metav1.ConditionFalse {
 		m.Failure, m.Blocked = ready.Message, ready.Reason == "DependencyNotReady"
 	}

@@ -39,3 +39,13 @@ func TestOnlyAPersonSuspends(t *testing.T) {
 		}
 	}
 }
+
+func TestWaitingIsNotApplying(t *testing.T) {
+	for reason, want := range map[string]bool{"Progressing": true, "DependencyNotReady": false, "SourceNotReady": false} {
+		release := object.Manager(owners.HelmRelease, "pay").Patch("helm-controller",
+			`status: {conditions: [{type: Reconciling, status: "True", reason: Progressing}, {type: Ready, reason: `+reason+`}]}`)
+		if got := owners.ReadManager(release.Unstructured).Applying; got != want {
+			t.Errorf("%s: Applying is %t", reason, got)
+		}
+	}
+}

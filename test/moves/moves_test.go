@@ -39,6 +39,7 @@ func TestAMoveLosesNothing(t *testing.T) {
 	play(t, "old-deleted", oldOwnerIsDeleted)
 	play(t, "two-old-owners", twoOldOwners)
 	play(t, "transfer-first", transferBeforeTheCommit)
+	play(t, "transfer-long-ago", earlierTransferIsSpent)
 	play(t, "restart", restartInBetween)
 	play(t, "outage-over", outageEndsBeforeThePrune)
 	play(t, "outage", outageCoversThePrune)
@@ -80,6 +81,14 @@ func transferBeforeTheCommit(m *move) {
 	m.commit("old")
 	m.refused("old", "was transferred")
 	m.must(m.reconcile("new"))
+}
+
+func earlierTransferIsSpent(m *move) {
+	m.Kubectl(m.t, "fluxguard", "transfer", "ns/"+m.manager("old"), "--to", "ks/"+home+"/"+m.manager("old"))
+	m.commit("old")
+	m.refused("new", "is owned by")
+	m.refused("old", "is kept for")
+	sandbox.Eventually(m.t, func() error { return m.reconcile("new") })
 }
 
 func restartInBetween(m *move) {
