@@ -85,7 +85,7 @@ func assemble(o *options, log *slog.Logger) (*process, error) {
 	p.admitter = &admitter{
 		guard: &guard.Guard{
 			Cluster: p.state, Tools: tables.Tools, Now: time.Now, Scalers: o.scalers, Restorers: o.restorers,
-			DefaultServiceAccount: o.defaultServiceAccount, OwnAllKinds: o.ownAllKinds,
+			DefaultServiceAccount: o.defaultServiceAccount, OwnAllKinds: o.ownAllKinds, AwaitPeers: p.state.AwaitPeers,
 		},
 		state: p.state, client: client, modes: o.modes, events: events, log: log,
 		metrics:  newMetrics(p.state, p.certificates.GetCertificate),

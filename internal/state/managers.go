@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/guard"
@@ -102,4 +104,19 @@ func (s *State) read(ctx context.Context, managers []*owners.Manager, ids ...own
 		}
 	}
 	return managers, nil
+}
+
+// peerPatience leaves time for a verdict before the API server gives up.
+const peerPatience = 2500 * time.Millisecond
+
+// AwaitPeers is for guard.Guard. A commit starts every manager on its source at
+// once, and a claim shows only when the claimant's attempt has ended.
+func (s *State) AwaitPeers(ctx context.Context, m *owners.Manager) {
+	// One that takes longer is judged as it stands.
+	_ = wait.PollUntilContextTimeout(ctx, 25*time.Millisecond, peerPatience, true, func(context.Context) (bool, error) {
+		peers, err := s.Managers(ctx, guard.Cached)
+		return !slices.ContainsFunc(peers, func(peer *owners.Manager) bool {
+			return peer.Applying && peer.ID != m.ID && peer.Source == m.Source && m.Source != owners.Ref{}
+		}), err
+	})
 }

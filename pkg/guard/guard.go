@@ -136,6 +136,9 @@ type Guard struct {
 	DefaultServiceAccount string
 	// OwnAllKinds is true when the owner rule guards every kind.
 	OwnAllKinds bool
+	// AwaitPeers, if set, is called before a manager's prune of what holds data
+	// is judged. It gives the others on that source a moment to finish applying.
+	AwaitPeers func(context.Context, *owners.Manager)
 }
 
 // Judge runs one check. An error means that a lookup failed, and leaves the

@@ -42,6 +42,9 @@ func (g *Guard) keep(ctx context.Context, req *Request, pruner *holder, from Fre
 	if verdict, err := g.keepTransferred(ctx, req, pruner, from); err != nil || verdict.Denied() || pruner.manager == nil {
 		return verdict, err
 	}
+	if g.AwaitPeers != nil && holdsData(req.ID) && !pruner.manager.Deleting {
+		g.AwaitPeers(ctx, pruner.manager)
+	}
 	managers, err := g.Cluster.Managers(ctx, from)
 	if err != nil {
 		return Verdict{}, err
