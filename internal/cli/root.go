@@ -56,6 +56,7 @@ func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
 // exitCode ends a command that has said all there is to say.
 type exitCode int //nolint:errname // a status, whose cause has been printed
 
+//nolint:errname // as above
 const (
 	// exitFailed is for a command that has printed its errors.
 	exitFailed exitCode = 1

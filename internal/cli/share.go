@@ -65,7 +65,7 @@ func share(obj *unstructured.Unstructured) error {
 	return transfer.Edit(owners.Ref{}, nil)(obj)
 }
 
-func unshare(obj *unstructured.Unstructured) error {
+func unshare(obj *unstructured.Unstructured) error { //nolint:unparam // a kube.Edit
 	kube.SetLabel(obj, v1alpha1.SharedLabel, "")
 	return nil
 }

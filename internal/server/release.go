@@ -22,14 +22,14 @@ func (a *admitter) judgeRelease(ctx context.Context, r *request) (guard.Verdict,
 	case <-ctx.Done():
 		return guard.Verdict{}, fmt.Errorf("waiting for other releases: %w", ctx.Err())
 	}
-	unjudged := func(cause error) (guard.Verdict, error) {
-		return guard.Verdict{Warnings: []string{fmt.Sprintf("fluxguard did not judge Secret %s: %v", r.Name, cause)}}, nil
+	unjudged := func(cause error) guard.Verdict {
+		return guard.Verdict{Warnings: []string{fmt.Sprintf("fluxguard did not judge Secret %s: %v", r.Name, cause)}}
 	}
 
 	data, _, _ := unstructured.NestedString(r.Object, "data", "release")
 	stored, err := helmrelease.Decode(data)
 	if err != nil {
-		return unjudged(err)
+		return unjudged(err), nil
 	}
 	action, pending := stored.Pending()
 	if !pending {
@@ -41,10 +41,10 @@ func (a *admitter) judgeRelease(ctx context.Context, r *request) (guard.Verdict,
 	}
 	release := &guard.Release{Name: stored.Name, Namespace: stored.Namespace, User: r.UserInfo}
 	if release.Objects, err = helmrelease.Objects(stored.Manifest, concerns); err != nil {
-		return unjudged(err)
+		return unjudged(err), nil
 	}
 	if release.Hooks, err = helmrelease.Objects(stored.HookManifest(action), concerns); err != nil {
-		return unjudged(err)
+		return unjudged(err), nil
 	}
 
 	// A rule that would only warn about an object does not refuse its release.

@@ -70,7 +70,7 @@ spec:
 	for i := 0; manifest.Len() < 1<<20; i++ {
 		manifest.WriteString(fmt.Sprintf(document, fmt.Sprint("good", i)) + environment)
 	}
-	manifest.WriteString(fmt.Sprintf(document, "bad7"))
+	fmt.Fprintf(&manifest, document, "bad7")
 	data := object.ReleaseData(&helmrelease.Release{Name: "pay", Namespace: "shop", Manifest: manifest.String()})
 
 	for name, everyDocument := range map[string]bool{"default": false, "owner-all-kinds": true} {

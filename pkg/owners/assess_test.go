@@ -29,9 +29,9 @@ func configMap(labels, annotations string) string {
 
 func labelled(labels string) string { return "metadata: {labels: {" + labels + "}}" }
 
-// appliedBy returns the ConfigMap as a Kustomization applies it, with further labels.
-func appliedBy(kustomization, labels string) object.Object {
-	return object.Apply("kustomize-controller", configMap(object.Marks(owners.Kustomization, kustomization)+", "+labels, ""))
+// appliedByA returns the ConfigMap as Kustomization a applies it, with further labels.
+func appliedByA(labels string) object.Object {
+	return object.Apply("kustomize-controller", configMap(object.Marks(owners.Kustomization, "a")+", "+labels, ""))
 }
 
 func listing(kind, name string) object.Object { return object.Manager(kind, name, settings) }
@@ -141,16 +141,16 @@ func TestVerdicts(t *testing.T) {
 	empty := object.Manager(owners.Kustomization, "a")
 	const ours = "Kustomization/flux-system/a "
 	assess(t, owners.BuiltinTools(), []row{
-		{"two inventories", appliedBy("a", ""), []object.Object{a, b}, "contested; " + ours + "active; Kustomization/flux-system/b active"},
-		{"shared", appliedBy("a", `fluxguard.io/shared: "true"`), []object.Object{a, b}, "shared; " + ours + "active; Kustomization/flux-system/b active"},
-		{"two tools' marks", appliedBy("a", "").Apply("helm", configMap("", helmMarks)), []object.Object{a}, "contested; " + ours + "active; Helm/shop/pay unverified"},
-		{"the owner is gone", appliedBy("a", ""), nil, "orphaned; " + ours + "gone"},
-		{"the owner has dropped it", appliedBy("a", ""), []object.Object{empty}, "orphaned; " + ours + "dropped"},
-		{"a failing owner has dropped nothing", appliedBy("a", ""), []object.Object{empty.Failing("build failed")}, "owned; " + ours + "active"},
-		{"nor has one that is behind", appliedBy("a", ""), []object.Object{empty.Patch("flux", "metadata: {generation: 2}")}, "owned; " + ours + "active"},
-		{"nor one with a malformed inventory", appliedBy("a", ""), []object.Object{object.Manager(owners.Kustomization, "a", "shop_sett")}, "owned; " + ours + "active"},
-		{"a namesake deploys elsewhere", appliedBy("a", ""), []object.Object{a.Patch("flux", "spec: {kubeConfig: {}}")}, "orphaned; " + ours + "gone"},
-		{"a held object keeps its owner", appliedBy("a", "").Patch("fluxguard", `metadata: {
+		{"two inventories", appliedByA(""), []object.Object{a, b}, "contested; " + ours + "active; Kustomization/flux-system/b active"},
+		{"shared", appliedByA(`fluxguard.io/shared: "true"`), []object.Object{a, b}, "shared; " + ours + "active; Kustomization/flux-system/b active"},
+		{"two tools' marks", appliedByA("").Apply("helm", configMap("", helmMarks)), []object.Object{a}, "contested; " + ours + "active; Helm/shop/pay unverified"},
+		{"the owner is gone", appliedByA(""), nil, "orphaned; " + ours + "gone"},
+		{"the owner has dropped it", appliedByA(""), []object.Object{empty}, "orphaned; " + ours + "dropped"},
+		{"a failing owner has dropped nothing", appliedByA(""), []object.Object{empty.Failing("build failed")}, "owned; " + ours + "active"},
+		{"nor has one that is behind", appliedByA(""), []object.Object{empty.Patch("flux", "metadata: {generation: 2}")}, "owned; " + ours + "active"},
+		{"nor one with a malformed inventory", appliedByA(""), []object.Object{object.Manager(owners.Kustomization, "a", "shop_sett")}, "owned; " + ours + "active"},
+		{"a namesake deploys elsewhere", appliedByA(""), []object.Object{a.Patch("flux", "spec: {kubeConfig: {}}")}, "orphaned; " + ours + "gone"},
+		{"a held object keeps its owner", appliedByA("").Patch("fluxguard", `metadata: {
   labels: {fluxguard.io/held: "true", kustomize.toolkit.fluxcd.io/reconcile: disabled},
   annotations: {fluxguard.io/held-for: '{"skip":{"locks":["shop_settings__ConfigMap"]}}'}}`), []object.Object{a}, "owned; " + ours + "active"},
 	})
@@ -168,7 +168,7 @@ func TestCopiedMarksMakeNoOwner(t *testing.T) {
 		copiedBy("by Kyverno", "kyverno-generate"),
 		copiedBy("by an operator", "external-secrets"),
 		copiedBy("by get and create", "kubectl-create"),
-		{"by a restore that keeps managedFields", appliedBy("a", ""), kustomization, "orphaned; Kustomization/flux-system/a dropped"},
+		{"by a restore that keeps managedFields", appliedByA(""), kustomization, "orphaned; Kustomization/flux-system/a dropped"},
 		{"Argo CD's id of another object", object.Apply("argocd-controller", configMap("", "argocd.argoproj.io/tracking-id: 'shop:apps/Deployment:shop/web'")), nil, "unowned"},
 		{"kapp's label without its identity", object.Apply("kapp", configMap(`kapp.k14s.io/app: "17"`, "")), nil, "unowned"},
 		{"a chart's labels", object.Create("kubectl-create", configMap("app.kubernetes.io/managed-by: Helm, app.kubernetes.io/instance: pay, helm.sh/chart: pay-1", "")), nil, "unowned"},
@@ -187,7 +187,7 @@ func TestStacksMakeNoConflict(t *testing.T) {
 		}
 	}
 	addedTo := func(name, fieldManager, patch string) row {
-		return row{name, appliedBy("a", "").Patch(fieldManager, patch), a, ownedByA}
+		return row{name, appliedByA("").Patch(fieldManager, patch), a, ownedByA}
 	}
 	assess(t, owners.BuiltinTools(), []row{
 		{"HelmRelease over Helm", release, []object.Object{listing(owners.HelmRelease, "pay")}, "owned; HelmRelease/flux-system/pay active"},
@@ -199,10 +199,10 @@ func TestStacksMakeNoConflict(t *testing.T) {
 			"FluxInstance after bootstrap", object.Apply("flux-operator", configMap(object.Marks(owners.FluxInstance, "flux"), "kustomize.toolkit.fluxcd.io/ssa: Ignore")),
 			instance, "owned; FluxInstance/flux-system/flux active; Kustomization/flux-system/a passive",
 		},
-		{"flux bootstrap beside its Kustomization", appliedBy("a", "").Apply("flux", configMap(object.Marks(owners.Kustomization, "a"), "")), a, ownedByA},
+		{"flux bootstrap beside its Kustomization", appliedByA("").Apply("flux", configMap(object.Marks(owners.Kustomization, "a"), "")), a, ownedByA},
 		{"Argo CD rendering a chart", object.Apply("argocd-controller", configMap("app.kubernetes.io/managed-by: Helm, app.kubernetes.io/instance: pay", argoMarks)), nil, "owned; Application/shop unverified"},
-		{"a rendered chart in Git", appliedBy("a", "app.kubernetes.io/managed-by: Helm, app.kubernetes.io/instance: pay"), a, ownedByA},
-		{"another tool's keys in a manifest", appliedBy("a", applySet), a, ownedByA + "; ApplySet/applyset-abc-v1 copied"},
+		{"a rendered chart in Git", appliedByA("app.kubernetes.io/managed-by: Helm, app.kubernetes.io/instance: pay"), a, ownedByA},
+		{"another tool's keys in a manifest", appliedByA(applySet), a, ownedByA + "; ApplySet/applyset-abc-v1 copied"},
 		optedOut("kustomize.toolkit.fluxcd.io/ssa: IfNotPresent"),
 		optedOut("kustomize.toolkit.fluxcd.io/ssa: ignore"),
 		optedOut("kustomize.toolkit.fluxcd.io/reconcile: Disabled"),
@@ -211,7 +211,7 @@ func TestStacksMakeNoConflict(t *testing.T) {
 		addedTo("Kyverno's label on a source", "background-controller", labelled("generate.kyverno.io/clone-source: ''")),
 		addedTo("a CA injector", "cainjector", "data: {ca.crt: pem}"),
 		addedTo("one field from Terraform", "Terraform", labelled("team: blue")),
-		{"kro's labels on an instance", appliedBy("a", "").Patch("kro.run/labeller", labelled(kroMarks)), a, ownedByA + "; Kro/shop/site copied"},
+		{"kro's labels on an instance", appliedByA("").Patch("kro.run/labeller", labelled(kroMarks)), a, ownedByA + "; Kro/shop/site copied"},
 	})
 }
 

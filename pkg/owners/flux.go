@@ -22,7 +22,7 @@ const (
 	Helm = "Helm"
 )
 
-// SkipKey, set to "disabled", makes a Kustomization pass over an object.
+// SkipKey makes a Kustomization pass over an object where it is "disabled".
 const SkipKey = "kustomize.toolkit.fluxcd.io/reconcile"
 
 // ExternalArtifactKind returns the group and kind of Flux's ExternalArtifact.

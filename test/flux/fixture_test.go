@@ -74,14 +74,14 @@ spec:
 `, name, source)
 }
 
-// helmRelease installs manifests through the chart of serveChart, and ends inside spec. A failed
+// helmRelease, named app, installs manifests through the chart of serveChart, and ends inside spec. A failed
 // upgrade is remedied in the most destructive way that Flux has.
-func helmRelease(name, manifests string) string {
+func helmRelease(manifests string) string {
 	values, _ := json.Marshal(manifests) // a string always encodes
 	return fmt.Sprintf(`---
 apiVersion: helm.toolkit.fluxcd.io/v2
 kind: HelmRelease
-metadata: {name: %s, namespace: NS}
+metadata: {name: app, namespace: NS}
 spec:
   interval: 1h
   chart: {spec: {chart: echo, sourceRef: {kind: HelmRepository, name: charts}}}
@@ -90,7 +90,7 @@ spec:
   upgrade: {disableWait: true, remediation: {retries: 1, strategy: uninstall}}
   install:
     disableWait: true
-`, name, values)
+`, values)
 }
 
 // tree has the manifests of each directory of a source.

@@ -125,8 +125,8 @@ func (c *cluster) start(t *testing.T, name controller, path string) {
 	case sourceController, sourceWatcher:
 		address, err := c.ReserveAddress(t.Context())
 		must(t, err)
-		storage, err := os.MkdirTemp(c.Dir, "storage")
-		must(t, err)
+		storage := filepath.Join(c.Dir, string(name)+"-storage")
+		must(t, os.Mkdir(storage, 0o700))
 		guest.Args = append(guest.Args, "--storage-addr="+address, "--storage-adv-addr="+address, "--storage-path="+storage)
 	case fluxOperator:
 		guest.Args = append(guest.Args, "--web-server-port=0", "--storage-path="+c.Dir)

@@ -13,7 +13,7 @@ const (
 
 func (s *scene) release(manifests string) {
 	s.t.Helper()
-	s.apply(helmRelease("app", manifests))
+	s.apply(helmRelease(manifests))
 	s.awaitReady("hr/app")
 }
 
@@ -21,7 +21,7 @@ func (s *scene) release(manifests string) {
 func helmCreateNamespace(s *scene) {
 	s.serveChart()
 	s.deploy(shop)
-	s.apply(helmRelease("app", configMap("NS-shop", "app")) + "    createNamespace: true\n  targetNamespace: NS-shop\n")
+	s.apply(helmRelease(configMap("NS-shop", "app")) + "    createNamespace: true\n  targetNamespace: NS-shop\n")
 	s.awaitReady("hr/app")
 	s.expect("cm/NS-shop/app", releasedBy, "app")
 	s.reconcile("ks/apps")
@@ -33,7 +33,7 @@ func helmClaimsNamespace(s *scene) {
 	s.serveChart()
 	s.deploy(shop)
 	survived := s.remember(shopObjects()...)
-	s.apply(helmRelease("app", shop+pair("1")))
+	s.apply(helmRelease(shop + pair("1")))
 	s.awaitPart("hr/app", message, "is owned by Kustomization/NS/apps")
 	s.expect("ns/NS-shop", appliedBy+releasedBy, "apps")
 	s.expect("deploy/api", uid, absent)
@@ -54,10 +54,10 @@ func helmClaimsNamespace(s *scene) {
 // The HelmRelease comes from Git, which would undo a bare suspension.
 func helmLock(s *scene) {
 	s.serveChart()
-	s.deploy(helmRelease("app", pair("1")))
+	s.deploy(helmRelease(pair("1")))
 	s.awaitReady("hr/app")
 	s.run("kubectl fluxguard lock deploy/web")
-	s.deploy(helmRelease("app", pair("2")))
+	s.deploy(helmRelease(pair("2")))
 	s.expect("hr/app", suspended, "true")
 	s.expect("deploy/api", image, imageOf("api", "1"))
 	s.fails("flux resume helmrelease app --timeout=5s", "is held for the lock")
@@ -73,7 +73,7 @@ func helmLock(s *scene) {
 func (s *scene) refusedWhole(manifests, saying string) {
 	s.t.Helper()
 	survived := s.remember("deploy/api", "deploy/web")
-	s.apply(helmRelease("app", manifests))
+	s.apply(helmRelease(manifests))
 	s.awaitPart("hr/app", message, saying)
 	s.reconcile("hr/app")
 	s.expect("hr/app", failures, "")

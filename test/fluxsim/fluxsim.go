@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/fluxcd/pkg/ssa"
@@ -113,7 +114,7 @@ func (c *Controller) sync(ctx context.Context, k *kustomization, manifests strin
 		return "", nil
 	}
 	survivors, err := prune(ctx, manager, k, stale)
-	k.Status.Inventory.Entries = append(applied, survivors...)
+	k.Status.Inventory.Entries = slices.Concat(applied, survivors)
 	return "PruneFailed", err
 }
 
