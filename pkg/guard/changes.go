@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -26,39 +25,56 @@ func isContent(key string) bool {
 }
 
 func appendChanges(fields []string, path string, before, after any) []string {
-	if equal(before, after) {
-		return fields
+	for _, below := range changesBelow(before, after) {
+		fields = append(fields, path+below)
 	}
+	return fields
+}
+
+// changesBelow returns the ends of the paths that differ. It visits each value
+// once, and allocates only for what has changed.
+func changesBelow(before, after any) (paths []string) {
 	switch before := before.(type) {
 	case map[string]any:
 		if after, isMap := after.(map[string]any); isMap {
-			for _, key := range keysOf(before, after) {
-				fields = appendChanges(fields, path+"."+key, before[key], after[key])
-			}
-			return fields
+			return changedKeys(before, after)
 		}
 	case []any:
 		if after, isList := after.([]any); isList && len(before) == len(after) {
 			for i := range before {
-				fields = appendChanges(fields, path+"["+strconv.Itoa(i)+"]", before[i], after[i])
+				for _, below := range changesBelow(before[i], after[i]) {
+					paths = append(paths, "["+strconv.Itoa(i)+"]"+below)
+				}
 			}
-			return fields
+			return paths
 		}
 	}
-	return append(fields, path)
+	if reflect.DeepEqual(before, after) {
+		return nil
+	}
+	return []string{""}
 }
 
-// equal is reflect.DeepEqual, without its cost for the maps and lists of JSON.
-func equal(a, b any) bool {
-	switch a := a.(type) {
-	case map[string]any:
-		b, isMap := b.(map[string]any)
-		return isMap && maps.EqualFunc(a, b, equal)
-	case []any:
-		b, isList := b.([]any)
-		return isList && slices.EqualFunc(a, b, equal)
+func changedKeys(before, after map[string]any) (paths []string) {
+	var kept int
+	for key, was := range before {
+		is, found := after[key]
+		if found {
+			kept++
+		}
+		for _, below := range changesBelow(was, is) {
+			paths = append(paths, "."+key+below)
+		}
 	}
-	return reflect.DeepEqual(a, b)
+	if kept < len(after) {
+		for key, is := range after {
+			if _, found := before[key]; !found && is != nil {
+				paths = append(paths, "."+key)
+			}
+		}
+	}
+	slices.Sort(paths)
+	return paths
 }
 
 func keysOf(a, b map[string]any) []string {

@@ -89,6 +89,9 @@ func ReadLock(obj owners.Object, tools owners.Tools) *Lock {
 			lock.Allow = append(lock.Allow, allowed)
 		}
 	}
+	if slices.Equal(setters, []string{v1alpha1.FieldManager}) {
+		return lock // no manifest declares it, and claims are costly to read
+	}
 	for _, claim := range tools.Claims(obj) {
 		if !claim.Foreign && slices.ContainsFunc(claim.FieldManagers, lock.setBy) {
 			lock.DeclaredBy = claim.Owner
