@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+
 	"github.com/fluxguard/fluxguard/test/sandbox"
 )
 
@@ -35,8 +38,9 @@ func (b *bench) conflictsAt(ctx context.Context, managers int) error {
 	if err != nil {
 		return err
 	}
-	tenth := fmt.Sprintf("over %d", managers)
-	b.ratio(fmt.Sprintf("`conflicts -A` over %d managers of 50 objects", 10*managers), seconds(large.time), seconds(list.time), "`kubectl get`", atMost(2))
+	english := message.NewPrinter(language.English)
+	tenth := english.Sprintf("over %d", managers)
+	b.ratio(english.Sprintf("`conflicts -A` over %d managers of 50 objects", 10*managers), seconds(large.time), seconds(list.time), "`kubectl get`", atMost(2))
 	b.ratio("Its time at ten times the size", seconds(large.time), seconds(small.time), tenth, atMost(10*linear))
 	b.ratio("Its peak memory at ten times the size", mebibytes(large.peak), mebibytes(small.peak), tenth, atMost(10*linear))
 	return nil
@@ -48,7 +52,8 @@ func (c *cluster) raceConflicts(ctx context.Context, from, to int) (conflicts, l
 	}
 	costs, err := c.race(ctx, 3,
 		command{line: "kubectl fluxguard conflicts -A", exit: 1, prints: "kubectl fluxguard transfer", times: to / contestEvery},
-		command{line: "kubectl get kustomizations,configmaps -A -o name", prints: "/service-", times: to * (objectsPerManager + 1)})
+		// The table, which is metadata alone. With -o name or -o json, kubectl is far slower.
+		command{line: "kubectl get kustomizations,configmaps -A", prints: "/service-", times: to * (objectsPerManager + 1)})
 	if err != nil {
 		return conflicts, list, err
 	}
