@@ -68,6 +68,12 @@ func merge(path, manager, body string) write {
 	return write{path: path, body: body, manager: manager, patch: types.MergePatchType}
 }
 
+// asCreate is for an apply of a new object, where the cheaper request will do.
+func (w write) asCreate() write {
+	w.patch = ""
+	return w
+}
+
 func (w write) asDryRun() write {
 	w.dryRun = true
 	return w

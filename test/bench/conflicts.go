@@ -65,7 +65,7 @@ func managerWithObjects(i int) []write {
 	var writes []write
 	var inventory []string
 	for n := range objectsPerManager {
-		writes, inventory = append(writes, configMap(part(i, n), app(i))), append(inventory, configMapID(part(i, n)))
+		writes, inventory = append(writes, configMap(part(i, n), app(i)).asCreate()), append(inventory, configMapID(part(i, n)))
 	}
 	if i%contestEvery == 0 {
 		inventory = append(inventory, configMapID(part(i+1, 0)))

@@ -49,8 +49,7 @@ func (b *bench) growth(ctx context.Context, f *fleet, load exchange) error {
 
 func (f *fleet) addUnrelated(ctx context.Context) error {
 	err := f.fill(ctx, "unlocked Deployments", 0, 5000, func(i int) []write {
-		w := deployment("unlocked-"+app(i), "", image("unlocked", "1.0.0"))
-		return []write{create(w.path, w.body)}
+		return []write{deployment("unlocked-"+app(i), "", image("unlocked", "1.0.0")).asCreate()}
 	})
 	if err != nil {
 		return err
