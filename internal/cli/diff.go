@@ -104,6 +104,9 @@ func anyChanged(sections []changeset.Section) bool {
 }
 
 func (f *diffFlags) withCluster(ctx context.Context, s *session, args []string) ([]changeset.Section, error) {
+	for len(f.values) > 0 && len(args) > 1 && slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(args[1])) {
+		f.values, args = append(f.values, args[1]), slices.Delete(args, 1, 2) // TARGET --values a.yaml b.yaml
+	}
 	if !f.given(args) {
 		return nil, errors.New("name a target, such as ks/apps, or give --from and --to")
 	}

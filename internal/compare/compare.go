@@ -237,7 +237,7 @@ func (w *walker) foreign(at place, live any) {
 	fields, isMap := live.(map[string]any)
 	items, _ := live.([]any)
 	switch own := at.heldBy(w.FieldManager); {
-	case len(at.holders) == 0:
+	case len(at.holders) == 0 && at.pointer != "/spec/replicas": // Scaling what nobody holds leaves no holder.
 	case !own && (at.item && at.created() || !at.granular()):
 		if !isMap || len(fields) > 0 {
 			w.differ(at, nil, live, isDefault(at.name, live))

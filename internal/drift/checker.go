@@ -177,7 +177,7 @@ func (p *pass) reportAll(selection Selection, subjects []*subject) ([]Report, er
 	for _, target := range selection.Targets {
 		explained := func(s *subject) bool {
 			_, known := p.memories[s.ID].outcomes[target]
-			return known || s.ID == target || s.wants(target) && s.err != nil
+			return known || s.ID == target || target.Kind == owners.Helm && s.isHelm() || s.wants(target) && s.err != nil
 		}
 		if !selection.Matched && !target.IsNamespace() && len(p.unlisted) == 0 && !slices.ContainsFunc(subjects, explained) {
 			return nil, fmt.Errorf("no Kustomization, HelmRelease, Helm release or ResourceSet wants %s", target)

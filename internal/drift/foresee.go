@@ -48,7 +48,8 @@ func (p *pass) foresee(ctx context.Context, next *plan, pr *probe) (write, error
 
 func (p *pass) foreseeChange(ctx context.Context, next *plan, pr *probe) (write, error) {
 	unwritten := func(d compare.Difference) bool {
-		return !next.isHelm() && pr.ignored(d.Pointer) || under(d.Pointer, next.generated[pr.id]...)
+		return !next.isHelm() && pr.ignored(d.Pointer) ||
+			slices.ContainsFunc(next.generated[pr.id], func(f generatedField) bool { return f.explains(d) })
 	}
 	options := compare.Options{FieldManager: next.fieldManager, Applied: !next.isHelm() && !next.varying && pr.applied()}
 	local := slices.DeleteFunc(compare.Local(pr.wanted, pr.live, options), unwritten)

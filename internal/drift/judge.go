@@ -154,7 +154,11 @@ func (s *subject) explains(pr *probe, d compare.Difference) bool {
 	if s.pending != "" {
 		return own || d.Writer.Manager == "" || !s.isHelm() && !s.Inventory.Lists(pr.id)
 	}
-	return s.varying && own && d.Writer.Applied && pr.marked()
+	// Reordering a list takes no field from its manager.
+	wanted, _ := d.Wanted.([]any)
+	live, _ := d.Live.([]any)
+	reordered := len(wanted) > 1 && len(wanted) == len(live)
+	return s.varying && own && d.Writer.Applied && pr.marked() && !reordered
 }
 
 // shownID hides a secret that was substituted into an object's name.

@@ -66,6 +66,9 @@ func (p *pass) loadKustomization(ctx context.Context, s *subject) error {
 	if err != nil {
 		return err
 	}
+	if previewing := p.planned != nil; local && !previewing && len(output.Objects) == 0 && s.Inventory.Len() > 0 {
+		return fmt.Errorf("%s holds no manifests", checkout.Dir)
+	}
 	ssautil.SetCommonMetadata(output.Objects, map[string]string{kustomizationName: s.ID.Name, kustomizationNamespace: s.ID.Namespace}, nil)
 	if err := adoptHashedNames(output.Objects, s.Inventory); err != nil {
 		return err

@@ -22,6 +22,8 @@ func (p *pass) isNoise(ctx context.Context, pr *probe, d compare.Difference) boo
 		return true
 	case d.Pointer == "/spec/replicas" && p.autoscaled(ctx, pr, d.Writer):
 		return true
+	case d.Foreign && d.Writer.Manager == "" && pr.id.Group != "apps":
+		return true // A CRD's default.
 	case d.Foreign:
 		return d.Doubtful || !p.byHand(d.Writer) || says(pr.wanted, ssaKey, "Merge") || says(pr.live, ssaKey, "Merge")
 	case path.Base(d.Pointer) == "caBundle":

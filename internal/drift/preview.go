@@ -28,9 +28,8 @@ type PreviewOptions struct {
 type plan struct {
 	*subject
 	// before holds what may be pruned. For Helm the items have their manifests.
-	before map[owners.ID]*item
-	// generated holds the pointers of values that a chart makes up anew each time.
-	generated map[owners.ID][]string
+	before    map[owners.ID]*item
+	generated map[owners.ID][]generatedField
 	// chartVersion is that of the installed release.
 	chartVersion string
 	notes        []string

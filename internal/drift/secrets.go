@@ -3,7 +3,9 @@ package drift
 import (
 	"context"
 	"fmt"
+	"slices"
 
+	fluxmeta "github.com/fluxcd/pkg/apis/meta"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -36,14 +38,29 @@ func (p *pass) learnSecrets(ctx context.Context, s *subject) error {
 }
 
 // learnFormerSecrets covers a release that was installed before a secret was
-// rotated. Values that cannot be merged now say nothing of those it had.
+// rotated or deleted.
 func (p *pass) learnFormerSecrets(ctx context.Context, s *subject, installed map[string]any) {
-	if s.object == nil || s.secrets.Empty() {
+	if s.object == nil {
 		return
 	}
 	spec, _ := render.Spec[render.HelmReleaseSpec](s.object) // learnSecrets has reported any error.
-	if current, err := spec.MergedValues(ctx, s.ID.Namespace, p.cluster.lookup); err == nil {
+	var lostSecret bool
+	spec.ValuesFrom = slices.DeleteFunc(spec.ValuesFrom, func(ref fluxmeta.ValuesReference) bool {
+		source, _ := p.cluster.lookupOrEmpty(ctx, ref.Kind, s.ID.Namespace, ref.Name)
+		var found bool
+		if source != nil {
+			_, found, _ = unstructured.NestedString(source.Object, "data", ref.GetValuesKey())
+		}
+		lostSecret = lostSecret || !found && ref.Kind == "Secret"
+		return !found
+	})
+	// Values that cannot be merged now say nothing of those it had.
+	current, err := spec.MergedValues(ctx, s.ID.Namespace, p.cluster.lookup)
+	if err == nil {
 		s.secrets.AddFormer(current, installed)
+	}
+	if lostSecret {
+		s.secrets.AddLost(current, installed)
 	}
 }
 

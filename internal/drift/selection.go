@@ -39,6 +39,23 @@ func plainRelease(ref owners.Ref) *subject {
 	return newSubject(&owners.Manager{ID: owners.ID{Kind: owners.Helm, Namespace: ref.Namespace, Name: ref.Name}, Release: ref, Prunes: true}, nil)
 }
 
+// managerOfRelease prefers a release's HelmRelease, which knows what in it is secret.
+func (p *pass) managerOfRelease(ctx context.Context, release owners.Ref) *subject {
+	kind, _ := owners.FindManagerKind(owners.HelmRelease)
+	objects, err := p.cluster.list(ctx, kind.GroupKind, metav1.NamespaceAll)
+	if err != nil {
+		// Whoever may list neither, and may read the release's Secret, can read its values anyway.
+		objects, _ = p.cluster.list(ctx, kind.GroupKind, release.Namespace)
+	}
+	for _, object := range objects {
+		s := subjectOf(object)
+		if storage, _ := storageOf(s); storage == release && !s.Remote {
+			return s
+		}
+	}
+	return plainRelease(release)
+}
+
 // subjects resolves a selection to managers. One that was selected twice covers both parts.
 func (p *pass) subjects(ctx context.Context, selection Selection) ([]*subject, error) {
 	var subjects []*subject
@@ -62,7 +79,7 @@ func (p *pass) subjects(ctx context.Context, selection Selection) ([]*subject, e
 		var err error
 		switch {
 		case target.Group == "" && target.Kind == owners.Helm:
-			add(plainRelease(target.Ref()), nil)
+			add(p.managerOfRelease(ctx, target.Ref()), nil)
 		case isManager(target):
 			var object *unstructured.Unstructured
 			if object, err = p.cluster.get(ctx, target); err == nil {

@@ -18,7 +18,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/discovery"
 
-	"github.com/fluxguard/fluxguard/internal/compare"
 	"github.com/fluxguard/fluxguard/internal/render"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
@@ -48,12 +47,10 @@ func (p *pass) loadUpgrade(ctx context.Context, next *plan, options PreviewOptio
 			return err
 		}
 	}
-	next.generated = map[owners.ID][]string{}
+	next.generated = map[owners.ID][]generatedField{}
 	for i, it := range renders[1].items {
 		if i < len(renders[0].items) && renders[0].items[i].id == it.id {
-			for _, d := range compare.Exact(it.wanted, renders[0].items[i].wanted) {
-				next.generated[it.id] = append(next.generated[it.id], d.Pointer)
-			}
+			next.generated[it.id] = generatedFields(it, renders[0].items[i])
 		}
 	}
 	renders[1].secrets.Merge(next.secrets)

@@ -48,6 +48,8 @@ func openWorkingCopy(path string, subjects []*subject) (*workingCopy, error) {
 		w.repository, w.Dir = w.Dir, inside
 	case isDir(filepath.Join(w.Root, named)) && filepath.Dir(w.Root) != w.Root:
 		w.repository = w.Root
+	case s.ID.Kind == owners.Kustomization && isDir(filepath.Join(w.Dir, ".git")):
+		return nil, fmt.Errorf("the repository %s has no %s, which %s builds", path, s.sourcePath(), s.Ref())
 	}
 	return w, nil
 }

@@ -5,8 +5,10 @@ package redact
 import (
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"maps"
+	"net/url"
 	"reflect"
 	"slices"
 	"strconv"
@@ -28,19 +30,28 @@ type Values struct {
 	fragments []string
 }
 
-// Add records every scalar in a JSON value as secret, plain and in base64.
+// Add records every scalar in a JSON value as secret: plain, and as a
+// template would encode it in base64, JSON or a URL.
 func (v *Values) Add(value any) {
 	anyScalar(value, func(text string) bool {
 		v.add(text)
 		v.add(base64.StdEncoding.EncodeToString([]byte(text)))
+		v.add(url.QueryEscape(text))
+		encoded, _ := json.Marshal(text) // A string always encodes.
+		for _, quoted := range []string{string(encoded), strconv.Quote(text)} {
+			v.add(quoted[1 : len(quoted)-1])
+		}
 		return false
 	})
 }
 
 // AddLines is Add for values that a template may trim or indent: each line of
-// one is a secret by itself.
+// one is a secret by itself. A switch is none: hiding every true would show it too.
 func (v *Values) AddLines(value any) {
 	anyScalar(value, func(text string) bool {
+		if text == "true" || text == "false" {
+			return false
+		}
 		v.Add(text)
 		for line := range strings.Lines(text) {
 			v.Add(strings.TrimSpace(line))
@@ -60,6 +71,28 @@ func (v *Values) AddFormer(current, former any) {
 	} else if v.In(current) && !reflect.DeepEqual(current, former) {
 		v.AddLines(former)
 	}
+}
+
+// AddLost records what former holds and current does not: it may have come from
+// a Secret that is gone.
+func (v *Values) AddLost(current, former any) {
+	if fields, isMap := former.(map[string]any); isMap {
+		currentFields, _ := current.(map[string]any)
+		for key, value := range fields {
+			v.AddLost(currentFields[key], value)
+		}
+	} else if !reflect.DeepEqual(current, former) {
+		v.AddLines(former)
+	}
+}
+
+// Distinctive returns the secrets that are too long to turn up by chance.
+func (v *Values) Distinctive() *Values {
+	long := &Values{}
+	for _, fragment := range v.fragments {
+		long.add(fragment)
+	}
+	return long
 }
 
 func (v *Values) add(text string) {

@@ -105,9 +105,10 @@ func (s substitution) apply(ctx context.Context, object *unstructured.Unstructur
 	for _, match := range s.reference.FindAllStringSubmatch(string(encoded), -1) {
 		if value, known := s.Values[match[1]]; known {
 			values[match[1]] = value
-		} else if s.KeepUnknown {
-			values[match[1]] = "${" + match[1] + "}"
 		}
+	}
+	if s.KeepUnknown {
+		encoded = s.escapeUnknown(encoded)
 	}
 	res, err := s.factory.FromBytes(encoded)
 	if err != nil {
@@ -119,7 +120,7 @@ func (s substitution) apply(ctx context.Context, object *unstructured.Unstructur
 		"spec": map[string]any{"postBuild": map[string]any{"substitute": values}},
 	}}
 	res, err = fluxkustomize.SubstituteVariables(ctx, nil, inline, res, fluxkustomize.SubstituteWithDryRun(true),
-		fluxkustomize.SubstituteWithAlways(s.always || len(s.Values) > 0))
+		fluxkustomize.SubstituteWithAlways(s.always || s.KeepUnknown || len(s.Values) > 0))
 	if err != nil || res == nil { // The object opted out.
 		return object, err
 	}
@@ -128,6 +129,18 @@ func (s substitution) apply(ctx context.Context, object *unstructured.Unstructur
 		s.taint(object.Object, substituted.Object)
 	}
 	return substituted, err
+}
+
+// escapeUnknown doubles the $ of each unknown variable, which keeps its whole
+// expression as written, a default included.
+func (s substitution) escapeUnknown(encoded []byte) []byte {
+	for _, at := range slices.Backward(s.reference.FindAllSubmatchIndex(encoded, -1)) {
+		escaped := at[0] > 0 && encoded[at[0]-1] == '$'
+		if _, known := s.Values[string(encoded[at[2]:at[3]])]; !known && !escaped {
+			encoded = slices.Insert(encoded, at[0], '$')
+		}
+	}
+	return encoded
 }
 
 // taint finds the values that were made from a secret. Searching for the secret

@@ -156,7 +156,9 @@ func (c Checkout) explain(failure error, suspects []string) error {
 			return err
 		}
 	}
-	return errors.New(c.relative(failure.Error()))
+	// The literals of a secretGenerator are secrets, and kustomize quotes them all.
+	literals := regexp.MustCompile(`(?s)literal sources .*`)
+	return errors.New(c.relative(literals.ReplaceAllString(failure.Error(), "a generator has a literal that is not key=value")))
 }
 
 // relative drops the root from paths: an artifact's is a temporary directory.

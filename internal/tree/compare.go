@@ -36,9 +36,9 @@ func Compare(ctx context.Context, from, to Side, section Section, options Option
 	slices.Sort(result.Notes)
 	result.Notes = slices.Compact(result.Notes)
 
-	secrets := &redact.Values{}
-	secrets.Merge(before.Secrets)
-	secrets.Merge(after.Secrets)
+	// A short secret is hidden only where it went: elsewhere, it is a coincidence.
+	everywhere := before.Secrets.Distinctive()
+	everywhere.Merge(after.Secrets.Distinctive())
 	failed := func(object Object) bool {
 		return slices.ContainsFunc(object.Via, before.lacks) || slices.ContainsFunc(object.Via, after.lacks)
 	}
@@ -46,8 +46,21 @@ func Compare(ctx context.Context, from, to Side, section Section, options Option
 	slices.Sort(paths)
 	for _, path := range slices.Compact(paths) {
 		was, is := before.Files[path], after.Files[path]
-		if slices.ContainsFunc(was, failed) || slices.ContainsFunc(is, failed) {
+		for _, object := range was {
+			for _, manager := range object.Via {
+				if lost := "to: " + manager.String() + ": its source is no longer in the tree"; after.Skipped[manager] && !slices.Contains(result.Errors, lost) {
+					result.Errors = append(result.Errors, lost)
+				}
+			}
+		}
+		unread := len(was) == 0 && len(before.Unread) > 0 || len(is) == 0 && len(after.Unread) > 0
+		if unread || slices.ContainsFunc(was, failed) || slices.ContainsFunc(is, failed) {
 			continue
+		}
+		secrets := &redact.Values{}
+		secrets.Merge(everywhere)
+		for _, object := range slices.Concat(was, is) {
+			secrets.Merge(object.secrets)
 		}
 		file := changeset.File{Path: secrets.Text(path)}
 		for i := range max(len(was), len(is)) {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/changeset"
+	"github.com/fluxguard/fluxguard/internal/redact"
 	"github.com/fluxguard/fluxguard/internal/render"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
@@ -58,7 +59,9 @@ func (b *builder) follow(ctx context.Context, manager Object) {
 	if id.Kind == owners.HelmRelease {
 		follow = b.helmRelease
 	}
-	if err := follow(ctx, manager, Object{Via: append(slices.Clone(manager.Via), id.Ref()), dir: manager.dir}); err != nil {
+	origin := Object{Via: append(slices.Clone(manager.Via), id.Ref()), dir: manager.dir, secrets: &redact.Values{}}
+	origin.secrets.Merge(manager.secrets)
+	if err := follow(ctx, manager, origin); err != nil {
 		b.Failed[id.Ref()] = err
 	}
 }
@@ -77,12 +80,13 @@ func (b *builder) kustomization(ctx context.Context, manager, origin Object) err
 		return err
 	}
 	variables.KeepUnknown = b.noteMissing(manager, "its variables stay as ${NAME}")
-	variables.Secrets.Merge(b.Secrets)
+	variables.Secrets.Merge(origin.secrets)
 	output, err := render.Kustomization(ctx, manager.Unstructured, render.Checkout{Root: b.side.root, Dir: dir, Local: true}, variables)
 	if err != nil {
 		return err
 	}
 	b.Secrets.Merge(output.Secrets)
+	origin.secrets.Merge(output.Secrets)
 	b.add(output.Objects, origin, b.Namespace)
 	return nil
 }
@@ -102,6 +106,7 @@ func (b *builder) helmRelease(ctx context.Context, manager, origin Object) error
 		return err
 	}
 	b.Secrets.Merge(output.Secrets)
+	origin.secrets.Merge(output.Secrets)
 	origin.dir = path.Join(origin.dir, strings.TrimSuffix(changeset.PathOf(owners.IDOf(manager)), ".yaml"))
 	b.add(output.Objects, origin, spec.Release(manager.Unstructured).Namespace)
 	return nil

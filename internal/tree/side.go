@@ -64,7 +64,7 @@ func Sections(from, to Side, valuesFiles []string) ([]Section, error) {
 	if len(sections) > 0 {
 		return sections, nil
 	}
-	clusters := slices.Concat(from.clusters("clusters"), to.clusters("clusters"))
+	clusters := slices.Concat(from.allClusters(), to.allClusters())
 	slices.Sort(clusters)
 	for _, cluster := range slices.Compact(clusters) {
 		sections = append(sections, Section{Cluster: cluster})
@@ -95,6 +95,28 @@ func copiesOf(file string, from, to Side) map[Side][]string {
 	return copies
 }
 
+// allClusters looks for clusters/ at the top, and then one level down.
+func (s Side) allClusters() []string {
+	clusters := s.clusters("clusters")
+	if len(clusters) > 0 {
+		return clusters
+	}
+	nested, _ := fs.Glob(os.DirFS(s.dir), "[^.]*/clusters") // The pattern is well formed.
+	for _, dir := range nested {
+		clusters = append(clusters, s.clusters(dir)...)
+	}
+	return clusters
+}
+
+// holdsObjects tells a manifest from another tool's settings. A broken file may be one.
+func (s Side) holdsObjects(file string) bool {
+	if !isManifest(file) || strings.HasPrefix(filepath.Base(file), ".") {
+		return false
+	}
+	objects, err := s.readManifest(filepath.Join(s.dir, file))
+	return err != nil || len(objects) > 0
+}
+
 // clusters follows Flux's convention: a cluster is a topmost directory under
 // clusters/ that holds manifests or a flux-system directory.
 func (s Side) clusters(dir string) []string {
@@ -104,7 +126,7 @@ func (s Side) clusters(dir string) []string {
 	entries, _ := os.ReadDir(filepath.Join(s.dir, dir))
 	var below []string
 	for _, entry := range entries {
-		if entry.Name() == "flux-system" || isManifest(entry.Name()) {
+		if entry.Name() == "flux-system" || entry.Name() == "kustomization.yaml" || !entry.IsDir() && s.holdsObjects(dir+"/"+entry.Name()) {
 			return []string{dir}
 		}
 		if entry.IsDir() {
@@ -116,8 +138,8 @@ func (s Side) clusters(dir string) []string {
 
 // manifests reads a directory that no Kustomization has been found for yet.
 // Unlike Flux it passes over charts and YAML that holds no object, and leaves
-// to a Kustomization the directory that it names.
-func (s Side) manifests(cluster string) ([]*unstructured.Unstructured, error) {
+// to a Kustomization the directory that it names. What fails hides nothing else.
+func (s Side) manifests(cluster string) (objects []*unstructured.Unstructured, failures []error) {
 	start := filepath.Join(s.dir, cluster)
 	if !exists(start) {
 		return nil, nil // The cluster is only on the other side.
@@ -146,6 +168,10 @@ func (s Side) manifests(cluster string) ([]*unstructured.Unstructured, error) {
 		return nil
 	})
 
+	if err != nil {
+		failures = append(failures, err)
+	}
+
 	var claimed []string
 	for _, p := range parts {
 		for _, object := range p.objects {
@@ -154,13 +180,14 @@ func (s Side) manifests(cluster string) ([]*unstructured.Unstructured, error) {
 			}
 		}
 	}
-	var objects []*unstructured.Unstructured
 	for _, p := range parts {
 		if !slices.ContainsFunc(claimed, func(dir string) bool { return dir != start && within(start, dir) && within(dir, p.path) }) {
-			objects, err = append(objects, p.objects...), errors.Join(err, p.err)
+			if objects = append(objects, p.objects...); p.err != nil {
+				failures = append(failures, p.err)
+			}
 		}
 	}
-	return objects, err
+	return objects, failures
 }
 
 func (s Side) readManifest(path string) ([]*unstructured.Unstructured, error) {

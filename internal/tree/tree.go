@@ -39,8 +39,12 @@ type Tree struct {
 	// Files maps NAMESPACE/KIND/NAME.yaml to the objects of that name.
 	Files   map[string][]Object
 	Secrets *redact.Values
+	// Unread holds the errors of the files and directories that lead to managers.
+	Unread []error
 	// Failed holds the managers that could not be rendered.
 	Failed map[owners.Ref]error
+	// Ambiguous holds those with several definitions, of which one is rendered.
+	Ambiguous []owners.Ref
 	// Skipped holds those whose source is not in the directory.
 	Skipped map[owners.Ref]bool
 	// Notes say what was left out because it is not in the directory.
@@ -54,6 +58,8 @@ type Object struct {
 	Via []owners.Ref
 	// dir is the directory of the release that it is part of, if any.
 	dir string
+	// secrets went into the render that made it, or into one above.
+	secrets *redact.Values
 }
 
 // builder holds the state of one Render.
@@ -67,8 +73,8 @@ type builder struct {
 	followed int
 }
 
-// Render renders one section of a side. Only a side that yields nothing at all
-// is an error; a manager that fails is recorded in the tree.
+// Render renders one section of a side. Only a chart that fails is an error;
+// any other failure is recorded in the tree.
 func Render(ctx context.Context, side Side, section Section, options Options) (*Tree, error) {
 	b := &builder{
 		Options: options,
@@ -92,7 +98,9 @@ func Render(ctx context.Context, side Side, section Section, options Options) (*
 
 func (b *builder) entry(ctx context.Context, section Section) ([]*unstructured.Unstructured, error) {
 	if !b.side.IsChart() {
-		return b.side.manifests(section.Cluster)
+		objects, failures := b.side.manifests(section.Cluster)
+		b.Unread = failures
+		return objects, nil
 	}
 	values, err := render.ReadValues(section.valuesOf[b.side]...)
 	if err != nil {
@@ -108,7 +116,7 @@ func (b *builder) entry(ctx context.Context, section Section) ([]*unstructured.U
 // add files objects under the Via and dir of origin, and queues new managers.
 func (b *builder) add(objects []*unstructured.Unstructured, origin Object, namespace string) {
 	for _, rendered := range objects {
-		object := Object{rendered, origin.Via, origin.dir}
+		object := Object{rendered, origin.Via, origin.dir, origin.secrets}
 		id := owners.IDOf(rendered)
 		if id.Namespace == "" && !clusterScoped(rendered) {
 			id.Namespace = namespace
@@ -131,7 +139,7 @@ func (b *builder) add(objects []*unstructured.Unstructured, origin Object, names
 		case !seen:
 			b.waiting = append(b.waiting, id)
 		case (len(earlier.Via) == 0) == (len(object.Via) == 0) && !reflect.DeepEqual(earlier.Object["spec"], object.Object["spec"]):
-			b.notef(id, "it is defined in more than one way, and only one is rendered; compare one cluster or overlay at a time")
+			b.Ambiguous = append(b.Ambiguous, id.Ref())
 		}
 	}
 }
@@ -146,7 +154,7 @@ func isKind(id owners.ID, name string) bool {
 func clusterScoped(object *unstructured.Unstructured) bool {
 	kind := object.GetKind()
 	return openapi.IsCertainlyClusterScoped(yaml.TypeMeta{APIVersion: object.GetAPIVersion(), Kind: kind}) ||
-		strings.HasPrefix(kind, "Cluster") && kind != "Cluster" || strings.HasSuffix(kind, "Class")
+		strings.HasPrefix(kind, "Cluster") && kind != "Cluster" || strings.HasSuffix(kind, "Class") || kind == "PoisonImage"
 }
 
 func (b *builder) notef(manager owners.ID, format string, args ...any) {
@@ -162,12 +170,18 @@ func (b *builder) skip(manager Object, absent string) {
 // lacks reports whether a manager is in the tree, and its objects are not.
 func (t *Tree) lacks(manager owners.Ref) bool { return t.Failed[manager] != nil || t.Skipped[manager] }
 
-// Failures returns a line for each manager that could not be rendered.
+// Failures returns a line for each file and manager that could not be rendered.
 func (t *Tree) Failures() []string {
 	var lines []string
+	for _, err := range t.Unread {
+		lines = append(lines, err.Error())
+	}
 	for manager, err := range t.Failed {
 		lines = append(lines, manager.String()+": "+t.Secrets.Text(err.Error()))
 	}
+	for _, manager := range t.Ambiguous {
+		lines = append(lines, manager.String()+": it is defined in more than one way, and only one is rendered: compare one cluster or overlay at a time")
+	}
 	slices.Sort(lines)
-	return lines
+	return slices.Compact(lines)
 }

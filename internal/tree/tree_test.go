@@ -134,17 +134,54 @@ func TestMovedSourceDoesNotLookPruned(t *testing.T) {
 	expect(t, compare(t, t.TempDir(), inTree, strings.Replace(inTree, "GitRepository", "HelmRepository", 1)), `
 []
 changed shop/HelmRelease/web.yaml | kind: HelmRepository
-HelmRelease/shop/web: not rendered: HelmRepository/flux-system/flux-system is not in this tree`)
+HelmRelease/shop/web: not rendered: HelmRepository/flux-system/flux-system is not in this tree
+to: HelmRelease/shop/web: its source is no longer in the tree`)
 }
 
-func TestManagerDefinedTwiceGetsANote(t *testing.T) {
+func TestManagerDefinedTwiceIsNotPassedOver(t *testing.T) {
 	overlays := "-- prod/apps.yaml --\n" + kustomization("apps", "path: ./a") + "-- staging/apps.yaml --\n" + kustomization("apps", "path: ./b") +
 		"-- a/.keep --\n-- b/.keep --\n"
-	expect(t, compare(t, t.TempDir(), overlays, overlays), `
-[]
-Kustomization/flux-system/apps: it is defined in more than one way, and only one is rendered; compare one cluster or overlay at a time`)
+	const twice = ": Kustomization/flux-system/apps: it is defined in more than one way, and only one is rendered: compare one cluster or overlay at a time"
+	expect(t, compare(t, t.TempDir(), overlays, overlays), "\n[]\nfrom"+twice+"\nto"+twice)
 }
 
+func configMap(name, data string) string {
+	return "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: " + name + ", namespace: shop}, data: {" + data + "}}\n"
+}
+
+func TestClustersBesideOtherFiles(t *testing.T) {
+	repository := "-- k8s/clusters/.sops.yaml --\nrules: []\n-- k8s/clusters/renovate.json --\n{}\n" +
+		"-- k8s/clusters/prod/apps.yaml --\n" + kustomization("apps", "path: ./prod, postBuild: {substituteFrom: [{kind: Secret, name: sealed}]}") +
+		"-- k8s/clusters/test/apps.yaml --\n" + kustomization("apps", "path: ./test") +
+		"-- test/.keep --\n-- prod/web.yaml --\n" + configMap("web", `size: "${SIZE:=2}", escaped: "$${HOME}"`)
+	expect(t, compare(t, t.TempDir(), repository, strings.Replace(repository, ":=2", ":=5", 1)), `
+[k8s/clusters/prod]
+changed shop/ConfigMap/web.yaml | size: ${SIZE:=5}
+Kustomization/flux-system/apps: Secret/flux-system/sealed is encrypted or not in the tree, so its variables stay as ${NAME}
+[k8s/clusters/test]`)
+}
+
+func TestABrokenFileHidesNoOther(t *testing.T) {
+	before := "-- a.yaml --\n" + configMap("a", "v: one") + "-- b/kustomization.yaml --\nsecretGenerator: [{name: b, literals: [password=hunter2]}]\n"
+	expect(t, compare(t, t.TempDir(), before, strings.NewReplacer("one", "two", "password=", "password:").Replace(before)), `
+[]
+changed shop/ConfigMap/a.yaml | v: two
+to: loading KV pairs: a generator has a literal that is not key=value`)
+}
+
+func TestSecretsAreHiddenWhereTheyWent(t *testing.T) {
+	repository := "-- all.yaml --\n" + helmRelease("web", localChart("web")+", valuesFrom: [{kind: Secret, name: values}]") +
+		"---\n{apiVersion: v1, kind: Secret, metadata: {name: values, namespace: shop}, stringData: {values.yaml: \"{user: bob, password: 'p&ss word'}\"}}\n" +
+		configMap("unrelated", "author: bob, v: one") + `
+-- charts/web/Chart.yaml --
+{apiVersion: v2, name: web, version: 1.0.0}
+-- charts/web/templates/config.yaml --
+` + configMap("web", `a: 'one {{ toJson .Values.password }}', b: 'one {{ urlquery .Values.password }}'`)
+	expect(t, compare(t, t.TempDir(), repository, strings.NewReplacer("one", "two", "author: bob", "editor: bob").Replace(repository)), `
+[]
+changed shop/ConfigMap/unrelated.yaml | editor: bob | v: two
+changed shop/HelmRelease/web/shop/ConfigMap/web.yaml | a: '*** (after)' | b: '*** (after)'`)
+}
 func TestCyclesEnd(t *testing.T) {
 	repository := func(name string) string {
 		return "-- release.yaml --\n" + helmRelease("a", localChart("loop")) +

@@ -21,6 +21,7 @@ func TestCluster(t *testing.T) {
 		"PendingIsNotDrift":       testPendingIsNotDrift,
 		"FollowsManagers":         testFollowsManagers,
 		"ResourceSet":             testResourceSet,
+		"ScaledWithoutReplicas":   testScaledWithoutReplicasInGit,
 		"PlainHelm":               testPlainHelm,
 		"HelmRelease":             testHelmRelease,
 		"Preview":                 testPreview,

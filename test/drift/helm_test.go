@@ -26,6 +26,9 @@ kind: Secret
 metadata: {name: web}
 stringData:
   token: {{ randAlphaNum 16 }}
+  conf: |
+    salt={{ randAlphaNum 8 }}
+    level={{ .Values.level }}
 -- templates/optional.yaml --
 {{ if .Values.optional }}{apiVersion: v1, kind: ConfigMap, metadata: {name: optional}}{{ end }}
 `
@@ -53,6 +56,11 @@ changed NS/ConfigMap/web.yaml
 -colour: green
 +colour: pink
 -optional: here`)
+
+			n.expectPreview(release, chart, map[string]any{"level": "debug"}, `
+changed NS/Secret/web.yaml
+-conf: '*** (before)'
++conf: '*** (after)'`)
 
 			n.run("kubectl patch secret/web -p", `{"stringData":{"token":"stolen","extra":"x"}}`)
 			n.run("kubectl set env deploy/web DEBUG=1")
@@ -112,4 +120,13 @@ changed NS/Deployment/web.yaml
 -replicas: 4
 +replicas: 2
 created NS/ServiceAccount/web.yaml`)
+
+	// The password stays hidden when the release is named as Helm's, and when its Secret is gone.
+	n.run("kubectl delete secret/values")
+	n.expect(drift.Selection{Targets: []owners.ID{{Kind: owners.Helm, Namespace: n.name, Name: "web"}}}, `
+HelmRelease/shop drifted
+  ServiceAccount/web missing
+  ConfigMap/web changed data.colour: blue -> red by "kubectl-patch"
+  ConfigMap/web changed data.dsn: *** -> *** by "kubectl-patch"
+  Service/web not compared`)
 }

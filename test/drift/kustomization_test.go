@@ -86,6 +86,17 @@ Kustomization/app drifted
   ConfigMap/web missing`)
 }
 
+// Scaling what nobody holds leaves no trace in managedFields, and Flux never undoes it.
+func testScaledWithoutReplicasInGit(t *testing.T, c cluster) {
+	n := c.tenant(t, "scaled")
+	n.deploy("-- app.yaml --\n"+fluxsim.Deployment(n.name, "web", "web:1"), "")
+	n.expect(n.app(), "\nKustomization/app clean")
+	n.run("kubectl scale deploy/web --replicas=0")
+	n.expect(n.app(), `
+Kustomization/app drifted
+  Deployment/web added spec.replicas: <nil> -> 0 by ""`)
+}
+
 func testNoFalseAlarms(t *testing.T, c cluster) {
 	n := c.tenant(t, "quiet")
 	manifests := app() + `---
