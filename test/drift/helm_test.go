@@ -123,6 +123,7 @@ created NS/ServiceAccount/web.yaml`)
 
 	// The password stays hidden when the release is named as Helm's, and when its Secret is gone.
 	n.run("kubectl delete secret/values")
+	n.run("kubectl label deploy,svc,cm,netpol,secret --all helm.toolkit.fluxcd.io/name- helm.toolkit.fluxcd.io/namespace-")
 	n.expect(drift.Selection{Targets: []owners.ID{{Kind: owners.Helm, Namespace: n.name, Name: "web"}}}, `
 HelmRelease/shop drifted
   ServiceAccount/web missing
