@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
@@ -29,7 +28,7 @@ type fleet struct {
 
 // newFleet fills a cluster while the webhook runs, and waits until that has caught up.
 func (b *bench) newFleet(ctx context.Context) (*fleet, error) {
-	c, err := b.newBulkCluster(ctx)
+	c, err := b.newCluster(ctx, sandbox.Options{NoControllerManager: true})
 	if err != nil {
 		return nil, err
 	}
@@ -49,24 +48,14 @@ func (b *bench) newFleet(ctx context.Context) (*fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := c.addPoison(ctx, fleetPoison); err != nil {
+	// A status write for each entry would take a quarter of the whole run.
+	if err := c.acceptStatus(ctx, "poisonimages.fluxguard.io", reportedEntry(0)[0]); err != nil {
+		return nil, err
+	}
+	if err := c.fill(ctx, "poison entries", 0, fleetPoison, reportedEntry); err != nil {
 		return nil, err
 	}
 	return f, errors.Join(f.awaitLoaded(ctx), c.expectCount(ctx, deployments, v1alpha1.HeldLabel, fleetLocks))
-}
-
-// newBulkCluster lets the control plane, which is not measured here, collect garbage less often:
-// that is a third of its time under a bulk load. The webhook is restarted with the default.
-func (b *bench) newBulkCluster(ctx context.Context) (*cluster, error) {
-	if err := os.Setenv("GOGC", "300"); err != nil {
-		return nil, err
-	}
-	c, err := b.newCluster(ctx, sandbox.Options{NoControllerManager: true})
-	if err := errors.Join(err, os.Unsetenv("GOGC")); err != nil {
-		return nil, err
-	}
-	_, err = restart(ctx, c.Replicas[0])
-	return c, err
 }
 
 // addManagers adds Kustomizations that each list a Deployment of their name, among other objects.

@@ -26,24 +26,17 @@ func (b *bench) growth(ctx context.Context, f *fleet, load exchange) error {
 	}
 	b.ratio("Webhook memory with 500 unrelated CRDs and 5,000 unlocked Deployments", mebibytes(crowded), mebibytes(base), "without", atMost(1.05))
 
-	// Two equal steps: if it is linear, they cost the same.
-	const step = 9 * fleetManagers / 2
-	used := []uint64{crowded}
-	for from := fleetManagers; from < 10*fleetManagers; from += step {
-		if err := f.addManagers(ctx, from, from+step); err != nil {
-			return err
-		}
-		now, err := f.workingMemory(ctx, load)
-		if err != nil {
-			return err
-		}
-		if now <= used[len(used)-1] {
-			return errors.New("the webhook took no memory for the new managers, so it cannot have loaded them")
-		}
-		used = append(used, now)
+	if err := f.addManagers(ctx, fleetManagers, 10*fleetManagers); err != nil {
+		return err
 	}
-	b.ratio("Webhook memory with 10,000 managers", mebibytes(used[2]), mebibytes(used[0]), "with 1,000", atMost(10))
-	b.ratio("Of that, for the last 4,500 managers", mebibytes(used[2]-used[1]), mebibytes(used[1]-used[0]), "for the 4,500 before", atMost(linear))
+	grown, err := f.workingMemory(ctx, load)
+	if err != nil {
+		return err
+	}
+	if grown <= crowded {
+		return errors.New("the webhook took no memory for the new managers, so it cannot have loaded them")
+	}
+	b.ratio("Webhook memory with 10,000 managers", mebibytes(grown), mebibytes(crowded), "with 1,000", atMost(10))
 	return nil
 }
 

@@ -27,20 +27,24 @@ func kustomization(name string, inventory []string) write {
 }
 
 // prepareManagers makes the Namespaces, and lets a Kustomization be created with its status.
-// A second request for that would be most of the time that loading takes.
 func (c *cluster) prepareManagers(ctx context.Context) error {
-	err := c.send(ctx, append(namespaces(), write{
-		path: crds + "kustomizations.kustomize.toolkit.fluxcd.io", manager: "bench",
-		patch: types.JSONPatchType, body: `[{"op":"remove","path":"/spec/versions/0/subresources"}]`,
-	})...)
+	if err := c.send(ctx, namespaces()...); err != nil {
+		return err
+	}
+	return c.acceptStatus(ctx, "kustomizations.kustomize.toolkit.fluxcd.io", kustomization("probe", nil))
+}
+
+// acceptStatus lets the objects of a CRD be created with their status. A second request for that
+// would be most of the time that loading takes.
+func (c *cluster) acceptStatus(ctx context.Context, crd string, probe write) error {
+	err := c.send(ctx, write{path: crds + crd, manager: "bench", patch: types.JSONPatchType, body: `[{"op":"remove","path":"/spec/versions/0/subresources"}]`})
 	if err != nil {
 		return err
 	}
 	return eventually(ctx, func() error {
-		id := configMapID("probe")
-		stored, err := c.request(kustomization("probe", []string{id}).asDryRun()).DoRaw(ctx)
-		if err == nil && !bytes.Contains(stored, []byte(id)) {
-			return errors.New("the API server still drops the status of a new Kustomization")
+		stored, err := c.request(probe.asDryRun()).DoRaw(ctx)
+		if err == nil && !bytes.Contains(stored, []byte(`"2026-01-01T00:00:00Z"`)) {
+			return errors.New("the API server still drops the status of a new object of " + crd)
 		}
 		return err
 	})

@@ -90,3 +90,11 @@ func unrelatedCRD(i int) []write {
 		"metadata":{"name":"%[2]s.%[1]s"},"spec":{"group":%[1]q,"scope":"Namespaced","names":{"plural":%[2]q,"kind":"Widget%d"},
 		"versions":[{"name":"v1","served":true,"storage":true,"schema":{"openAPIV3Schema":{"type":"object"}}}]}}`, group, plural, i)))}
 }
+
+// reportedEntry is a poison entry as it stands once the controller has reported on it.
+func reportedEntry(i int) []write {
+	writes := poisonEntry(i)
+	writes[0].body = strings.TrimSuffix(writes[0].body, "}") + `,"status":{"conditions":[{"type":"Enforced","status":"True",
+		"observedGeneration":1,"reason":"Enforced","message":"","lastTransitionTime":"2026-01-01T00:00:00Z"}]}}`
+	return writes
+}

@@ -33,7 +33,12 @@ type process struct {
 
 // spawn starts a program that Stop will kill. Its output is appended to the named log.
 func (s *Sandbox) spawn(program, logName string, args ...string) (*process, error) {
-	return s.spawnFrom(s.opts.Bin, program, logName, nil, args)
+	var env []string
+	if program != "webhook" {
+		// At the default, the control plane spends a third of its time collecting garbage.
+		env = []string{"GOGC=300"}
+	}
+	return s.spawnFrom(s.opts.Bin, program, logName, env, args)
 }
 
 func (s *Sandbox) spawnFrom(dir, program, logName string, env, args []string) (*process, error) {
