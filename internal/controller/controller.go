@@ -44,7 +44,9 @@ type term struct {
 
 func (t *term) LockChanged(id owners.ID) { t.locks.queue.Add(id) }
 func (t *term) ContestChanged()          { t.contests.queue.Add(all{}) }
-func (t *term) FilterChanged()           { t.filters.queue.Add(all{}) }
+
+// FilterChanged merges a burst: each pass reads the whole list.
+func (t *term) FilterChanged() { t.filters.queue.AddAfter(all{}, 100*time.Millisecond) }
 
 // Run works until ctx ends. The state must have synced.
 func (c *Controller) Run(ctx context.Context) {

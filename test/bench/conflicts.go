@@ -30,11 +30,11 @@ func (b *bench) conflictsAt(ctx context.Context, managers int) error {
 	if err := c.prepareManagers(ctx); err != nil {
 		return err
 	}
-	small, _, err := c.raceConflicts(ctx, 0, managers)
+	small, _, err := c.raceConflicts(ctx, 0, managers, 3)
 	if err != nil {
 		return err
 	}
-	large, list, err := c.raceConflicts(ctx, managers, 10*managers)
+	large, list, err := c.raceConflicts(ctx, managers, 10*managers, 1)
 	if err != nil {
 		return err
 	}
@@ -46,11 +46,11 @@ func (b *bench) conflictsAt(ctx context.Context, managers int) error {
 	return nil
 }
 
-func (c *cluster) raceConflicts(ctx context.Context, from, to int) (conflicts, list cost, err error) {
+func (c *cluster) raceConflicts(ctx context.Context, from, to, rounds int) (conflicts, list cost, err error) {
 	if err := c.fill(ctx, "managers with their objects", from, to, managerWithObjects); err != nil {
 		return conflicts, list, err
 	}
-	costs, err := c.race(ctx, 3,
+	costs, err := c.race(ctx, rounds,
 		command{line: "kubectl fluxguard conflicts -A", exit: 1, prints: "kubectl fluxguard transfer", times: to / contestEvery},
 		// The table, which is metadata alone. With -o name or -o json, kubectl is far slower.
 		command{line: "kubectl get kustomizations,configmaps -A", prints: "/service-", times: to * (objectsPerManager + 1)})

@@ -48,7 +48,7 @@ func (b *bench) drift(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	costs, err := c.race(ctx, 5, small.drift(), small.fluxDiff())
+	costs, err := c.race(ctx, 3, small.drift(), small.fluxDiff())
 	if err != nil {
 		return err
 	}
@@ -70,7 +70,7 @@ func (b *bench) drift(ctx context.Context) error {
 		return err
 	}
 	// The small one is not timed again: it would now list the objects of the large one too.
-	scaled, err := c.race(ctx, 3, large.drift())
+	scaled, err := c.race(ctx, 1, large.drift())
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,9 @@ import (
 
 func newResourceManager(c client.Client) *ssa.ResourceManager {
 	poller := polling.NewStatusPoller(c, c.RESTMapper(), polling.Options{})
-	return ssa.NewResourceManager(c, poller, ssa.Owner{Field: FieldManager, Group: group})
+	manager := ssa.NewResourceManager(c, poller, ssa.Owner{Field: FieldManager, Group: group})
+	manager.SetConcurrency(4) // the controller's default
+	return manager
 }
 
 // apply applies the objects in stages and returns their inventory entries, skipped objects included.
