@@ -20,12 +20,13 @@ import (
 // go on answering the API server, so it stands for election again.
 func (c *Controller) RunAsLeader(ctx context.Context, leases coordinationclient.LeasesGetter) error {
 	host, _ := os.Hostname() // the UUID is what makes the identity unique
-	var leading sync.Mutex   // the elector does not wait for the last term to end
+	identity := host + "_" + string(uuid.NewUUID())
+	var leading sync.Mutex // the elector does not wait for the last term to end
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
 		Lock: &resourcelock.LeaseLock{
 			LeaseMeta:  metav1.ObjectMeta{Namespace: match.Namespace, Name: match.Name},
 			Client:     leases,
-			LockConfig: resourcelock.ResourceLockConfig{Identity: host + "_" + string(uuid.NewUUID())},
+			LockConfig: resourcelock.ResourceLockConfig{Identity: identity},
 		},
 		LeaseDuration:   15 * time.Second,
 		RenewDeadline:   10 * time.Second,
@@ -35,6 +36,7 @@ func (c *Controller) RunAsLeader(ctx context.Context, leases coordinationclient.
 			OnStartedLeading: func(ctx context.Context) {
 				leading.Lock()
 				defer leading.Unlock()
+				c.Log.Info("leading", "identity", identity)
 				c.Run(ctx)
 			},
 			OnStoppedLeading: func() {},

@@ -8,7 +8,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/fluxcd/pkg/ssa"
@@ -114,7 +113,7 @@ func (c *Controller) sync(ctx context.Context, k *kustomization, manifests strin
 		return "", nil
 	}
 	survivors, err := prune(ctx, manager, k, stale)
-	k.Status.Inventory.Entries = slices.Concat(applied, survivors)
+	k.Status.Inventory.Entries = append(k.Status.Inventory.Entries, survivors...)
 	return "PruneFailed", err
 }
 
