@@ -10,7 +10,7 @@ IMAGE_PLATFORMS := $(filter linux/%,$(PLATFORMS))
 
 .DEFAULT_GOAL := build
 .DELETE_ON_ERROR:
-.PHONY: build test test-flux bench demo generate vet lint dist image clean
+.PHONY: build test test-race test-flux bench demo generate vet lint dist image clean
 
 include tools/tools.mk
 
@@ -20,6 +20,10 @@ build: ## bin/kubectl-fluxguard, bin/webhook and bin/sandbox
 
 test: tools test-tools build ## every test; narrow it with PKG=./pkg/... TESTFLAGS='-run Lock'
 	go test -timeout 20m $(TESTFLAGS) $(or $(PKG),./...)
+
+test-race: tools test-tools ## the same under the race detector, the programs too; needs a C compiler
+	CGO_ENABLED=1 go build -race -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+	CGO_ENABLED=1 GORACE=halt_on_error=1 go test -race -count=1 -timeout 30m $(TESTFLAGS) $(or $(PKG),./...)
 
 test-flux: tools build ## against Flux's own controllers: make test-flux FLUX_BIN=DIR
 	$(if $(FLUX_BIN),,$(error set FLUX_BIN to a directory with Flux's controllers))

@@ -35,6 +35,8 @@ type feed[T any] struct {
 	items  map[owners.ID]*T
 	synced atomic.Bool
 	served atomic.Bool
+	// watching is false while the feed knows that it may be missing changes.
+	watching atomic.Bool
 	// crdChanged has room for one signal.
 	crdChanged chan struct{}
 }
@@ -99,6 +101,7 @@ func (f *feed[T]) run(ctx context.Context, s *State) {
 			if err = f.watch(ctx, resource); time.Since(started) > time.Minute {
 				backoff = reconnect()
 			}
+			f.watching.Store(false)
 			s.mapper.Forget(f.query.Kind)
 		}
 
@@ -132,7 +135,9 @@ func (f *feed[T]) watch(ctx context.Context, resource dynamic.ResourceInterface)
 			return f.list(ctx, resource, selected(metav1.ListOptions{Limit: pageSize}))
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			return resource.Watch(ctx, selected(options))
+			events, err := resource.Watch(ctx, selected(options))
+			f.watching.Store(err == nil)
+			return events, err
 		},
 	}
 	options := cache.ReflectorOptions{Name: f.query.Kind.String(), Backoff: new(reconnect())}

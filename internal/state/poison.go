@@ -87,7 +87,8 @@ func valid(entries []*PoisonEntry) []*guard.Poison {
 
 // Poison implements guard.Cluster. The API server sends only images that its
 // filter matches. If ours matches none of them, it may know of an entry that
-// this replica has not seen, and the list is read live.
+// this replica has not seen, and the list is read live. So it is when the
+// watch is broken.
 func (s *State) Poison(ctx context.Context, images []string) (*guard.PoisonList, error) {
 	c := &s.poison
 	c.mu.Lock()
@@ -97,7 +98,7 @@ func (s *State) Poison(ctx context.Context, images []string) (*guard.PoisonList,
 	}
 	list, filter := c.list, c.filter
 	c.mu.Unlock()
-	if len(images) == 0 || slices.ContainsFunc(images, filter.Matches) {
+	if len(images) == 0 || c.feed.watching.Load() && slices.ContainsFunc(images, filter.Matches) {
 		return list, nil
 	}
 

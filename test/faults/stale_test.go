@@ -47,7 +47,7 @@ func staleReplica(t *testing.T, n *tenant) {
 	link.set(cut)
 	n.ban(t, "unseen", `{image: "example.com/known:2"}`, "example.com/known:2")
 	for _, w := range n.writes() {
-		if err := w.send(t.Context(), -1); (err != nil) != (w.class == forbidden) {
+		if err := w.send(t.Context(), 1_000_000); (err != nil) != (w.class == forbidden) {
 			t.Errorf("cut off: %s: got %v", w.name, err)
 		}
 	}

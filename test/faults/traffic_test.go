@@ -159,7 +159,8 @@ func (n *tenant) expectIntact(t *testing.T) {
 			t.Errorf("%s is being deleted, or has changed hands: %v", obj.GetName(), obj.GetLabels())
 		}
 	}
-	if generation := n.get(t, n.deployment("locked")).GetGeneration(); generation > 2 {
-		t.Errorf("the locked Deployment is at generation %d: only its hold should have changed it", generation)
+	locked := n.deployment("locked")
+	if n.get(t, locked); locked.Spec.Template.Spec.Containers[0].Image != "example.com/web:1" {
+		t.Errorf("the locked Deployment has changed: %v", locked.Spec.Template.Spec.Containers)
 	}
 }
