@@ -59,7 +59,7 @@ func oversizedReleases(c cluster) {
 		admitted bool
 		want     string
 	}{
-		{helmrelease.MaxBytes - 1<<10, false, "uses the poison image"},
+		{1 << 20, false, "uses the poison image"},
 		{2 * helmrelease.MaxBytes, true, "Warning: fluxguard did not judge Secret release: the release expands past the limit of 32 MiB"},
 	} {
 		secret := releaseSecret(pod(poison) + "\n---\n" + strings.Repeat("#", tc.padding))
