@@ -43,7 +43,7 @@ func TakeCensus(ctx context.Context, client *kube.Client, tables config.Config, 
 	}
 
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(2 * parallelWrites)
+	group.SetLimit(parallelLists)
 	for _, kind := range kinds {
 		group.Go(func() error {
 			err := eachCandidate(ctx, client, kind, namespace, visit)

@@ -34,7 +34,7 @@ func (h Holds) Locks() []owners.ID {
 func (k *Keeper) All(ctx context.Context, kinds []kube.Kind) (Holds, error) {
 	found, errs := make([][]*unstructured.Unstructured, len(kinds)), make([]error, len(kinds))
 	var group errgroup.Group
-	group.SetLimit(2 * parallelWrites)
+	group.SetLimit(parallelLists)
 	for i, kind := range kinds {
 		group.Go(func() error {
 			found[i], errs[i] = k.Client.List(ctx, kube.Query{Kind: kind.GroupKind, Labels: v1alpha1.HeldLabel})

@@ -19,7 +19,11 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
-const parallelWrites = 8
+const (
+	// parallelWrites keeps a freeze ahead of the controller manager, which answers each hold with writes of its own.
+	parallelWrites = 32
+	parallelLists  = 16
+)
 
 // Outcome is what a Sync found and did.
 type Outcome struct {

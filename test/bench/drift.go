@@ -33,7 +33,10 @@ func (d deployed) fluxDiff() command {
 	return command{line: fmt.Sprintf("flux diff kustomization %s -n %s --progress-bar=false --path %s", d.name, home, d.dir)}
 }
 
-func (b *bench) drift(ctx context.Context) error {
+func (b *bench) drift(ctx context.Context) error      { return b.driftUpTo(ctx, false) }
+func (b *bench) driftLarge(ctx context.Context) error { return b.driftUpTo(ctx, true) }
+
+func (b *bench) driftUpTo(ctx context.Context, tenfold bool) error {
 	c, err := b.newCluster(ctx, sandbox.Options{NoControllerManager: true, NoInstall: true})
 	if err != nil {
 		return err
@@ -65,6 +68,14 @@ func (b *bench) drift(ctx context.Context) error {
 	b.limit("Its API requests beyond discovery", count(ours.all), count(20))
 	b.ratio("Its dry-runs", count(ours.dryRuns), count(theirs.dryRuns), "`flux diff`", atMost(0))
 
+	// Being fast counts only if it would have seen a change.
+	if err := c.send(ctx, merge(configMaps+small.name+"-0", "kubectl-edit", `{"data":{"region":"south"}}`)); err != nil {
+		return err
+	}
+	if _, err := c.run(ctx, command{line: small.drift().line, exit: 1, prints: "south"}); err != nil || !tenfold {
+		return err
+	}
+
 	large, err := c.deploy(ctx, artifacts.URL, "large", 5000)
 	if err != nil {
 		return err
@@ -75,13 +86,6 @@ func (b *bench) drift(ctx context.Context) error {
 		return err
 	}
 
-	// Being fast counts only if it would have seen a change.
-	if err := c.send(ctx, merge(configMaps+small.name+"-0", "kubectl-edit", `{"data":{"region":"south"}}`)); err != nil {
-		return err
-	}
-	if _, err := c.run(ctx, command{line: small.drift().line, exit: 1, prints: "south"}); err != nil {
-		return err
-	}
 	b.ratio("`drift` on 5,000 unchanged objects", seconds(scaled[0].time), seconds(costs[0].time), "on 500", atMost(10*linear))
 	return nil
 }

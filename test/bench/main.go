@@ -37,6 +37,7 @@ func sections() []section {
 		{name: "conflicts", measure: (*bench).conflicts},
 		{name: "drift", measure: (*bench).drift},
 		{name: "reviews", measure: (*bench).reviewsOnly, byNameOnly: true},
+		{name: "drift-large", measure: (*bench).driftLarge, byNameOnly: true},
 		{name: "conflicts-large", measure: (*bench).conflictsLarge, byNameOnly: true},
 	}
 }
