@@ -141,6 +141,7 @@ func secondGenerator(s *scene) {
 
 	s.commit("repo", tree{"first": configMap("NS", "three"), "second": configMap("NS", "two")})
 	s.awaitChange("ea/bundle", digest, content)
+	s.reconcile("ag/first") // source-watcher can miss a change of spec that comes while it is at work
 
 	// source-watcher deletes what it no longer generates, whoever has it by then.
 	s.apply(generator("first", "renamed"))
