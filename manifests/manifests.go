@@ -34,6 +34,7 @@ const (
 	CertManager   = "cert-manager"
 	Warn          = "warn"
 	OwnerAllKinds = "owner-all-kinds"
+	ProtectData   = "protect-data"
 )
 
 // Exempt reports whether the webhook configuration leaves a namespace out.
@@ -117,6 +118,10 @@ func overlay(opts Options) (filesys.FileSystem, error) {
 		if dir := path.Join("components", name); !slices.Contains(root.Components, dir) {
 			root.Components = append(root.Components, dir)
 		}
+	}
+	// Warn changes the webhooks that other components add, so it goes last.
+	if i := slices.Index(root.Components, path.Join("components", Warn)); i >= 0 {
+		root.Components = append(slices.Delete(root.Components, i, i+1), path.Join("components", Warn))
 	}
 	if opts.Image != "" {
 		root.Images = []types.Image{{Name: Repository, NewName: opts.Image}}

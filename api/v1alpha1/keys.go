@@ -16,6 +16,14 @@ const (
 	TransferredLabel = "fluxguard.io/transferred"
 	// HeldLabel is "true" on an object that HeldForAnnotation applies to.
 	HeldLabel = "fluxguard.io/held"
+	// KeptLabel is "true" on an object that KeptForAnnotation applies to.
+	KeptLabel = "fluxguard.io/kept"
+	// ProtectedLabel is "true" on an object that nobody may delete, or "false"
+	// on one that is left out of the protection of data. Letter case is ignored.
+	ProtectedLabel = "fluxguard.io/protected"
+	// ContainsProtectedLabel is "true" on a Namespace, CRD or HelmRelease whose
+	// deletion would delete a protected object.
+	ContainsProtectedLabel = "fluxguard.io/contains-protected"
 )
 
 // Annotations that describe a lock.
@@ -40,10 +48,18 @@ const (
 	LockPendingAnnotation = "fluxguard.io/lock-pending"
 )
 
+// ProtectReasonAnnotation is free text on an object that has ProtectedLabel.
+const ProtectReasonAnnotation = "fluxguard.io/protect-reason"
+
 // Annotations about holds and ownership.
 const (
 	// HeldForAnnotation is a Hold as JSON.
 	HeldForAnnotation = "fluxguard.io/held-for"
+	// KeptForAnnotation is a Keep as JSON.
+	KeptForAnnotation = "fluxguard.io/kept-for"
+	// TransferredFromAnnotation lists, with commas, the old owners of a transfer
+	// that has not finished, each as Kind/namespace/name.
+	TransferredFromAnnotation = "fluxguard.io/transferred-from"
 	// OwnerAnnotation is the owner that a transfer named, as Kind/namespace/name.
 	OwnerAnnotation = "fluxguard.io/owner"
 	// ContestedByAnnotation is a Contest as JSON.

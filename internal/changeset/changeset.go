@@ -37,6 +37,16 @@ func (s Section) Changed() []File {
 	return changed
 }
 
+// Find returns the file of an object, if it differs.
+func (s Section) Find(id owners.ID) (File, bool) {
+	for _, file := range s.Changed() {
+		if file.Path == PathOf(id) {
+			return file, true
+		}
+	}
+	return File{}, false
+}
+
 // File is the YAML of an object before and after, with secrets already hidden.
 // The side on which it does not exist is empty.
 type File struct {

@@ -52,7 +52,7 @@ func newCheckCommand(s *session) *cobra.Command {
 		},
 	}
 	format.addFlag(cmd)
-	cmd.Flags().BoolVar(&lift, "lift-stale-holds", false, "Let Flux resume where it is paused for a lock that is gone or expired")
+	cmd.Flags().BoolVar(&lift, "lift-stale-holds", false, "Lift the holds whose lock, transfer or protection is over")
 	return cmd
 }
 

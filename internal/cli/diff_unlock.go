@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/changeset"
 	"github.com/fluxguard/fluxguard/internal/drift"
 	"github.com/fluxguard/fluxguard/internal/text"
+	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -28,25 +30,32 @@ func confirmUnlock(ctx context.Context, c *cluster, obj *unstructured.Unstructur
 	if !managed {
 		return nil
 	}
-	sections, err := previewBriefly(ctx, c, target)
+	lock := guard.ReadLock(obj, c.Tools)
+	sections, err := previewBriefly(ctx, c, target, lock.Object)
 	if ctx.Err() != nil {
 		return ctx.Err()
-	} else if err != nil {
+	}
+	nameAbandoned(c, lock, sections, err == nil)
+	if err != nil {
 		c.tell("No preview of what Flux will apply: %s", describe(err))
 		return nil
 	}
-	for _, section := range sections {
+	for i, section := range sections {
 		for _, failure := range section.Errors {
 			c.tell("No preview of what %s will apply: %s", section.Title, oneLine(failure))
 		}
 		when := "next"
-		if strings.HasPrefix(section.Title, owners.HelmRelease) {
+		if strings.HasPrefix(section.Title, owners.HelmRelease) && lock.Rollback == "" && !anyChanged(sections[:i]) {
 			when = "at its next upgrade, or at once if it corrects drift"
 		}
 		// Refusals are left out: they come from the lock that is about to go.
 		if changed := section.Changed(); len(changed) > 0 {
 			c.tell("%s will apply this %s:", section.Title, when)
 			printUnified(c.ErrOut, changed)
+		}
+		home := owners.NamespaceID(lock.Object.Home())
+		if file, found := section.Find(home); found && file.Action() == changeset.Pruned {
+			c.warn("%s will prune %s, which deletes all that is in it", section.Title, home)
 		}
 	}
 	if !ask || !anyChanged(sections) || !printers.IsTerminal(c.In) {
@@ -61,6 +70,28 @@ func confirmUnlock(ctx context.Context, c *cluster, obj *unstructured.Unstructur
 	return nil
 }
 
+// nameAbandoned says whether the unlock undoes a rollback.
+func nameAbandoned(c *cluster, lock *guard.Lock, sections []changeset.Section, previewed bool) {
+	if lock.Rollback == "" {
+		return
+	}
+	for _, section := range sections {
+		previewed = previewed && len(section.Errors) == 0
+		file, changes := section.Find(lock.Object)
+		if changes && lock.Rollback == sameImages {
+			c.warn("%s was rolled back, and Git differs from that: see below that it no longer has the fault", lock.Object)
+		}
+		for image := range strings.SplitSeq(lock.Rollback, ",") {
+			if lock.Rollback != sameImages && slices.Contains(strings.Fields(file.After), image) {
+				c.warn("Git still has %s, which %s was rolled back from: Flux will deploy it again", image, lock.Object)
+			}
+		}
+	}
+	if !previewed {
+		c.warn("%s was rolled back, and it cannot be told whether Git has moved on: Flux will deploy what Git has", lock.Object)
+	}
+}
+
 // resumedBy returns what Flux starts to apply again when an object is unlocked.
 func resumedBy(c *cluster, obj *unstructured.Unstructured) (owners.ID, bool) {
 	id := owners.IDOf(obj)
@@ -73,14 +104,13 @@ func resumedBy(c *cluster, obj *unstructured.Unstructured) (owners.ID, bool) {
 		case owner.Kind == owners.Kustomization:
 			return id, true
 		case owner.Kind == owners.HelmRelease: // A release is held as a whole.
-			kind, _ := owners.FindManagerKind(owner.Kind)
-			return owners.ID{Group: kind.Group, Kind: owner.Kind, Namespace: owner.Namespace, Name: owner.Name}, true
+			return owners.ManagerID(owner)
 		}
 	}
 	return id, false
 }
 
-func previewBriefly(ctx context.Context, c *cluster, target owners.ID) ([]changeset.Section, error) {
+func previewBriefly(ctx context.Context, c *cluster, target, locked owners.ID) ([]changeset.Section, error) {
 	checker, err := c.checker(drift.Options{})
 	if err != nil {
 		return nil, err
@@ -88,7 +118,7 @@ func previewBriefly(ctx context.Context, c *cluster, target owners.ID) ([]change
 	ctx, cancel := context.WithTimeoutCause(ctx, previewTimeout, fmt.Errorf("it took more than %s", previewTimeout))
 	defer cancel()
 	return interruptibly(ctx, func() ([]changeset.Section, error) {
-		return checker.Preview(ctx, drift.Selection{Targets: []owners.ID{target}}, drift.PreviewOptions{})
+		return checker.Preview(ctx, drift.Selection{Targets: []owners.ID{target}}, drift.PreviewOptions{Unlocking: locked})
 	})
 }
 

@@ -24,12 +24,12 @@ import (
 )
 
 type installFlags struct {
-	export          bool
-	dryRun          choice
-	image, caBundle string
-	modes           []string
-	components      []string
-	timeout         time.Duration
+	export, protectData bool
+	dryRun              choice
+	image, caBundle     string
+	modes               []string
+	components          []string
+	timeout             time.Duration
 }
 
 func newInstallCommand(s *session) *cobra.Command {
@@ -42,8 +42,8 @@ func newInstallCommand(s *session) *cobra.Command {
 
 			It writes nothing if Kubernetes is too old, cert-manager or a right is missing, or the owner rule would stall a manager. The webhook is registered only once its Pods are ready. Running it again finishes an install that was interrupted.`),
 		Example: templates.Examples(`
-			# Install, with a certificate from cert-manager
-			kubectl fluxguard install
+			# Install, with a certificate from cert-manager, and keep Flux from deleting data
+			kubectl fluxguard install --protect-data
 
 			# Only warn about second managers until the conflicts are settled
 			kubectl fluxguard install --mode owner=warn
@@ -57,8 +57,9 @@ func newInstallCommand(s *session) *cobra.Command {
 	flags.BoolVar(&f.export, "export", false, "Print the manifests instead; needs no cluster")
 	flags.StringVar(&f.image, "image", "", "Image to run; the default is "+manifests.Repository+" at this plugin's version")
 	flags.StringVar(&f.caBundle, "ca-bundle", "", "PEM file with the CA of your own certificate in the Secret "+manifests.TLSSecret+", instead of cert-manager")
-	flags.StringSliceVar(&f.modes, "mode", nil, "warn, or RULE=warn for one of lock, poison, owner and release; the default is enforce")
+	flags.StringSliceVar(&f.modes, "mode", nil, "warn, or RULE=warn for one of lock, poison, owner, release and protect; the default is enforce")
 	flags.StringSliceVar(&f.components, "component", nil, "Optional parts to add: "+strings.Join(optionalComponents(), ", "))
+	flags.BoolVar(&f.protectData, "protect-data", false, "Let no manager delete a volume claim, a Namespace that has one, or a CRD; the component of that name")
 	flags.DurationVar(&f.timeout, "timeout", 5*time.Minute, "How long to wait for the webhook")
 	addDryRunFlag(cmd, &f.dryRun)
 	return cmd
@@ -83,16 +84,19 @@ func (f *installFlags) options() (install.Options, error) {
 		}
 		o.Components = append(o.Components, name)
 	}
+	if f.protectData {
+		o.Components = append(o.Components, manifests.ProtectData)
+	}
 	for _, mode := range f.modes {
 		rule, forOneRule := strings.CutSuffix(mode, "=warn")
 		switch {
 		case mode == "enforce" && len(f.modes) == 1:
 		case mode == "warn":
 			o.Components = append(o.Components, manifests.Warn)
-		case forOneRule && slices.Contains([]guard.Rule{guard.RuleLock, guard.RulePoison, guard.RuleOwner, guard.RuleRelease}, guard.Rule(rule)):
+		case forOneRule && slices.Contains(guard.Rules(), guard.Rule(rule)):
 			o.Args = append(o.Args, "--mode="+mode)
 		default:
-			return o, fmt.Errorf("--mode %q must be enforce alone, warn, or RULE=warn for lock, poison, owner or release", mode)
+			return o, fmt.Errorf("--mode %q must be enforce alone, warn, or RULE=warn for lock, poison, owner, release or protect", mode)
 		}
 	}
 	if f.caBundle == "" {
@@ -144,6 +148,9 @@ func (f *installFlags) run(ctx context.Context, s *session) error {
 	if err := f.refuseToStall(ctx, c); err != nil {
 		return err
 	}
+	if was, _ := installer.ProtectsData(ctx); was && !slices.Contains(options.Components, manifests.ProtectData) {
+		s.warn("this ends the protection of data that is installed. To keep it, run install with --protect-data")
+	}
 	if f.dryRun.value != "none" {
 		for _, object := range objects {
 			s.say("%s applied (dry run)", install.Describe(object))
@@ -179,7 +186,7 @@ func (f *installFlags) refuseToStall(ctx context.Context, c *cluster) error {
 	}
 	found.Items = slices.DeleteFunc(found.Items, func(finding survey.Finding) bool {
 		id := finding.Object
-		guarded := id.IsNamespace() || id.GroupKind() == owners.ExternalArtifactKind() || slices.Contains(f.components, manifests.OwnerAllKinds)
+		guarded := id.IsNamespace() || id.Kind == owners.Helm || id.GroupKind() == owners.ExternalArtifactKind() || slices.Contains(f.components, manifests.OwnerAllKinds)
 		return !guarded || manifests.Exempt(id.Home())
 	})
 	if len(found.Items) == 0 {

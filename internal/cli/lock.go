@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/kubectl/pkg/util/templates"
 
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/hold"
-	"github.com/fluxguard/fluxguard/internal/survey"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
@@ -28,6 +28,7 @@ type lockFlags struct {
 	order      hold.Order
 	imagesOnly bool
 	rollback   string
+	extend     string
 }
 
 func newLockCommand(s *session) *cobra.Command {
@@ -42,6 +43,9 @@ func newLockCommand(s *session) *cobra.Command {
 		Example: templates.Examples(`
 			# Keep a Deployment as it is for two hours
 			kubectl fluxguard lock deploy/web -m "INC-4211: cart corruption" --for 2h
+
+			# Give that lock two more hours
+			kubectl fluxguard lock deploy/web --extend 2h
 
 			# Go back to the revision before, and stay there
 			kubectl fluxguard lock deploy/web --rollback
@@ -65,6 +69,10 @@ func newLockCommand(s *session) *cobra.Command {
 	flags.BoolVar(&f.order.Lock.NoHold, "no-hold", false, "Pause nothing of Flux, and let it stall if it changes the object")
 	flags.BoolVar(&f.order.Force, "force", false, "Replace another user's lock; needs the RBAC verb override on locks.fluxguard.io")
 	flags.DurationVar(&f.order.Wait, "timeout", idleTimeout, "How long to wait for an owner that is applying; 0 does not wait")
+	flags.StringVar(&f.extend, "extend", "", "Move the expiry of a lock later by this `DURATION`, and change nothing else")
+	for _, setting := range []string{"message", "images-only", "allow", "rollback", "no-hold", "for", "until"} {
+		cmd.MarkFlagsMutuallyExclusive("extend", setting)
+	}
 	return cmd
 }
 
@@ -76,6 +84,9 @@ func checkLength(flag, value string) error {
 }
 
 func (f *lockFlags) run(cmd *cobra.Command, s *session, args []string) (err error) {
+	if cmd.Flags().Changed("extend") {
+		return f.runExtend(cmd.Context(), s, args)
+	}
 	lock := &f.order.Lock
 	if lock.Scope = guard.ScopeAll; f.imagesOnly {
 		lock.Scope = guard.ScopeImages
@@ -123,17 +134,6 @@ type locker struct {
 	author string
 	// probed has the namespaces whose enforcement was checked.
 	probed map[string]bool
-	// survey is taken when a report first needs it.
-	survey *survey.Survey
-}
-
-func (c *cluster) keeper(activity string) *hold.Keeper {
-	return &hold.Keeper{
-		Client: c.client, Tools: c.Tools, Now: time.Now, Progress: c.progress(activity),
-		MayPause: func(ctx context.Context, _ *guard.Lock, manager owners.ID) (bool, error) {
-			return c.client.MayPatch(ctx, manager)
-		},
-	}
 }
 
 func newLocker(ctx context.Context, c *cluster, out *outcomePrinter) (*locker, error) {
@@ -148,13 +148,13 @@ func (l *locker) lock(ctx context.Context, obj *unstructured.Unstructured, order
 	if order.Lock.Scope == guard.ScopeImages && !id.IsNamespace() && len(guard.Images(obj)) == 0 {
 		return errors.New("it has no images for --images-only to protect")
 	}
-	plan, err := l.keeper.Plan(ctx, obj, &order.Lock)
+	plan, err := l.keeper.PlanLock(ctx, obj, &order.Lock)
 	if err != nil {
 		return err
 	}
 	enforced := true
 	if l.out.flags.dryRun.value != "client" && !l.probed[id.Home()] {
-		if enforced, err = l.client.EnforcesLocks(ctx, obj); err != nil {
+		if enforced, err = l.client.Enforces(ctx, obj, v1alpha1.LockedLabel); err != nil {
 			return err
 		}
 		l.probed[id.Home()] = enforced
@@ -178,6 +178,9 @@ func (l *locker) lock(ctx context.Context, obj *unstructured.Unstructured, order
 	err = errors.Join(err, l.out.done(locked, outcome))
 	if replaced := guard.ReadLock(obj, l.Tools); replaced.Active(time.Now()) {
 		l.out.detail("it was %s%s", replaced, strings.TrimSuffix(", and allowed "+strings.Join(replaced.Allow, ", "), ", and allowed "))
+		for _, setting := range hold.Dropped(replaced, &order.Lock) {
+			l.warn("the new lock on %s drops %s. To move only the expiry, use --extend", id, setting)
+		}
 	}
 	l.explain(ctx, &order.Lock, plan)
 	l.nameGaps(ctx, obj, &order.Lock, plan)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/internal/poison"
 	"github.com/fluxguard/fluxguard/internal/survey"
 	"github.com/fluxguard/fluxguard/internal/text"
 	"github.com/fluxguard/fluxguard/pkg/guard"
@@ -56,18 +58,20 @@ func (p pause) String() string {
 // explain says what a lock pauses, and what it leaves to stall.
 func (l *locker) explain(ctx context.Context, lock *guard.Lock, plan *hold.Plan) {
 	skipped := map[string][]owners.ID{}
+	var kept []owners.ID
 	for _, step := range plan.Steps {
 		id := owners.IDOf(step.Object)
 		if step.SkippedBy != (owners.Ref{}) {
 			skipped[step.SkippedBy.String()] = append(skipped[step.SkippedBy.String()], id)
 		}
-		if !step.Pause {
+		if step.Switches.Has(hold.Keep) {
+			kept = append(kept, id)
+		}
+		if !step.Switches.Has(hold.Pause) {
 			continue
 		}
-		if l.survey == nil { // without it, the report only loses detail
-			l.survey, _ = survey.Take(ctx, l.client, l.Tools, survey.Options{Namespace: id.Namespace})
-		}
-		paused := pauseOf(id, l.survey)
+		managers, _ := l.managers(ctx) // without them, the report only loses detail
+		paused := pauseOf(id, managers)
 		paused.Objects = owners.ReadManager(step.Object).Inventory.Len()
 		switch {
 		case !lock.NoHold:
@@ -90,6 +94,12 @@ func (l *locker) explain(ctx context.Context, lock *guard.Lock, plan *hold.Plan)
 		}
 	}
 
+	if len(kept) > 0 && !lock.NoHold {
+		l.out.detail("if Git drops %s, Flux leaves that behind", some(kept))
+	}
+	if unread := slices.DeleteFunc(slices.Clone(plan.Forbidden), func(id owners.ID) bool { return l.Tracks(id.GroupKind()) }); len(unread) > 0 && !lock.NoHold {
+		l.warn("you may not change %s, which the Pods need: if Git drops that, its prune fails until the unlock", some(unread))
+	}
 	for _, unheld := range plan.Unheld {
 		if unheld.LeftToWebhook {
 			l.out.detail("the webhook will pause %s", unheld.Manager)
@@ -109,6 +119,16 @@ func (l *locker) nameGaps(ctx context.Context, obj *unstructured.Unstructured, l
 			l.warn("Flux stays paused for %s after the lock expires, until you run: kubectl fluxguard unlock %s", id, id.Target())
 		}
 	}
+	for _, step := range plan.Steps {
+		if held := owners.IDOf(step.Object); held != id && !l.Tracks(held.GroupKind()) && !lock.Expires.IsZero() && !lock.NoHold {
+			l.warn("after the lock expires, Flux does not prune %s until you run: kubectl fluxguard unlock %s", held, id.Target())
+		}
+	}
+	if m := owners.ReadManager(obj); m.Inventory.Len() > 0 || id.Kind == owners.HelmRelease || id.Kind == owners.Kustomization {
+		l.warn("the lock on %s stops Flux, and does not cover its objects: people can still change and delete those. "+
+			"Lock them too, or their Namespace. To list them: kubectl fluxguard owners %s --children", id, id.Target())
+	}
+	l.nameCronJobs(ctx, obj, lock)
 	if parent := metav1.GetControllerOfNoCopy(obj); parent != nil {
 		l.warn("%s is deleted along with its controller, %s/%s: lock that too", id, parent.Kind, parent.Name)
 	}
@@ -116,11 +136,49 @@ func (l *locker) nameGaps(ctx context.Context, obj *unstructured.Unstructured, l
 		l.warn("a lock leaves status free, so %s moves on while its publisher runs: lock what deploys from it", id)
 	}
 	if id.IsNamespace() && slices.ContainsFunc(plan.Steps, func(step *hold.Step) bool {
-		return !step.Pause && guard.IsWorkload(step.Object.GroupVersionKind().GroupKind())
+		return step.Switches&(hold.Skip|hold.Pause) == hold.Skip && guard.IsWorkload(step.Object.GroupVersionKind().GroupKind())
 	}) {
 		l.warn("a Kustomization that skips workloads here still stalls if Git gives it a new one for %s", id)
 	}
 	l.namePrimary(ctx, id)
+}
+
+// nameCronJobs says what becomes of the Jobs of each CronJob under a lock.
+func (l *locker) nameCronJobs(ctx context.Context, obj *unstructured.Unstructured, lock *guard.Lock) {
+	kind := schema.GroupKind{Group: "batch", Kind: "CronJob"}
+	var cronJobs []*unstructured.Unstructured
+	if lock.Object.GroupKind() == kind {
+		cronJobs = append(cronJobs, obj)
+	} else if lock.Object.IsNamespace() { // whoever may not list them gets no hint
+		cronJobs, _ = l.client.List(ctx, kube.Query{Kind: kind, Namespace: lock.Object.Name})
+	}
+	for _, cronJob := range cronJobs {
+		id := owners.IDOf(cronJob)
+		suspended, _, _ := unstructured.NestedBool(cronJob.Object, "spec", "suspend")
+		switch banned := l.bannedImage(ctx, cronJob); {
+		case banned != "":
+			l.warn("the Jobs of %s will not start: %s is banned, and the lock keeps that image", id, banned)
+		case lock.Scope == guard.ScopeImages:
+		case suspended:
+			l.warn("%s starts no Jobs: it is suspended, and cannot be resumed until the unlock", id)
+		default:
+			l.out.detail("%s keeps starting Jobs, and cannot be suspended until the unlock", id)
+		}
+	}
+	if lock.Object.IsNamespace() {
+		l.out.detail("a Job that a person, a pipeline or a Helm hook creates here is refused")
+	}
+}
+
+// bannedImage returns an image of a workload that is poison, as far as the user may see.
+func (l *locker) bannedImage(ctx context.Context, workload *unstructured.Unstructured) string {
+	entries, err := l.poisonEntries(ctx)
+	for _, image := range guard.Images(workload) {
+		if err == nil && poison.BannedUntil(entries, []string{image.Reference}, l.namespaceLabels(ctx, workload.GetNamespace()), time.Now()) {
+			return image.Reference
+		}
+	}
+	return ""
 }
 
 // namePrimary points out that under Flagger another workload takes the traffic.

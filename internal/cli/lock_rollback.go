@@ -99,12 +99,15 @@ func (l *locker) checkExpiry(ctx context.Context, namespace string, lock *guard.
 	if err != nil {
 		return fmt.Errorf("%s, unless that is poison: %w", refusal, err)
 	}
-	var labels map[string]string
-	if home, _ := l.client.Get(ctx, owners.NamespaceID(namespace)); home != nil {
-		labels = home.GetLabels()
-	}
-	if abandoned := strings.Split(lock.Rollback, ","); !poison.BannedUntil(entries, abandoned, labels, lock.Expires) {
+	if abandoned := strings.Split(lock.Rollback, ","); !poison.BannedUntil(entries, abandoned, l.namespaceLabels(ctx, namespace), lock.Expires) {
 		return fmt.Errorf("%s: leave out --for and --until, or first run: kubectl fluxguard poison add %s", refusal, abandoned[0])
+	}
+	return nil
+}
+
+func (l *locker) namespaceLabels(ctx context.Context, name string) map[string]string {
+	if namespace, _ := l.client.Get(ctx, owners.NamespaceID(name)); namespace != nil {
+		return namespace.GetLabels()
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -36,7 +37,10 @@ type leftover struct {
 
 type locksReport struct {
 	report[lockRow]
-	Leftovers []leftover `json:"fluxV1Leftovers,omitempty"`
+	Protections []*guard.Protection `json:"protections,omitempty"`
+	// Resuming are unlocked, and stay paused until their parents have applied them.
+	Resuming  []owners.ID `json:"resuming,omitempty"`
+	Leftovers []leftover  `json:"fluxV1Leftovers,omitempty"`
 }
 
 func newLocksCommand(s *session) *cobra.Command {
@@ -44,7 +48,7 @@ func newLocksCommand(s *session) *cobra.Command {
 	var allNamespaces bool
 	cmd := &cobra.Command{
 		Use:   "locks",
-		Short: "List locks and what they pause",
+		Short: "List locks, what they pause, and protected objects",
 		Example: templates.Examples(`
 			# The locks of this namespace
 			kubectl fluxguard locks
@@ -92,9 +96,11 @@ func findLocks(ctx context.Context, c *cluster, namespace string) (*locksReport,
 	var managers *survey.Survey
 	for _, lock := range census.Locks {
 		row := lockRow{Lock: lock, Expired: !lock.Active(time.Now())}
-		for _, held := range census.Held[lock.Object] {
-			skip, paused := hold.HeldFor(held, lock.Object)
-			if skip {
+		reason := hold.ForLock(lock.Object)
+		for _, held := range census.Held[reason] {
+			switches := hold.HeldFor(held, reason)
+			paused := switches.Has(hold.Pause)
+			if switches.Has(hold.Skip) {
 				row.Skipped = append(row.Skipped, owners.IDOf(held))
 			}
 			if paused && managers == nil { // without it, the report only loses detail
@@ -105,6 +111,10 @@ func findLocks(ctx context.Context, c *cluster, namespace string) (*locksReport,
 			}
 		}
 		found.Items = append(found.Items, row)
+	}
+	found.Protections = census.Protections
+	for _, obj := range census.Resuming {
+		found.Resuming = append(found.Resuming, owners.IDOf(obj))
 	}
 	for _, obj := range census.FluxV1 {
 		id, annotations := owners.IDOf(obj), obj.GetAnnotations()
@@ -154,6 +164,15 @@ func printLocks(s *session, found *locksReport, allNamespaces, wide bool) error 
 	default:
 		s.tell("No locks found.")
 	}
+	if len(found.Protections) > 0 {
+		if len(found.Items) > 0 {
+			s.say("")
+		}
+		err = errors.Join(err, printProtections(s, found.Protections, allNamespaces))
+	}
+	for _, id := range found.Resuming {
+		s.warn("%s is unlocked, and stays paused until its parent has applied it. To see why: kubectl describe %s", id, id.Target())
+	}
 	for _, old := range found.Leftovers {
 		s.warn("%s has Flux v1's fluxcd.io/locked, which nothing enforces. To lock it: %s", old.Object, old.Command)
 	}
@@ -161,4 +180,18 @@ func printLocks(s *session, found *locksReport, allNamespaces, wide bool) error 
 		s.warn("%s", gap)
 	}
 	return err
+}
+
+func printProtections(s *session, protections []*guard.Protection, allNamespaces bool) error {
+	rows := [][]string{{"NAMESPACE", "PROTECTED", "DECLARED BY", "REASON"}}
+	for _, row := range protections {
+		id := row.Object
+		rows = append(rows, []string{id.Namespace, strings.ToLower(id.Kind) + "/" + id.Name, row.DeclaredBy.String(), row.Reason})
+	}
+	for i := range rows {
+		if !allNamespaces {
+			rows[i] = rows[i][1:]
+		}
+	}
+	return printTable(s.Out, rows)
 }

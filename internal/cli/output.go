@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/fluxguard/fluxguard/internal/text"
+	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 // choice is a flag that takes one of a few words.
@@ -99,6 +100,15 @@ func joined[Item fmt.Stringer](items []Item, separator string) string {
 		words[i] = item.String()
 	}
 	return strings.Join(words, separator)
+}
+
+// some names the first few objects, and counts the rest.
+func some(ids []owners.ID) string {
+	const shown = 4
+	if len(ids) <= shown {
+		return joined(ids, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", joined(ids[:shown], ", "), len(ids)-shown)
 }
 
 // progress returns a counter that is drawn on a terminal, and wiped when full.

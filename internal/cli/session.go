@@ -20,6 +20,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/config"
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/internal/survey"
 	"github.com/fluxguard/fluxguard/internal/text"
 )
 
@@ -43,6 +44,8 @@ type cluster struct {
 	// namespace is that of --namespace, or of the kubeconfig's context.
 	namespace         string
 	explicitNamespace bool
+	// surveyed is nil until a command first needs the managers.
+	surveyed *survey.Survey
 }
 
 func (s *session) tune(config *rest.Config) *rest.Config {

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/kubectl/pkg/util/templates"
@@ -35,21 +37,23 @@ func newShareCommand(s *session) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			verb, edit := "shared", share
-			if undo {
-				verb, edit = "is no longer shared", unshare
-			}
+			m := &mover{cluster: c, out: out, keeper: c.keeper("lifting holds")}
 			return objects.each(c, args, func(obj *unstructured.Unstructured) error {
-				written, err := write.write(cmd.Context(), c.client, obj, edit)
-				if err != nil {
+				if undo {
+					written, err := write.write(cmd.Context(), c.client, obj, unshare)
+					if err != nil {
+						return err
+					}
+					return out.done(written, "is no longer shared")
+				}
+				written, err := m.end(cmd.Context(), obj, share)
+				if written == nil {
 					return err
 				}
-				if contest, stalled := guard.RecordedContest(written); stalled && !undo && write.real() {
-					if err := c.client.RequestReconcile(cmd.Context(), contest.Claimant); err != nil {
-						s.warn("could not ask %s to reconcile: %s", contest.Claimant, describe(err))
-					}
+				if contest, stalled := guard.RecordedContest(written); stalled && write.real() {
+					c.wake(cmd.Context(), contest.Claimant)
 				}
-				return out.done(written, verb)
+				return errors.Join(err, out.done(written, "shared"))
 			})
 		},
 	}
@@ -65,7 +69,7 @@ func share(obj *unstructured.Unstructured) error {
 	return transfer.Edit(owners.Ref{}, nil)(obj)
 }
 
-func unshare(obj *unstructured.Unstructured) error { //nolint:unparam // a kube.Edit
+func unshare(obj *unstructured.Unstructured) error {
 	kube.SetLabel(obj, v1alpha1.SharedLabel, "")
 	return nil
 }

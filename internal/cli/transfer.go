@@ -4,14 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/kubectl/pkg/util/templates"
 
-	"github.com/fluxguard/fluxguard/internal/survey"
 	"github.com/fluxguard/fluxguard/internal/transfer"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
@@ -21,6 +20,7 @@ type transferFlags struct {
 	write       writeFlags
 	to          string
 	undo, force bool
+	wait        time.Duration
 }
 
 func newTransferCommand(s *session) *cobra.Command {
@@ -31,7 +31,7 @@ func newTransferCommand(s *session) *cobra.Command {
 		Long: templates.LongDesc(`
 			Name the one manager that may claim an object. The object is not recreated, and its old owner can neither take it back nor prune it.
 
-			Run it before you commit a move: until the new owner has taken a Namespace, nothing in it is pruned either.`),
+			Run it before you commit a move. The old owner is told to leave the object behind, and all that it lists in a Namespace, so neither side stalls. What the new owner does not take stays, and is reported as an orphan.`),
 		Example: templates.Examples(`
 			# Move a Namespace to another Kustomization
 			kubectl fluxguard transfer ns/shop --to ks/flux-system/tenants
@@ -44,7 +44,8 @@ func newTransferCommand(s *session) *cobra.Command {
 	f.write.addFlags(cmd)
 	cmd.Flags().StringVar(&f.to, "to", "", "The new owner, such as ks/flux-system/apps, hr/shop/pay or helm/shop/pay")
 	cmd.Flags().BoolVar(&f.undo, "undo", false, "Remove the record of a transfer")
-	cmd.Flags().BoolVar(&f.force, "force", false, "Name an owner that does not exist yet, or of a kind that fluxguard does not know")
+	cmd.Flags().BoolVar(&f.force, "force", false, "Name an owner that does not exist yet, or of a kind that fluxguard does not know; with --undo, let a waiting prune go ahead")
+	cmd.Flags().DurationVar(&f.wait, "wait", 0, "How long to wait for the move to finish, in order to report orphans and lift the holds that the webhook cannot")
 	cmd.MarkFlagsOneRequired("to", "undo")
 	cmd.MarkFlagsMutuallyExclusive("to", "undo")
 	return cmd
@@ -65,41 +66,13 @@ func (f *transferFlags) run(ctx context.Context, s *session, args []string) erro
 			return err
 		}
 	}
-	managers, err := survey.Take(ctx, c.client, c.Tools, survey.Options{Namespace: c.namespace})
-	if err != nil {
-		return err
-	}
-
-	// The new owner goes first, so that the old one finds the object taken.
-	sides := []owners.Ref{to}
-	failed := f.each(c, args, func(obj *unstructured.Unstructured) error {
-		var previous []owners.Ref
-		for _, claimant := range c.Tools.Assess(obj, managers).Claimants {
-			if claimant.Standing.Counts() && !claimant.Owner.Names(to) {
-				previous = append(previous, claimant.Owner)
-			}
-		}
-		moved, err := f.write.write(ctx, c.client, obj, transfer.Edit(to, previous))
-		if err != nil {
-			return err
-		}
-		sides = append(sides, previous...)
+	m := &mover{cluster: c, out: out, keeper: c.keeper("holding"), wait: f.wait}
+	return f.each(c, args, func(obj *unstructured.Unstructured) error {
 		if f.undo {
-			return out.done(moved, "is no longer transferred")
+			return m.undo(ctx, obj, f.force)
 		}
-		if err = out.done(moved, "transferred to "+to.String()); len(previous) > 0 {
-			out.detail("remove it from the manifests of %s, if you have not", joined(previous, ", "))
-		}
-		return err
+		return m.transfer(ctx, obj, to)
 	})
-	for i, side := range sides {
-		if f.write.real() && (failed == nil || len(sides) > 1) && slices.Index(sides, side) == i {
-			if err := c.client.RequestReconcile(ctx, side); err != nil {
-				s.warn("could not ask %s to reconcile: %s", side, describe(err))
-			}
-		}
-	}
-	return failed
 }
 
 // newOwner checks --to: a misspelt owner would keep every real one out.

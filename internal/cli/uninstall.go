@@ -30,7 +30,7 @@ func newUninstallCommand(s *session) *cobra.Command {
 		Use:   "uninstall",
 		Short: "Remove the webhook and lift every hold",
 		Long: templates.LongDesc(`
-			Remove the webhook configuration, lift every hold, and then remove the rest. Flux then applies Git to what was locked. Lock labels stay, and mean nothing until fluxguard is installed again.
+			Remove the webhook configuration, lift every hold, and then remove the rest. Flux then applies Git to what was locked, and may prune what was protected. The labels of locks and protections stay, and mean nothing until fluxguard is installed again.
 
 			It works while the webhook is down, and running it again finishes an uninstall that was interrupted.`),
 		Example: templates.Examples(`
@@ -76,7 +76,7 @@ func (f *uninstallFlags) run(ctx context.Context, s *session) error {
 		err = errors.Join(unread, installer.Delete(ctx, objects, true, func(change install.Change) {
 			s.say("%s %s (dry run)", change.Object, change.Action)
 		}))
-	case !f.yes && !s.confirm(fmt.Sprintf("Remove fluxguard from %s, and let Flux resume what it holds for %s?", c.rest.Host, text.Count(len(holds), "lock"))):
+	case !f.yes && !s.confirm(fmt.Sprintf("Remove fluxguard from %s, and lift the holds of %s?", c.rest.Host, holds)):
 		return errors.New("nothing was removed")
 	default:
 		err = remove(ctx, s, installer, removal, keeper, kinds)
@@ -113,8 +113,8 @@ func remove(ctx context.Context, s *session, installer *install.Cluster, removal
 }
 
 func sayLifted(s *session, holds hold.Holds, suffix string) {
-	for _, lock := range holds.Locks() {
-		s.say("%s for the lock on %s lifted%s", text.Count(len(holds[lock]), "hold"), lock, suffix)
+	for _, reason := range holds.Reasons() {
+		s.say("%s for %s lifted%s", text.Count(len(holds[reason]), "hold"), reason, suffix)
 	}
 }
 

@@ -97,5 +97,5 @@ func builtinTracked() []schema.GroupKind {
 	for _, kind := range []string{"Namespace", "ConfigMap", "Service", "PersistentVolumeClaim"} {
 		kinds = append(kinds, schema.GroupKind{Kind: kind})
 	}
-	return slices.Concat(kinds, FluxKinds(), []schema.GroupKind{owners.ExternalArtifactKind()})
+	return slices.Concat(kinds, FluxKinds(), []schema.GroupKind{owners.ExternalArtifactKind(), owners.CRDKind()})
 }

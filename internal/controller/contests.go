@@ -1,11 +1,11 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -13,6 +13,7 @@ import (
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/state"
+	"github.com/fluxguard/fluxguard/internal/transfer"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
@@ -37,7 +38,7 @@ func (t *term) reconcileContests(ctx context.Context, _ all) (time.Time, error) 
 			}
 		}
 	}
-	return time.Time{}, errors.Join(errs...)
+	return time.Time{}, errors.Join(append(errs, t.retryRefused(ctx, managers, recorded))...)
 }
 
 func (t *term) liveManager(ctx context.Context, ref owners.Ref) (*owners.Manager, error) {
@@ -49,21 +50,7 @@ func (t *term) open(ctx context.Context, contest guard.Contest) error {
 	if err != nil || claimant == nil || claimant.Ready {
 		return err
 	}
-	recorded, err := editRecord(ctx, t.Client, contest.Object, func(current *guard.Contest) *guard.Contest {
-		if current != nil {
-			return current
-		}
-		return &contest
-	})
-	if err != nil || !recorded {
-		return err
-	}
-	// An owner whose prune was refused before it was named may let go now.
-	owner, err := t.liveManager(ctx, contest.Owner)
-	if err != nil || owner == nil || owner.Failure == "" || guard.IsStalled(owner) {
-		return err
-	}
-	return t.Client.RequestReconcile(ctx, contest.Owner)
+	return editRecord(ctx, t.Client, contest.Object, func(current *guard.Contest) *guard.Contest { return cmp.Or(current, &contest) })
 }
 
 func (t *term) follow(ctx context.Context, contest guard.Contest, managers []*owners.Manager) error {
@@ -77,7 +64,7 @@ func (t *term) follow(ctx context.Context, contest guard.Contest, managers []*ow
 	if waiting(find(contest.Claimant)) {
 		owner := find(contest.Owner)
 		id, _ := guardedID(contest.Object)
-		free := contest.LetGo || owner != nil && (owner.Deleting || owner.Dropped(id) || owner.WaitsFor(contest.Claimant, managers))
+		free := contest.LetGo || owner != nil && (owner.Deleting || owner.Dropped(id) || guard.HasLeftBehind(owner, id) || owner.WaitsFor(contest.Claimant, managers))
 		if !free || t.nudged[contest.Object] {
 			return nil
 		}
@@ -94,19 +81,12 @@ func (t *term) follow(ctx context.Context, contest guard.Contest, managers []*ow
 		return err
 	}
 	delete(t.nudged, contest.Object)
-	cleared, err := editRecord(ctx, t.Client, contest.Object, func(current *guard.Contest) *guard.Contest {
+	return editRecord(ctx, t.Client, contest.Object, func(current *guard.Contest) *guard.Contest {
 		if current != nil && current.Claimant == contest.Claimant {
 			return nil
 		}
 		return current
 	})
-	errs := []error{err}
-	for _, m := range managers {
-		if cleared && !guard.IsStalled(m) && strings.Contains(m.Failure, contest.Claimant.String()) {
-			errs = append(errs, t.Client.RequestReconcile(ctx, m.Ref()))
-		}
-	}
-	return errors.Join(errs...)
 }
 
 // endTransfer removes the record of a transfer whose owner has taken the object
@@ -119,8 +99,7 @@ func (t *term) endTransfer(ctx context.Context, id owners.ID, owner *owners.Mana
 	_, err = t.Client.Mutate(ctx, obj, func(obj *unstructured.Unstructured) error {
 		taken := slices.ContainsFunc(t.Config.Tools.Claims(obj), func(c owners.Claim) bool { return !c.Foreign && c.Is(owner) })
 		if named, _ := owners.TransferOf(obj); taken && named.Names(owner.Ref()) {
-			kube.SetAnnotation(obj, v1alpha1.OwnerAnnotation, "")
-			kube.SetLabel(obj, v1alpha1.TransferredLabel, "")
+			return transfer.Edit(owners.Ref{}, nil)(obj)
 		}
 		return nil
 	})
@@ -129,8 +108,7 @@ func (t *term) endTransfer(ctx context.Context, id owners.ID, owner *owners.Mana
 
 // RecordLetGo notes on a contested object that its owner has tried to prune it.
 func RecordLetGo(ctx context.Context, client *kube.Client, contest guard.Contest) error {
-	_, err := editRecord(ctx, client, contest.Object, func(*guard.Contest) *guard.Contest { return &contest })
-	return err
+	return editRecord(ctx, client, contest.Object, func(*guard.Contest) *guard.Contest { return &contest })
 }
 
 // guardedID is false for the kinds that carry no record.
@@ -144,16 +122,16 @@ func guardedID(object owners.Ref) (owners.ID, bool) {
 }
 
 // editRecord changes the contest on an object, where nil means none.
-func editRecord(ctx context.Context, client *kube.Client, object owners.Ref, edit func(*guard.Contest) *guard.Contest) (changed bool, err error) {
+func editRecord(ctx context.Context, client *kube.Client, object owners.Ref, edit func(*guard.Contest) *guard.Contest) error {
 	id, guarded := guardedID(object)
 	if !guarded {
-		return false, nil
+		return nil
 	}
 	obj, err := client.Get(ctx, id)
 	if obj == nil {
-		return false, err
+		return err
 	}
-	after, err := client.Mutate(ctx, obj, func(obj *unstructured.Unstructured) (err error) {
+	_, err = client.Mutate(ctx, obj, func(obj *unstructured.Unstructured) (err error) {
 		var current *guard.Contest
 		if contest, found := guard.RecordedContest(obj); found {
 			current = &contest
@@ -165,5 +143,5 @@ func editRecord(ctx context.Context, client *kube.Client, object owners.Ref, edi
 		kube.SetAnnotation(obj, v1alpha1.ContestedByAnnotation, string(record))
 		return err
 	})
-	return err == nil && after.GetResourceVersion() != obj.GetResourceVersion(), err
+	return err
 }

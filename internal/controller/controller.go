@@ -34,24 +34,36 @@ type all struct{}
 // term is one spell of leadership.
 type term struct {
 	*Controller
-	locks    *loop[owners.ID]
+	holds    *loop[owners.Reason]
 	contests *loop[all]
 	filters  *loop[all]
 	statuses *loop[poisonStatus]
 	// nudged are the contests whose claimant has been told that the way is free.
 	nudged map[owners.Ref]bool
+	// refusals has, for each manager that fluxguard has refused, what stood in its way when it last tried.
+	refusals map[owners.Ref]string
+	waits    waits
 }
 
-func (t *term) LockChanged(id owners.ID) { t.locks.queue.Add(id) }
-func (t *term) ContestChanged()          { t.contests.queue.Add(all{}) }
+func (t *term) ReasonChanged(reason owners.Reason) { t.holds.queue.Add(reason) }
+func (t *term) ContestChanged()                    { t.contests.queue.Add(all{}) }
+
+func (t *term) ManagerChanged(manager owners.Ref) {
+	for _, reason := range t.waits.on(manager) {
+		t.ReasonChanged(reason)
+	}
+}
 
 // FilterChanged merges a burst: each pass reads the whole list.
 func (t *term) FilterChanged() { t.filters.queue.AddAfter(all{}, 100*time.Millisecond) }
 
 // Run works until ctx ends. The state must have synced.
 func (c *Controller) Run(ctx context.Context) {
-	t := &term{Controller: c, nudged: map[owners.Ref]bool{}}
-	t.locks = newLoop("locks", t.reconcileLock)
+	t := &term{
+		Controller: c, nudged: map[owners.Ref]bool{}, refusals: map[owners.Ref]string{},
+		waits: waits{managers: map[owners.Reason][]owners.Ref{}, told: map[owners.Reason][]string{}},
+	}
+	t.holds = newLoop("holds", t.reconcileHolds)
 	t.contests = newLoop("contests", t.reconcileContests)
 	t.filters = newLoop("filters", t.reconcileFilters)
 	t.statuses = newLoop("poison status", t.reportStatus)
@@ -60,16 +72,13 @@ func (c *Controller) Run(ctx context.Context) {
 	defer c.State.Observe(nil)
 	t.FilterChanged()
 	t.ContestChanged()
-	for _, lock := range c.State.Locks() {
-		t.LockChanged(lock.Object)
-	}
-	for lock := range c.State.Holds() {
-		t.LockChanged(lock)
+	for _, reason := range c.State.Reasons() {
+		t.ReasonChanged(reason)
 	}
 
 	var workers sync.WaitGroup
 	for range 4 {
-		workers.Go(func() { t.locks.work(ctx, c.Log) })
+		workers.Go(func() { t.holds.work(ctx, c.Log) })
 	}
 	workers.Go(func() { t.contests.work(ctx, c.Log) })
 	workers.Go(func() { t.filters.work(ctx, c.Log) })

@@ -188,7 +188,7 @@ func (p *pass) reportAll(selection Selection, subjects []*subject) ([]Report, er
 }
 
 func (s *subject) report(outcomes map[owners.ID]outcome) Report {
-	report := Report{Manager: s.Ref(), Revision: s.revision, Suspended: s.paused(), Cause: s.pending}
+	report := Report{Manager: s.Ref(), Revision: s.revision, Suspended: s.Paused, Cause: s.pending}
 	if s.object != nil {
 		report.Object = &corev1.ObjectReference{
 			APIVersion: s.object.GetAPIVersion(), Kind: s.ID.Kind, Namespace: s.ID.Namespace, Name: s.ID.Name, UID: s.UID,

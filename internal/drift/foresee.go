@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/compare"
+	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -28,7 +29,7 @@ func (p *pass) foresee(ctx context.Context, next *plan, pr *probe) (write, error
 	case pr.err != nil || optOut(pr, false) != "":
 		return write{}, pr.err
 	case pr.wanted == nil:
-		return p.foreseePrune(ctx, pr), nil
+		return p.foreseePrune(ctx, next, pr), nil
 	case pr.encrypted && pr.live != nil:
 		return write{note: "not compared: it is encrypted with SOPS"}, nil
 	case pr.live != nil:
@@ -115,13 +116,14 @@ func (next *plan) alsoRemoved(pr *probe, local []compare.Difference) []compare.D
 	})
 }
 
-func (p *pass) foreseePrune(ctx context.Context, pr *probe) write {
+func (p *pass) foreseePrune(ctx context.Context, next *plan, pr *probe) write {
 	if pr.live == nil {
 		return write{}
 	}
-	kept := says(pr.live, "helm.sh/resource-policy", "keep")
+	live := hold.Without(pr.live, hold.ForLock(next.unlocking))
+	kept := says(live, owners.HelmPolicyKey, "keep")
 	if pr.of.ID.Kind == owners.Kustomization {
-		kept = !pr.marked() || says(pr.live, pruneKey, "disabled")
+		kept = !pr.marked() || says(live, owners.PruneKey, "disabled")
 	}
 	if kept {
 		return write{}

@@ -79,7 +79,7 @@ func storageOf(s *subject) (owners.Ref, error) {
 	return owners.Ref{
 		Kind:      owners.Helm,
 		Namespace: cmp.Or(used, spec.StorageNamespace, s.ID.Namespace),
-		Name:      cmp.Or(s.Release.Name, spec.Release(s.object).Name),
+		Name:      cmp.Or(s.Release.Name, render.ReleaseOf(s.object).Name),
 	}, err
 }
 

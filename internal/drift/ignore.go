@@ -10,14 +10,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
-	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/render"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 const (
 	ssaKey   = "kustomize.toolkit.fluxcd.io/ssa"
-	pruneKey = "kustomize.toolkit.fluxcd.io/prune"
 	forceKey = "kustomize.toolkit.fluxcd.io/force"
 )
 
@@ -96,7 +94,7 @@ func says(object *unstructured.Unstructured, key, value string) bool {
 	label, _, _ := unstructured.NestedString(object.Object, "metadata", "labels", key)
 	annotation, _, _ := unstructured.NestedString(object.Object, "metadata", "annotations", key)
 	if key == owners.SkipKey && label != "" {
-		if hold, _ := v1alpha1.HoldOf(object); hold.Skip != nil {
+		if hold, _ := owners.HoldsOf(object); hold.Skip != nil {
 			label = ptr.Deref(hold.Skip.Was, "")
 		}
 	}

@@ -82,7 +82,7 @@ func (p *pass) loadKustomization(ctx context.Context, s *subject) error {
 func pendingOf(s *subject, revision string) string {
 	applied, _, _ := unstructured.NestedString(s.object.Object, "status", "lastAppliedRevision")
 	observed, found, _ := unstructured.NestedInt64(s.object.Object, "status", "observedGeneration")
-	if s.paused() {
+	if s.Paused {
 		observed++ // Suspending is itself a change, and may not have been observed.
 	}
 	switch {

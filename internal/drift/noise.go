@@ -48,6 +48,9 @@ func isOurs(pr *probe, d compare.Difference) bool {
 	if strings.HasPrefix(key, "fluxguard.io/") {
 		return true
 	}
+	if key == owners.PruneKey || key == owners.OperatorPruneKey || key == owners.HelmPolicyKey {
+		return d.Writer.Manager == v1alpha1.FieldManager
+	}
 	isSwitch := d.Pointer == "/spec/suspend" || strings.HasSuffix(key, "/reconcile")
 	return isSwitch && (d.Writer.Manager == v1alpha1.FieldManager || pr.live.GetLabels()[v1alpha1.HeldLabel] != "")
 }

@@ -22,6 +22,8 @@ type PreviewOptions struct {
 	Charts *chartrepo.Client
 	// Values are laid over those of the selected release.
 	Values map[string]any
+	// Unlocking, if set, is a locked object whose lock counts as lifted.
+	Unlocking owners.ID
 }
 
 // plan is a manager in a preview: what it will want, and what it had before.
@@ -33,6 +35,7 @@ type plan struct {
 	// chartVersion is that of the installed release.
 	chartVersion string
 	notes        []string
+	unlocking    owners.ID
 }
 
 // Preview returns, for each selected manager, what its next apply would do to
@@ -46,6 +49,9 @@ func (c *Checker) Preview(ctx context.Context, selection Selection, options Prev
 	if len(subjects) == 0 && !slices.ContainsFunc(selection.Targets, owners.ID.IsNamespace) {
 		return nil, errors.New("no Kustomization, HelmRelease or Helm release manages the target")
 	}
+	if options.Unlocking != (owners.ID{}) {
+		subjects = p.widenForUnlock(ctx, subjects, options.Unlocking)
+	}
 	p.planned = map[owners.ID]*unstructured.Unstructured{}
 	known := map[owners.ID]bool{}
 	for _, s := range subjects {
@@ -53,7 +59,7 @@ func (c *Checker) Preview(ctx context.Context, selection Selection, options Prev
 	}
 	var sections []changeset.Section
 	for i := 0; i < len(subjects); i++ {
-		next := &plan{subject: subjects[i], before: map[owners.ID]*item{}}
+		next := &plan{subject: subjects[i], before: map[owners.ID]*item{}, unlocking: options.Unlocking}
 		section := changeset.Section{Title: next.Ref().String()}
 		if err := p.loadPlan(ctx, next, options); err != nil {
 			section.Errors = []string{next.secrets.Text(err.Error())}
@@ -61,6 +67,9 @@ func (c *Checker) Preview(ctx context.Context, selection Selection, options Prev
 			for _, child := range p.previewPlan(ctx, next, &section) {
 				if !known[child.ID] {
 					known[child.ID], subjects = true, append(subjects, child)
+				} else if next.leadsTo == child.ID {
+					j := slices.IndexFunc(subjects, func(s *subject) bool { return s.ID == child.ID })
+					child.covers, subjects[j] = subjects[j].covers, child
 				}
 			}
 		}
@@ -152,7 +161,8 @@ func (p *pass) previewPlan(ctx context.Context, next *plan, section *changeset.S
 // reached returns the manager that an object is, with its new spec, if that
 // spec or its values change, or its source is the working copy.
 func (p *pass) reached(ctx context.Context, pr *probe, changed bool) *subject {
-	if pr.of.covers != nil || pr.wanted == nil || pr.err != nil || !isManager(pr.id) || pr.id.Kind != owners.Kustomization && pr.id.Kind != owners.HelmRelease {
+	followed := pr.of.covers == nil || pr.of.leadsTo == pr.id
+	if !followed || pr.wanted == nil || pr.err != nil || !isManager(pr.id) || pr.id.Kind != owners.Kustomization && pr.id.Kind != owners.HelmRelease {
 		return nil
 	}
 	object := pr.wanted.DeepCopy()

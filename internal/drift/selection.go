@@ -56,21 +56,25 @@ func (p *pass) managerOfRelease(ctx context.Context, release owners.Ref) *subjec
 	return plainRelease(release)
 }
 
-// subjects resolves a selection to managers. One that was selected twice covers both parts.
+// withSubject adds a manager. One that is added twice covers both parts.
+func withSubject(subjects []*subject, s *subject, covers func(owners.ID) bool) []*subject {
+	i := slices.IndexFunc(subjects, func(other *subject) bool { return other.ID == s.ID })
+	switch {
+	case i < 0:
+		s.covers, subjects = covers, append(subjects, s)
+	case covers == nil:
+		subjects[i].covers = nil
+	case subjects[i].covers != nil:
+		earlier := subjects[i].covers
+		subjects[i].covers = func(id owners.ID) bool { return earlier(id) || covers(id) }
+	}
+	return subjects
+}
+
+// subjects resolves a selection to managers.
 func (p *pass) subjects(ctx context.Context, selection Selection) ([]*subject, error) {
 	var subjects []*subject
-	add := func(s *subject, covers func(owners.ID) bool) {
-		i := slices.IndexFunc(subjects, func(other *subject) bool { return other.ID == s.ID })
-		switch {
-		case i < 0:
-			s.covers, subjects = covers, append(subjects, s)
-		case covers == nil:
-			subjects[i].covers = nil
-		case subjects[i].covers != nil:
-			earlier := subjects[i].covers
-			subjects[i].covers = func(id owners.ID) bool { return earlier(id) || covers(id) }
-		}
-	}
+	add := func(s *subject, covers func(owners.ID) bool) { subjects = withSubject(subjects, s, covers) }
 	if len(selection.Targets) == 0 {
 		err := p.selectNamespace(ctx, selection.Namespace, true, add)
 		return subjects, err

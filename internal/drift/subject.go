@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"strings"
 
 	"github.com/fluxcd/pkg/ssa/jsondiff"
 	"github.com/fluxcd/pkg/ssa/normalize"
@@ -26,6 +25,8 @@ type subject struct {
 	// covers picks the objects of interest. Nil means all, and then the managers
 	// among them are followed.
 	covers func(owners.ID) bool
+	// leadsTo is a manager that is followed all the same.
+	leadsTo owners.ID
 
 	// fieldManager writes the objects, and marks them with label=labelValue.
 	fieldManager      string
@@ -63,16 +64,6 @@ func subjectOf(object *unstructured.Unstructured) *subject {
 func (s *subject) isHelm() bool { return s.ID.Kind == owners.Helm || s.ID.Kind == owners.HelmRelease }
 
 func (s *subject) wants(id owners.ID) bool { return s.covers == nil || s.covers(id) }
-
-// paused counts our holds too: either way, nothing is being corrected.
-func (s *subject) paused() bool {
-	if s.object == nil {
-		return false
-	}
-	kind, _ := owners.FindManagerKind(s.ID.Kind)
-	suspended, _, _ := unstructured.NestedBool(s.object.Object, "spec", "suspend")
-	return suspended || strings.EqualFold(s.object.GetAnnotations()[kind.PauseAnnotation], "disabled")
-}
 
 // desired is what a manager wants. It is kept from pass to pass for as long as
 // the fingerprint of its inputs stays the same.

@@ -103,8 +103,7 @@ func (p *pass) renderUpgrade(ctx context.Context, next *plan, load func() (*char
 			loaded.Metadata.Version = next.chartVersion
 		}
 		output, err = render.HelmRelease(ctx, next.object, loaded, p.lookup, release)
-		spec, _ := render.Spec[render.HelmReleaseSpec](next.object) // HelmRelease has reported any error.
-		release = spec.Release(next.object)
+		release = render.ReleaseOf(next.object)
 		ssautil.SetCommonMetadata(output.Objects,
 			map[string]string{"helm.toolkit.fluxcd.io/name": next.ID.Name, "helm.toolkit.fluxcd.io/namespace": next.ID.Namespace}, nil)
 	}

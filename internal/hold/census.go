@@ -17,11 +17,14 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
-// Census is every lock and hold that a user can see.
+// Census is every lock, protection and pause that a user can see.
 type Census struct {
-	Locks []*guard.Lock
-	// Held has the held objects by the lock that they are held for.
-	Held map[owners.ID][]owners.Object
+	Locks       []*guard.Lock
+	Protections []*guard.Protection
+	// Held has the paused and skipped objects, by the reason that they are held for.
+	Held map[owners.Reason][]owners.Object
+	// Resuming are the managers that stay paused, after an unlock, until their parents have applied.
+	Resuming []owners.Object
 	// FluxV1 are the objects that have only Flux v1's lock annotation.
 	FluxV1 []owners.Object
 	// Unreadable names the kinds that could not be listed.
@@ -30,7 +33,7 @@ type Census struct {
 
 // TakeCensus looks through some kinds, in one namespace or, if that is empty, in all.
 func TakeCensus(ctx context.Context, client *kube.Client, tables config.Config, kinds []kube.Kind, namespace string) (*Census, error) {
-	census := &Census{Held: map[owners.ID][]owners.Object{}}
+	census := &Census{Held: map[owners.Reason][]owners.Object{}}
 	var mu sync.Mutex
 	seen := map[owners.ID]bool{}
 	visit := func(obj owners.Object) {
@@ -38,7 +41,7 @@ func TakeCensus(ctx context.Context, client *kube.Client, tables config.Config, 
 		defer mu.Unlock()
 		if id := owners.IDOf(obj); !seen[id] {
 			seen[id] = true
-			census.add(obj, tables.Tools, namespace == "" || id.Home() == namespace)
+			census.add(obj, tables.Tools, namespace)
 		}
 	}
 
@@ -57,11 +60,12 @@ func TakeCensus(ctx context.Context, client *kube.Client, tables config.Config, 
 	}
 	err := group.Wait()
 
-	byName := func(a, b owners.Object) int {
-		return strings.Compare(owners.IDOf(a).InventoryID(), owners.IDOf(b).InventoryID())
-	}
+	slices.SortFunc(census.Protections, func(a, b *guard.Protection) int {
+		return strings.Compare(a.Object.InventoryID(), b.Object.InventoryID())
+	})
 	slices.SortFunc(census.Locks, func(a, b *guard.Lock) int { return strings.Compare(a.Object.InventoryID(), b.Object.InventoryID()) })
 	slices.SortFunc(census.FluxV1, byName)
+	slices.SortFunc(census.Resuming, byName)
 	for _, held := range census.Held {
 		slices.SortFunc(held, byName)
 	}
@@ -88,24 +92,35 @@ func eachCandidate(ctx context.Context, client *kube.Client, kind kube.Kind, nam
 		return nil
 	case slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet", "CronJob", owners.HelmRelease}, kind.Kind):
 		return each(namespace, "") // Flux v1 could lock these, and did so with an annotation
-	case guard.IsWorkload(kind.GroupKind) || slices.Contains(config.FluxKinds(), kind.GroupKind):
-		if err := each(namespace, v1alpha1.HeldLabel); err != nil {
+	}
+	labels := []string{v1alpha1.LockedLabel, v1alpha1.ProtectedLabel}
+	if guard.IsWorkload(kind.GroupKind) || kind.GroupKind == owners.NamespaceID("").GroupKind() || slices.Contains(config.FluxKinds(), kind.GroupKind) {
+		labels = append(labels, v1alpha1.HeldLabel)
+	}
+	for _, label := range labels {
+		if err := each(namespace, label); err != nil {
 			return err
 		}
 	}
-	return each(namespace, v1alpha1.LockedLabel)
+	return nil
 }
 
-func (c *Census) add(obj owners.Object, tools owners.Tools, inScope bool) {
-	record, _ := v1alpha1.HoldOf(obj)
-	for _, encoded := range slices.Compact(slices.Sorted(slices.Values(record.Locks()))) {
-		if lock, err := owners.ParseInventoryID(encoded); err == nil {
-			c.Held[lock] = append(c.Held[lock], obj)
-		}
+func (c *Census) add(obj owners.Object, tools owners.Tools, namespace string) {
+	inScope := func(id owners.ID) bool { return namespace == "" || id.Home() == namespace }
+	holds, _ := owners.HoldsOf(obj) // check reports a record that is unreadable
+	for _, reason := range holds.Reasons() {
+		c.Held[reason] = append(c.Held[reason], obj)
+	}
+	if holds.Resume != nil && slices.ContainsFunc(holds.Reasons(), func(r owners.Reason) bool { return inScope(r.Object) }) {
+		c.Resuming = append(c.Resuming, obj)
+	}
+	id := owners.IDOf(obj)
+	if protection := guard.ReadProtection(obj, tools); protection != nil && inScope(id) {
+		c.Protections = append(c.Protections, protection)
 	}
 	annotations := obj.GetAnnotations()
 	switch lock := guard.ReadLock(obj, tools); {
-	case !inScope:
+	case !inScope(id):
 	case lock != nil:
 		c.Locks = append(c.Locks, lock)
 	case annotations["fluxcd.io/locked"] == "true" || annotations["flux.weave.works/locked"] == "true":

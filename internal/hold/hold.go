@@ -1,28 +1,53 @@
-// Package hold takes and lifts locks together with their holds.
+// Package hold sets and lifts holds. A hold is a switch of Flux or Helm that is
+// on for a list of reasons: locks, transfers and protections.
 //
-// A bare denial stalls or damages what Flux manages around a locked object, so
-// a lock also pauses the least of Flux that it can. Each held object records
-// its locks and the value that the hold replaced. [Keeper.Sync] derives the
-// holds from the lock as it stands, so that whoever runs it next, plugin or
-// controller, finishes what an interrupted run began.
+// A bare denial stalls or damages what Flux manages around an object, so each
+// reason also tells the least of Flux that it can to keep away. A held object
+// records its reasons and the value that the hold replaced. [Keeper.Sync]
+// derives the holds from the reason as it stands, so that whoever runs it next,
+// plugin or controller, finishes what an interrupted run began.
 package hold
 
 import (
 	"context"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
-// Keeper keeps holds true to their locks.
+// Keeper keeps holds true to their reasons.
 type Keeper struct {
 	Client *kube.Client
 	Tools  owners.Tools
 	Now    func() time.Time
 	// MayPause reports whether a lock may newly pause a manager.
 	MayPause func(ctx context.Context, lock *guard.Lock, manager owners.ID) (bool, error)
+	// Reaches, if set, reports whether the client may read and patch a kind.
+	Reaches func(schema.GroupKind) bool
+	// Surveyed, if set, returns a manager with the inventory that only Helm's
+	// Secrets have. known is false if the manager could not be looked for.
+	Surveyed func(context.Context, owners.Ref) (m *owners.Manager, known bool)
+	// ResumeNow ends a pause without waiting for the parent to apply.
+	ResumeNow bool
 	// Progress, if set, is told how many objects of a batch are written.
 	Progress func(done, total int)
+}
+
+func (k *Keeper) reaches(kind schema.GroupKind) bool { return k.Reaches == nil || k.Reaches(kind) }
+
+// ForLock returns the reason that the lock on an object is.
+func ForLock(id owners.ID) owners.Reason { return owners.Reason{Kind: owners.ForLock, Object: id} }
+
+// ForTransfer returns the reason that the transfer of an object is.
+func ForTransfer(id owners.ID) owners.Reason {
+	return owners.Reason{Kind: owners.ForTransfer, Object: id}
+}
+
+// ForProtection returns the reason that the protection of an object is.
+func ForProtection(id owners.ID) owners.Reason {
+	return owners.Reason{Kind: owners.ForProtection, Object: id}
 }

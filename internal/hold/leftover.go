@@ -1,95 +1,116 @@
 package hold
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/internal/text"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
-// Holds are the held objects of a cluster, by the lock that they are held for.
-type Holds map[owners.ID][]*unstructured.Unstructured
+// Holds are the held objects of a cluster, by the reason that they are held for.
+type Holds map[owners.Reason][]*unstructured.Unstructured
 
-// Locks returns the locks in a stable order.
-func (h Holds) Locks() []owners.ID {
-	locks := make([]owners.ID, 0, len(h))
-	for lock := range h {
-		locks = append(locks, lock)
-	}
-	slices.SortFunc(locks, func(a, b owners.ID) int { return strings.Compare(a.String(), b.String()) })
-	return locks
+// Reasons returns the reasons in a stable order.
+func (h Holds) Reasons() []owners.Reason {
+	return slices.SortedFunc(maps.Keys(h), owners.Reason.Compare)
 }
 
-// All finds holds by their own label, so also those whose lock is gone. With
-// an error, it still returns what it could read.
-func (k *Keeper) All(ctx context.Context, kinds []kube.Kind) (Holds, error) {
-	found, errs := make([][]*unstructured.Unstructured, len(kinds)), make([]error, len(kinds))
+// String counts the reasons, as in "2 locks and 1 protection".
+func (h Holds) String() string {
+	counts := map[owners.ReasonKind]int{}
+	for reason := range h {
+		counts[reason.Kind]++
+	}
+	parts := []string{text.Count(counts[owners.ForLock], "lock")}
+	for _, kind := range []owners.ReasonKind{owners.ForTransfer, owners.ForProtection} {
+		if counts[kind] > 0 {
+			parts = append(parts, text.Count(counts[kind], string(kind)))
+		}
+	}
+	return strings.Join(parts, " and ")
+}
+
+// keptLabels select the objects with an opt-out of ours. Format 1 had only the second.
+func keptLabels() []string { return []string{v1alpha1.KeptLabel, v1alpha1.TransferredLabel} }
+
+// list returns the objects of some kinds that have any of some labels, each
+// once, and an error for each kind that could not be listed.
+func (k *Keeper) list(ctx context.Context, kinds []schema.GroupKind, namespace string, labels []string) ([]*unstructured.Unstructured, []error) {
+	var mu sync.Mutex
+	found, errs := map[owners.ID]*unstructured.Unstructured{}, make([]error, len(kinds))
+	collect := func(obj *unstructured.Unstructured) {
+		mu.Lock()
+		defer mu.Unlock()
+		found[owners.IDOf(obj)] = obj
+	}
 	var group errgroup.Group
 	group.SetLimit(parallelLists)
 	for i, kind := range kinds {
 		group.Go(func() error {
-			found[i], errs[i] = k.Client.List(ctx, kube.Query{Kind: kind.GroupKind, Labels: v1alpha1.HeldLabel})
+			for _, label := range labels {
+				errs[i] = cmp.Or(errs[i], k.Client.Each(ctx, kube.Query{Kind: kind, Namespace: namespace, Labels: label}, collect))
+			}
 			return nil
 		})
 	}
 	_ = group.Wait() // the errors are in errs
+	return slices.SortedFunc(maps.Values(found), byName), errs
+}
 
+// All finds holds by their own labels, so also those whose reason is gone. With
+// an error, it still returns what it could read.
+func (k *Keeper) All(ctx context.Context, kinds []kube.Kind) (Holds, error) {
+	objects, errs := k.list(ctx, kube.GroupKinds(kinds), "", append(keptLabels(), v1alpha1.HeldLabel))
 	holds := Holds{}
-	for _, obj := range slices.Concat(found...) {
-		if isCopy(obj) {
-			continue
-		}
-		record, err := v1alpha1.HoldOf(obj)
+	for _, obj := range objects {
+		record, err := readHolds(obj)
 		if err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", owners.IDOf(obj), err))
 		}
-		for _, encoded := range slices.Compact(slices.Sorted(slices.Values(record.Locks()))) {
-			lock, err := owners.ParseInventoryID(encoded)
-			if err != nil {
-				errs = append(errs, fmt.Errorf("%s: %w", owners.IDOf(obj), err))
-				continue
-			}
-			holds[lock] = append(holds[lock], obj)
+		for _, reason := range record.Reasons() {
+			holds[reason] = append(holds[reason], obj)
 		}
 	}
 	return holds, errors.Join(errs...)
 }
 
-// isCopy finds the label without its record, as Kubernetes copies it to a held
-// Service's Endpoints, and kubectl expose to a held Deployment's Service.
-func isCopy(obj *unstructured.Unstructured) bool {
-	holders := owners.Key{Label: v1alpha1.HeldLabel}.Holders(obj)
-	return len(holders) == 1 && (holders[0] == "kube-controller-manager" || holders[0] == "kubectl-expose")
-}
-
-// Needed reports whether a lock still has a use for its holds.
-func (k *Keeper) Needed(ctx context.Context, lock owners.ID) (bool, error) {
-	obj, err := k.Client.Get(ctx, lock)
+// Needed reports whether a reason still has a use for its holds.
+func (k *Keeper) Needed(ctx context.Context, reason owners.Reason) (bool, error) {
+	obj, err := k.Client.Get(ctx, reason.Object)
 	if obj == nil {
 		return false, err
 	}
-	return pendingUntil(obj).After(k.Now()) || k.wantsHolds(obj, guard.ReadLock(obj, k.Tools)), nil
+	if reason.Kind == owners.ForLock {
+		return pendingUntil(obj).After(k.Now()) || k.wantsHolds(obj, guard.ReadLock(obj, k.Tools)), nil
+	}
+	plan, err := k.planFor(ctx, reason, obj)
+	return err == nil && plan.Unfinished(), err
 }
 
-// Lift lifts holds whether or not their locks stand. One failure does not stop the rest.
+// Lift lifts holds at once, whether or not their reasons stand. One failure does not stop the rest.
 func (k *Keeper) Lift(ctx context.Context, holds Holds) (*Outcome, error) {
-	outcome := &Outcome{}
+	outcome, atOnce := &Outcome{}, *k
+	atOnce.ResumeNow = true
 	var errs []error
-	for _, lock := range holds.Locks() {
-		var steps []*Step
-		for _, obj := range holds[lock] {
-			steps = append(steps, &Step{Object: obj})
+	for _, reason := range holds.Reasons() {
+		errs = append(errs, atOnce.converge(ctx, reason, newPlan(holds[reason]...), nil, outcome))
+		for _, id := range outcome.Forbidden {
+			errs = append(errs, fmt.Errorf("hold on %s: you may not patch it", id))
 		}
-		errs = append(errs, k.write(ctx, lock, steps, outcome))
 	}
 	return outcome, errors.Join(errs...)
 }

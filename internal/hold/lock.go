@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -57,6 +59,49 @@ func (k *Keeper) Edit(order *Order) kube.Edit {
 	}
 }
 
+// ExtendEdit returns the write that moves a lock's expiry later, and changes nothing else.
+func (k *Keeper) ExtendEdit(by time.Duration, user string, force bool) kube.Edit {
+	return func(obj *unstructured.Unstructured) error {
+		switch current := guard.ReadLock(obj, k.Tools); {
+		case current == nil:
+			return errors.New("it is not locked")
+		case !current.Active(k.Now()):
+			return fmt.Errorf("its lock expired at %s: lock it again", current.Expires.UTC().Format(time.RFC3339))
+		case current.Declared():
+			return fmt.Errorf("its lock is declared in the manifests of %s: change it there", current.DeclaredBy)
+		case current.Expires.IsZero():
+			return fmt.Errorf("it is %s, and that does not expire", current)
+		default:
+			if err := k.mayReplace(obj, user, force); err != nil {
+				return err
+			}
+			kube.SetAnnotation(obj, v1alpha1.LockExpiresAnnotation, current.Expires.Add(by).UTC().Format(time.RFC3339))
+			return nil
+		}
+	}
+}
+
+// Dropped names each setting of a lock that replacing it with another would lose.
+func Dropped(old, replacement *guard.Lock) []string {
+	var dropped []string
+	if old.Scope == guard.ScopeImages && replacement.Scope != guard.ScopeImages {
+		dropped = append(dropped, "--images-only")
+	}
+	if lost := slices.DeleteFunc(slices.Clone(old.Allow), func(name string) bool { return slices.Contains(replacement.Allow, name) }); len(lost) > 0 {
+		dropped = append(dropped, "--allow "+strings.Join(lost, ","))
+	}
+	if !old.Expires.IsZero() && replacement.Expires.IsZero() {
+		dropped = append(dropped, "--until "+old.Expires.UTC().Format(time.RFC3339))
+	}
+	if old.Expires.IsZero() && !replacement.Expires.IsZero() {
+		dropped = append(dropped, "--for forever")
+	}
+	if old.NoHold && !replacement.NoHold {
+		dropped = append(dropped, "--no-hold")
+	}
+	return dropped
+}
+
 func (k *Keeper) mayReplace(obj *unstructured.Unstructured, user string, force bool) error {
 	if current := guard.ReadLock(obj, k.Tools); current.Active(k.Now()) && current.By != "" && current.By != user && !force {
 		return fmt.Errorf("it is %s: ask them, or override with --force", current)
@@ -96,10 +141,11 @@ func setLock(obj *unstructured.Unstructured, lock *guard.Lock) {
 // would leave that one half applied. If it fails, it lifts what it has held.
 func (k *Keeper) Lock(ctx context.Context, obj *unstructured.Unstructured, order *Order, plan *Plan) (*unstructured.Unstructured, error) {
 	id, edit := order.Lock.Object, k.Edit(order)
+	reason := ForLock(id)
 	if order.Lock.NoHold || len(plan.Steps) == 0 {
 		locked, err := k.Client.Mutate(ctx, obj, edit)
 		if err == nil && len(plan.Steps) > 0 {
-			_, err = k.Sync(ctx, id) // lifts the holds of the lock that this one replaces
+			_, err = k.Sync(ctx, reason) // lifts the holds of the lock that this one replaces
 		}
 		return locked, err
 	}
@@ -108,25 +154,39 @@ func (k *Keeper) Lock(ctx context.Context, obj *unstructured.Unstructured, order
 	if _, err := k.Client.DryRun(ctx, obj, edit); err != nil {
 		return nil, err
 	}
+	written := &Outcome{objects: map[owners.ID]*unstructured.Unstructured{}}
 	err := k.whilePending(ctx, id, func(ctx context.Context) error {
-		if err := k.write(ctx, id, plan.Steps, &Outcome{}); err != nil {
+		if err := k.write(ctx, reason, plan.Steps, written); err != nil {
 			return err
 		}
+		plan.Forbidden = append(plan.Forbidden, written.Forbidden...)
 		return k.awaitIdle(ctx, plan, order)
 	})
 	if err == nil {
 		if obj, err = k.Client.Mutate(ctx, obj, edit); err == nil {
-			_, err = k.Sync(ctx, id)
+			// A rollback changes what the Pods need, so some of the holds may go again.
+			_, err = k.Sync(ctx, reason, slices.Collect(maps.Keys(plan.steps))...)
 			return obj, err
 		}
 	}
 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), PendingFor)
 	defer cancel()
-	if k.setPending(ctx, id, time.Time{}) == nil {
-		_, _ = k.Sync(ctx, id) // what it cannot lift, the controller will
+	// A mark in the past says that the lock was never finished, so nothing waits for a parent.
+	if k.setPending(ctx, id, k.Now().Add(-time.Second)) == nil {
+		if outcome, err := k.Sync(ctx, reason); err == nil && outcome.Object != nil { // what it cannot lift, the controller will
+			_, _ = k.Tidy(ctx, outcome.Object)
+		}
 	}
 	return nil, err
+}
+
+func pendingUntil(obj *unstructured.Unstructured) time.Time {
+	if obj == nil {
+		return time.Time{}
+	}
+	until, _ := time.Parse(time.RFC3339, obj.GetAnnotations()[v1alpha1.LockPendingAnnotation])
+	return until
 }
 
 // whilePending marks the object for as long as work runs, so that the
@@ -158,12 +218,8 @@ func (k *Keeper) setPending(ctx context.Context, id owners.ID, until time.Time) 
 	if obj == nil {
 		return errors.New("it has been deleted")
 	}
-	var stamp string
-	if !until.IsZero() {
-		stamp = until.UTC().Format(time.RFC3339)
-	}
 	_, err = k.Client.Mutate(ctx, obj, func(obj *unstructured.Unstructured) error {
-		kube.SetAnnotation(obj, v1alpha1.LockPendingAnnotation, stamp)
+		kube.SetAnnotation(obj, v1alpha1.LockPendingAnnotation, until.UTC().Format(time.RFC3339))
 		return nil
 	})
 	return err
@@ -177,7 +233,7 @@ func (k *Keeper) awaitIdle(ctx context.Context, plan *Plan, order *Order) error 
 	defer cancel()
 	for _, id := range plan.managers() {
 		var busy bool
-		err := wait.PollUntilContextCancel(ctx, 250*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
 			obj, err := k.Client.Get(ctx, id)
 			if obj == nil || err != nil || !owners.ReadManager(obj).Applying {
 				return true, err

@@ -4,34 +4,78 @@ import (
 	"encoding/json"
 	"slices"
 	"strconv"
-	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
-	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
-// fluxSwitch is a field that stops Flux. A nil value is an absent field.
-type fluxSwitch struct {
-	path []string
-	on   string
-}
+// Switches is a set of the switches that a hold can turn on.
+type Switches uint8
 
-func skipSwitch() fluxSwitch {
-	return fluxSwitch{[]string{"metadata", "labels", owners.SkipKey}, "disabled"}
-}
+// The switches.
+const (
+	// Skip makes a Kustomization neither apply nor prune the object.
+	Skip Switches = 1 << iota
+	// Pause stops the object's own reconciliation.
+	Pause
+	keepKustomize
+	keepOperator
+	keepHelm
+	// ContainsProtected brings the object's deletion to the protect rule.
+	ContainsProtected
 
-func pauseSwitch(obj *unstructured.Unstructured) fluxSwitch {
-	if kind, _ := owners.FindManagerKind(obj.GetKind()); kind.PauseAnnotation != "" {
-		return fluxSwitch{[]string{"metadata", "annotations", kind.PauseAnnotation}, "disabled"}
+	// Keep is any of the opt-outs that make a manager leave the object behind.
+	Keep = keepKustomize | keepOperator | keepHelm
+)
+
+// Has reports whether any of the given switches is in the set.
+func (s Switches) Has(some Switches) bool { return s&some != 0 }
+
+// keepFor returns the opt-out that a kind of manager reads, if it has one.
+func keepFor(managerKind string) Switches {
+	switch managerKind {
+	case owners.Kustomization:
+		return keepKustomize
+	case owners.ResourceSet, owners.FluxInstance:
+		return keepOperator
+	case owners.HelmRelease, owners.Helm:
+		return keepHelm
 	}
-	return fluxSwitch{[]string{"spec", "suspend"}, "true"}
+	return 0
 }
 
-func (s fluxSwitch) get(obj *unstructured.Unstructured) *string {
-	switch value, _, _ := unstructured.NestedFieldNoCopy(obj.Object, s.path...); value := value.(type) {
+// field is where a switch is on an object, and where its record is.
+type field struct {
+	which  Switches
+	path   []string
+	on     string
+	record **v1alpha1.HeldSwitch
+}
+
+// fieldsOf is the table of switches, for an object of a kind and its records.
+func fieldsOf(kind string, holds *owners.Holds) []field {
+	label := func(key string) []string { return []string{"metadata", "labels", key} }
+	annotation := func(key string) []string { return []string{"metadata", "annotations", key} }
+	pause := field{Pause, []string{"spec", "suspend"}, "true", &holds.Pause}
+	if manager, _ := owners.FindManagerKind(kind); manager.PauseAnnotation != "" {
+		pause.path, pause.on = annotation(manager.PauseAnnotation), "disabled"
+	}
+	return []field{
+		{Skip, label(owners.SkipKey), "disabled", &holds.Skip},
+		pause,
+		{keepKustomize, label(owners.PruneKey), "disabled", &holds.Kustomize},
+		{keepOperator, label(owners.OperatorPruneKey), "disabled", &holds.Operator},
+		{keepHelm, annotation(owners.HelmPolicyKey), "keep", &holds.Helm},
+		{ContainsProtected, label(v1alpha1.ContainsProtectedLabel), "true", &holds.ContainsProtected},
+	}
+}
+
+// get returns nil for an absent field.
+func (f field) get(obj *unstructured.Unstructured) *string {
+	switch value, _, _ := unstructured.NestedFieldNoCopy(obj.Object, f.path...); value := value.(type) {
 	case string:
 		return &value
 	case bool:
@@ -40,72 +84,79 @@ func (s fluxSwitch) get(obj *unstructured.Unstructured) *string {
 	return nil
 }
 
-func (s fluxSwitch) set(obj *unstructured.Unstructured, value *string) error {
+func (f field) set(obj *unstructured.Unstructured, value *string) error {
 	switch {
 	case value == nil:
-		unstructured.RemoveNestedField(obj.Object, s.path...)
+		unstructured.RemoveNestedField(obj.Object, f.path...)
 		return nil
-	case s.path[0] == "spec":
-		return unstructured.SetNestedField(obj.Object, *value == "true", s.path...)
+	case f.path[0] == "spec":
+		return unstructured.SetNestedField(obj.Object, *value == "true", f.path...)
 	}
-	return unstructured.SetNestedField(obj.Object, *value, s.path...)
+	return unstructured.SetNestedField(obj.Object, *value, f.path...)
 }
 
-// turn adds a lock to a switch's record or removes it. The first lock saves
-// the switch's value, and the last one to go restores it.
-func (s fluxSwitch) turn(obj *unstructured.Unstructured, held *v1alpha1.HeldSwitch, lock string, on bool) (*v1alpha1.HeldSwitch, error) {
-	if held == nil {
-		if !on {
-			return nil, nil
+func (f field) isOn(obj *unstructured.Unstructured) bool {
+	value := f.get(obj)
+	return value != nil && *value == f.on
+}
+
+// writers returns the entries of managedFields that hold the field.
+func (f field) writers(obj *unstructured.Unstructured) []metav1.ManagedFieldsEntry {
+	path := make([]string, len(f.path))
+	for i, step := range f.path {
+		path[i] = "f:" + step
+	}
+	return slices.DeleteFunc(obj.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+		var fields map[string]any
+		if entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) != nil {
+			return true
 		}
-		held = &v1alpha1.HeldSwitch{Was: s.get(obj)}
-	}
-	if !on {
-		held.Locks = slices.DeleteFunc(held.Locks, func(other string) bool { return other == lock })
-	} else if !slices.Contains(held.Locks, lock) {
-		held.Locks = append(held.Locks, lock)
-	}
-	if len(held.Locks) == 0 {
-		return nil, s.set(obj, held.Was)
-	}
-	return held, s.set(obj, &s.on)
+		_, found, _ := unstructured.NestedFieldNoCopy(fields, path...)
+		return !found
+	})
 }
 
-// setHold edits an object so that it is held for a lock in just the given ways.
-func setHold(obj *unstructured.Unstructured, lock owners.ID, skip, pause bool) error {
-	record, err := v1alpha1.HoldOf(obj)
-	if err != nil {
-		return err
+// isOurs reports whether the switch is on, and fluxguard alone has written it.
+func (f field) isOurs(obj *unstructured.Unstructured) bool {
+	if !f.isOn(obj) {
+		return false
 	}
-	wasPaused := record.Pause != nil
-	if record.Skip, err = skipSwitch().turn(obj, record.Skip, lock.InventoryID(), skip); err != nil {
-		return err
-	}
-	if record.Pause, err = pauseSwitch(obj).turn(obj, record.Pause, lock.InventoryID(), pause); err != nil {
-		return err
-	}
-	if wasPaused && record.Pause == nil {
-		kube.SetAnnotation(obj, kube.ReconcileAnnotation, time.Now().Format(time.RFC3339Nano))
-	}
+	writers := f.writers(obj)
+	return len(writers) == 1 && writers[0].Manager == v1alpha1.FieldManager
+}
 
-	var label string
-	var encoded []byte
-	if record.Skip != nil || record.Pause != nil {
-		label = "true"
-		if encoded, err = json.Marshal(record); err != nil {
-			return err
+// isDeclared reports whether a manifest has come to declare the held value.
+func (f field) isDeclared(obj *unstructured.Unstructured) bool {
+	return slices.ContainsFunc(f.writers(obj), func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Operation == metav1.ManagedFieldsOperationApply && entry.Manager != v1alpha1.FieldManager
+	})
+}
+
+// turn adds a reason to the switch or removes it. The first reason saves the
+// switch's value, and the last one to go restores it.
+func (f field) turn(obj *unstructured.Unstructured, reason owners.Reason, on bool) error {
+	held := *f.record
+	switch {
+	case held == nil && !on:
+		return nil
+	case held == nil:
+		held = &v1alpha1.HeldSwitch{Locks: []string{}}
+		// An opt-out can outlive its record, which kubectl rollout undo replaces.
+		if f.which.Has(Skip|Pause) || !f.isOurs(obj) {
+			held.Was = f.get(obj)
 		}
+	case !f.isOn(obj):
+		held.Was = f.get(obj) // someone has changed it since, so that is the value to go back to
 	}
-	kube.SetLabel(obj, v1alpha1.HeldLabel, label)
-	kube.SetAnnotation(obj, v1alpha1.HeldForAnnotation, string(encoded))
-	return nil
-}
 
-// HeldFor says in which ways an object is held for a lock.
-func HeldFor(obj owners.Object, lock owners.ID) (skip, pause bool) {
-	record, _ := v1alpha1.HoldOf(obj)
-	has := func(held *v1alpha1.HeldSwitch) bool {
-		return held != nil && slices.Contains(held.Locks, lock.InventoryID())
+	reason.SetIn(held, on)
+	if len(held.Locks)+len(held.Reasons) > 0 {
+		*f.record = held
+		return f.set(obj, &f.on)
 	}
-	return has(record.Skip), has(record.Pause)
+	*f.record = nil
+	if f.isDeclared(obj) {
+		return nil
+	}
+	return f.set(obj, held.Was)
 }

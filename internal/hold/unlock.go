@@ -3,16 +3,12 @@ package hold
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 // UnlockEdit returns the write that lifts a lock for a user.
@@ -24,8 +20,7 @@ func (k *Keeper) UnlockEdit(user string, force bool) kube.Edit {
 		if err := k.mayReplace(obj, user, force); err != nil {
 			return err
 		}
-		clearLock(obj)
-		return nil
+		return clearLock(obj)
 	}
 }
 
@@ -40,29 +35,14 @@ func (k *Keeper) Tidy(ctx context.Context, obj *unstructured.Unstructured) (expi
 		kube.SetAnnotation(obj, v1alpha1.LockPendingAnnotation, "")
 		if lock := guard.ReadLock(obj, k.Tools); lock != nil && !lock.Active(k.Now()) && !lock.Declared() {
 			expired = lock
-			clearLock(obj)
+			return clearLock(obj)
 		}
 		return nil
 	})
 	return expired, err
 }
 
-// clearLock also disowns a rollback. Flux removes what it does not declare
-// only from kubectl's field managers, so under our name a variable that the
-// old revision brought back would stay for ever. Helm 4 would stop halfway at
-// a conflict with any manager, so there the fields go to none.
-func clearLock(obj *unstructured.Unstructured) {
+func clearLock(obj *unstructured.Unstructured) error {
 	setLock(obj, &guard.Lock{})
-	entries := obj.GetManagedFields()
-	i := slices.IndexFunc(entries, func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Manager == v1alpha1.FieldManager && entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.GetRawString(), `"f:template"`)
-	})
-	switch {
-	case i < 0:
-	case owners.ReleaseOf(obj).Name != "":
-		obj.SetManagedFields(slices.Delete(entries, i, i+1))
-	default:
-		entries[i].Manager = "kubectl-fluxguard-rollback"
-		obj.SetManagedFields(entries)
-	}
+	return disownRollback(obj)
 }

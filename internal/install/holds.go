@@ -4,40 +4,34 @@ import (
 	"context"
 	"fmt"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/text"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
-// CheckHolds finds where Flux is paused for a lock that no longer asks for it, and with lift, resumes it.
+// CheckHolds finds the holds whose reason no longer asks for them, and with lift, lifts them.
 func CheckHolds(ctx context.Context, keeper *hold.Keeper, kinds []kube.Kind, lift bool) []Result {
 	var results []Result
 	holds, err := keeper.All(ctx, kinds)
 	if err != nil {
 		results = append(results, unknown(firstOf(err)))
 	}
-	for _, lock := range holds.Locks() {
-		var held []owners.ID
-		for _, object := range holds[lock] {
-			held = append(held, owners.IDOf(object))
-		}
-		switch needed, err := keeper.Needed(ctx, lock); {
+	for _, reason := range holds.Reasons() {
+		switch needed, err := keeper.Needed(ctx, reason); {
 		case err != nil:
 			results = append(results, unknown(err))
 		case needed:
 		case lift:
-			results = append(results, liftStale(ctx, keeper, lock, held)...)
+			results = append(results, liftStale(ctx, keeper, reason, holds[reason])...)
 		default:
-			results = append(results, Result{
-				Status: Failed,
-				Detail: fmt.Sprintf("%s is held for a lock on %s that is gone or expired", held[0], lock),
-				Remedy: "kubectl fluxguard check --lift-stale-holds",
-			})
+			results = append(results, stale(reason, holds[reason]))
 		}
 	}
 	if len(results) == 0 {
-		results = append(results, ok("none is stale; Flux is paused for %s", text.Count(len(holds), "lock")))
+		results = append(results, ok("none is stale; Flux is paused for %s", holds))
 	}
 	for i := range results {
 		results[i].Check = "holds"
@@ -45,13 +39,35 @@ func CheckHolds(ctx context.Context, keeper *hold.Keeper, kinds []kube.Kind, lif
 	return results
 }
 
+// stale fails only for a hold that stops Flux. One that keeps an object from a prune breaks nothing.
+func stale(reason owners.Reason, held []*unstructured.Unstructured) Result {
+	result := Result{
+		Status: Warning,
+		Detail: fmt.Sprintf("%s is held for %s, which is over", owners.IDOf(held[0]), reason),
+		Remedy: "kubectl fluxguard check --lift-stale-holds",
+	}
+	for _, obj := range held {
+		id := owners.IDOf(obj)
+		if holds, _ := owners.HoldsOf(obj); holds.Resume != nil {
+			return Result{Status: Warning, Detail: fmt.Sprintf("%s stays paused until its parent has applied it", id), Remedy: "kubectl describe " + id.Target()}
+		}
+		if reason.Kind == owners.ForLock && hold.HeldFor(obj, reason).Has(hold.Skip|hold.Pause) {
+			result.Status, result.Detail = Failed, fmt.Sprintf("%s is held for a lock on %s that is gone or expired", id, reason.Object)
+		}
+	}
+	return result
+}
+
 // liftStale syncs rather than lifts, so that a lock that was taken again meanwhile keeps its holds.
-func liftStale(ctx context.Context, keeper *hold.Keeper, lock owners.ID, held []owners.ID) []Result {
-	outcome, err := keeper.Sync(ctx, lock, held...)
+func liftStale(ctx context.Context, keeper *hold.Keeper, reason owners.Reason, held []*unstructured.Unstructured) []Result {
+	outcome, err := keeper.Follow(ctx, reason, held, hold.Patience{})
 	if err != nil {
 		return []Result{{Status: Failed, Detail: err.Error(), Remedy: "see that the webhook is up, and that you may patch the object"}}
 	}
-	results := []Result{ok("lifted %s for the lock on %s", text.Count(len(held), "stale hold"), lock)}
+	results := []Result{ok("lifted %s for %s", text.Count(len(held)-len(outcome.Held(reason)), "stale hold"), reason)}
+	for _, wait := range outcome.Waiting {
+		results = append(results, Result{Status: Warning, Detail: wait.String()})
+	}
 	for _, orphan := range outcome.Orphans {
 		results = append(results, Result{Status: Warning, Detail: orphan.String()})
 	}

@@ -78,6 +78,10 @@ func unreadableLock(ctx context.Context, c client.Client) error {
 	return c.Create(ctx, &corev1.ConfigMap{ObjectMeta: probeMeta(map[string]string{v1alpha1.LockedLabel: probeName})})
 }
 
+func unreadableProtection(ctx context.Context, c client.Client) error {
+	return c.Create(ctx, &corev1.ConfigMap{ObjectMeta: probeMeta(map[string]string{v1alpha1.ProtectedLabel: probeName})})
+}
+
 func malformedEntry(ctx context.Context, c client.Client) error {
 	entry := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"image": "not an image"}}}
 	entry.SetGroupVersionKind(v1alpha1.GroupVersion().WithKind("PoisonImage"))

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/match"
@@ -37,8 +38,23 @@ func (c *Cluster) checkRules(ctx context.Context, config *admissionv1.Validating
 	}
 	return []Result{
 		lock.named("lock rule"), poison.named("poison rule"), owner.named("owner rule"),
-		c.checkRelease(ctx, config, offences).named("release rule"),
+		c.checkRelease(ctx, config, offences).named("release rule"), c.checkProtect(ctx, config).named("protect rule"),
 	}
+}
+
+func (c *Cluster) checkProtect(ctx context.Context, config *admissionv1.ValidatingWebhookConfiguration) Result {
+	result := c.expectRefusal(ctx, "an unreadable protection", unreadableProtection)
+	if result.Status == OK && registers(config, match.ProtectDataWebhook) {
+		result.Detail += "; protect-data is installed"
+	}
+	return result
+}
+
+// ProtectsData reports whether the protect-data component is installed.
+func (c *Cluster) ProtectsData(ctx context.Context) (bool, error) {
+	var config admissionv1.ValidatingWebhookConfiguration
+	err := c.client.Get(ctx, client.ObjectKey{Name: manifests.Name}, &config)
+	return registers(&config, match.ProtectDataWebhook), client.IgnoreNotFound(err)
 }
 
 func (c *Cluster) expectRefusal(ctx context.Context, what string, send probe) Result {

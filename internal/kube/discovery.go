@@ -16,6 +16,15 @@ type Kind struct {
 	Namespaced bool
 }
 
+// GroupKinds drops the scopes of some kinds.
+func GroupKinds(kinds []Kind) []schema.GroupKind {
+	groupKinds := make([]schema.GroupKind, len(kinds))
+	for i, kind := range kinds {
+		groupKinds[i] = kind.GroupKind
+	}
+	return groupKinds
+}
+
 // ListableKinds returns every kind that can be listed and changed, but Events.
 // An API group that does not answer is in unavailable, and hides no other.
 func ListableKinds(client discovery.DiscoveryInterface) (kinds []Kind, unavailable []error, err error) {

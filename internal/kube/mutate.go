@@ -98,8 +98,27 @@ func with(values map[string]string, key, value string) map[string]string {
 	return values
 }
 
-// ReconcileAnnotation makes a Flux controller reconcile when its value changes.
-const ReconcileAnnotation = "reconcile.fluxcd.io/requestedAt"
+// ShareLabel makes fluxguard a field manager of a label, beside its others.
+func (c *Client) ShareLabel(ctx context.Context, obj *unstructured.Unstructured, key string) error {
+	resource, err := c.Resource(obj.GroupVersionKind().GroupKind(), obj.GetNamespace())
+	if err != nil {
+		return err
+	}
+	share := &unstructured.Unstructured{}
+	share.SetGroupVersionKind(obj.GroupVersionKind())
+	share.SetName(obj.GetName())
+	share.SetResourceVersion(obj.GetResourceVersion()) // or it could bring back a label that has just gone
+	share.SetLabels(map[string]string{key: obj.GetLabels()[key]})
+	_, err = resource.Apply(ctx, obj.GetName(), share, metav1.ApplyOptions{FieldManager: v1alpha1.FieldManager})
+	return err
+}
+
+const (
+	// ReconcileAnnotation makes a Flux controller reconcile when its value changes.
+	ReconcileAnnotation = "reconcile.fluxcd.io/requestedAt"
+	// ForceAnnotation makes helm-controller upgrade even if nothing has changed, where both have one value.
+	ForceAnnotation = "reconcile.fluxcd.io/forceAt"
+)
 
 // RequestReconcile asks a manager to reconcile now. One that is gone, or is no
 // object of Flux's, is left alone.

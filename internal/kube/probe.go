@@ -14,12 +14,12 @@ type probeKey struct{}
 // IsProbe reports whether a request's warnings are of no concern to the user.
 func IsProbe(ctx context.Context) bool { return ctx.Value(probeKey{}) != nil }
 
-// EnforcesLocks reports whether a lock on an object would be enforced. It
-// dry-runs a lock that the webhook always refuses, which needs no rights beyond
-// those of locking, and also finds warn mode and exempt Namespaces.
-func (c *Client) EnforcesLocks(ctx context.Context, obj *unstructured.Unstructured) (bool, error) {
+// Enforces reports whether the lock or protection that a label stands for would
+// be enforced on an object. It dry-runs a value that the webhook always refuses,
+// which needs no further rights, and also finds warn mode and exempt Namespaces.
+func (c *Client) Enforces(ctx context.Context, obj *unstructured.Unstructured, label string) (bool, error) {
 	_, err := c.DryRun(context.WithValue(ctx, probeKey{}, true), obj, func(obj *unstructured.Unstructured) error {
-		SetLabel(obj, v1alpha1.LockedLabel, "probe")
+		SetLabel(obj, label, "probe")
 		return nil
 	})
 	if err != nil && strings.Contains(err.Error(), v1alpha1.Group+`" denied the request`) {

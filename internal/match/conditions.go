@@ -24,9 +24,9 @@ const (
 	isVolume     = "request.kind.group == '' && request.kind.kind == 'PersistentVolumeClaim'"
 
 	// A writer that changes a field takes it from its manager, whose entry
-	// shrinks and keeps its time. Flux folds kubectl's entries into its own.
+	// shrinks and keeps its time.
 	takesFields = "oldObject.metadata.?managedFields.orValue([]).exists(was, " +
-		"was.manager != " + fieldManager + " && !was.manager.matches('^(kubectl-|before-first-apply$|fluxguard$|kube-)') && " +
+		"was.manager != " + fieldManager + " && !was.manager.matches('" + guard.YieldingWriters + "') && " +
 		"!object.metadata.?managedFields.orValue([]).exists(now, " +
 		"now.manager == was.manager && now.operation == was.operation && now.?subresource == was.?subresource && " +
 		"(now.?fieldsV1 == was.?fieldsV1 || now.?time != was.?time)))"
@@ -142,18 +142,18 @@ func contends() string {
 	return fmt.Sprintf("%s && (%s ? %s : !(%s) && %s)", owned, isDelete, isNamespace, shared, claims)
 }
 
-// ToolFilter returns the filter that adds the operator's own tools to what
-// the owner rule sees.
+// ToolFilter returns the filter for what the owner rule sees, and admits in an
+// outage: deletes, new transfers, and writes that concern the operator's own tools.
 func ToolFilter(extra owners.Tools) string {
+	always := append([]string{isDelete}, anyKey([]owners.Key{{Annotation: v1alpha1.OwnerAnnotation}}, differs)...)
 	if len(extra) == 0 {
-		return isDelete
+		return anyOf(always...)
 	}
-	return anyOf(slices.Concat([]string{isDelete}, anyKey(marksOf(extra), differs),
-		[]string{"object != oldObject && " + anyOf(ownedBy(extra)...)})...)
+	return anyOf(slices.Concat(always, anyKey(marksOf(extra), differs), []string{"object != oldObject && " + anyOf(ownedBy(extra)...)})...)
 }
 
 func changesMarks() admissionv1.MatchCondition {
-	return condition("changes-marks", anyOf(anyKey(marksOf(owners.BuiltinTools()), differs)...))
+	return condition("changes-marks", anyOf(append(anyKey(marksOf(owners.BuiltinTools()), differs), differs("metadata.?ownerReferences"))...))
 }
 
 func fluxPrune() admissionv1.MatchCondition {

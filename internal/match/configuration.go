@@ -3,7 +3,7 @@
 // the API server, where an outage of ours cannot touch it.
 package match
 
-//go:generate go run ./gen ../../manifests/base/webhook.yaml
+//go:generate go run ./gen ../../manifests
 
 import (
 	"slices"
@@ -34,6 +34,9 @@ const (
 	// ReleaseWebhook is absent under the no-release-rule component.
 	ReleaseWebhook = "release.fluxguard.io"
 
+	// ProtectDataWebhook is present under the protect-data component.
+	ProtectDataWebhook = "protect-data.fluxguard.io"
+
 	// ReleasePath is the route for Helm's release Secrets.
 	ReleasePath = pathPrefix + string(guard.RuleRelease)
 	pathPrefix  = "/validate/"
@@ -53,10 +56,14 @@ const (
 
 // Configuration returns the webhook configuration that the manifests ship.
 func Configuration() *admissionv1.ValidatingWebhookConfiguration {
+	return configuration(lockWebhooks(), poisonWebhooks(), ownerWebhooks(), []admissionv1.ValidatingWebhook{releaseWebhook()}, protectWebhooks())
+}
+
+func configuration(webhooks ...[]admissionv1.ValidatingWebhook) *admissionv1.ValidatingWebhookConfiguration {
 	return &admissionv1.ValidatingWebhookConfiguration{
 		TypeMeta:   metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "ValidatingWebhookConfiguration"},
 		ObjectMeta: metav1.ObjectMeta{Name: Name},
-		Webhooks:   slices.Concat(lockWebhooks(), poisonWebhooks(), ownerWebhooks(), []admissionv1.ValidatingWebhook{releaseWebhook()}),
+		Webhooks:   slices.Concat(webhooks...),
 	}
 }
 

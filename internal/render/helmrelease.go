@@ -2,9 +2,7 @@ package render
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -23,6 +21,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/fluxguard/fluxguard/internal/redact"
+	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 // HelmReleaseSpec is what is read of a HelmRelease.
@@ -47,18 +46,10 @@ type postRenderer struct {
 	Images  []types.Image
 }
 
-// Release returns the name and namespace that helm-controller gives the release.
-func (s HelmReleaseSpec) Release(helmRelease *unstructured.Unstructured) Release {
-	name := helmRelease.GetName()
-	if s.TargetNamespace != "" {
-		name = s.TargetNamespace + "-" + name
-	}
-	const helmNameLimit = 53
-	if name = cmp.Or(s.ReleaseName, name); len(name) > helmNameLimit {
-		sum := sha256.Sum256([]byte(name))
-		name = fmt.Sprintf("%s-%x", name[:40], sum[:6])
-	}
-	return Release{Name: name, Namespace: cmp.Or(s.TargetNamespace, helmRelease.GetNamespace())}
+// ReleaseOf returns the name and namespace that helm-controller gives a HelmRelease's release.
+func ReleaseOf(helmRelease *unstructured.Unstructured) Release {
+	target := owners.ReadManager(helmRelease).Target
+	return Release{Name: target.Name, Namespace: target.Namespace}
 }
 
 // UseValuesFiles replaces a chart's default values with the merge of the files
@@ -133,7 +124,7 @@ func HelmRelease(ctx context.Context, helmRelease *unstructured.Unstructured, c 
 	if err != nil {
 		return Output{}, withoutSecrets(err, secrets)
 	}
-	named := spec.Release(helmRelease)
+	named := ReleaseOf(helmRelease)
 	release.Name, release.Namespace, release.Values = named.Name, named.Namespace, loader.MergeMaps(values, release.Values)
 
 	objects, err := Chart(ctx, c, release)

@@ -27,7 +27,7 @@ type options struct {
 	modes                                         Modes
 	scalers, restorers                            []string
 	defaultServiceAccount                         string
-	ownAllKinds, profiling                        bool
+	ownAllKinds, protectData, profiling           bool
 }
 
 // validate finds what would otherwise fail only after the first lines of the log, or never.
@@ -81,13 +81,14 @@ func NewCommand() *cobra.Command {
 	flags.StringVar(&o.metricsAddress, "metrics-address", ":8080", "address for /metrics")
 	flags.BoolVar(&o.profiling, "profiling", false, "serve /debug/pprof on the metrics address")
 	flags.DurationVar(&o.shutdownDelay, "shutdown-delay", 5*time.Second, "how long to keep serving after SIGTERM")
-	flags.Var(o.modes, "mode", "enforce, warn or off, for every rule or for one of lock, poison, owner and release")
+	flags.Var(o.modes, "mode", "enforce, warn or off, for every rule or for one of lock, poison, owner, release and protect")
 	flags.StringSliceVar(&o.scalers, "scalers",
 		[]string{"system:serviceaccount:*:keda-operator", "system:serviceaccount:*:flagger", "system:serviceaccount:*:argo-rollouts"},
 		"patterns of users who may scale a locked workload")
 	flags.StringSliceVar(&o.restorers, "restorers", []string{"system:serviceaccount:velero:velero", "system:serviceaccount:velero:velero-server"},
 		"patterns of users whose creates are only warned about")
-	flags.StringVar(&o.defaultServiceAccount, "default-service-account", "default", "what Flux's flag of that name is set to")
+	flags.StringVar(&o.defaultServiceAccount, "default-service-account", "default", "an account that always counts as that of a manager without serviceAccountName; any other is recognised by itself")
 	flags.BoolVar(&o.ownAllKinds, "owner-all-kinds", false, "judge a Helm release's claims on every kind, to match the owner-all-kinds component")
+	flags.BoolVar(&o.protectData, "protect-data", false, "let no manager delete a volume claim, its Namespace or a CRD, to match the protect-data component")
 	return cmd
 }

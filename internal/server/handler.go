@@ -13,10 +13,12 @@ import (
 	"k8s.io/client-go/tools/record"
 
 	"github.com/fluxguard/fluxguard/internal/controller"
+	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/match"
 	"github.com/fluxguard/fluxguard/internal/state"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 // lookupTimeout ends a lookup before the API server gives up on the answer.
@@ -27,6 +29,7 @@ type admitter struct {
 	guard   *guard.Guard
 	state   *state.State
 	client  *kube.Client
+	keeper  *hold.Keeper
 	modes   Modes
 	metrics *metrics
 	events  record.EventRecorder
@@ -39,10 +42,7 @@ type judge func(context.Context, *request) (guard.Verdict, error)
 
 func (a *admitter) routes() map[string]http.Handler {
 	routes := map[string]http.Handler{match.ReleasePath: a.handler(guard.RuleRelease, a.judgeRelease)}
-	for _, check := range []guard.Check{
-		guard.CheckLock, guard.CheckScale, guard.CheckFreeze, guard.CheckContents, guard.CheckNeeded, guard.CheckHold,
-		guard.CheckPoison, guard.CheckPoisonImage, guard.CheckOwner, guard.CheckPrune,
-	} {
+	for _, check := range guard.Checks() {
 		routes[match.Path(check)] = a.handler(check.Rule(), func(ctx context.Context, r *request) (guard.Verdict, error) {
 			return a.judge(ctx, check, r)
 		})
@@ -71,13 +71,35 @@ func (a *admitter) judge(ctx context.Context, check guard.Check, r *request) (gu
 		}
 		a.events.Event(kube.Reference(req.New), eventType, event.Reason, event.Message)
 	}
-	if verdict.LetGo != nil && a.modes.Of(guard.RuleOwner) == Enforce {
-		// The denial stands either way, and the owner's next try records it.
-		if err := controller.RecordLetGo(ctx, a.client, *verdict.LetGo); err != nil {
-			a.log.Warn("recording a contest failed", "object", req.ID.String(), "error", err)
-		}
+	a.recordLetGo(ctx, verdict)
+	if req.New == nil && verdict.Denied() && a.modes.Of(check.Rule()) == Enforce {
+		a.explainUninstall(ctx, req.ID, verdict.Denial)
+	}
+	if admitted := !verdict.Denied() || a.modes.Of(guard.RuleProtect) == Warn; check == guard.CheckProtect && admitted {
+		verdict.Warnings = append(verdict.Warnings, a.followProtection(ctx, req)...)
 	}
 	return verdict, nil
+}
+
+// explainUninstall leaves a denial on the HelmRelease whose uninstall it stops. Helm reports only that it failed.
+func (a *admitter) explainUninstall(ctx context.Context, id owners.ID, denial string) {
+	managers, _ := a.state.Managers(ctx, guard.Cached) // the cache does not fail
+	for _, m := range managers {
+		if m.ID.Kind == owners.HelmRelease && m.Deleting && m.Inventory.Lists(id) {
+			release := &corev1.ObjectReference{APIVersion: m.ID.Group + "/v2", Kind: m.ID.Kind, Namespace: m.ID.Namespace, Name: m.ID.Name, UID: m.UID}
+			a.events.Event(release, corev1.EventTypeWarning, "DeleteRefused", denial)
+		}
+	}
+}
+
+func (a *admitter) recordLetGo(ctx context.Context, verdict guard.Verdict) {
+	if verdict.LetGo == nil || a.modes.Of(guard.RuleOwner) != Enforce {
+		return
+	}
+	// The denial stands either way, and the owner's next try records it.
+	if err := controller.RecordLetGo(ctx, a.client, *verdict.LetGo); err != nil {
+		a.log.Warn("recording a contest failed", "object", verdict.LetGo.Object.String(), "error", err)
+	}
 }
 
 func (a *admitter) handler(rule guard.Rule, judge judge) http.Handler {

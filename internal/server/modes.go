@@ -18,10 +18,6 @@ const (
 	Off     Mode = "off"
 )
 
-func rules() []guard.Rule {
-	return []guard.Rule{guard.RuleLock, guard.RulePoison, guard.RuleOwner, guard.RuleRelease}
-}
-
 // Modes is the --mode flag. A rule that it lacks is enforced.
 type Modes map[guard.Rule]Mode
 
@@ -36,10 +32,10 @@ func (m Modes) Of(rule guard.Rule) Mode {
 // Set reads MODE for every rule or RULE=MODE for one, with commas.
 func (m Modes) Set(value string) error {
 	for setting := range strings.SplitSeq(value, ",") {
-		chosen, mode := rules(), Mode(setting)
+		chosen, mode := guard.Rules(), Mode(setting)
 		if rule, rest, found := strings.Cut(setting, "="); found {
-			if chosen, mode = []guard.Rule{guard.Rule(rule)}, Mode(rest); !slices.Contains(rules(), chosen[0]) {
-				return fmt.Errorf("rule %q is not lock, poison, owner or release", rule)
+			if chosen, mode = []guard.Rule{guard.Rule(rule)}, Mode(rest); !slices.Contains(guard.Rules(), chosen[0]) {
+				return fmt.Errorf("rule %q is not lock, poison, owner, release or protect", rule)
 			}
 		}
 		if mode != Enforce && mode != Warn && mode != Off {
@@ -54,7 +50,7 @@ func (m Modes) Set(value string) error {
 
 func (m Modes) String() string {
 	var settings []string
-	for _, rule := range rules() {
+	for _, rule := range guard.Rules() {
 		settings = append(settings, fmt.Sprintf("%s=%s", rule, m.Of(rule)))
 	}
 	return strings.Join(settings, ",")

@@ -49,10 +49,13 @@ func (a *admitter) judgeRelease(ctx context.Context, r *request) (guard.Verdict,
 
 	// A rule that would only warn about an object does not refuse its release.
 	byMode := map[Mode][]guard.Rule{}
-	for _, rule := range rules() {
+	for _, rule := range guard.Rules() {
 		byMode[a.modes.Of(rule)] = append(byMode[a.modes.Of(rule)], rule)
 	}
 	verdict, err := a.guard.JudgeRelease(ctx, release, byMode[Enforce]...)
+	if !r.DryRun {
+		a.recordLetGo(ctx, verdict)
+	}
 	if err != nil || verdict.Denied() || len(verdict.Warnings) > 0 {
 		return verdict, err
 	}

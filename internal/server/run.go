@@ -86,8 +86,9 @@ func assemble(o *options, log *slog.Logger) (*process, error) {
 		guard: &guard.Guard{
 			Cluster: p.state, Tools: tables.Tools, Now: time.Now, Scalers: o.scalers, Restorers: o.restorers,
 			DefaultServiceAccount: o.defaultServiceAccount, OwnAllKinds: o.ownAllKinds, AwaitPeers: p.state.AwaitPeers,
+			ProtectData: o.protectData, VolumeClaims: p.state.VolumeClaims,
 		},
-		state: p.state, client: client, modes: o.modes, events: events, log: log,
+		state: p.state, client: client, keeper: p.controller.Keeper(), modes: o.modes, events: events, log: log,
 		metrics:  newMetrics(p.state, p.certificates.GetCertificate),
 		releases: make(chan struct{}, 2),
 	}

@@ -4,10 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/guard"
@@ -17,13 +15,27 @@ import (
 func (s *State) watchManagers() {
 	s.managers = map[string]*feed[owners.Manager]{}
 	for _, kind := range owners.ManagerKinds() {
-		s.managers[kind.Kind] = newFeed(s, kube.Query{Kind: kind.GroupKind}, owners.ReadManager, func(_ owners.ID, before, after *owners.Manager) {
-			if before == nil || after == nil || before.Ready != after.Ready || before.Failure != after.Failure || after.Deleting ||
-				before.Inventory.Len() != after.Inventory.Len() {
-				s.notify(Observer.ContestChanged)
-			}
-		})
+		s.managers[kind.Kind] = newFeed(s, kube.Query{Kind: kind.GroupKind}, owners.ReadManager, s.managerChanged)
 	}
+}
+
+func (s *State) managerChanged(id owners.ID, before, after *owners.Manager) {
+	s.notify(func(o Observer) { o.ManagerChanged(id.Ref()) })
+	s.patience.renew(id)
+	if before == nil || after == nil || after.Deleting || progressOf(before) != progressOf(after) {
+		s.notify(Observer.ContestChanged)
+	}
+}
+
+// progress is what of a manager's state can open or end a contest.
+type progress struct {
+	ready, applying, paused bool
+	failure                 string
+	objects                 int
+}
+
+func progressOf(m *owners.Manager) progress {
+	return progress{m.Ready, m.Applying, m.Paused, m.Failure, m.Inventory.Len()}
 }
 
 // exists is false for a kind without a CRD, or whose CRD `flux uninstall` has
@@ -104,19 +116,4 @@ func (s *State) read(ctx context.Context, managers []*owners.Manager, ids ...own
 		}
 	}
 	return managers, nil
-}
-
-// peerPatience leaves time for a verdict before the API server gives up.
-const peerPatience = 2500 * time.Millisecond
-
-// AwaitPeers is for guard.Guard. A commit starts every manager on its source at
-// once, and a claim shows only when the claimant's attempt has ended.
-func (s *State) AwaitPeers(ctx context.Context, m *owners.Manager) {
-	// One that takes longer is judged as it stands.
-	_ = wait.PollUntilContextTimeout(ctx, 25*time.Millisecond, peerPatience, true, func(context.Context) (bool, error) {
-		peers, err := s.Managers(ctx, guard.Cached)
-		return !slices.ContainsFunc(peers, func(peer *owners.Manager) bool {
-			return peer.Applying && peer.ID != m.ID && peer.Source == m.Source && m.Source != owners.Ref{}
-		}), err
-	})
 }

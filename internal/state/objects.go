@@ -1,11 +1,11 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"hash/fnv"
 	"slices"
-	"sync"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -36,7 +36,10 @@ func (p packed) open() (*unstructured.Unstructured, error) {
 // guardedObject is a Namespace or an ExternalArtifact.
 type guardedObject struct {
 	packed
-	contest *guard.Contest
+	id          owners.ID
+	contest     *guard.Contest
+	transferred bool
+	version     uint64
 }
 
 type lockedObject struct {
@@ -46,22 +49,13 @@ type lockedObject struct {
 	version uint64
 }
 
-type heldObject struct {
-	id      owners.ID
-	locks   []owners.ID
-	version uint64
-}
-
-// holdIndex is built on first use after a change. A new leader asks for it once for each lock.
-type holdIndex struct {
-	mu     sync.Mutex
-	byLock map[owners.ID][]owners.ID
-}
-
-// version changes with everything but an object's status.
+// version changes with everything but an object's status and the records of its holds.
 func version(obj *unstructured.Unstructured) uint64 {
+	annotations := obj.GetAnnotations() // a copy
+	delete(annotations, v1alpha1.HeldForAnnotation)
+	delete(annotations, v1alpha1.KeptForAnnotation)
 	hash := fnv.New64a()
-	_, _ = fmt.Fprint(hash, obj.GetUID(), obj.GetGeneration(), obj.GetLabels(), obj.GetAnnotations(), obj.GetDeletionTimestamp() == nil)
+	_, _ = fmt.Fprint(hash, obj.GetUID(), obj.GetGeneration(), obj.GetLabels(), annotations, obj.GetDeletionTimestamp() == nil)
 	return hash.Sum64()
 }
 
@@ -74,60 +68,39 @@ func GuardedKinds() []schema.GroupKind {
 func (s *State) watchObjects() {
 	s.guarded, s.locked = map[schema.GroupKind]*feed[guardedObject]{}, map[schema.GroupKind]*feed[lockedObject]{}
 	for _, kind := range GuardedKinds() {
-		s.guarded[kind] = newFeed(s, kube.Query{Kind: kind}, digestGuarded, func(_ owners.ID, before, after *guardedObject) {
-			if before != nil && before.contest != nil || after != nil && after.contest != nil {
-				s.notify(Observer.ContestChanged)
-			}
-		})
+		s.guarded[kind] = newFeed(s, kube.Query{Kind: kind}, digestGuarded, s.guardedChanged)
 	}
 	for _, kind := range s.config.Tracked {
 		s.locked[kind] = newFeed(s, kube.Query{Kind: kind, Labels: v1alpha1.LockedLabel}, s.digestLocked, s.lockChanged)
-		s.held = append(s.held, newFeed(s, kube.Query{Kind: kind, Labels: v1alpha1.HeldLabel}, digestHeld, s.holdChanged))
 	}
 }
 
 func digestGuarded(obj *unstructured.Unstructured) *guardedObject {
-	digest := &guardedObject{packed: pack(obj)}
+	digest := &guardedObject{packed: pack(obj), id: owners.IDOf(obj), version: version(obj)}
 	if contest, found := guard.RecordedContest(obj); found {
 		digest.contest = &contest
 	}
+	_, digest.transferred = owners.TransferOf(obj)
 	return digest
+}
+
+func (s *State) guardedChanged(id owners.ID, before, after *guardedObject) {
+	was, is := cmp.Or(before, &guardedObject{}), cmp.Or(after, &guardedObject{})
+	if was.contest != nil || is.contest != nil {
+		s.notify(Observer.ContestChanged)
+	}
+	if (was.transferred || is.transferred) && was.version != is.version {
+		s.reasonChanged(owners.Reason{Kind: owners.ForTransfer, Object: id})
+	}
 }
 
 func (s *State) digestLocked(obj *unstructured.Unstructured) *lockedObject {
 	return &lockedObject{pack(obj), guard.ReadLock(obj, s.config.Tools), version(obj)}
 }
 
-func digestHeld(obj *unstructured.Unstructured) *heldObject {
-	digest := &heldObject{id: owners.IDOf(obj), version: version(obj)}
-	record, _ := v1alpha1.HoldOf(obj)
-	for _, encoded := range record.Locks() {
-		if lock, err := owners.ParseInventoryID(encoded); err == nil {
-			digest.locks = append(digest.locks, lock)
-		}
-	}
-	return digest
-}
-
 func (s *State) lockChanged(id owners.ID, before, after *lockedObject) {
 	if before == nil || after == nil || before.version != after.version {
-		s.notify(func(o Observer) { o.LockChanged(id) })
-	}
-}
-
-func (s *State) holdChanged(_ owners.ID, before, after *heldObject) {
-	if before != nil && after != nil && before.version == after.version {
-		return
-	}
-	s.holds.mu.Lock()
-	s.holds.byLock = nil
-	s.holds.mu.Unlock()
-	for _, held := range []*heldObject{before, after} {
-		if held != nil {
-			for _, lock := range held.locks {
-				s.notify(func(o Observer) { o.LockChanged(lock) })
-			}
-		}
+		s.reasonChanged(owners.Reason{Kind: owners.ForLock, Object: id})
 	}
 }
 
@@ -154,6 +127,11 @@ func (s *State) Workloads(ctx context.Context, namespace string) ([]*unstructure
 	return s.client.Workloads(ctx, namespace)
 }
 
+// VolumeClaims is for guard.Guard.
+func (s *State) VolumeClaims(ctx context.Context, namespace string) ([]*unstructured.Unstructured, error) {
+	return s.client.List(ctx, kube.Query{Kind: schema.GroupKind{Kind: "PersistentVolumeClaim"}, Namespace: namespace})
+}
+
 // Locks implements guard.Cluster.
 func (s *State) Locks() []guard.Lock {
 	var locks []guard.Lock
@@ -165,26 +143,6 @@ func (s *State) Locks() []guard.Lock {
 		}
 	}
 	return locks
-}
-
-// Holds returns the held objects by the lock that they are held for. The
-// result is shared, and must not be changed.
-func (s *State) Holds() map[owners.ID][]owners.ID {
-	s.holds.mu.Lock()
-	defer s.holds.mu.Unlock()
-	if s.holds.byLock != nil {
-		return s.holds.byLock
-	}
-	holds := map[owners.ID][]owners.ID{}
-	for _, f := range s.held {
-		for _, obj := range f.appendAll(nil) {
-			for _, lock := range obj.locks {
-				holds[lock] = append(holds[lock], obj.id)
-			}
-		}
-	}
-	s.holds.byLock = holds
-	return holds
 }
 
 // Contests implements guard.Cluster.

@@ -20,8 +20,10 @@ import (
 
 // Observer is told what has changed. Its methods must not block.
 type Observer interface {
-	// LockChanged is for the lock on an object, or a hold that serves it.
-	LockChanged(owners.ID)
+	// ReasonChanged is for a lock, transfer or protection, or a hold that serves it.
+	ReasonChanged(owners.Reason)
+	// ManagerChanged is for any change of a manager.
+	ManagerChanged(owners.Ref)
 	// ContestChanged is for a manager's status, or the record on an object.
 	ContestChanged()
 	// FilterChanged is for the poison list, or the webhook configuration.
@@ -35,21 +37,24 @@ type State struct {
 	config config.Config
 	log    *slog.Logger
 
-	feeds    []runner
-	guarded  map[schema.GroupKind]*feed[guardedObject]
-	locked   map[schema.GroupKind]*feed[lockedObject]
-	held     []*feed[heldObject]
-	holds    holdIndex
-	managers map[string]*feed[owners.Manager]
-	poison   poisonCache
-	crds     crdWatch
-	observer atomic.Pointer[Observer]
+	feeds     []runner
+	guarded   map[schema.GroupKind]*feed[guardedObject]
+	locked    map[schema.GroupKind]*feed[lockedObject]
+	held      []*feed[markedObject]
+	protected []*feed[markedObject]
+	patience  peerPatience
+	holds     holdIndex
+	managers  map[string]*feed[owners.Manager]
+	poison    poisonCache
+	crds      crdWatch
+	observer  atomic.Pointer[Observer]
 }
 
 // New prepares the watches. client must map kinds with mapper.
 func New(client *kube.Client, mapper *kube.LazyMapper, config config.Config, log *slog.Logger) *State {
 	s := &State{client: client, mapper: mapper, config: config, log: log}
 	s.watchObjects()
+	s.watchHolds()
 	s.watchManagers()
 	s.watchPoison()
 

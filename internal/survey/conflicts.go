@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -53,7 +54,7 @@ type Scan struct {
 // ranked by harm.
 func (s *Survey) Conflicts(ctx context.Context, scan Scan) ([]Finding, error) {
 	var mu sync.Mutex
-	findings := []Finding{}
+	findings := append([]Finding{}, s.sharedReleases(scan.Namespace)...)
 	// Objects that cannot be read, or are missing, are judged by inventories alone.
 	unseen := map[owners.ID]bool{}
 	for id, managers := range s.listing {
@@ -137,7 +138,7 @@ func (s *Survey) judge(obj owners.Object, orphans bool) (Finding, bool) {
 	case obj.GetDeletionTimestamp() != nil:
 		return finding, false
 	case assessment.Verdict == owners.Orphaned:
-		finding.Harm, finding.Remedy = Orphan, "declare it again, or: kubectl delete "+finding.Object.Target()
+		finding.Harm, finding.Remedy = Orphan, orphanRemedy(obj)
 		if slices.ContainsFunc(finding.Claimants, func(c owners.Claimant) bool { return c.Standing == owners.Gone }) {
 			finding.Remedy = "unless it is deployed from another cluster, " + finding.Remedy
 		}
@@ -150,10 +151,27 @@ func (s *Survey) judge(obj owners.Object, orphans bool) (Finding, bool) {
 	return finding, true
 }
 
+func orphanRemedy(obj owners.Object) string {
+	target := owners.IDOf(obj).Target()
+	holds, _ := owners.HoldsOf(obj) // check reports a record that is unreadable
+	switch reasons := holds.Reasons(); {
+	case guard.IsProtected(obj):
+		return fmt.Sprintf("declare it again, or: kubectl fluxguard protect %s --undo && kubectl delete %[1]s", target)
+	case len(reasons) > 0:
+		return fmt.Sprintf("it is held for %s: declare it again, or delete it after that", reasons[0])
+	}
+	return "declare it again, or: kubectl delete " + target
+}
+
+// mayDelete counts a manager that does not prune, and deletes its objects when it is deleted itself.
+func mayDelete(c owners.Claimant) bool {
+	return c.Manager == nil || c.Manager.Prunes || c.Manager.Cascades
+}
+
 func harm(f Finding) Harm {
 	holdsData := slices.Contains([]string{"Namespace", "CustomResourceDefinition", "PersistentVolume", "PersistentVolumeClaim"}, f.Object.Kind)
 	switch {
-	case holdsData && slices.ContainsFunc(f.Claimants, func(c owners.Claimant) bool { return c.Manager == nil || c.Manager.Prunes }):
+	case holdsData && slices.ContainsFunc(f.Claimants, mayDelete):
 		return DataLoss
 	case slices.ContainsFunc(f.Claimants, isStalled):
 		return Stall
@@ -165,6 +183,9 @@ func isStalled(c owners.Claimant) bool { return c.Standing == owners.Stalled }
 
 // remedy suggests the manager that was refused, else the one whose marks come first.
 func remedy(obj owners.Object, f Finding) string {
+	if remedy, found := sharedReleaseRemedy(f.Claimants); found {
+		return remedy
+	}
 	if named, transferred := owners.TransferOf(obj); transferred && !slices.ContainsFunc(f.Claimants, isStalled) {
 		var others []string
 		for _, c := range f.Claimants {

@@ -26,6 +26,19 @@ func (s *Survey) AddReleases(ctx context.Context, namespace string) {
 	s.listed[owners.Helm] = s.addReleases(ctx, namespace, "owner=helm") && namespace == ""
 }
 
+// WithInventory reads one Helm release or HelmRelease, with the inventory that only
+// Helm's Secrets have. searched is false when a missing one may be out of sight.
+func WithInventory(ctx context.Context, client *kube.Client, tools owners.Tools, ref owners.Ref) (m *owners.Manager, searched bool) {
+	s, claim := newSurvey(client, tools), owners.Claim{Owner: ref}
+	if ref.Kind == owners.Helm {
+		s.addRelease(ctx, ref)
+	} else if obj, _ := s.read(ctx, claim); obj != nil {
+		s.add(owners.ReadManager(obj))
+		s.addRelease(ctx, s.managers[ref].Release)
+	}
+	return s.Find(claim)
+}
+
 func (s *Survey) addRelease(ctx context.Context, release owners.Ref) {
 	if _, tried := s.fetched[release]; !tried {
 		s.fetched[release] = s.addReleases(ctx, release.Namespace, "owner=helm,name="+release.Name)

@@ -47,14 +47,18 @@ type Options struct {
 	Paged bool
 }
 
-// Take lists every manager that it may.
-func Take(ctx context.Context, client *kube.Client, tools owners.Tools, options Options) (*Survey, error) {
-	s := &Survey{
+func newSurvey(client *kube.Client, tools owners.Tools) *Survey {
+	return &Survey{
 		client: client, tools: tools,
 		managers: map[owners.Ref]*owners.Manager{}, byUID: map[types.UID]*owners.Manager{},
 		listing: map[owners.ID][]*owners.Manager{}, stalled: map[owners.Ref][]*owners.Manager{},
 		listed: map[string]bool{}, fetched: map[owners.Ref]bool{}, unserved: map[string]bool{}, gaps: map[string]bool{},
 	}
+}
+
+// Take lists every manager that it may.
+func Take(ctx context.Context, client *kube.Client, tools owners.Tools, options Options) (*Survey, error) {
+	s := newSurvey(client, tools)
 	add := func(obj *unstructured.Unstructured) { s.add(owners.ReadManager(obj)) }
 	for _, kind := range owners.ManagerKinds() {
 		_, unmapped := client.Mapper.RESTMapping(kind.GroupKind)
@@ -144,6 +148,17 @@ func (s *Survey) Listing(id owners.ID) []*owners.Manager { return s.listing[id] 
 
 // Stalled implements owners.Directory.
 func (s *Survey) Stalled(id owners.ID) []*owners.Manager { return s.stalled[id.Ref()] }
+
+// RefusedOver returns the managers whose last attempt fluxguard refused with a denial that names an object.
+func (s *Survey) RefusedOver(id owners.ID) []owners.Ref {
+	var refused []owners.Ref
+	for ref, m := range s.managers {
+		if guard.WasRefused(m) && strings.Contains(m.Failure, id.String()) {
+			refused = append(refused, ref)
+		}
+	}
+	return refused
+}
 
 // Dependants returns the managers that wait for one through dependsOn, at any depth.
 func (s *Survey) Dependants(ref owners.Ref) []owners.Ref {

@@ -35,52 +35,23 @@ func ParseOwner(s string, tools owners.Tools) (owners.Ref, error) {
 	return ref, nil
 }
 
-// optOut is how an object tells a tool not to prune it.
-type optOut struct {
-	key   owners.Key
-	value string
-	kinds []string
-	// blind is true of a tool that prunes without looking at marks.
-	blind bool
-}
-
-func optOuts() []optOut {
-	return []optOut{
-		{key: owners.Key{Label: "kustomize.toolkit.fluxcd.io/prune"}, value: "disabled", kinds: []string{owners.Kustomization}},
-		{key: owners.Key{Label: "fluxcd.controlplane.io/prune"}, value: "disabled", kinds: []string{owners.ResourceSet, owners.FluxInstance}},
-		{key: owners.Key{Annotation: "helm.sh/resource-policy"}, value: "keep", kinds: []string{owners.Helm, owners.HelmRelease}, blind: true},
-	}
-}
-
-func (o optOut) set(obj *unstructured.Unstructured, value string) {
-	if o.key.Label != "" {
-		kube.SetLabel(obj, o.key.Label, value)
-	} else {
-		kube.SetAnnotation(obj, o.key.Annotation, value)
-	}
-}
-
-// Edit names an object's owner; the zero Ref calls a transfer off.
-//
-// An old owner of another tool keeps its marks, so its prune would match, and
-// be refused, for ever. Edit sets that tool's own opt-out instead.
+// Edit names an object's owner, and the old owners that are to leave it behind.
+// The zero Ref calls a transfer off.
 func Edit(to owners.Ref, previous []owners.Ref) kube.Edit {
 	return func(obj *unstructured.Unstructured) error {
-		kube.SetAnnotation(obj, v1alpha1.OwnerAnnotation, to.String())
-		if kube.SetLabel(obj, v1alpha1.TransferredLabel, ""); to != (owners.Ref{}) {
-			kube.SetLabel(obj, v1alpha1.TransferredLabel, "true")
-		}
-		for _, o := range optOuts() {
-			holders := o.key.Holders(obj)
-			needed := to != owners.Ref{} && (o.blind || !slices.Contains(o.kinds, to.Kind)) &&
-				slices.ContainsFunc(previous, func(old owners.Ref) bool { return slices.Contains(o.kinds, old.Kind) })
-			switch {
-			case needed && len(holders) == 0:
-				o.set(obj, o.value)
-			case !needed && slices.Equal(holders, []string{v1alpha1.FieldManager}) && (to == owners.Ref{} || slices.Contains(o.kinds, to.Kind)):
-				o.set(obj, "")
+		var label string
+		var from []string
+		if to != (owners.Ref{}) {
+			label = "true"
+			for _, old := range slices.Concat(owners.OldOwnersOf(obj), previous) {
+				if !old.Names(to) && !slices.Contains(from, old.String()) {
+					from = append(from, old.String())
+				}
 			}
 		}
+		kube.SetLabel(obj, v1alpha1.TransferredLabel, label)
+		kube.SetAnnotation(obj, v1alpha1.OwnerAnnotation, to.String())
+		kube.SetAnnotation(obj, v1alpha1.TransferredFromAnnotation, strings.Join(from, ","))
 		return nil
 	}
 }

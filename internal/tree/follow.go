@@ -108,7 +108,7 @@ func (b *builder) helmRelease(ctx context.Context, manager, origin Object) error
 	b.Secrets.Merge(output.Secrets)
 	origin.secrets.Merge(output.Secrets)
 	origin.dir = path.Join(origin.dir, strings.TrimSuffix(changeset.PathOf(owners.IDOf(manager)), ".yaml"))
-	b.add(output.Objects, origin, spec.Release(manager.Unstructured).Namespace)
+	b.add(output.Objects, origin, render.ReleaseOf(manager.Unstructured).Namespace)
 	return nil
 }
 

@@ -19,3 +19,26 @@ metadata:
   name: fluxguard
 value: 1000000000
 description: Schedules the fluxguard webhook ahead of the workloads that it guards.
+---
+# A write keeps its seat in the API server while it waits for a verdict. At the priority level of
+# Flux's accounts, a list that the verdict needs can queue behind that very write until it times out.
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: fluxguard
+spec:
+  priorityLevelConfiguration:
+    name: workload-high
+  matchingPrecedence: 950
+  distinguisherMethod:
+    type: ByUser
+  rules:
+    - subjects:
+        - kind: ServiceAccount
+          serviceAccount: {namespace: fluxguard-system, name: fluxguard}
+      resourceRules:
+        - apiGroups: ["*"]
+          resources: ["*"]
+          verbs: [get, list]
+          namespaces: ["*"]
+          clusterScope: true

@@ -27,7 +27,8 @@ spec:
     - name: holdKeys
       expression: >-
         ['kustomize.toolkit.fluxcd.io/reconcile', 'fluxcd.controlplane.io/reconcile',
-         'source.extensions.fluxcd.io/reconcile', 'reconcile.fluxcd.io/requestedAt']
+         'source.extensions.fluxcd.io/reconcile', 'reconcile.fluxcd.io/requestedAt', 'reconcile.fluxcd.io/forceAt',
+         'kustomize.toolkit.fluxcd.io/prune', 'fluxcd.controlplane.io/prune', 'helm.sh/resource-policy']
     - name: filtered
       expression: "['poison.fluxguard.io', 'poison-open.fluxguard.io', 'owner-open.fluxguard.io']"
   validations:

@@ -47,10 +47,10 @@ rules:
   - apiGroups: [argoproj.io]
     resources: [applications]
     verbs: [get, list, watch]
-  # To notice when one of those kinds is installed.
+  # To notice when one of those kinds is installed, and to mark the CRD of a protected object.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    verbs: [list, watch]
+    verbs: [get, list, watch, patch]
   - apiGroups: [fluxguard.io]
     resources: [poisonimages]
     verbs: [list, watch]

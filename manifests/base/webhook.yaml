@@ -532,7 +532,8 @@ webhooks:
       object.metadata.?labels[?key] != oldObject.metadata.?labels[?key]) || ['meta.helm.sh/release-name',
       'meta.helm.sh/release-namespace', 'argocd.argoproj.io/tracking-id', 'config.k8s.io/owning-inventory',
       'configsync.gke.io/manager', 'objectset.rio.cattle.io/id'].exists(key, object.metadata.?annotations[?key]
-      != oldObject.metadata.?annotations[?key]))
+      != oldObject.metadata.?annotations[?key]) || object.metadata.?ownerReferences
+      != oldObject.metadata.?ownerReferences)
     name: changes-marks
   - expression: '!(request.kind.group == '''' && request.kind.kind == ''Namespace''
       || request.kind.kind == ''ExternalArtifact'')'
@@ -827,5 +828,156 @@ webhooks:
     - CREATE
     resources:
     - secrets
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: fluxguard
+      namespace: fluxguard-system
+      path: /validate/protect
+      port: 443
+  failurePolicy: Fail
+  matchConditions:
+  - expression: '!request.userInfo.username.matches(''^system:(apiserver|kube-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:(attachdetach-controller|certificate-controller|clusterrole-aggregation-controller|cronjob-controller|daemon-set-controller|deployment-controller|endpoint-controller|endpointslice-controller|endpointslicemirroring-controller|ephemeral-volume-controller|expand-controller|generic-garbage-collector|horizontal-pod-autoscaler|job-controller|legacy-service-account-token-cleaner|namespace-controller|node-controller|persistent-volume-binder|pod-garbage-collector|pv-protection-controller|pvc-protection-controller|replicaset-controller|replication-controller|resource-claim-controller|root-ca-cert-publisher|service-account-controller|service-controller|statefulset-controller|token-cleaner|ttl-after-finished-controller))$'')'
+    name: not-by-kubernetes
+  - expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+    name: not-being-deleted
+  - expression: (request.operation == 'DELETE' || object.?spec.?releaseName != oldObject.?spec.?releaseName
+      || object.?spec.?targetNamespace != oldObject.?spec.?targetNamespace || object.?spec.?storageNamespace
+      != oldObject.?spec.?storageNamespace || object.?spec.?chart.?spec.?chart !=
+      oldObject.?spec.?chart.?spec.?chart)
+    name: deletes-or-uninstalls
+  name: protect.fluxguard.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - fluxguard-system
+  objectSelector:
+    matchExpressions:
+    - key: fluxguard.io/protected
+      operator: Exists
+    - key: fluxguard.io/protected
+      operator: NotIn
+      values:
+      - "false"
+  rules:
+  - apiGroups:
+    - '*'
+    apiVersions:
+    - '*'
+    operations:
+    - DELETE
+    resources:
+    - '*'
+  - apiGroups:
+    - helm.toolkit.fluxcd.io
+    apiVersions:
+    - '*'
+    operations:
+    - UPDATE
+    resources:
+    - helmreleases
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: fluxguard
+      namespace: fluxguard-system
+      path: /validate/protect
+      port: 443
+  failurePolicy: Fail
+  matchConditions:
+  - expression: '!request.userInfo.username.matches(''^system:(apiserver|kube-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:(attachdetach-controller|certificate-controller|clusterrole-aggregation-controller|cronjob-controller|daemon-set-controller|deployment-controller|endpoint-controller|endpointslice-controller|endpointslicemirroring-controller|ephemeral-volume-controller|expand-controller|generic-garbage-collector|horizontal-pod-autoscaler|job-controller|legacy-service-account-token-cleaner|namespace-controller|node-controller|persistent-volume-binder|pod-garbage-collector|pv-protection-controller|pvc-protection-controller|replicaset-controller|replication-controller|resource-claim-controller|root-ca-cert-publisher|service-account-controller|service-controller|statefulset-controller|token-cleaner|ttl-after-finished-controller))$'')'
+    name: not-by-kubernetes
+  - expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+    name: not-being-deleted
+  - expression: (request.operation == 'DELETE' || object.?spec.?releaseName != oldObject.?spec.?releaseName
+      || object.?spec.?targetNamespace != oldObject.?spec.?targetNamespace || object.?spec.?storageNamespace
+      != oldObject.?spec.?storageNamespace || object.?spec.?chart.?spec.?chart !=
+      oldObject.?spec.?chart.?spec.?chart)
+    name: deletes-or-uninstalls
+  name: protect-container.fluxguard.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - fluxguard-system
+  objectSelector:
+    matchLabels:
+      fluxguard.io/contains-protected: "true"
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - '*'
+    operations:
+    - DELETE
+    resources:
+    - namespaces
+  - apiGroups:
+    - apiextensions.k8s.io
+    apiVersions:
+    - '*'
+    operations:
+    - DELETE
+    resources:
+    - customresourcedefinitions
+  - apiGroups:
+    - helm.toolkit.fluxcd.io
+    apiVersions:
+    - '*'
+    operations:
+    - UPDATE
+    - DELETE
+    resources:
+    - helmreleases
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: fluxguard
+      namespace: fluxguard-system
+      path: /validate/protect
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: 'request.operation == ''DELETE'' ? request.userInfo.username.matches(''^system:(apiserver|kube-controller-manager|kube-scheduler|node:.*|serviceaccount:kube-system:(attachdetach-controller|certificate-controller|clusterrole-aggregation-controller|cronjob-controller|daemon-set-controller|deployment-controller|endpoint-controller|endpointslice-controller|endpointslicemirroring-controller|ephemeral-volume-controller|expand-controller|generic-garbage-collector|horizontal-pod-autoscaler|job-controller|legacy-service-account-token-cleaner|namespace-controller|node-controller|persistent-volume-binder|pod-garbage-collector|pv-protection-controller|pvc-protection-controller|replicaset-controller|replication-controller|resource-claim-controller|root-ca-cert-publisher|service-account-controller|service-controller|statefulset-controller|token-cleaner|ttl-after-finished-controller))$'')
+      : oldObject == null || object.metadata.?labels[?''fluxguard.io/protected'']
+      != oldObject.metadata.?labels[?''fluxguard.io/protected'']'
+    name: comes-or-goes
+  name: protect-label.fluxguard.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - fluxguard-system
+  objectSelector:
+    matchExpressions:
+    - key: fluxguard.io/protected
+      operator: Exists
+  rules:
+  - apiGroups:
+    - '*'
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    - DELETE
+    resources:
+    - '*'
   sideEffects: NoneOnDryRun
   timeoutSeconds: 5

@@ -3,6 +3,7 @@ package guard
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
@@ -15,6 +16,9 @@ func (g *Guard) ownerDelete(ctx context.Context, req *Request) (Verdict, error) 
 		return Verdict{}, err
 	}
 	if pruner != nil {
+		if verdict, err := g.keepFluxNamespace(ctx, req, pruner); err != nil || verdict.Denied() {
+			return verdict, err
+		}
 		if verdict, err := g.keep(ctx, req, pruner, Live); err != nil || verdict.Denied() {
 			return verdict, err
 		}
@@ -33,53 +37,30 @@ func (g *Guard) ownerDelete(ctx context.Context, req *Request) (Verdict, error) 
 	return g.keepInUse(ctx, req, pruner)
 }
 
-// sortClaims splits an object's claims into the one that the deleting user
-// acts for, if any, and those of other owners that have not let go.
-func (g *Guard) sortClaims(ctx context.Context, req *Request, from Freshness) (pruner *holder, others []*holder, err error) {
-	for _, claim := range g.Tools.Claims(req.Old) {
-		m, err := g.Cluster.Manager(ctx, claim, from)
+// keepFluxNamespace refuses Flux the deletion of the Namespace that it runs in.
+// A Kustomization's targetNamespace renames any Namespace object, so one can come
+// to list Flux's own without anyone having meant that.
+func (g *Guard) keepFluxNamespace(ctx context.Context, req *Request, pruner *holder) (Verdict, error) {
+	if !req.ID.IsNamespace() || !pruner.Verifiable() {
+		return Verdict{}, nil
+	}
+	runsThere := g.isFluxController(req.User) && strings.HasPrefix(req.User.Username, serviceAccountPrefix+req.ID.Name+":")
+	// An impersonated account does not say where the controller runs.
+	for _, name := range []string{"kustomize-controller", "helm-controller", "flux-operator"} {
+		if runsThere {
+			break
+		}
+		controller, err := g.Cluster.Object(ctx, owners.ID{Group: "apps", Kind: "Deployment", Namespace: req.ID.Name, Name: name}, Live)
 		if err != nil {
-			return nil, nil, err
+			return Verdict{}, err
 		}
-		h := holderOf(req.ID, claim, m)
-		switch {
-		case pruner == nil && (h != nil || m != nil && !claim.Foreign) && g.actsFor(req.User, claim, m):
-			pruner = &holder{claim, m}
-			if m != nil {
-				pruner.Owner = m.Ref()
-			}
-		case h != nil && !h.letGo(req.Old):
-			others = append(others, h)
-		}
+		runsThere = controller != nil
 	}
-	if named, found := owners.TransferOf(req.Old); found && pruner != nil && pruner.Owner.Names(named) {
-		others = nil
+	if !runsThere {
+		return Verdict{}, nil
 	}
-	return pruner, others, nil
-}
-
-// actsFor reports whether a delete may come from a claim's owner. The user is
-// all that a delete reveals, and where it settles nothing the answer is yes.
-func (g *Guard) actsFor(user User, claim owners.Claim, m *owners.Manager) bool {
-	tool, known := g.Tools.Find(claim.Owner.Kind)
-	if claim.Verifiable() {
-		account := func(name string) bool { return user.Username == serviceAccountPrefix+m.ID.Namespace+":"+name }
-		if m != nil && m.ServiceAccount != "" {
-			// source-watcher checks access as that account, and may write as itself.
-			return account(m.ServiceAccount) || tool.Kind == owners.ArtifactGenerator && user.matches(tool.Users)
-		}
-		return user.matches(tool.Users) || m != nil && account(g.DefaultServiceAccount)
-	}
-
-	for _, kind := range owners.ManagerKinds() {
-		if flux, _ := g.Tools.Find(kind.Kind); kind.Kind != owners.Application && user.matches(flux.Users) {
-			return false
-		}
-	}
-	if !known || claim.APIVersion != "" {
-		return user.isServiceAccount()
-	}
-	return len(tool.Users) == 0 || user.matches(tool.Users)
+	return deny("%s cannot be pruned by %s: Flux's own controllers run in it. To have Flux leave it behind: kubectl fluxguard protect %s",
+		req.ID, pruner.Owner, req.ID.Target()), nil
 }
 
 // keepInUse refuses to delete a shared object that another manager lists, or
@@ -117,8 +98,12 @@ func (g *Guard) keepInUse(ctx context.Context, req *Request, pruner *holder) (Ve
 }
 
 // withDescendants adds the managers that the given ones apply, at any depth.
+// One that is deleted without its objects leaves its children at work.
 func withDescendants(parents, managers []*owners.Manager) []*owners.Manager {
 	for i := 0; i < len(parents); i++ {
+		if parents[i].Deleting && !parents[i].Cascades {
+			continue
+		}
 		for _, m := range managers {
 			if parents[i].Inventory.Lists(m.ID) && !slices.Contains(parents, m) {
 				parents = append(parents, m)

@@ -1,4 +1,4 @@
-// Package guard holds fluxguard's rules: lock, poison, owner and release.
+// Package guard holds fluxguard's rules: lock, protect, poison, owner and release.
 //
 // A rule is a function of a [Request] and of what a [Cluster] shows. It writes
 // nothing: what should be recorded comes back in the [Verdict].
@@ -23,7 +23,11 @@ const (
 	RulePoison  Rule = "poison"
 	RuleOwner   Rule = "owner"
 	RuleRelease Rule = "release"
+	RuleProtect Rule = "protect"
 )
+
+// Rules returns every rule.
+func Rules() []Rule { return []Rule{RuleLock, RulePoison, RuleOwner, RuleRelease, RuleProtect} }
 
 // Check is the part of a rule that judges one kind of request. The API server
 // selects requests for each check separately.
@@ -51,7 +55,19 @@ const (
 	CheckOwner Check = "owner"
 	// CheckPrune judges a manager's deletion of an object of any kind.
 	CheckPrune Check = "prune"
+	// CheckProtect judges the deletion of a protected object, and of what contains one.
+	CheckProtect Check = "protect"
+	// CheckProtectData judges a manager's deletion of what holds data.
+	CheckProtectData Check = "protect-data"
 )
+
+// Checks returns every check.
+func Checks() []Check {
+	return []Check{
+		CheckLock, CheckScale, CheckFreeze, CheckContents, CheckNeeded, CheckHold,
+		CheckPoison, CheckPoisonImage, CheckOwner, CheckPrune, CheckProtect, CheckProtectData,
+	}
+}
 
 // Rule returns the rule that a check belongs to.
 func (c Check) Rule() Rule {
@@ -60,6 +76,8 @@ func (c Check) Rule() Rule {
 		return RulePoison
 	case CheckOwner, CheckPrune:
 		return RuleOwner
+	case CheckProtect, CheckProtectData:
+		return RuleProtect
 	default:
 		return RuleLock
 	}
@@ -131,14 +149,19 @@ type Guard struct {
 	Scalers []string
 	// Restorers are patterns of users whose creates are only warned about.
 	Restorers []string
-	// DefaultServiceAccount is the account that Flux impersonates where a
-	// manager names none, if it runs with --default-service-account.
+	// DefaultServiceAccount always counts as the account of a manager that names
+	// none. Any other account of its namespace does while the manager is at work.
 	DefaultServiceAccount string
 	// OwnAllKinds is true when the owner rule guards every kind.
 	OwnAllKinds bool
-	// AwaitPeers, if set, is called before a manager's prune of what holds data
-	// is judged. It gives the others on that source a moment to finish applying.
+	// AwaitPeers, if set, is called before a prune that may be part of a move is
+	// judged. It gives the others on that source a moment to finish applying.
 	AwaitPeers func(context.Context, *owners.Manager)
+	// ProtectData is true when no manager may delete what holds data.
+	ProtectData bool
+	// VolumeClaims lists a namespace's claims, live. Without it, ProtectData
+	// takes every Namespace to have one.
+	VolumeClaims func(ctx context.Context, namespace string) ([]*unstructured.Unstructured, error)
 }
 
 // Judge runs one check. An error means that a lookup failed, and leaves the
@@ -184,6 +207,10 @@ func (g *Guard) run(ctx context.Context, check Check, req *Request) (Verdict, er
 		return g.owner(ctx, req)
 	case CheckPrune:
 		return g.prune(ctx, req)
+	case CheckProtect:
+		return g.protect(req), nil
+	case CheckProtectData:
+		return g.protectData(ctx, req)
 	}
 	return Verdict{}, fmt.Errorf("unknown check %q", check)
 }

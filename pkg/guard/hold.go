@@ -15,26 +15,25 @@ func hold(req *Request) Verdict {
 	if req.Old == nil || req.FieldManager == v1alpha1.FieldManager {
 		return Verdict{}
 	}
-	record, err := v1alpha1.HoldOf(req.Old)
-	if err != nil || len(record.Locks()) == 0 {
+	holds, err := owners.HoldsOf(req.Old)
+	locks := slices.DeleteFunc(owners.ReasonsOf(holds.Skip, holds.Pause), func(r owners.Reason) bool { return r.Kind != owners.ForLock })
+	if err != nil || len(locks) == 0 {
 		return Verdict{} // an unreadable record must stay open to repair
 	}
-	breach := holdBreach(req, record)
+	breach := holdBreach(req, holds.Hold)
 	if breach == "" {
 		return Verdict{}
 	}
-
-	var names []string
-	var first owners.ID
-	for _, encoded := range slices.Compact(slices.Sorted(slices.Values(record.Locks()))) {
-		if id, err := owners.ParseInventoryID(encoded); err == nil {
-			if names = append(names, id.String()); len(names) == 1 {
-				first = id
-			}
-		}
+	if holds.Resume != nil {
+		return deny("%s stays paused until its parent has applied it, so you cannot %s yet. To resume it now: kubectl fluxguard unlock %s --now",
+			req.ID, breach, locks[0].Object.Target())
+	}
+	names := make([]string, len(locks))
+	for i, lock := range locks {
+		names[i] = lock.Object.String()
 	}
 	return deny("%s is held for the lock on %s, so you cannot %s%s. To lift the lock: kubectl fluxguard unlock %s",
-		req.ID, some(names, ", "), breach, undoHint(req), first.Target())
+		req.ID, some(names, ", "), breach, undoHint(req), locks[0].Object.Target())
 }
 
 func holdBreach(req *Request, record v1alpha1.Hold) string {
@@ -49,8 +48,10 @@ func holdBreach(req *Request, record v1alpha1.Hold) string {
 		after, _, _ := unstructured.NestedString(req.New.Object, path...)
 		return before != after
 	}
+	// Once the locks are gone, a parent that declares suspend: false may resume it.
+	mustStayPaused := record.Pause != nil && record.Resume == nil
 	switch {
-	case record.Pause != nil && isPaused(req.Old) && !isPaused(req.New):
+	case mustStayPaused && owners.IsPaused(req.Old) && !owners.IsPaused(req.New):
 		return "resume it"
 	case differs("metadata", "labels", v1alpha1.HeldLabel),
 		differs("metadata", "annotations", v1alpha1.HeldForAnnotation),
@@ -58,14 +59,6 @@ func holdBreach(req *Request, record v1alpha1.Hold) string {
 		return "remove the hold"
 	}
 	return ""
-}
-
-func isPaused(obj *unstructured.Unstructured) bool {
-	if kind, _ := owners.FindManagerKind(obj.GetKind()); kind.PauseAnnotation != "" {
-		return obj.GetAnnotations()[kind.PauseAnnotation] == "disabled"
-	}
-	suspended, _, _ := unstructured.NestedBool(obj.Object, "spec", "suspend")
-	return suspended
 }
 
 // isHeld reports whether a write sets, keeps or lifts a hold.

@@ -23,7 +23,7 @@ func (g *Guard) lock(ctx context.Context, req *Request) (Verdict, error) {
 		}
 	}
 	if before.Active(g.Now()) {
-		if verdict := g.protect(req, before, after, changed); verdict.Denied() {
+		if verdict := g.enforceLock(req, before, after, changed); verdict.Denied() {
 			return verdict, nil
 		}
 	} else {
@@ -42,8 +42,8 @@ func (g *Guard) lockOn(obj *unstructured.Unstructured) *Lock {
 	return ReadLock(obj, g.Tools)
 }
 
-// protect judges a write against the lock that is in force.
-func (g *Guard) protect(req *Request, before, after *Lock, changed bool) Verdict {
+// enforceLock judges a write against the lock that is in force.
+func (g *Guard) enforceLock(req *Request, before, after *Lock, changed bool) Verdict {
 	writer := req.writer()
 	fromSetter := writer == v1alpha1.FieldManager || before.setBy(writer)
 

@@ -59,10 +59,11 @@ func ReadLock(obj owners.Object, tools owners.Tools) *Lock {
 		return nil
 	}
 	scope, err := parseScope(value)
-	setters := owners.Key{Label: v1alpha1.LockedLabel}.Holders(obj)
-	if scope == "" || copiedByController(obj, setters) {
+	label := owners.Key{Label: v1alpha1.LockedLabel}
+	if scope == "" || label.Copied(obj) {
 		return nil
 	}
+	setters := label.Holders(obj)
 
 	annotations := obj.GetAnnotations()
 	lock := &Lock{
@@ -89,16 +90,22 @@ func ReadLock(obj owners.Object, tools owners.Tools) *Lock {
 			lock.Allow = append(lock.Allow, allowed)
 		}
 	}
+	lock.DeclaredBy = declaredBy(obj, tools, setters)
+	return lock
+}
+
+// declaredBy returns the manager of an object that one of a key's setters writes for.
+func declaredBy(obj owners.Object, tools owners.Tools, setters []string) owners.Ref {
 	if slices.Equal(setters, []string{v1alpha1.FieldManager}) {
-		return lock // no manifest declares it, and claims are costly to read
+		return owners.Ref{} // no manifest declares it, and claims are costly to read
 	}
+	isSetter := func(fieldManager string) bool { return slices.Contains(setters, fieldManager) }
 	for _, claim := range tools.Claims(obj) {
-		if !claim.Foreign && slices.ContainsFunc(claim.FieldManagers, lock.setBy) {
-			lock.DeclaredBy = claim.Owner
-			break
+		if !claim.Foreign && slices.ContainsFunc(claim.FieldManagers, isSetter) {
+			return claim.Owner
 		}
 	}
-	return lock
+	return owners.Ref{}
 }
 
 func isListSeparator(r rune) bool { return r == ',' || r == '\n' }
@@ -114,19 +121,6 @@ func parseScope(value string) (Scope, error) {
 		return "", nil
 	}
 	return ScopeAll, fmt.Errorf("label %s is %s, and must be all (or true), images or false", v1alpha1.LockedLabel, quote(value))
-}
-
-// copiedByController finds a label that came down from a parent, as a
-// Service's does to its Endpoints, and a Deployment's to the Service that exposes it.
-func copiedByController(obj owners.Object, setters []string) bool {
-	if len(setters) != 1 {
-		return false
-	}
-	if setters[0] == "kube-controller-manager" || setters[0] == "kubectl-expose" {
-		return true
-	}
-	return metav1.GetControllerOfNoCopy(obj) != nil &&
-		slices.ContainsFunc(owners.Tools{}.Claims(obj), func(c owners.Claim) bool { return slices.Contains(c.FieldManagers, setters[0]) })
 }
 
 // validateLockKeys refuses what nobody can have meant.

@@ -23,17 +23,20 @@ func (g *Guard) owner(ctx context.Context, req *Request) (Verdict, error) {
 	case req.New == nil:
 		return g.ownerDelete(ctx, req)
 	}
+	writer := req.writer()
+	if writer == v1alpha1.FieldManager {
+		return Verdict{}, nil
+	}
 	if named := req.New.GetAnnotations()[v1alpha1.OwnerAnnotation]; named != "" && named != req.Old.GetAnnotations()[v1alpha1.OwnerAnnotation] {
 		if err := validateOwner(named); err != nil {
 			return deny("%s cannot be transferred: annotation %s: %v. Use: %s", req.ID, v1alpha1.OwnerAnnotation, err, transferCommand(req.ID, "OWNER")), nil
 		}
 	}
-	writer := req.writer()
-	if writer == v1alpha1.FieldManager {
-		return Verdict{}, nil
-	}
 
 	before, after := g.Tools.Claims(req.Old), g.Tools.Claims(req.New)
+	if isOnlyControlled(req.Old, before) {
+		return Verdict{}, nil
+	}
 	for _, claim := range after {
 		if !claim.Foreign && len(claim.Marks) > 0 && slices.Contains(claim.FieldManagers, writer) &&
 			!slices.ContainsFunc(before, claim.SameOwner) {
@@ -41,6 +44,16 @@ func (g *Guard) owner(ctx context.Context, req *Request) (Verdict, error) {
 		}
 	}
 	return g.edit(ctx, req, writer, before, after)
+}
+
+// isOnlyControlled finds an object of an opt-in kind that has a controller and no other
+// owner, such as a Pod. Many others write to those, and the controller expects it.
+func isOnlyControlled(obj *unstructured.Unstructured, claims []owners.Claim) bool {
+	id := owners.IDOf(obj)
+	if _, transferred := owners.TransferOf(obj); transferred || id.IsNamespace() || id.GroupKind() == owners.ExternalArtifactKind() {
+		return false
+	}
+	return len(claims) == 1 && claims[0].APIVersion != ""
 }
 
 // claim judges a rival that would put its marks on an existing object. release
@@ -69,6 +82,9 @@ func (g *Guard) claim(ctx context.Context, current, wanted *unstructured.Unstruc
 	case move != nil:
 		return refuse(move.to), nil
 	}
+	if follows, err := g.followsNamespace(ctx, current, rival.Owner.Names); follows || err != nil {
+		return Verdict{}, err
+	}
 	for _, claim := range g.Tools.Claims(current) {
 		if succeeds(rival.Owner.Kind, claim, current, release) {
 			continue
@@ -77,7 +93,7 @@ func (g *Guard) claim(ctx context.Context, current, wanted *unstructured.Unstruc
 		if err != nil {
 			return Verdict{}, err
 		}
-		if holder == nil || holder.letGo(current) {
+		if holder == nil || holder.letGo(current) || holder.handsOver(release, rival) {
 			continue
 		}
 		if yields, err := g.yields(ctx, holder.manager, rival.Owner); err != nil {
@@ -120,6 +136,10 @@ func (g *Guard) edit(ctx context.Context, req *Request, writer string, before, a
 	if named, found := owners.TransferOf(req.Old); found && writesFor(named.Kind) || owners.IsShared(req.Old) {
 		return Verdict{}, nil
 	}
+	follows, err := g.followsNamespace(ctx, req.Old, func(named owners.Ref) bool { return writesFor(named.Kind) })
+	if follows || err != nil {
+		return Verdict{}, err
+	}
 	for _, claim := range before {
 		// Instances of a tool share a field manager. Without a new claim, the
 		// write is taken to be the owner's.
@@ -147,9 +167,16 @@ func (g *Guard) edit(ctx context.Context, req *Request, writer string, before, a
 	return Verdict{}, nil
 }
 
+// YieldingWriters is a regular expression for the field managers from which anyone
+// may take a field. Flux folds kubectl's entries into its own.
+const YieldingWriters = "^(kubectl-|before-first-apply$|fluxguard$|kube-)"
+
 // takenFields returns the fields that a write takes from some field managers.
 // The API server has worked that out: it moves each changed field to the writer.
 func takenFields(req *Request, managers []string) []string {
+	managers = slices.DeleteFunc(slices.Clone(managers), func(manager string) bool {
+		return manager == "before-first-apply" || manager == v1alpha1.FieldManager || strings.HasPrefix(manager, "kubectl-") || strings.HasPrefix(manager, "kube-")
+	})
 	var taken []string
 	heldBy(req.Old, managers).Difference(heldBy(req.New, managers)).Leaves().Iterate(func(path fieldpath.Path) {
 		field := strings.TrimPrefix(path.String(), ".")
@@ -208,7 +235,21 @@ func (h *holder) letGo(obj *unstructured.Unstructured) bool {
 		return false
 	}
 	record, _ := v1alpha1.ContestOf(obj)
-	return m.Deleting || !m.Ready && record.LetGo && record.Owner == m.Ref().String() || triedToPrune(m, owners.IDOf(obj))
+	onRecord := !m.Ready && record.LetGo && record.Owner == m.Ref().String()
+	return m.Deleting || onRecord || triedToPrune(m, owners.IDOf(obj)) || HasLeftBehind(m, owners.IDOf(obj))
+}
+
+// HasLeftBehind reports whether a manager has dropped an object, and is unready only for other deletions that
+// were refused. It sends no delete for an object with an opt-out, which a lock or protection may have set.
+func HasLeftBehind(m *owners.Manager, id owners.ID) bool {
+	return WasRefusedDeletion(m) && m.Inventory.Complete() && !m.Inventory.Lists(id)
+}
+
+// handsOver reports whether the owner is a HelmRelease that leaves its release,
+// and so its objects, to the HelmRelease that claims them.
+func (h *holder) handsOver(release owners.Ref, rival owners.Claim) bool {
+	m := h.manager
+	return m != nil && rival.Owner.Kind == owners.HelmRelease && m.Target.Ref() == release && m.GivesUpRelease()
 }
 
 func transferCommand(id owners.ID, to string) string {

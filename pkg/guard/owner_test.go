@@ -113,7 +113,7 @@ func TestPrune(t *testing.T) {
 		{"a rival is stalled", settings, with(a, b.Failing(refusedClaim)), "cannot be pruned while Kustomization/flux-system/b is stalled on Namespace/shop"},
 		{"its retry has wiped the condition", settings, with(a, recorded, b.Failing("")), "cannot be pruned while"},
 		{"it is Ready again", settings, with(a, recorded, b), admitted},
-		{"a reason that quotes a denial is none", settings, with(a, b.Failing(forged)), admitted},
+		{"a reason that quotes a denial is none", settings, with(kustomization("a"), b.Failing(forged)), admitted},
 		{"an outage keeps volumes", volume, with(a, b.Failing(unreachable)), "on the same source, is stalled"},
 		{"and what is in the pruner's own Namespaces", settings, with(a, b.Failing(unreachable)), "on the same source, is stalled"},
 		{"and nothing else", settings, with(kustomization("a"), b.Failing(unreachable)), admitted},

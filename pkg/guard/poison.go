@@ -66,9 +66,14 @@ func (g *Guard) recreatedByForce(ctx context.Context, req *Request) (bool, error
 	}
 	for _, claim := range g.Tools.Claims(req.New) {
 		if claim.Owner.Kind == owners.Kustomization && !claim.Foreign {
-			m, err := g.Cluster.Manager(ctx, claim, Cached)
+			m, err := g.managerFor(ctx, req.User, claim, Cached)
+			if m == nil {
+				return false, err
+			}
 			optedIn := strings.EqualFold(cmp.Or(req.New.GetAnnotations()[forceKey], req.New.GetLabels()[forceKey]), "enabled")
-			return m != nil && (m.Forces || optedIn) && m.Inventory.Lists(req.ID) && g.actsFor(req.User, claim, m), err
+			// A neighbour's account gets no pass: a create, unlike a delete, names its field manager.
+			impersonated := g.mayBeDefaultAccount(req.User, m) && m.Applying && req.FieldManager == "kustomize-controller"
+			return (m.Forces || optedIn) && m.Inventory.Lists(req.ID) && (g.actsFor(req.User, claim, m) || impersonated), nil
 		}
 	}
 	return false, nil

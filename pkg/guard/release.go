@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -25,11 +26,32 @@ func (r *Release) ref() owners.Ref {
 	return owners.Ref{Kind: owners.Helm, Namespace: r.Namespace, Name: r.Name}
 }
 
+// writer returns the HelmRelease behind a release, if any: helm-controller
+// labels the manifest itself.
+func (r *Release) writer(tools owners.Tools) owners.Ref {
+	if len(r.Objects) == 0 {
+		return owners.Ref{}
+	}
+	for _, claim := range tools.Claims(r.Objects[0]) {
+		if claim.Owner.Kind == owners.HelmRelease {
+			return claim.Owner
+		}
+	}
+	return owners.Ref{}
+}
+
 // Concerns returns a test for the words of a manifest. A document without such
 // a word cannot matter to [Guard.JudgeRelease], and need not be parsed.
 func (g *Guard) Concerns(ctx context.Context, releaseNamespace string) (func(word string) bool, error) {
-	words := map[string]bool{"Namespace": true, owners.ExternalArtifactKind().Kind: true}
-	everything := g.OwnAllKinds
+	managers, err := g.Cluster.Managers(ctx, Cached)
+	if err != nil {
+		return nil, err
+	}
+	words := map[string]bool{owners.ExternalArtifactKind().Kind: true}
+	for _, kind := range g.droppedKinds() {
+		words[kind] = true
+	}
+	everything := g.needsWholeManifest(releaseNamespace, managers)
 	for _, lock := range g.Cluster.Locks() {
 		words[lock.Object.Name] = true
 		everything = everything || lock.Object == owners.NamespaceID(releaseNamespace)
@@ -46,35 +68,68 @@ func (g *Guard) Concerns(ctx context.Context, releaseNamespace string) (func(wor
 	return func(word string) bool { return everything || words[word] }, nil
 }
 
+// needsWholeManifest reports whether the owner rule may object to any document
+// of a release in a namespace.
+func (g *Guard) needsWholeManifest(namespace string, managers []*owners.Manager) bool {
+	if g.OwnAllKinds || sharesReleaseIn(namespace, managers) {
+		return true
+	}
+	// An owner that a claimant is stalled on may delete nothing.
+	for _, contest := range g.Cluster.Contests() {
+		if slices.ContainsFunc(managers, func(m *owners.Manager) bool { return m.Ref() == contest.Owner && m.Release.Namespace == namespace }) {
+			return true
+		}
+	}
+	return false
+}
+
 // JudgeRelease refuses a whole release that one of the given rules would stop
 // halfway. Helm stores a release before it applies any of it.
 func (g *Guard) JudgeRelease(ctx context.Context, release *Release, rules ...Rule) (Verdict, error) {
+	if len(rules) == 0 {
+		return Verdict{}, nil
+	}
 	var offences []string
 	for _, rule := range rules {
-		var found []string
-		var err error
-		switch rule {
-		case RuleLock:
-			found, err = g.releaseLocks(ctx, release)
-		case RulePoison:
-			found, err = g.releasePoison(ctx, release)
-		case RuleOwner:
-			found, err = g.releaseClaims(ctx, release)
-		case RuleRelease:
-		}
+		found, err := g.releaseOffences(ctx, release, rule)
 		if err != nil {
 			return Verdict{}, err
 		}
 		offences = append(offences, found...)
 	}
+	var letGo *Contest
+	if len(offences) == 0 { // deletes take live reads, which must not put a refusal at risk
+		var err error
+		if offences, letGo, err = g.judgeDrops(ctx, release, rules); err != nil {
+			return Verdict{}, err
+		}
+	}
 	if len(offences) == 0 {
 		return Verdict{}, nil
 	}
 	verdict := deny("Helm release %s/%s is refused whole, and nothing of it was applied: %s", release.Namespace, release.Name, some(offences, " | "))
+	verdict.LetGo = letGo
 	if release.User.matches(g.Restorers) {
 		verdict = Verdict{Warnings: []string{verdict.Denial}}
 	}
 	return verdict.defused(), nil
+}
+
+// releaseOffences returns what a rule has against the objects that a release applies.
+func (g *Guard) releaseOffences(ctx context.Context, release *Release, rule Rule) ([]string, error) {
+	switch rule {
+	case RuleLock:
+		return g.releaseLocks(ctx, release)
+	case RulePoison:
+		return g.releasePoison(ctx, release)
+	case RuleOwner:
+		if second, err := g.secondHelmRelease(ctx, release); err != nil || len(second) > 0 {
+			return second, err
+		}
+		return g.releaseClaims(ctx, release)
+	default:
+		return nil, nil
+	}
 }
 
 // locate finds what a manifest's object refers to. A manifest does not say
@@ -120,6 +175,7 @@ func (g *Guard) releasePoison(ctx context.Context, release *Release) ([]string, 
 
 func (g *Guard) releaseClaims(ctx context.Context, release *Release) ([]string, error) {
 	var offences []string
+	rival := owners.Claim{Owner: cmp.Or(release.writer(g.Tools), release.ref())}
 	for _, obj := range release.Objects {
 		current, err := g.guarded(ctx, release.locate(obj))
 		if err != nil {
@@ -127,12 +183,6 @@ func (g *Guard) releaseClaims(ctx context.Context, release *Release) ([]string, 
 		}
 		if current == nil || owners.ReleaseOf(current) == release.ref() {
 			continue
-		}
-		rival := owners.Claim{Owner: release.ref()}
-		for _, claim := range g.Tools.Claims(obj) {
-			if claim.Owner.Kind == owners.HelmRelease { // helm-controller labels the manifest itself
-				rival.Owner = claim.Owner
-			}
 		}
 		if owners.Claimed(g.Tools.Claims(current), rival.Owner) {
 			continue

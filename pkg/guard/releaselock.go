@@ -109,7 +109,7 @@ func (g *Guard) releaseFrozen(ctx context.Context, release *Release, manifest ma
 // releaseBreach is breach for a manifest. wanted is nil when the release drops the object.
 func releaseBreach(current, wanted *unstructured.Unstructured, scope Scope) string {
 	if wanted == nil {
-		if strings.EqualFold(current.GetAnnotations()["helm.sh/resource-policy"], "keep") {
+		if helmKeeps(current) {
 			return ""
 		}
 		return "drop it"

@@ -21,6 +21,9 @@ type Request struct {
 	User     User
 	// FieldManager is the one that the client named, if any.
 	FieldManager string
+
+	// foreseen is true for a delete that a release would end with, and has not sent.
+	foreseen bool
 }
 
 // User is the authenticated sender of a request: the one thing about it that

@@ -15,6 +15,8 @@ const (
 	keptFor = " is kept for "
 	// belongsTo is for deletes, which are no claims.
 	belongsTo = " belongs to "
+	// wouldDelete leads a release's offence that is a deletion.
+	wouldDelete = "the upgrade ends with a deletion, and "
 	// The API server puts the webhook's quoted name before a denial or failure.
 	webhookSuffix = "." + v1alpha1.Group + `"`
 )
@@ -42,12 +44,29 @@ func RecordedContest(obj owners.Object) (Contest, bool) {
 	return Contest{Object: owners.IDOf(obj).Ref(), Owner: owner, Claimant: claimant, LetGo: record.LetGo}, err == nil
 }
 
+// WasRefused reports whether fluxguard refused a manager's last attempt, or could not be reached for it.
+func WasRefused(m *owners.Manager) bool { return strings.Contains(m.Failure, webhookSuffix) }
+
 // IsStalled reports whether a manager cannot apply because fluxguard refused
 // it, or could not be reached. A refused prune is no stall: everything was
 // applied before it, and two managers would otherwise wait for each other.
-func IsStalled(m *owners.Manager) bool {
-	before, _, found := strings.Cut(m.Failure, webhookSuffix)
-	return found && !strings.Contains(before, "delete failed")
+func IsStalled(m *owners.Manager) bool { return WasRefused(m) && !failedToPrune(m) }
+
+// WasRefusedDeletion reports whether a manager waits to delete something: in a
+// prune, or in a Helm upgrade that was refused whole.
+func WasRefusedDeletion(m *owners.Manager) bool {
+	return WasRefused(m) && (failedToPrune(m) || strings.Contains(unquotedDenial(m.Failure), wouldDelete))
+}
+
+// failedToPrune goes by the words of Flux's library, and of Helm.
+func failedToPrune(m *owners.Manager) bool {
+	before, _, _ := strings.Cut(m.Failure, webhookSuffix)
+	return strings.Contains(before, "delete failed") || strings.Contains(before, "failed to delete resource")
+}
+
+func unquotedDenial(failure string) string {
+	_, ours, _ := strings.Cut(failure, webhookSuffix)
+	return unquoted(ours)
 }
 
 // stalledOnNamespace goes by Flux's own words, which an outage of ours has too.
@@ -82,12 +101,11 @@ func triedToPrune(m *owners.Manager, id owners.ID) bool {
 // quotedPairs finds "OBJECT phrase MANAGER," in our part of a failure, outside
 // of users' text.
 func quotedPairs(failure, phrase string) [][2]owners.Ref {
-	_, ours, _ := strings.Cut(failure, webhookSuffix)
-	if !strings.Contains(ours, phrase) {
+	if !strings.Contains(failure, phrase) {
 		return nil
 	}
 	var pairs [][2]owners.Ref
-	parts := strings.Split(unquoted(ours), phrase)
+	parts := strings.Split(unquotedDenial(failure), phrase)
 	for i := 1; i < len(parts); i++ {
 		left := parts[i-1]
 		right, _, _ := strings.Cut(parts[i], ",")

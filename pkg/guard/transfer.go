@@ -3,6 +3,7 @@ package guard
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -44,8 +45,39 @@ func (g *Guard) transferOf(ctx context.Context, obj *unstructured.Unstructured, 
 	return &transfer{to: named, manager: m, done: done}, nil
 }
 
+// newOwnerOf returns the owner that a transfer of an object, or of its Namespace, has named.
+func (g *Guard) newOwnerOf(ctx context.Context, req *Request) (owners.Ref, bool, error) {
+	if named, found := owners.TransferOf(req.Old); found {
+		return named, true, nil
+	}
+	namespace, err := g.namespaceOf(ctx, req.ID, Cached)
+	if namespace == nil {
+		return owners.Ref{}, false, err
+	}
+	named, found := owners.TransferOf(namespace)
+	return named, found, nil
+}
+
+// isKeptForTransfer reports whether a transfer has told the old owner to leave an object.
+func isKeptForTransfer(obj *unstructured.Unstructured) bool {
+	holds, _ := owners.HoldsOf(obj) // an error is about the pause, not the opt-outs
+	return slices.ContainsFunc(holds.Reasons(), func(r owners.Reason) bool { return r.Kind == owners.ForTransfer })
+}
+
+// followsNamespace reports whether an object moves with its Namespace to an
+// owner of which isNewOwner is true.
+func (g *Guard) followsNamespace(ctx context.Context, obj *unstructured.Unstructured, isNewOwner func(owners.Ref) bool) (bool, error) {
+	namespace, err := g.namespaceOf(ctx, owners.IDOf(obj), Cached)
+	if namespace == nil || !isKeptForTransfer(obj) {
+		return false, err
+	}
+	named, found := owners.TransferOf(namespace)
+	return found && isNewOwner(named), nil
+}
+
 // keepTransferred refuses the prune of an object that a transfer, of the
-// object itself or of its Namespace, has promised to another manager.
+// object itself or of its Namespace, has promised to another manager. It is the
+// backstop for the opt-outs that a transfer sets.
 func (g *Guard) keepTransferred(ctx context.Context, req *Request, pruner *holder, from Freshness) (Verdict, error) {
 	namespace, err := g.namespaceOf(ctx, req.ID, Cached)
 	if err != nil {
@@ -62,17 +94,29 @@ func (g *Guard) keepTransferred(ctx context.Context, req *Request, pruner *holde
 		if move == nil {
 			continue
 		}
-		keep := !move.done || moved == req.Old
+		// Helm's uninstall does not read the opt-out.
+		keep := !move.done || moved == req.Old || isKeptForTransfer(req.Old)
 		if pruner.Owner.Names(move.to) {
 			if keep, err = g.mayBeOldOwner(ctx, req.ID, move.manager, from); err != nil {
 				return Verdict{}, err
 			}
 		}
-		if keep {
-			id := owners.IDOf(moved)
-			return deny("%s cannot be pruned: %s was transferred to %s. To call that off: kubectl fluxguard transfer %s --undo",
-				req.ID, id, move.to, id.Target()), nil
+		if keep && moved == namespace && movedWith(req.ID, pruner.manager) == req.ID {
+			garbage, err := g.isGarbage(ctx, req.ID) // another manager there goes on deploying
+			if err != nil {
+				return Verdict{}, err
+			}
+			keep = !garbage
 		}
+		if !keep {
+			continue
+		}
+		target := req.ID
+		if moved == namespace {
+			target = movedWith(req.ID, pruner.manager)
+		}
+		return deny("%s cannot be pruned: %s was transferred to %s. To have %s leave it behind: %s",
+			req.ID, owners.IDOf(moved), move.to, pruner.Owner, transferCommand(target, move.to.String())), nil
 	}
 	return Verdict{}, nil
 }

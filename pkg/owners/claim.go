@@ -2,6 +2,7 @@ package owners
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -82,6 +83,17 @@ func Claimed(claims []Claim, manager Ref) bool {
 func TransferOf(obj metav1.Object) (Ref, bool) {
 	named, err := ParseRef(obj.GetAnnotations()[v1alpha1.OwnerAnnotation])
 	return named, err == nil
+}
+
+// OldOwnersOf returns the managers that an unfinished transfer takes an object from.
+func OldOwnersOf(obj metav1.Object) []Ref {
+	var refs []Ref
+	for name := range strings.SplitSeq(obj.GetAnnotations()[v1alpha1.TransferredFromAnnotation], ",") {
+		if ref, err := ParseRef(name); err == nil {
+			refs = append(refs, ref)
+		}
+	}
+	return refs
 }
 
 func (t Tool) markedClaim(v view) (Claim, bool) {

@@ -5,8 +5,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/fluxguard/fluxguard/api/v1alpha1"
 )
 
 // The kinds of manager that other packages treat specially.
@@ -24,6 +22,21 @@ const (
 
 // SkipKey makes a Kustomization pass over an object where it is "disabled".
 const SkipKey = "kustomize.toolkit.fluxcd.io/reconcile"
+
+// The keys with which an object tells a tool not to delete it.
+const (
+	// PruneKey is a Kustomization's, where it is "disabled".
+	PruneKey = "kustomize.toolkit.fluxcd.io/prune"
+	// OperatorPruneKey is a ResourceSet's and a FluxInstance's, where it is "disabled".
+	OperatorPruneKey = "fluxcd.controlplane.io/prune"
+	// HelmPolicyKey is Helm's, where it is the annotation "keep".
+	HelmPolicyKey = "helm.sh/resource-policy"
+)
+
+// CRDKind returns the group and kind of a CustomResourceDefinition.
+func CRDKind() schema.GroupKind {
+	return schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+}
 
 // ExternalArtifactKind returns the group and kind of Flux's ExternalArtifact.
 func ExternalArtifactKind() schema.GroupKind {
@@ -84,7 +97,7 @@ func optedOutOfKustomization(v view) bool {
 	if v.says(ssa, "Ignore") || v.says(ssa, "IfNotPresent") || strings.EqualFold(v.annotations[SkipKey], "disabled") {
 		return true
 	}
-	hold, err := v1alpha1.HoldOf(v)
+	hold, err := HoldsOf(v.Object)
 	if err != nil {
 		return false
 	}

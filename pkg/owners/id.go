@@ -36,6 +36,9 @@ func NamespaceID(name string) ID { return ID{Kind: "Namespace", Name: name} }
 // IsNamespace reports whether the object is a Namespace.
 func (id ID) IsNamespace() bool { return id.Group == "" && id.Kind == "Namespace" }
 
+// IsVolumeClaim reports whether the object is a PersistentVolumeClaim.
+func (id ID) IsVolumeClaim() bool { return id.Group == "" && id.Kind == "PersistentVolumeClaim" }
+
 // Home returns the object's namespace, or a Namespace's own name, as RBAC sees it.
 func (id ID) Home() string {
 	if id.IsNamespace() {

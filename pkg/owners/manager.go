@@ -7,14 +7,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/fluxguard/fluxguard/api/v1alpha1"
 )
 
 // ManagerKind is a kind of manager that is an object and keeps an inventory.
@@ -91,6 +90,21 @@ type Manager struct {
 	Blocked bool
 	// Failure is the message of a Ready condition that is false.
 	Failure string
+
+	// Created is when the manager was made.
+	Created time.Time
+	// Cascades is true when deleting it deletes what it manages.
+	Cascades bool
+	// Paused is true when it does not reconcile, whoever has paused it.
+	Paused bool
+	// HandsOver is true when a transfer has paused it.
+	HandsOver bool
+	// AttemptedRevision and AppliedRevision are those of a Kustomization's source.
+	AttemptedRevision, AppliedRevision string
+	// Target is the Helm release that a HelmRelease's spec names, installed or not.
+	Target ReleaseTarget
+	// UninstallsOnFailure is true for a HelmRelease that remedies a failed upgrade by an uninstall.
+	UninstallsOnFailure bool
 }
 
 // Ref returns the manager's name.
@@ -117,17 +131,29 @@ func (m *Manager) WaitsFor(other Ref, managers []*Manager) bool {
 	return slices.Contains(awaited, other)
 }
 
+// ManagerID returns the ID of the manager that a Ref names. It is false for a
+// tool whose instances are no objects.
+func ManagerID(ref Ref) (ID, bool) {
+	kind, found := FindManagerKind(ref.Kind)
+	return kind.ID(ref), found
+}
+
 // managerObject is the union of the fields that are read from ManagerKinds.
 type managerObject struct {
 	Spec struct {
 		Suspend            bool
 		Prune              bool
 		Force              bool
+		DeletionPolicy     string
 		ServiceAccountName string
+		ReleaseName        string
+		TargetNamespace    string
+		StorageNamespace   string
 		KubeConfig         *struct{}
 		SourceRef          Ref
 		ChartRef           Ref
 		Chart              struct{ Spec struct{ SourceRef Ref } }
+		Upgrade            struct{ Remediation struct{ Strategy string } }
 		DependsOn          []Ref
 		Destination        struct{ Server, Name string }
 		SyncPolicy         struct{ Automated struct{ Prune bool } }
@@ -138,6 +164,8 @@ type managerObject struct {
 		Sync       struct{ Status string }
 		Inventory  json.RawMessage
 		Resources  []ID
+
+		LastAttemptedRevision, LastAppliedRevision string
 	}
 }
 
@@ -149,6 +177,7 @@ func ReadManager(obj *unstructured.Unstructured) *Manager {
 		UID:             obj.GetUID(),
 		ResourceVersion: obj.GetResourceVersion(),
 		Deleting:        obj.GetDeletionTimestamp() != nil,
+		Created:         obj.GetCreationTimestamp().Time,
 	}
 	var o managerObject
 	encoded, err := json.Marshal(map[string]any{"spec": obj.Object["spec"], "status": obj.Object["status"]})
@@ -181,14 +210,40 @@ func (m *Manager) readSpec(obj *unstructured.Unstructured, o *managerObject) {
 		m.Prunes = spec.SyncPolicy.Automated.Prune
 	}
 
-	kind, _ := FindManagerKind(m.ID.Kind)
-	m.Suspended = spec.Suspend || strings.EqualFold(obj.GetAnnotations()[kind.PauseAnnotation], "disabled")
-	if hold, err := v1alpha1.HoldOf(obj); err != nil {
-		m.Suspended = false
-	} else if hold.Pause != nil {
-		was := hold.Pause.Was
-		m.Suspended = was != nil && (*was == "true" || strings.EqualFold(*was, "disabled"))
+	if m.ID.Kind == HelmRelease {
+		m.Target = releaseTarget(m.ID, spec.ReleaseName, spec.TargetNamespace, spec.StorageNamespace)
+		m.UninstallsOnFailure = spec.Upgrade.Remediation.Strategy == "uninstall"
 	}
+	m.readPause(obj)
+
+	switch spec.DeletionPolicy {
+	case "", "MirrorPrune":
+		m.Cascades = m.Prunes && !m.Paused
+	default:
+		m.Cascades = spec.DeletionPolicy != "Orphan" && !m.Paused
+	}
+}
+
+func (m *Manager) readPause(obj *unstructured.Unstructured) {
+	m.Paused = IsPaused(obj)
+	switch holds, err := HoldsOf(obj); {
+	case err != nil: // whose pause it is cannot be told
+	case holds.Pause == nil:
+		m.Suspended = m.Paused
+	default:
+		was := holds.Pause.Was
+		m.Suspended = was != nil && (*was == "true" || strings.EqualFold(*was, "disabled"))
+		m.HandsOver = slices.ContainsFunc(ReasonsOf(holds.Pause), func(r Reason) bool { return r.Kind == ForTransfer })
+	}
+}
+
+// IsPaused reports whether one of Flux's objects is told not to reconcile.
+func IsPaused(obj *unstructured.Unstructured) bool {
+	if kind, _ := FindManagerKind(obj.GetKind()); kind.PauseAnnotation != "" {
+		return strings.EqualFold(obj.GetAnnotations()[kind.PauseAnnotation], "disabled")
+	}
+	suspended, _, _ := unstructured.NestedBool(obj.Object, "spec", "suspend")
+	return suspended
 }
 
 func (m *Manager) readStatus(generation int64, o *managerObject) {
@@ -196,6 +251,9 @@ func (m *Manager) readStatus(generation int64, o *managerObject) {
 	if m.ID.Kind == Application {
 		m.Ready = status.Sync.Status == "Synced"
 		return
+	}
+	if m.ID.Kind == Kustomization {
+		m.AttemptedRevision, m.AppliedRevision = status.LastAttemptedRevision, status.LastAppliedRevision
 	}
 	condition := func(name string) metav1.Condition {
 		return *cmp.Or(meta.FindStatusCondition(status.Conditions, name), &metav1.Condition{})
@@ -207,7 +265,8 @@ func (m *Manager) readStatus(generation int64, o *managerObject) {
 	// A Kustomization that waits for health has applied and pruned already.
 	m.Applying = running && condition("Healthy").Status != metav1.ConditionUnknown &&
 		// helm-controller also calls it reconciling to wait for a chart or a dependency.
-		!slices.Contains([]string{"DependencyNotReady", "SourceNotReady", "ArtifactFailed"}, ready.Reason)
+		!slices.Contains([]string{"DependencyNotReady", "SourceNotReady", "ArtifactFailed", "StateError"}, ready.Reason) &&
+		!waitsToRetryRelease(ready, reconciling)
 	if ready.Status == metav1.ConditionFalse {
 		m.Failure, m.Blocked = ready.Message, ready.Reason == "DependencyNotReady"
 	}
@@ -218,6 +277,13 @@ func (m *Manager) readStatus(generation int64, o *managerObject) {
 			m.Release = Ref{Kind: Helm, Namespace: last.Namespace, Name: last.Name}
 		}
 	}
+}
+
+// waitsToRetryRelease finds a HelmRelease whose release could not be stored. It still
+// says that it is running that action, during which Ready would be Unknown.
+func waitsToRetryRelease(ready, reconciling metav1.Condition) bool {
+	isRelease := strings.HasPrefix(reconciling.Message, "Running 'install'") || strings.HasPrefix(reconciling.Message, "Running 'upgrade'")
+	return isRelease && ready.Status == metav1.ConditionFalse
 }
 
 func (o *managerObject) inventory(kind string) Inventory {

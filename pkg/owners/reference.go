@@ -19,7 +19,7 @@ func (ts Tools) referenceClaims(v view, marked []Claim) []Claim {
 			APIVersion:    ref.APIVersion,
 			UID:           ref.UID,
 			Marks:         []string{"ownerReference"},
-			FieldManagers: holders(v.entries, "f:metadata", "f:ownerReferences", fmt.Sprintf(`k:{"uid":%q}`, ref.UID)),
+			FieldManagers: referenceWriters(v.entries, ref),
 		})
 	}
 	if source, found := artifactSource(v); found && (len(claims) == 0 || claims[0].Owner != source.Owner) {
@@ -31,6 +31,10 @@ func (ts Tools) referenceClaims(v view, marked []Claim) []Claim {
 			return !c.Foreign && (wroteIt || c.Owner == reference.Owner)
 		})
 	})
+}
+
+func referenceWriters(entries []entry, ref *metav1.OwnerReference) []string {
+	return holders(entries, "f:metadata", "f:ownerReferences", fmt.Sprintf(`k:{"uid":%q}`, ref.UID))
 }
 
 func artifactSource(v view) (Claim, bool) {

@@ -4,6 +4,7 @@
 package fluxsim
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -25,6 +26,9 @@ const (
 
 // Controller reconciles Kustomizations on demand.
 type Controller struct {
+	// DefaultServiceAccount is the controller's flag of that name.
+	DefaultServiceAccount string
+
 	admin  *rest.Config
 	client client.Client
 }
@@ -139,7 +143,7 @@ func (c *Controller) markProgressing(ctx context.Context, k *kustomization) erro
 // resourceManager writes as the Kustomization's service account, or else as the controller.
 func (c *Controller) resourceManager(k *kustomization) (*ssa.ResourceManager, error) {
 	user := User
-	if account := k.Spec.ServiceAccountName; account != "" {
+	if account := cmp.Or(k.Spec.ServiceAccountName, c.DefaultServiceAccount); account != "" {
 		user = "system:serviceaccount:" + k.Namespace + ":" + account
 	}
 	writer, err := client.New(impersonate(c.admin, user), client.Options{Mapper: c.client.RESTMapper()})

@@ -45,7 +45,9 @@ func (w *world) run(writes int, process func(*hold.Keeper) error) {
 	if err == nil {
 		err = process(&hold.Keeper{
 			Client: client, Tools: owners.BuiltinTools(), Now: func() time.Time { return w.now },
-			MayPause: func(context.Context, *guard.Lock, owners.ID) (bool, error) { return true, nil },
+			// No Flux runs here for a pause to wait for.
+			ResumeNow: true,
+			MayPause:  func(context.Context, *guard.Lock, owners.ID) (bool, error) { return true, nil },
 		})
 	}
 	if err != nil && left.Load() >= 0 {
@@ -59,7 +61,7 @@ func lock(ctx context.Context, k *hold.Keeper, id owners.ID, expires time.Time) 
 	if err != nil {
 		return err
 	}
-	plan, err := k.Plan(ctx, obj, &order.Lock)
+	plan, err := k.PlanLock(ctx, obj, &order.Lock)
 	if err == nil {
 		_, err = k.Lock(ctx, obj, order, plan)
 	}
@@ -72,7 +74,7 @@ func unlock(ctx context.Context, k *hold.Keeper, id owners.ID) error {
 		_, err = k.Client.Mutate(ctx, obj, k.UnlockEdit("", false))
 	}
 	if err == nil {
-		_, err = k.Sync(ctx, id)
+		_, err = k.Sync(ctx, hold.ForLock(id))
 	}
 	return err
 }
@@ -80,7 +82,7 @@ func unlock(ctx context.Context, k *hold.Keeper, id owners.ID) error {
 func (w *world) runController(t *rapid.T, writes int) {
 	w.run(writes, func(k *hold.Keeper) error {
 		for _, id := range w.targets() {
-			outcome, err := k.Sync(t.Context(), id)
+			outcome, err := k.Sync(t.Context(), hold.ForLock(id))
 			if err == nil {
 				_, err = k.Tidy(t.Context(), outcome.Object)
 			}

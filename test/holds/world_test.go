@@ -89,7 +89,8 @@ func (w *world) expectHoldsToMatchLocks(t *rapid.T) {
 	var anyLock bool
 	for _, obj := range w.objects() {
 		lock := guard.ReadLock(obj, owners.BuiltinTools())
-		skip, pause := hold.HeldFor(w.release, owners.IDOf(obj))
+		switches := hold.HeldFor(w.release, hold.ForLock(owners.IDOf(obj)))
+		skip, pause := switches.Has(hold.Skip), switches.Has(hold.Pause)
 		if anyLock = anyLock || lock != nil; skip != (lock != nil) || pause != (lock != nil) || lock != nil && !lock.Active(w.now) {
 			t.Fatalf("the hold for %s does not match its lock:\n%s", obj.GetName(), w.describe())
 		}

@@ -145,15 +145,18 @@ func outage(t *testing.T, s *site) {
 	s.plugin(t, "lock", "-n", "shop", "deploy/web").expect(t, 0)
 	s.plugin(t, "lock", "ks/pay", "ks/guard").expect(t, 0)
 	s.plugin(t, "check").expect(t, 0, `^holds +ok .*3 locks`)
+	s.Kubectl(t, "-n", "shop", "create", "secret", "generic", "key")
+	s.plugin(t, "protect", "-n", "shop", "secret/key").expect(t, 0)
 
 	sandbox.Require(t, s.Replicas[0].Kill())
-	s.plugin(t, "check").expect(t, 1, `^lock rule +failed .*failed calling webhook`, `^poison rule +failed`, `^owner rule +failed`, `^release rule +failed`)
+	s.plugin(t, "check").expect(t, 1, `^lock rule +failed .*failed calling webhook`, `^poison rule +failed`, `^owner rule +failed`, `^release rule +failed`, `^protect rule +failed`)
+	kubectl(t, s.Sandbox, "-n", "shop", "delete", "secret/key").expect(t, 1, `failed calling webhook "protect.fluxguard.io"`)
 }
 
 func uninstall(t *testing.T, s *site) {
 	s.play(fault{})
 	s.plugin(t, "uninstall", "--as", "nobody").expect(t, 1, oneLine("forbidden"))
-	s.plugin(t, "uninstall", "--dry-run").expect(t, 0, `^1 hold for the lock on Deployment/shop/web lifted \(dry run\)$`)
+	s.plugin(t, "uninstall", "--dry-run").expect(t, 0, `^2 holds for the lock on Deployment/shop/web lifted \(dry run\)$`, `^\d holds? for the protection of Secret/shop/key lifted`)
 	s.expectNoWrites(t)
 
 	s.play(fault{cutAfter: 1})
@@ -164,12 +167,12 @@ func uninstall(t *testing.T, s *site) {
 	s.plugin(t, "uninstall").expect(t, 1, `hold on .*run uninstall again`)
 	s.play(fault{})
 	s.plugin(t, "uninstall").expect(t, 0, `^The CRD stays, with 1 PoisonImage\.`)
-	kubectl(t, s.Sandbox, "get", "deploy,ks", "-A", "-o", "yaml").expect(t, 0, "fluxguard.io/locked").lacks(t, `fluxguard.io/held|reconcile: disabled`)
+	kubectl(t, s.Sandbox, "get", "deploy,ks,ns", "-A", "-o", "yaml").expect(t, 0, "fluxguard.io/locked").lacks(t, `fluxguard.io/(held|kept|contains)|(reconcile|prune): disabled`)
 	kubectl(t, s.Sandbox, "get", "ks", "-o", "custom-columns=:metadata.name,:spec.suspend").expect(t, 0, `^guard +true$`, `^pay +<none>$`)
 	s.Kubectl(t, "-n", "shop", "set", "image", "deploy/web", "app=example.com/bad:1")
 
 	s.plugin(t, "uninstall", "--purge").expect(t, 0, `^CustomResourceDefinition/poisonimages.fluxguard.io deleted$`)
 	s.plugin(t, "uninstall").expect(t, 0, `not installed, and nothing is held`)
-	kubectl(t, s.Sandbox, "get", "-o", "name", "clusterroles,clusterrolebindings,priorityclasses,validatingadmissionpolicies,validatingadmissionpolicybindings").
+	kubectl(t, s.Sandbox, "get", "-o", "name", "clusterroles,clusterrolebindings,priorityclasses,flowschemas,validatingadmissionpolicies,validatingadmissionpolicybindings").
 		expect(t, 0).lacks(t, "fluxguard")
 }

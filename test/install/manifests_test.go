@@ -60,6 +60,7 @@ func TestManifests(t *testing.T) {
 		"monitoring":      {has: `fluxguard.json: \|`},
 		"no-release-rule": {has: `name: lock.fluxguard.io$`, lacks: `name: release.fluxguard.io$`},
 		"owner-all-kinds": {has: `- --owner-all-kinds$`},
+		"protect-data":    {has: `(?s)- --protect-data$.*name: protect-data.fluxguard.io$`},
 		"warn":            {has: `- --mode=warn$`, lacks: `(?s)webhooks:.*failurePolicy: Fail`},
 	}
 	var all []string
@@ -80,7 +81,8 @@ func TestManifests(t *testing.T) {
 		})
 	}
 	t.Run("all components", func(t *testing.T) {
-		apply(t, "--dry-run=server", "-k", overlay(t, "components: ["+strings.Join(all, ", ")+"]")).expect(t, 0)
+		apply(t, "--dry-run=server", "-o", "yaml", "-k", overlay(t, "components: ["+strings.Join(all, ", ")+"]")).
+			expect(t, 0).lacks(t, `(?s)webhooks:.*failurePolicy: Fail`)
 	})
 
 	t.Run("Flux example", func(t *testing.T) {

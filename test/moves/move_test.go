@@ -113,6 +113,19 @@ func (m *move) settle() {
 		}
 	}
 	m.awaitRecord(false)
+	m.awaitNoOptOut()
+}
+
+func (m *move) awaitNoOptOut() {
+	m.t.Helper()
+	sandbox.Eventually(m.t, func() error {
+		for id := range m.uids {
+			if m.get(id).Labels[owners.PruneKey] != "" {
+				return fmt.Errorf("%s still has an opt-out, so its new owner would never prune it", id)
+			}
+		}
+		return nil
+	})
 }
 
 func (m *move) awaitRecord(want bool) {

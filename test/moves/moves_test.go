@@ -3,9 +3,12 @@
 package moves_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
+	"github.com/fluxguard/fluxguard/manifests"
+	"github.com/fluxguard/fluxguard/pkg/owners"
 	"github.com/fluxguard/fluxguard/test/fluxsim"
 	"github.com/fluxguard/fluxguard/test/sandbox"
 )
@@ -40,6 +43,9 @@ func TestAMoveLosesNothing(t *testing.T) {
 	play(t, "two-old-owners", twoOldOwners)
 	play(t, "transfer-first", transferBeforeTheCommit)
 	play(t, "transfer-long-ago", earlierTransferIsSpent)
+	play(t, "default-account", underADefaultAccount)
+	play(t, "stalled-heir", heirIsStalledOnSomethingElse)
+	play(t, "protected", namespaceHasAnOptOut)
 	play(t, "restart", restartInBetween)
 	play(t, "outage-over", outageEndsBeforeThePrune)
 	play(t, "outage", outageCoversThePrune)
@@ -79,8 +85,65 @@ func twoOldOwners(m *move) {
 func transferBeforeTheCommit(m *move) {
 	m.Kubectl(m.t, "fluxguard", "transfer", "ns/"+m.manager("old"), "--to", "ks/"+home+"/"+m.manager("new"))
 	m.commit("old")
-	m.refused("old", "was transferred")
+	m.must(m.reconcile("old")) // or a new owner that depends on it would never start
 	m.must(m.reconcile("new"))
+}
+
+// The old owner sends no delete for the Namespace, and must still be seen to let go.
+func namespaceHasAnOptOut(m *move) {
+	protect := []string{"fluxguard", "protect", "pvc/data", "-n", m.manager("old")}
+	m.Kubectl(m.t, protect...)
+	m.commit("old")
+	m.refused("new", "is owned by")
+	m.refused("old", "cannot be pruned")
+	m.must(m.reconcile("new"))
+	m.Kubectl(m.t, append(protect, "--undo")...)
+}
+
+// Nobody tells fluxguard which account Flux impersonates.
+func underADefaultAccount(m *move) {
+	m.Kubectl(m.t, "create", "clusterrolebinding", "applier", "--clusterrole=cluster-admin", "--serviceaccount="+home+":flux-applier")
+	m.flux.DefaultServiceAccount = "flux-applier"
+	m.t.Cleanup(func() { m.flux.DefaultServiceAccount = "" })
+	m.commit("old")
+	m.refused("new", "is owned by")
+	m.refused("old", "is kept for")
+}
+
+// A manager that is stalled on something else hides that it wants the Namespace, with all in it.
+func heirIsStalledOnSomethingElse(m *move) {
+	m.git["new"] = "{apiVersion: v1, kind: Namespace, metadata: {name: " + m.manager("new") + ", labels: {fluxguard.io/locked: nonsense}}}\n"
+	m.commit("old")
+	m.refused("new", "denied the request")
+	m.refused("old", "cannot be pruned")
+	m.git["new"] = fmt.Sprintf(contents, m.manager("old"))
+}
+
+// With protect-data, not even an old owner that goes first deletes the claim. The denial's transfer settles the move.
+func TestProtectData(t *testing.T) {
+	s := sandbox.New(t, sandbox.Options{NoControllerManager: true, Components: []string{manifests.ProtectData}, WebhookArgs: []string{"--shutdown-delay=0"}})
+	flux, err := fluxsim.New(s.Config)
+	sandbox.Require(t, err)
+	m := newMove(t, s, flux, "data")
+	m.must(s.Apply(t.Context(), fluxsim.Kustomization(home, "data-new", "data")+"  dependsOn: [{name: data-old}]\n"))
+	delete(m.uids, settings("data-old"))
+	m.commit("old")
+	m.refused("old", "If Namespace/data-old is moving: kubectl fluxguard transfer namespace/data-old --to Kustomization/default/data-new")
+	m.stopWebhook()
+	m.refused("old", "failed calling webhook")
+	m.startWebhook()
+	m.Kubectl(t, "fluxguard", "transfer", "namespace/data-old", "--to", "Kustomization/default/data-new")
+	m.must(m.reconcile("old"))
+	m.settle()
+
+	// A deletion that is meant takes one command.
+	m.git["new"] = ""
+	m.refused("new", "kubectl fluxguard protect persistentvolumeclaim/data -n data-old --undo")
+	m.Kubectl(t, "fluxguard", "protect", "persistentvolumeclaim/data", "-n", "data-old", "--undo")
+	m.must(flux.Reconcile(t.Context(), home, "data-new", ""))
+	if m.get(owners.NamespaceID("data-old")).DeletionTimestamp == nil {
+		t.Error("the Namespace was not pruned")
+	}
 }
 
 func earlierTransferIsSpent(m *move) {

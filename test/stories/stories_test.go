@@ -66,6 +66,7 @@ func (s stage) play(t *testing.T, dir, helm string) {
 			"reconcile":     s.reconcile,
 			"await":         s.await,
 			"keep":          keep,
+			"expand":        expand,
 			"deployments":   deployments,
 		},
 	})
@@ -131,6 +132,11 @@ func (s stage) await(ts *testscript.TestScript, negated bool, args []string) {
 // keep NAME puts the last standard output into a variable.
 func keep(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile("stdout")))
+}
+
+// expand FILE writes FILE.out, with variables expanded.
+func expand(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]+".out"), []byte(os.Expand(ts.ReadFile(args[0]), ts.Getenv)), 0o600))
 }
 
 // deployments FILE NAMESPACE IMAGE NAME... writes Deployments to a file.

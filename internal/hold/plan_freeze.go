@@ -16,7 +16,7 @@ import (
 
 // namespace plans a freeze: it suspends the managers that deploy only there,
 // and holds the workloads of the others one by one.
-func (p *planner) namespace(ctx context.Context, namespace *unstructured.Unstructured) error {
+func (p *lockPlanner) namespace(ctx context.Context, namespace *unstructured.Unstructured) error {
 	name := namespace.GetName()
 	if err := p.againstOwners(ctx, namespace, 0); err != nil {
 		return err
@@ -39,26 +39,29 @@ func (p *planner) namespace(ctx context.Context, namespace *unstructured.Unstruc
 				continue
 			}
 			p.plan.seen[id] = workload
+			if err := p.keepNeeds(ctx, workload, suspended); err != nil {
+				return err
+			}
 			if !slices.ContainsFunc(suspended, func(m *owners.Manager) bool { return m.Inventory.Lists(id) }) {
 				if err := p.againstOwners(ctx, workload, 0); err != nil {
 					return err
 				}
 			}
+			p.upgradeIfChanged(workload)
 		}
 	}
 	return nil
 }
 
-func (p *planner) pauseConfined(ctx context.Context, namespace string) ([]*owners.Manager, error) {
+func (p *lockPlanner) pauseConfined(ctx context.Context, namespace string) ([]*owners.Manager, error) {
 	var confined []*owners.Manager
 	for _, name := range []string{owners.Kustomization, owners.HelmRelease, owners.ResourceSet} {
 		kind, _ := owners.FindManagerKind(name)
 		visit := func(obj *unstructured.Unstructured) {
 			m := owners.ReadManager(obj)
-			skip, pause := HeldFor(obj, p.lock.Object)
-			if only := deploysOnlyIn(m, namespace); only {
+			if deploysOnlyIn(m, namespace) {
 				confined = append(confined, p.remember(obj))
-			} else if skip || pause {
+			} else if HeldFor(obj, ForLock(p.lock.Object)) != 0 {
 				p.remember(obj)
 			}
 		}

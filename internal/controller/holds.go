@@ -1,0 +1,104 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+	"k8s.io/apiserver/pkg/authentication/user"
+
+	"github.com/fluxguard/fluxguard/internal/hold"
+	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+const (
+	// recheck is how soon a hold follows what no watch of ours shows, such as a
+	// new manager in a frozen Namespace or a change of RBAC.
+	recheck = 5 * time.Minute
+	// recheckWait is the same for a pause that waits to end.
+	recheckWait = 15 * time.Second
+)
+
+// Keeper returns the keeper of holds that acts with the webhook's rights.
+func (c *Controller) Keeper() *hold.Keeper {
+	return &hold.Keeper{Client: c.Client, Tools: c.Config.Tools, Now: time.Now, MayPause: c.authorMayPause, Reaches: c.Config.Tracks}
+}
+
+// reconcileHolds makes a reason's holds match it, and lifts a lock that has expired.
+func (t *term) reconcileHolds(ctx context.Context, reason owners.Reason) (time.Time, error) {
+	keeper := t.Keeper()
+	outcome, err := keeper.Sync(ctx, reason, t.State.Holds()[reason]...)
+	t.report(reason, outcome)
+	if t.waits.set(reason, outcome.Awaited) {
+		t.ReasonChanged(reason) // the manager may have changed since it was read
+	}
+
+	var again time.Time
+	switch {
+	case !outcome.PendingUntil.IsZero():
+		return outcome.PendingUntil, err
+	case len(outcome.Waiting) > 0:
+		again = time.Now().Add(recheckWait)
+	case outcome.InForce:
+		again = time.Now().Add(recheck)
+	}
+	if reason.Kind != owners.ForLock || outcome.Object == nil {
+		return again, err
+	}
+
+	expired, tidyErr := keeper.Tidy(ctx, outcome.Object)
+	if expired != nil && tidyErr == nil {
+		t.Events.Eventf(kube.Reference(outcome.Object), corev1.EventTypeNormal, "LockExpired", "the lock has expired: it was %s", expired)
+		t.Log.Info("lock expired", "object", reason.Object.String())
+	}
+	if lock := guard.ReadLock(outcome.Object, t.Config.Tools); lock.Active(time.Now()) && !lock.Expires.IsZero() {
+		t.holds.queue.AddAfter(reason, time.Until(lock.Expires))
+	} else if lock != nil && !lock.Active(time.Now()) && outcome.InForce {
+		t.ReasonChanged(reason) // it expired during the Sync
+	}
+	return again, errors.Join(err, tidyErr)
+}
+
+// report leaves an Event for each thing that needs a person.
+func (t *term) report(reason owners.Reason, outcome *hold.Outcome) {
+	for _, orphan := range outcome.Orphans {
+		t.Events.Event(kube.Reference(orphan.Object), corev1.EventTypeWarning, "Orphaned", orphan.String())
+	}
+	for _, unheld := range outcome.Unheld {
+		if reason.Kind == owners.ForLock && outcome.Object != nil {
+			t.Events.Eventf(kube.Reference(outcome.Object), corev1.EventTypeWarning, "NotHeld",
+				"%s is not paused, and will stall if it changes this object: %s", unheld.Manager, unheld.Why)
+		}
+	}
+	for _, wait := range t.waits.untold(reason, outcome.Waiting) {
+		t.Events.Event(kube.Reference(wait.Object), corev1.EventTypeWarning, "StillPaused", wait.String())
+		if outcome.Object != nil && outcome.Object.GetUID() != wait.Object.GetUID() {
+			t.Events.Event(kube.Reference(outcome.Object), corev1.EventTypeWarning, "StillPaused", wait.String())
+		}
+	}
+}
+
+// authorMayPause keeps a tenant from pausing the platform. Only the author's
+// name is on record, so rights that come through a group do not count here;
+// the plugin, which acts as the author, has no such limit.
+func (c *Controller) authorMayPause(ctx context.Context, lock *guard.Lock, manager owners.ID) (bool, error) {
+	if manager.Namespace == lock.Object.Home() {
+		return true, nil
+	}
+	if lock.By == "" {
+		return false, nil
+	}
+	author := guard.User{Username: lock.By, Groups: []string{user.AllAuthenticated}}
+	if namespace, _, err := serviceaccount.SplitUsername(lock.By); err == nil {
+		author.Groups = append(author.Groups, serviceaccount.MakeGroupNames(namespace)...)
+	}
+	access, err := c.Client.PatchAccess(manager)
+	if err != nil {
+		return false, err
+	}
+	return c.Client.Allows(ctx, author, access)
+}

@@ -1,0 +1,139 @@
+package hold
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+// parent is how far the manager of a paused manager has got.
+type parent struct {
+	ref owners.Ref
+	// forbidden is true when it, or its source, may not be read.
+	forbidden bool
+	// object is nil when it is gone.
+	object *unstructured.Unstructured
+	*owners.Manager
+	status fluxStatus
+	// newest is the revision that its source has, if it has a source.
+	newest string
+}
+
+// fluxStatus is what the statuses of Flux's objects have in common.
+type fluxStatus struct {
+	Conditions             []metav1.Condition `json:"conditions"`
+	LastHandledReconcileAt string             `json:"lastHandledReconcileAt"`
+	Artifact               struct {
+		Revision string `json:"revision"`
+	} `json:"artifact"`
+}
+
+func statusOf(obj *unstructured.Unstructured) (status fluxStatus, err error) {
+	fields, _, _ := unstructured.NestedMap(obj.Object, "status")
+	if err = runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &status); err != nil {
+		err = fmt.Errorf("reading the status of %s: %w", owners.IDOf(obj), err)
+	}
+	return status, err
+}
+
+func (s fluxStatus) condition(name string) metav1.Condition {
+	if found := meta.FindStatusCondition(s.Conditions, name); found != nil {
+		return *found
+	}
+	return metav1.Condition{}
+}
+
+func sourceID(source owners.Ref) owners.ID {
+	return owners.ID{Group: owners.ExternalArtifactKind().Group, Kind: source.Kind, Namespace: source.Namespace, Name: source.Name}
+}
+
+func (k *Keeper) readParent(ctx context.Context, ref owners.Ref) (*parent, error) {
+	p := &parent{ref: ref}
+	id, _ := owners.ManagerID(ref)
+	var err error
+	if p.object, err = k.Client.Get(ctx, id); p.object == nil {
+		return p.unread(err)
+	}
+	p.Manager = owners.ReadManager(p.object)
+	if p.status, err = statusOf(p.object); err != nil || ref.Kind != owners.Kustomization {
+		return p, err
+	}
+	source, err := k.Client.Get(ctx, sourceID(p.Source))
+	if source == nil {
+		return p.unread(err)
+	}
+	status, err := statusOf(source)
+	p.newest = status.Artifact.Revision
+	return p, err
+}
+
+func (p *parent) unread(err error) (*parent, error) {
+	if p.forbidden = apierrors.IsForbidden(err); p.forbidden {
+		return p, nil
+	}
+	return p, err
+}
+
+func (p *parent) wait(state WaitState, why string) *Wait {
+	return &Wait{Parent: p.ref, State: state, Why: why}
+}
+
+func (p *parent) request() string { return p.object.GetAnnotations()[kube.ReconcileAnnotation] }
+
+func (p *parent) isRunning() bool {
+	return p.status.condition("Ready").Status == metav1.ConditionUnknown
+}
+
+// cannotBeAsked says why a parent will not reconcile. over is true where it never will.
+func (p *parent) cannotBeAsked() (wait *Wait, over bool) {
+	switch {
+	case p.forbidden:
+		return p.wait(OutOfSight, "you may not follow that, so the webhook will"), false
+	case p.object == nil || p.Deleting || p.Remote:
+		return nil, true
+	case !p.Paused:
+		return nil, false
+	}
+	if holds, _ := owners.HoldsOf(p.object); holds.Resume != nil {
+		return p.wait(InProgress, "it waits for its own parent"), false
+	}
+	return p.wait(Stuck, "it is suspended"), false
+}
+
+// stillToApply returns nil once a parent that was asked has applied the newest
+// revision. Its health does not count: it may be waiting for the paused manager.
+func (p *parent) stillToApply() *Wait {
+	isNewest := p.newest == "" || p.AttemptedRevision == p.newest
+	ready := p.status.condition("Ready")
+	if p.isRunning() {
+		if isNewest && strings.HasPrefix(p.status.condition("Reconciling").Message, "Running health checks") {
+			return nil
+		}
+		return p.wait(InProgress, "it is applying")
+	}
+	answered := p.status.LastHandledReconcileAt == p.request() && ready.ObservedGeneration == p.object.GetGeneration()
+	// Flux prunes and checks health after it has applied. Flux Operator says so only in its message.
+	failedLater := slices.Contains([]string{"HealthCheckFailed", "HealthCheckCanceled", "PruneFailed"}, ready.Reason) ||
+		p.ref.Kind != owners.Kustomization && strings.Contains(ready.Message, "health check failed")
+	switch applied := ready.Status == metav1.ConditionTrue || failedLater; {
+	case !answered:
+		return p.wait(InProgress, "it has been asked to reconcile")
+	case p.Blocked:
+		return p.wait(Blocked, ready.Message)
+	case !applied:
+		return p.wait(Stuck, strings.TrimRight(ready.Message, ".\n "))
+	case !isNewest:
+		return p.wait(InProgress, "it has yet to start on "+p.newest)
+	}
+	return nil
+}

@@ -1,0 +1,200 @@
+package hold
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/internal/config"
+	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+// lockPlanner plans the holds of a lock: Flux is to change nothing of the
+// object, and to prune nothing whose deletion the lock would refuse.
+type lockPlanner struct {
+	*planner
+	lock *guard.Lock
+	// stored is true for a lock that is in force, not one that is about to be taken.
+	stored bool
+	paused map[owners.ID]bool // false where pausing was refused
+}
+
+// PlanLock works out the holds of a lock that is about to be taken.
+func (k *Keeper) PlanLock(ctx context.Context, obj *unstructured.Unstructured, lock *guard.Lock) (*Plan, error) {
+	return k.planLock(ctx, obj, lock, false)
+}
+
+func (k *Keeper) planStoredLock(ctx context.Context, obj *unstructured.Unstructured) (*Plan, error) {
+	lock := guard.ReadLock(obj, k.Tools)
+	inForce := k.wantsHolds(obj, lock)
+	walker := *k
+	if !inForce { // the walk only finds where holds may be
+		walker.MayPause = func(context.Context, *guard.Lock, owners.ID) (bool, error) { return true, nil }
+	}
+	plan, err := walker.planLock(ctx, obj, cmp.Or(lock, &guard.Lock{Object: owners.IDOf(obj)}), inForce)
+	// A lock that was never finished has kept nothing out.
+	unfinished := lock == nil && !pendingUntil(obj).IsZero()
+	plan.inForce, plan.inOrder = inForce, !unfinished
+	return plan, err
+}
+
+// wantsHolds is false for a lock that the owner declares: Git could never lift it.
+func (k *Keeper) wantsHolds(obj *unstructured.Unstructured, lock *guard.Lock) bool {
+	return lock.Active(k.Now()) && !lock.NoHold && !lock.Declared() && obj.GetDeletionTimestamp() == nil
+}
+
+func (k *Keeper) planLock(ctx context.Context, obj *unstructured.Unstructured, lock *guard.Lock, stored bool) (*Plan, error) {
+	p := &lockPlanner{planner: k.newPlanner(newPlan(obj)), lock: lock, stored: stored, paused: map[owners.ID]bool{}}
+	if lock.Object.IsNamespace() {
+		return p.plan, p.namespace(ctx, obj)
+	}
+	if slices.Contains(config.FluxKinds(), lock.Object.GroupKind()) {
+		p.plan.hold(obj, Pause, 0)
+		p.paused[lock.Object] = true
+	}
+	if err := p.againstOwners(ctx, obj, 0); err != nil {
+		return p.plan, err
+	}
+	p.upgradeIfChanged(obj)
+	if err := p.keepNeeds(ctx, obj, nil); err != nil || lock.Object.Namespace == "" {
+		return p.plan, err
+	}
+	namespace, err := p.look(ctx, p.plan, owners.NamespaceID(lock.Object.Namespace))
+	if namespace != nil {
+		p.keep(namespace, Keep)
+	}
+	return p.plan, err
+}
+
+// keepNeeds keeps what a workload's Pods need from a Kustomization's prune,
+// unless one of some paused managers lists it.
+func (p *lockPlanner) keepNeeds(ctx context.Context, workload *unstructured.Unstructured, paused []*owners.Manager) error {
+	for _, id := range guard.Needs(workload) {
+		if slices.ContainsFunc(paused, func(m *owners.Manager) bool { return m.Inventory.Lists(id) }) {
+			continue
+		}
+		needed, err := p.look(ctx, p.plan, id)
+		if err != nil {
+			return err
+		}
+		if needed != nil {
+			p.keep(needed, keepKustomize)
+		}
+	}
+	return nil
+}
+
+// againstOwners keeps an object's owners off it.
+func (p *lockPlanner) againstOwners(ctx context.Context, obj *unstructured.Unstructured, depth int) error {
+	id := owners.IDOf(obj)
+	for _, claim := range p.Tools.Claims(obj) {
+		if !claim.Verifiable() || claim.Owner.Name == "" {
+			if !claim.Foreign && claim.APIVersion == "" && claim.Owner.Kind != owners.Helm {
+				p.plan.cannotHold(Unheld{Manager: claim.Owner, Why: "fluxguard can pause only Flux"})
+			}
+			continue
+		}
+		m, readable, err := p.manager(ctx, claim)
+		if err != nil {
+			return err
+		}
+		switch standing := claim.Standing(id, m, readable); {
+		case standing == owners.Copied:
+		case claim.Owner.Kind == owners.Kustomization:
+			// Also where Git has dropped the object: it may come back.
+			p.plan.hold(obj, Skip, depth).SkippedBy = claim.Owner
+		case id.IsNamespace():
+			// A lock leaves a Namespace's metadata free, so nothing is paused for its sake.
+			p.plan.hold(obj, keepFor(claim.Owner.Kind), depth)
+		case standing == owners.Unverified:
+			p.forbidden(claim.Owner, "you may not read it")
+		case standing == owners.Gone:
+			p.plan.cannotHold(Unheld{Manager: claim.Owner, Why: "it is gone, or in another cluster"})
+		case standing == owners.Active:
+			// Only a Kustomization can pass over one object.
+			if _, err := p.pause(ctx, m, depth+1); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// pause stops a manager and holds it against its own owners, if it may.
+func (p *lockPlanner) pause(ctx context.Context, m *owners.Manager, depth int) (bool, error) {
+	if paused, decided := p.paused[m.ID]; decided {
+		return paused, nil
+	}
+	obj := p.plan.seen[m.ID]
+	// Whoever recorded the lock there was allowed to.
+	allowed := HeldFor(obj, ForLock(p.lock.Object)).Has(Pause)
+	if !allowed && !m.Deleting { // paused while it is deleted, it would orphan its objects
+		var err error
+		if allowed, err = p.MayPause(ctx, p.lock, m.ID); err != nil {
+			return false, fmt.Errorf("checking access to %s: %w", m.ID, err)
+		}
+		if !allowed {
+			p.forbidden(m.Ref(), "the lock's author may not patch it")
+		}
+	}
+	if p.paused[m.ID] = allowed; !allowed {
+		return false, nil
+	}
+	p.plan.hold(obj, Pause, depth)
+	return true, p.againstOwners(ctx, obj, depth)
+}
+
+func (p *lockPlanner) forbidden(manager owners.Ref, why string) {
+	p.plan.cannotHold(Unheld{manager, why, manager.Namespace == p.lock.Object.Home() && !p.lock.NoHold})
+}
+
+// upgradeIfChanged has an object's HelmRelease upgrade after the lock, if a
+// rollback or an allowed user has changed the object under it.
+func (p *lockPlanner) upgradeIfChanged(obj *unstructured.Unstructured) {
+	edited := len(p.lock.Allow) > 0 && slices.ContainsFunc(obj.GetManagedFields(), p.isEdit)
+	if !p.stored || p.lock.Rollback == "" && !edited {
+		return
+	}
+	for _, owner := range p.fluxOwners(obj) {
+		id, _ := owners.ManagerID(owner)
+		if step := p.plan.steps[id]; step != nil && owner.Kind == owners.HelmRelease {
+			step.upgrade = true
+		}
+	}
+}
+
+// isEdit finds a write since the lock, outside metadata and status, by neither Helm nor Kubernetes.
+func (p *lockPlanner) isEdit(entry metav1.ManagedFieldsEntry) bool {
+	if slices.Contains([]string{"helm-controller", "kube-controller-manager", v1alpha1.FieldManager}, entry.Manager) {
+		return false
+	}
+	if entry.FieldsV1 == nil || entry.Time != nil && entry.Time.Time.Before(p.lock.At) {
+		return false
+	}
+	fields := entry.FieldsV1.GetRawString()
+	return strings.Contains(fields, `"f:spec"`) || strings.Contains(fields, `"f:data"`)
+}
+
+// managers returns the managers that a plan pauses or makes skip an object.
+func (p *Plan) managers() []owners.ID {
+	var ids []owners.ID
+	add := func(ref owners.Ref) {
+		if id, isManager := owners.ManagerID(ref); isManager && id.Namespace != "" && !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	for _, step := range p.Steps {
+		if step.Switches.Has(Pause) {
+			add(owners.IDOf(step.Object).Ref())
+		}
+		add(step.SkippedBy)
+	}
+	return ids
+}

@@ -1,0 +1,106 @@
+package hold
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+// readHolds reads an object's records. In format 1 a transfer set an opt-out
+// on the object and left no record; here it gets one.
+func readHolds(obj *unstructured.Unstructured) (owners.Holds, error) {
+	holds, err := owners.HoldsOf(obj)
+	if _, transferred := owners.TransferOf(obj); !transferred || err != nil {
+		return holds, err
+	}
+	for _, f := range fieldsOf(obj.GetKind(), &holds) {
+		if f.which.Has(Keep) && *f.record == nil && f.isOurs(obj) {
+			*f.record = &v1alpha1.HeldSwitch{Locks: []string{}}
+			ForTransfer(owners.IDOf(obj)).SetIn(*f.record, true)
+		}
+	}
+	return holds, nil
+}
+
+// editHolds is the one write of holds. It holds an object for a reason by just
+// the switches that choose returns, which may also change the rest of the record.
+func editHolds(reason owners.Reason, choose func(*unstructured.Unstructured, *owners.Holds) Switches) kube.Edit {
+	return func(obj *unstructured.Unstructured) error {
+		holds, err := readHolds(obj)
+		if err != nil {
+			return err
+		}
+		before := holds
+		wanted := choose(obj, &holds)
+		for _, f := range fieldsOf(obj.GetKind(), &holds) {
+			if err := f.turn(obj, reason, wanted.Has(f.which)); err != nil {
+				return err
+			}
+		}
+		if before.Pause != nil && holds.Pause == nil {
+			requestReconcile(obj, holds.Upgrade)
+			holds.Resume, holds.Relocked, holds.Upgrade = nil, false, false
+		}
+		if err := store(obj, v1alpha1.HeldLabel, v1alpha1.HeldForAnnotation, before.Hold, holds.Hold); err != nil {
+			return err
+		}
+		return store(obj, v1alpha1.KeptLabel, v1alpha1.KeptForAnnotation, before.Keep, holds.Keep)
+	}
+}
+
+// requestReconcile asks in the write that resumes. helm-controller forces an
+// upgrade where both annotations have one value.
+func requestReconcile(obj *unstructured.Unstructured, forceUpgrade bool) {
+	token := time.Now().Format(time.RFC3339Nano)
+	kube.SetAnnotation(obj, kube.ReconcileAnnotation, token)
+	if forceUpgrade {
+		kube.SetAnnotation(obj, kube.ForceAnnotation, token)
+	}
+}
+
+// store writes a record with its label, or removes both. Keys that were no
+// record before, such as copied ones, are left alone.
+func store[Record v1alpha1.Hold | v1alpha1.Keep](obj *unstructured.Unstructured, label, annotation string, before, after Record) error {
+	var none Record
+	switch {
+	case after != none:
+		encoded, err := json.Marshal(after)
+		kube.SetLabel(obj, label, "true")
+		kube.SetAnnotation(obj, annotation, string(encoded))
+		return err
+	case before != none:
+		kube.SetLabel(obj, label, "")
+		kube.SetAnnotation(obj, annotation, "")
+	}
+	return nil
+}
+
+// HeldFor returns the switches by which an object is held for a reason.
+func HeldFor(obj owners.Object, reason owners.Reason) Switches {
+	holds, _ := owners.HoldsOf(obj) // an unreadable record holds for no reason
+	if whole, isWhole := obj.(*unstructured.Unstructured); isWhole {
+		holds, _ = readHolds(whole)
+	}
+	var switches Switches
+	for _, f := range fieldsOf(owners.IDOf(obj).Kind, &holds) {
+		if slices.Contains(owners.ReasonsOf(*f.record), reason) {
+			switches |= f.which
+		}
+	}
+	return switches
+}
+
+// Without returns a copy of an object as it will be once a reason has gone.
+func Without(obj *unstructured.Unstructured, reason owners.Reason) *unstructured.Unstructured {
+	freed := obj.DeepCopy()
+	if editHolds(reason, func(*unstructured.Unstructured, *owners.Holds) Switches { return 0 })(freed) != nil {
+		return obj
+	}
+	return freed
+}

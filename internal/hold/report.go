@@ -1,0 +1,120 @@
+package hold
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+// Orphan is an object that Git dropped while it was held. Its manager has
+// forgotten it, and will never prune it.
+type Orphan struct {
+	Object *unstructured.Unstructured
+	Owner  owners.Ref
+	// OwnerIsGone is true when the manager itself is no longer there.
+	OwnerIsGone bool
+	// NamespacePruner is the manager that is about to prune the object's Namespace, if any.
+	NamespacePruner owners.Ref
+}
+
+func (o Orphan) String() string {
+	id := owners.IDOf(o.Object)
+	switch {
+	case o.NamespacePruner != owners.Ref{}:
+		return fmt.Sprintf("%s dropped %s while it was held, and it will be deleted with %s, which %s is about to prune",
+			o.Owner, id, owners.NamespaceID(id.Namespace), o.NamespacePruner)
+	case o.OwnerIsGone:
+		return fmt.Sprintf("%s is gone, or in another cluster, and has left %s behind. To see if anything manages it now: kubectl fluxguard owners %s",
+			o.Owner, id, id.Target())
+	}
+	// It may have moved to another manager meanwhile, so deleting it is no advice to give.
+	return fmt.Sprintf("%s dropped %s while it was held, and will not prune it. To see if anything manages it now: kubectl fluxguard owners %s",
+		o.Owner, id, id.Target())
+}
+
+// report adds to an outcome what has come of the objects that were held before.
+func (k *Keeper) report(ctx context.Context, reason owners.Reason, before []*unstructured.Unstructured, outcome *Outcome) error {
+	resumed := func(ref owners.Ref) {
+		if !slices.Contains(outcome.Resumed, ref) {
+			outcome.Resumed = append(outcome.Resumed, ref)
+		}
+	}
+	lookups := k.newPlanner(newPlan())
+	for _, was := range before {
+		obj := outcome.objects[owners.IDOf(was)]
+		if obj == nil {
+			continue
+		}
+		lifted := HeldFor(was, reason) &^ HeldFor(obj, reason)
+		if lifted.Has(Pause) && !owners.IsPaused(obj) {
+			resumed(owners.IDOf(obj).Ref())
+		}
+		if lifted.Has(Skip) && obj.GetLabels()[owners.SkipKey] == "" {
+			for _, owner := range k.fluxOwners(obj) {
+				if m, _, _ := lookups.manager(ctx, owners.Claim{Owner: owner}); m != nil && !m.Paused && owner.Kind == owners.Kustomization {
+					resumed(owner)
+				}
+			}
+		}
+		if lifted.Has(Skip | Keep) {
+			orphan, err := lookups.orphan(ctx, obj)
+			if err != nil {
+				return err
+			}
+			if orphan != nil {
+				outcome.Orphans = append(outcome.Orphans, *orphan)
+			}
+		}
+	}
+	return nil
+}
+
+// orphan returns nil unless every manager of an object is known to have left it.
+func (p *planner) orphan(ctx context.Context, obj *unstructured.Unstructured) (*Orphan, error) {
+	id := owners.IDOf(obj)
+	var orphan *Orphan
+	for _, claim := range p.Tools.Claims(obj) {
+		if claim.Foreign {
+			continue
+		}
+		if !claim.Verifiable() {
+			return nil, nil
+		}
+		m, readable, err := p.manager(ctx, claim)
+		if err != nil || !readable || m != nil && (!m.Inventory.Complete() || m.Inventory.Lists(id)) {
+			return nil, err
+		}
+		orphan = &Orphan{Object: obj, Owner: claim.Owner, OwnerIsGone: m == nil}
+	}
+	if orphan == nil || id.Namespace == "" {
+		return orphan, nil
+	}
+	var err error
+	orphan.NamespacePruner, err = p.refusedPrunerOf(ctx, owners.NamespaceID(id.Namespace))
+	return orphan, err
+}
+
+// refusedPrunerOf returns the manager that was refused the prune of a Namespace,
+// and will try again. That happens where the Namespace had no hold.
+func (p *planner) refusedPrunerOf(ctx context.Context, id owners.ID) (owners.Ref, error) {
+	namespace, err := p.look(ctx, p.plan, id)
+	if namespace == nil || namespace.GetLabels()[owners.PruneKey] != "" {
+		return owners.Ref{}, err
+	}
+	for _, owner := range p.fluxOwners(namespace) {
+		m, _, err := p.manager(ctx, owners.Claim{Owner: owner})
+		if err != nil {
+			return owners.Ref{}, err
+		}
+		if m != nil && guard.WasRefusedDeletion(m) && strings.Contains(m.Failure, id.String()+" cannot be deleted") {
+			return owner, nil
+		}
+	}
+	return owners.Ref{}, nil
+}

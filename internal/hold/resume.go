@@ -1,0 +1,223 @@
+package hold
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/internal/text"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+// A paused manager was also kept from its parent, so its spec is as old as the
+// lock. Resumed at once, it would deploy the version that the lock kept out. So
+// a pause ends from the top down, in steps that each leave their state on record:
+//
+//  1. The parent may apply the manager again, and the record gets Resume.
+//  2. Once the parent is idle, its last reconcile request is noted, and a new one made.
+//  3. Once the parent has applied its source's newest revision, the pause ends.
+
+// Wait is a manager that stays paused until its parent has applied it.
+type Wait struct {
+	Object *unstructured.Unstructured
+	Lock   owners.ID
+	Parent owners.Ref
+	// Why says what the parent is doing, or why it cannot apply.
+	Why   string
+	State WaitState
+}
+
+// WaitState says what can end a wait.
+type WaitState int
+
+// The states of a wait.
+const (
+	// InProgress ends by itself, in the time of one reconcile.
+	InProgress WaitState = iota
+	// Blocked ends when the parent's dependencies are ready.
+	Blocked
+	// Stuck needs someone to mend or resume the parent.
+	Stuck
+	// OutOfSight is a parent that the client may not read or wake. The webhook goes on.
+	OutOfSight
+)
+
+func (w Wait) String() string {
+	return fmt.Sprintf("%s stays paused until %s has applied the newest revision: %s. It then resumes by itself. "+
+		"To resume it now, with the spec that it has: kubectl fluxguard unlock %s --now",
+		owners.IDOf(w.Object), w.Parent, text.Line(w.Why), w.Lock.Target())
+}
+
+// parentOf returns the manager that applies another, if there is one.
+func (k *Keeper) parentOf(obj *unstructured.Unstructured) (owners.Ref, bool) {
+	if _, isManager := owners.FindManagerKind(obj.GetKind()); !isManager {
+		return owners.Ref{}, false
+	}
+	for _, owner := range k.fluxOwners(obj) {
+		if owner != owners.IDOf(obj).Ref() {
+			return owner, true
+		}
+	}
+	return owners.Ref{}, false
+}
+
+// waitsForParent reports whether lifting a reason would resume a manager that has a parent.
+func (k *Keeper) waitsForParent(obj *unstructured.Unstructured, holds *owners.Holds, reason owners.Reason) bool {
+	isLast := slices.Equal(owners.ReasonsOf(holds.Pause), []owners.Reason{reason})
+	if !isLast || !owners.IsPaused(obj) {
+		return false
+	}
+	parent, hasParent := k.parentOf(obj)
+	// A Helm upgrade fails at once over a manager that stays stalled, and its remediation may uninstall that.
+	if status, _ := statusOf(obj); parent.Kind == owners.HelmRelease && status.condition("Stalled").Status == metav1.ConditionTrue {
+		return false
+	}
+	return hasParent && !owners.ReadManager(obj).Suspended
+}
+
+// resume takes each pause that is ending as far as it can go now.
+func (k *Keeper) resume(ctx context.Context, reason owners.Reason, outcome *Outcome) error {
+	outcome.Waiting = nil
+	parents := parents{Keeper: k, read: map[owners.Ref]*parent{}}
+	var errs []error
+	for _, obj := range heldIn(outcome.objects, reason) {
+		holds, _ := owners.HoldsOf(obj) // an unreadable record holds for no reason
+		if holds.Resume == nil || !HeldFor(obj, reason).Has(Pause) {
+			continue
+		}
+		wait, err := parents.advance(ctx, reason, obj, holds.Resume)
+		switch {
+		case err != nil:
+		case wait == nil:
+			err = k.endPause(ctx, reason, obj, outcome)
+		default:
+			wait.Object, wait.Lock = obj, reason.Object
+			outcome.Waiting, outcome.Awaited = append(outcome.Waiting, *wait), append(outcome.Awaited, wait.Parent)
+		}
+		errs = append(errs, err)
+	}
+	return errors.Join(append(errs, parents.ask(ctx, outcome))...)
+}
+
+// parents reads each parent once, and asks it once.
+type parents struct {
+	*Keeper
+	read  map[owners.Ref]*parent
+	toAsk []owners.Ref
+}
+
+func (ps *parents) get(ctx context.Context, ref owners.Ref) (p *parent, err error) {
+	if p = ps.read[ref]; p == nil {
+		if p, err = ps.readParent(ctx, ref); err == nil {
+			ps.read[ref] = p
+		}
+	}
+	return p, err
+}
+
+// goesFirstInCycle ends the wait of paused managers that apply each other, as a
+// FluxInstance in Git and its Kustomization do. A Kustomization reads Git, so it goes first.
+func (ps *parents) goesFirstInCycle(ctx context.Context, obj *unstructured.Unstructured, p *parent) (bool, error) {
+	self := owners.IDOf(obj).Ref()
+	if self.Kind != owners.Kustomization && p.ref.Kind == owners.Kustomization {
+		return false, nil
+	}
+	for seen := map[owners.Ref]bool{}; p.object != nil && p.Paused && !seen[p.ref]; {
+		seen[p.ref] = true
+		above, found := ps.parentOf(p.object)
+		if !found || above == self {
+			return found, nil
+		}
+		var err error
+		if p, err = ps.get(ctx, above); err != nil {
+			return false, err
+		}
+	}
+	return false, nil
+}
+
+// advance returns nil when a manager may resume.
+func (ps *parents) advance(ctx context.Context, reason owners.Reason, obj *unstructured.Unstructured, progress *v1alpha1.Resume) (*Wait, error) {
+	ref, hasParent := ps.parentOf(obj)
+	if !hasParent || !owners.IsPaused(obj) {
+		return nil, nil
+	}
+	p, err := ps.get(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	if first, err := ps.goesFirstInCycle(ctx, obj, p); first || err != nil {
+		return nil, err
+	}
+	if wait, over := p.cannotBeAsked(); wait != nil || over {
+		return wait, nil
+	}
+	// Helm and Flux Operator do not say when they have applied, and may then wait for this manager's health.
+	if applied := progress.Generation != 0 && progress.Generation != obj.GetGeneration(); applied && ref.Kind != owners.Kustomization {
+		return nil, nil
+	}
+
+	if progress.ParentRequest != nil && *progress.ParentRequest != p.request() {
+		return p.stillToApply(), nil
+	}
+	if progress.ParentRequest == nil {
+		if p.isRunning() { // that attempt may have passed over the object
+			return p.wait(InProgress, "it is finishing an earlier reconcile"), nil
+		}
+		_, err := ps.Client.Mutate(ctx, obj, editHolds(reason, func(obj *unstructured.Unstructured, holds *owners.Holds) Switches {
+			if holds.Resume != nil && holds.Resume.ParentRequest == nil {
+				holds.Resume.ParentRequest = new(p.request())
+			}
+			return HeldFor(obj, reason)
+		}))
+		if err != nil {
+			return nil, err
+		}
+	}
+	if !slices.Contains(ps.toAsk, ref) {
+		ps.toAsk = append(ps.toAsk, ref)
+	}
+	return p.wait(InProgress, "it has been asked to reconcile"), nil
+}
+
+func (ps *parents) ask(ctx context.Context, outcome *Outcome) error {
+	var errs []error
+	for _, ref := range ps.toAsk {
+		err := ps.Client.RequestReconcile(ctx, ref)
+		if !apierrors.IsForbidden(err) {
+			errs = append(errs, err)
+			continue
+		}
+		for i, wait := range outcome.Waiting {
+			if wait.Parent == ref {
+				outcome.Waiting[i].State, outcome.Waiting[i].Why = OutOfSight, "you may not ask it to, so the webhook will"
+			}
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// endPause lifts a pause that is ending, unless a new lock has taken it up.
+func (k *Keeper) endPause(ctx context.Context, reason owners.Reason, obj *unstructured.Unstructured, outcome *Outcome) error {
+	resumed, err := k.Client.Mutate(ctx, obj, editHolds(reason, func(obj *unstructured.Unstructured, holds *owners.Holds) Switches {
+		if holds.Resume == nil {
+			return HeldFor(obj, reason)
+		}
+		return HeldFor(obj, reason) &^ Pause
+	}))
+	if err != nil {
+		return fmt.Errorf("resuming %s: %w", owners.IDOf(obj), err)
+	}
+	outcome.objects[owners.IDOf(obj)] = resumed
+	// A parent that has dropped the manager was refused its prune while it was paused.
+	if parent, found := k.parentOf(resumed); found {
+		return k.wake(ctx, map[owners.Ref]bool{parent: false})
+	}
+	return nil
+}

@@ -1,0 +1,137 @@
+package hold
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+const (
+	// parallelWrites keeps a freeze ahead of the controller manager, which answers each hold with writes of its own.
+	parallelWrites = 32
+	parallelLists  = 16
+)
+
+// edit returns the write of one step.
+func (k *Keeper) edit(reason owners.Reason, step *Step) kube.Edit {
+	return editHolds(reason, func(obj *unstructured.Unstructured, holds *owners.Holds) Switches {
+		if step.Switches.Has(Pause) {
+			holds.Relocked = holds.Relocked || holds.Resume != nil
+			holds.Resume, holds.Upgrade = nil, holds.Upgrade || step.upgrade
+			return step.Switches
+		}
+		inOrder := !k.ResumeNow && (step.inOrder || holds.Relocked)
+		if !inOrder || !k.waitsForParent(obj, holds, reason) {
+			return step.Switches
+		}
+		if holds.Resume == nil {
+			holds.Resume = &v1alpha1.Resume{Generation: obj.GetGeneration()}
+		}
+		return step.Switches | Pause
+	})
+}
+
+// write carries out steps, deepest first, and wakes the Kustomizations that
+// they concern. One failure does not stop the rest.
+func (k *Keeper) write(ctx context.Context, reason owners.Reason, steps []*Step, outcome *Outcome) error {
+	var mu sync.Mutex
+	var errs []error
+	var done int
+	// toWake is true for an owner that is to be woken even if it is not stalled.
+	toWake := map[owners.Ref]bool{}
+	finish := func(step *Step, written *unstructured.Unstructured, err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if done++; k.Progress != nil {
+			k.Progress(done, len(steps))
+		}
+		id := owners.IDOf(step.Object)
+		switch stopsFlux := (step.Switches | HeldFor(step.Object, reason)).Has(Skip | Pause); {
+		case apierrors.IsNotFound(err):
+			outcome.objects[id] = nil
+		case apierrors.IsForbidden(err) && !stopsFlux:
+			outcome.Forbidden = append(outcome.Forbidden, id)
+		case err != nil:
+			errs = append(errs, fmt.Errorf("hold on %s: %w", id, err))
+		default:
+			outcome.objects[id] = written
+			k.noteOwners(step.Object, written, toWake)
+		}
+	}
+
+	byDepth := map[int][]*Step{}
+	for _, step := range steps {
+		byDepth[step.depth] = append(byDepth[step.depth], step)
+	}
+	for _, depth := range slices.Backward(slices.Sorted(maps.Keys(byDepth))) {
+		var group errgroup.Group
+		group.SetLimit(parallelWrites)
+		for _, step := range byDepth[depth] {
+			group.Go(func() error {
+				written, err := k.Client.Mutate(ctx, step.Object, k.edit(reason, step))
+				finish(step, written, err)
+				return nil
+			})
+		}
+		_ = group.Wait() // the errors are in errs
+	}
+	return errors.Join(append(errs, k.wake(ctx, toWake))...)
+}
+
+// noteOwners notes whom a write gives something to do. Flux does not watch what
+// it applies, so a change of a label triggers no reconcile.
+func (k *Keeper) noteOwners(before, after *unstructured.Unstructured, toWake map[owners.Ref]bool) {
+	if before.GetResourceVersion() == after.GetResourceVersion() {
+		return
+	}
+	was, _ := readHolds(before) // both were read for the write
+	is, _ := readHolds(after)
+	if is.Resume != nil {
+		return // its parent is asked once it is idle
+	}
+	unskipped := was.Skip != nil && is.Skip == nil
+	for _, owner := range k.fluxOwners(after) {
+		toWake[owner] = toWake[owner] || unskipped && owner.Kind == owners.Kustomization
+	}
+}
+
+// fluxOwners returns the managers of Flux whose own marks are on an object.
+func (k *Keeper) fluxOwners(obj *unstructured.Unstructured) []owners.Ref {
+	var refs []owners.Ref
+	for _, claim := range k.Tools.Claims(obj) {
+		if claim.Verifiable() && !claim.Foreign && claim.Owner.Namespace != "" && claim.Owner.Name != "" {
+			refs = append(refs, claim.Owner)
+		}
+	}
+	return refs
+}
+
+// wake asks for a reconcile where an object is no longer skipped, and where a
+// hold may have ended a refusal. Without the right to ask, Flux's own interval
+// does the same.
+func (k *Keeper) wake(ctx context.Context, toWake map[owners.Ref]bool) error {
+	var errs []error
+	for owner, always := range toWake {
+		id, _ := owners.ManagerID(owner)
+		obj, err := k.Client.Get(ctx, id)
+		if obj != nil && (always || guard.WasRefused(owners.ReadManager(obj))) {
+			err = k.Client.RequestReconcile(ctx, owner)
+		}
+		if !apierrors.IsForbidden(err) {
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}

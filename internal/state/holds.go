@@ -1,0 +1,116 @@
+package state
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+// markedObject is a held or a protected object.
+type markedObject struct {
+	id owners.ID
+	// reasons are what it is held for, or its own protection.
+	reasons []owners.Reason
+	version uint64
+}
+
+// holdIndex is built on first use after a change. A new leader asks for it once for each reason.
+type holdIndex struct {
+	mu       sync.Mutex
+	byReason map[owners.Reason][]owners.ID
+}
+
+func (s *State) watchHolds() {
+	for _, kind := range s.config.Tracked {
+		for _, label := range []string{v1alpha1.HeldLabel, v1alpha1.KeptLabel} {
+			s.held = append(s.held, newFeed(s, kube.Query{Kind: kind, Labels: label}, digestHeld, s.holdChanged))
+		}
+		s.protected = append(s.protected, newFeed(s, kube.Query{Kind: kind, Labels: v1alpha1.ProtectedLabel}, digestProtected, s.markChanged))
+	}
+}
+
+func digestHeld(obj *unstructured.Unstructured) *markedObject {
+	holds, _ := owners.HoldsOf(obj) // check reports a record that is unreadable
+	return &markedObject{owners.IDOf(obj), holds.Reasons(), version(obj)}
+}
+
+func digestProtected(obj *unstructured.Unstructured) *markedObject {
+	id := owners.IDOf(obj)
+	return &markedObject{id, []owners.Reason{{Kind: owners.ForProtection, Object: id}}, version(obj)}
+}
+
+func (s *State) holdChanged(id owners.ID, before, after *markedObject) {
+	if before == nil || after == nil || !slices.Equal(before.reasons, after.reasons) {
+		s.holds.mu.Lock()
+		s.holds.byReason = nil
+		s.holds.mu.Unlock()
+	}
+	s.markChanged(id, before, after)
+}
+
+// markChanged leaves out the reasons that a change cannot concern: a Namespace
+// may be held for hundreds, and each of those writes its record.
+func (s *State) markChanged(_ owners.ID, before, after *markedObject) {
+	was, is := cmp.Or(before, &markedObject{}), cmp.Or(after, &markedObject{})
+	sides := map[owners.Reason]int{}
+	for _, reason := range slices.Concat(was.reasons, is.reasons) {
+		sides[reason]++
+	}
+	for reason, count := range sides {
+		if cameOrWent := count == 1; cameOrWent || was.version != is.version {
+			s.reasonChanged(reason)
+		}
+	}
+}
+
+func (s *State) reasonChanged(reason owners.Reason) {
+	s.notify(func(o Observer) { o.ReasonChanged(reason) })
+}
+
+// Holds returns the held objects by the reason that they are held for. The
+// result is shared, and must not be changed.
+func (s *State) Holds() map[owners.Reason][]owners.ID {
+	s.holds.mu.Lock()
+	defer s.holds.mu.Unlock()
+	if s.holds.byReason != nil {
+		return s.holds.byReason
+	}
+	holds := map[owners.Reason][]owners.ID{}
+	for _, f := range s.held {
+		for _, obj := range f.appendAll(nil) {
+			for _, reason := range obj.reasons {
+				holds[reason] = append(holds[reason], obj.id)
+			}
+		}
+	}
+	s.holds.byReason = holds
+	return holds
+}
+
+// Reasons returns all that has holds, or may need some. One may appear twice.
+func (s *State) Reasons() []owners.Reason {
+	reasons := slices.Collect(maps.Keys(s.Holds()))
+	for _, lock := range s.Locks() {
+		reasons = append(reasons, owners.Reason{Kind: owners.ForLock, Object: lock.Object})
+	}
+	for _, f := range s.protected {
+		for _, obj := range f.appendAll(nil) {
+			reasons = append(reasons, obj.reasons...)
+		}
+	}
+	for _, f := range s.guarded {
+		for _, obj := range f.appendAll(nil) {
+			if obj.transferred {
+				reasons = append(reasons, owners.Reason{Kind: owners.ForTransfer, Object: obj.id})
+			}
+		}
+	}
+	return reasons
+}

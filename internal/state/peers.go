@@ -1,0 +1,70 @@
+package state
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+const (
+	// waitPerDelete leaves time for a verdict before the API server gives up.
+	waitPerDelete = 2500 * time.Millisecond
+	// waitPerAttempt keeps a slow peer from delaying each delete of a large prune.
+	waitPerAttempt = 3 * waitPerDelete
+)
+
+// peerPatience is how long each manager's deletes have waited in its current attempt.
+type peerPatience struct {
+	mu    sync.Mutex
+	spent map[owners.ID]time.Duration
+}
+
+// renew is called when a manager changes, as it does between any two attempts.
+func (p *peerPatience) renew(id owners.ID) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.spent, id)
+}
+
+// spend returns what is left.
+func (p *peerPatience) spend(id owners.ID, waited time.Duration) time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.spent == nil {
+		p.spent = map[owners.ID]time.Duration{}
+	}
+	p.spent[id] += waited
+	return waitPerAttempt - p.spent[id]
+}
+
+// AwaitPeers is for guard.Guard. A commit starts every manager on its source at
+// once, and a claim shows only when the claimant's attempt has ended.
+func (s *State) AwaitPeers(ctx context.Context, m *owners.Manager) {
+	if m.ID.Kind != owners.Kustomization {
+		return // Helm deletes what a new owner has taken, too
+	}
+	started := time.Now()
+	// One that takes longer is judged as it stands.
+	_ = wait.PollUntilContextTimeout(ctx, 25*time.Millisecond, min(waitPerDelete, s.patience.spend(m.ID, 0)), true, func(context.Context) (bool, error) {
+		peers, err := s.Managers(ctx, guard.Cached)
+		return !slices.ContainsFunc(peers, func(peer *owners.Manager) bool { return isOnSameCommit(m, peer) }), err
+	})
+	s.patience.spend(m.ID, time.Since(started))
+}
+
+// isOnSameCommit reports whether a peer is applying, or is about to start on, the commit that m applies.
+func isOnSameCommit(m, peer *owners.Manager) bool {
+	if !guard.IsPeer(m, peer) || peer.Paused {
+		return false
+	}
+	isNewCommit := m.AttemptedRevision != m.AppliedRevision
+	isQueued := isNewCommit && peer.Ready && peer.AppliedRevision == m.AppliedRevision
+	hasNotStarted := !peer.Ready && peer.Failure == "" && peer.AttemptedRevision == "" && time.Since(peer.Created) < waitPerAttempt
+	return peer.Applying || isQueued || hasNotStarted
+}

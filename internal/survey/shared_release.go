@@ -1,0 +1,83 @@
+package survey
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+// sharedReleases finds the Helm releases that several HelmReleases ask for.
+func (s *Survey) sharedReleases(namespace string) []Finding {
+	byName := map[string][]*owners.Manager{}
+	for _, m := range slices.SortedFunc(maps.Values(s.managers), owners.ByRightToRelease) {
+		if m.Target.Name != "" && !m.GivesUpRelease() && !m.Deleting {
+			byName[m.Target.Name] = append(byName[m.Target.Name], m)
+		}
+	}
+	var findings []Finding
+	for _, namesakes := range byName {
+		for len(namesakes) > 1 {
+			owner := namesakes[0]
+			rivals := slices.DeleteFunc(slices.Clone(namesakes), func(m *owners.Manager) bool { return !owner.SharesRelease(m) })
+			namesakes = slices.DeleteFunc(namesakes[1:], owner.SharesRelease)
+			sharers := append([]*owners.Manager{owner}, rivals...)
+			inScope := func(m *owners.Manager) bool {
+				return namespace == "" || m.ID.Namespace == namespace || m.Target.Namespace == namespace
+			}
+			if len(rivals) > 0 && slices.ContainsFunc(sharers, inScope) {
+				findings = append(findings, releaseFinding(sharers))
+			}
+		}
+	}
+	return findings
+}
+
+func releaseFinding(sharers []*owners.Manager) Finding {
+	target := sharers[0].Target
+	finding := Finding{
+		Object: owners.ID{Kind: owners.Helm, Namespace: target.Namespace, Name: target.Name},
+		Harm:   Overwrite,
+		Remedy: guard.ReleaseRemedy(sharers[0], sharers[1]),
+	}
+	var holdsData bool
+	for _, m := range sharers {
+		claimant := owners.Claimant{Claim: owners.Claim{Owner: m.Ref()}, Standing: owners.Active, Manager: m}
+		if guard.IsStalled(m) {
+			claimant.Standing, finding.Harm = owners.Stalled, Stall
+		}
+		finding.Claimants = append(finding.Claimants, claimant)
+		holdsData = holdsData || slices.ContainsFunc(slices.Collect(m.Inventory.All()), guard.HoldsData)
+	}
+	if holdsData { // each upgrade, and either uninstall, deletes what the other has applied
+		finding.Harm = DataLoss
+	}
+	return finding
+}
+
+// sharedReleaseRemedy is for an object that two HelmReleases claim through one
+// release. A transfer of the object would not settle that.
+func sharedReleaseRemedy(claimants []owners.Claimant) (remedy string, found bool) {
+	var managers []*owners.Manager
+	for _, claimant := range claimants {
+		if claimant.Manager != nil {
+			managers = append(managers, claimant.Manager)
+		}
+	}
+	slices.SortFunc(managers, owners.ByRightToRelease)
+	for _, owner := range managers {
+		i := slices.IndexFunc(managers, owner.SharesRelease)
+		if i < 0 {
+			continue
+		}
+		for _, m := range []*owners.Manager{owner, managers[i]} {
+			if m.GivesUpRelease() {
+				return fmt.Sprintf("remove %s while it is suspended, so that it uninstalls nothing", m.Ref()), true
+			}
+		}
+		return guard.ReleaseRemedy(owner, managers[i]), true
+	}
+	return "", false
+}

@@ -1,0 +1,131 @@
+package guard_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/fluxguard/fluxguard/internal/helmrelease"
+	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/test/object"
+)
+
+const (
+	ordersID = "shop_orders__PersistentVolumeClaim"
+	atWork   = `status: {conditions: [{type: Reconciling, status: "True"}]}`
+)
+
+func orders(labels string) string {
+	return "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: shop, name: orders, labels: {" + labels + "}}}"
+}
+
+func claimRefused(owner string) string {
+	return `admission webhook "owner.fluxguard.io" denied the request: Namespace/shop is owned by ` + owner + `, so it may not claim it`
+}
+
+func payRelease(name string, inventory ...string) object.Object {
+	return object.Manager(owners.HelmRelease, name, inventory...).Patch("controller", "spec: {releaseName: pay, targetNamespace: shop}")
+}
+
+func released(release object.Object) object.Object {
+	return release.Patch("controller", "status: {history: [{name: pay, namespace: shop}]}")
+}
+
+func TestPruneInAMove(t *testing.T) {
+	claim := object.Apply("kustomize-controller", orders(byKustomization("a")))
+	pruner, heir := kustomization("a", shopID, ordersID).Patch("controller", atWork), kustomization("b").Failing(claimRefused("Kustomization/flux-system/a"))
+	applier := client{user: "system:serviceaccount:flux-system:flux-applier"}
+
+	helmClaim := object.Apply("helm-controller", orders(object.Marks(owners.HelmRelease, "pay")))
+	upgrading, helmHeir := payRelease("pay", shopID, ordersID).Patch("controller", atWork), kustomization("b").Failing(claimRefused("HelmRelease/flux-system/pay"))
+	child := object.Apply("kustomize-controller", "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {namespace: flux-system, name: a, labels: {"+byKustomization("root")+"}}}")
+	root := kustomization("root", "flux-system_a_kustomize.toolkit.fluxcd.io_Kustomization")
+	fillsHome := kustomization("b", "flux-system_x__ConfigMap")
+
+	judge(t, guard.CheckPrune, []row{
+		{"under any default account", applier.deletes(claim), with(pruner, heir), "cannot be pruned while Kustomization/flux-system/b is stalled"},
+		{"by an account of another namespace", client{user: "system:serviceaccount:ops:flux-applier"}.deletes(claim), with(pruner, heir), admitted},
+		{"beside a stalled release", kustomizeController().deletes(claim), with(pruner, payRelease("pay").Patch("controller", "spec: {sourceRef: {name: charts}}").Failing(`webhook "release.fluxguard.io" denied`)), admitted},
+		{
+			"by a manager that is renamed", kustomizeController().deletes(claim),
+			with(pruner.Patch("flux", "metadata: {deletionTimestamp: '2027-01-01T00:00:00Z'}"), kustomization("b").Patch("controller", atWork)), "cannot be pruned yet",
+		},
+		{"at the end of an upgrade", client{user: helm}.deletes(helmClaim), with(upgrading, helmHeir), "cannot be pruned"},
+		{
+			"of one that a failure would uninstall", client{user: helm}.deletes(helmClaim),
+			with(upgrading.Patch("controller", "spec: {upgrade: {remediation: {strategy: uninstall}}}"), helmHeir), admitted,
+		},
+		{"of the old owner itself", kustomizeController().deletes(child), with(root, pruner, fillsHome.Failing(claimRefused("Kustomization/flux-system/a"))), admitted},
+		{"of a manager that may be moving", kustomizeController().deletes(child), with(root, pruner, fillsHome.Failing(claimRefused("Kustomization/flux-system/c"))), "it may be moving"},
+	})
+}
+
+// The API server asks again when the object changes under a delete, which then looks like the new owner's.
+func TestAPruneThatWaitedSparesWhatWasTakenMeanwhile(t *testing.T) {
+	taken := object.Apply("kustomize-controller", orders(byKustomization("b")))
+	old, heir := kustomization("a", ordersID).Patch("controller", atWork), kustomization("b", ordersID)
+	const refusal = "cannot be pruned by Kustomization/flux-system/a: Kustomization/flux-system/b has just taken it"
+	judge(t, guard.CheckPrune, []row{
+		{"the heir is done", kustomizeController().deletes(taken), with(old, heir), refusal},
+		{"the heir is still applying", kustomizeController().deletes(taken), with(old, kustomization("b").Patch("controller", atWork)), refusal},
+		{"under a default account", client{user: "system:serviceaccount:flux-system:flux-applier"}.deletes(taken), with(old, heir), refusal},
+		{"the heir's own prune", kustomizeController().deletes(taken), with(kustomization("a", ordersID), heir.Patch("controller", atWork)), admitted},
+	})
+}
+
+func TestFluxKeepsItsOwnNamespace(t *testing.T) {
+	named := func(name string) object.Object {
+		return object.Apply("kustomize-controller", fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {%s}}}", name, byKustomization("a")))
+	}
+	pruner := kustomization("a", "_flux-system__Namespace", shopID).Patch("controller", atWork)
+	controller := object.Parse("{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: flux-system, name: kustomize-controller}}")
+	const refusal = "Flux's own controllers run in it"
+	judge(t, guard.CheckOwner, []row{
+		{"as itself", kustomizeController().deletes(named("flux-system")), with(pruner), refusal},
+		{"as a default account", client{user: "system:serviceaccount:flux-system:flux-applier"}.deletes(named("flux-system")), with(pruner, controller), refusal},
+		{"and prunes any other", kustomizeController().deletes(named("shop")), with(pruner, controller), admitted},
+	})
+}
+
+func TestASecondHelmRelease(t *testing.T) {
+	first := released(payRelease("first"))
+	for name, tc := range map[string]struct {
+		writer  string
+		cluster []object.Object
+		want    string
+	}{
+		"is refused":                       {"again", with(first, payRelease("again")), "Helm/shop/pay is owned by HelmRelease/flux-system/first, so HelmRelease/flux-system/again may not claim it"},
+		"does not stop the first":          {"first", with(first, payRelease("again")), admitted},
+		"takes over from a suspended one":  {"again", with(first.Patch("flux", "spec: {suspend: true}"), payRelease("again")), admitted},
+		"of another name is no second one": {"again", with(first, payRelease("again").Patch("flux", "spec: {releaseName: other}")), admitted},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(tc.cluster...)
+			c.unreachable = true // a release without a verdict would be admitted
+			stored := &helmrelease.Release{Name: "pay", Namespace: "shop", Manifest: deployment(object.Marks(owners.HelmRelease, tc.writer), "web:1")}
+			verdict, err := judgeRelease(t.Context(), c.guard(), stored)
+			expect(t, verdict, err, tc.want)
+		})
+	}
+}
+
+func TestDeletionPolicyOverridesPrune(t *testing.T) {
+	for spec, cascades := range map[string]bool{
+		"prune: true": true, "prune: false": false, "prune: true, suspend: true": false,
+		"prune: false, deletionPolicy: Delete": true, "prune: true, deletionPolicy: Orphan": false,
+	} {
+		if got := owners.ReadManager(kustomization("a").Patch("flux", "spec: {"+spec+"}").Unstructured).Cascades; got != cascades {
+			t.Errorf("%s: its deletion deletes its objects: %t", spec, got)
+		}
+	}
+}
+
+// lock waits for a manager that is applying, and the webhook does not wake one.
+func TestARefusedReleaseIsNotApplying(t *testing.T) {
+	for ready, applying := range map[string]bool{"Unknown": true, "False": false} {
+		status := fmt.Sprintf(`status: {conditions: [{type: Ready, status: %q}, {type: Reconciling, status: "True", message: "Running 'upgrade' action"}]}`, ready)
+		if got := owners.ReadManager(payRelease("pay").Patch("controller", status).Unstructured).Applying; got != applying {
+			t.Errorf("Ready is %s, and Applying %t", ready, got)
+		}
+	}
+}

@@ -1,0 +1,119 @@
+package owners
+
+import (
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
+)
+
+// ReasonKind is a feature that sets holds.
+type ReasonKind string
+
+// The kinds of reason.
+const (
+	ForLock       ReasonKind = "lock"
+	ForTransfer   ReasonKind = "transfer"
+	ForProtection ReasonKind = "protection"
+)
+
+// Reason is why a switch is held: the lock, transfer or protection of an object.
+type Reason struct {
+	Kind   ReasonKind
+	Object ID
+}
+
+// String returns, for example, "the lock on Deployment/shop/web".
+func (r Reason) String() string {
+	if r.Kind == ForLock {
+		return "the lock on " + r.Object.String()
+	}
+	return "the " + string(r.Kind) + " of " + r.Object.String()
+}
+
+// Compare orders reasons by their objects.
+func (r Reason) Compare(other Reason) int {
+	return strings.Compare(r.Object.String()+" "+string(r.Kind), other.Object.String()+" "+string(other.Kind))
+}
+
+// SetIn adds the reason to a switch's record, or removes it. Entries that this
+// release cannot read stay.
+func (r Reason) SetIn(held *v1alpha1.HeldSwitch, present bool) {
+	list, entry := &held.Reasons, string(r.Kind)+":"+r.Object.InventoryID()
+	if r.Kind == ForLock {
+		list, entry = &held.Locks, r.Object.InventoryID()
+	}
+	switch {
+	case !present:
+		*list = slices.DeleteFunc(*list, func(other string) bool { return other == entry })
+	case !slices.Contains(*list, entry):
+		*list = append(*list, entry)
+	}
+}
+
+// ReasonsOf returns the reasons of some switches, sorted and each once. A nil
+// switch has none, and an entry that cannot be read is left out.
+func ReasonsOf(switches ...*v1alpha1.HeldSwitch) []Reason {
+	var reasons []Reason
+	add := func(kind, inventoryID string) {
+		if id, err := ParseInventoryID(inventoryID); err == nil {
+			reasons = append(reasons, Reason{ReasonKind(kind), id})
+		}
+	}
+	for _, held := range switches {
+		if held == nil {
+			continue
+		}
+		for _, lock := range held.Locks {
+			add(string(ForLock), lock)
+		}
+		for _, entry := range held.Reasons {
+			kind, inventoryID, _ := strings.Cut(entry, ":")
+			add(kind, inventoryID)
+		}
+	}
+	slices.SortFunc(reasons, Reason.Compare)
+	return slices.Compact(reasons)
+}
+
+// Holds is every switch that fluxguard holds on an object.
+type Holds struct {
+	v1alpha1.Hold
+	v1alpha1.Keep
+}
+
+// HoldsOf reads an object's holds. Records that a controller has copied from
+// another object hold nothing.
+func HoldsOf(obj metav1.Object) (Holds, error) {
+	var holds Holds
+	var err error
+	if hasOwnRecord(obj, v1alpha1.HeldLabel, v1alpha1.HeldForAnnotation) {
+		holds.Hold, err = v1alpha1.HoldOf(obj)
+	}
+	if hasOwnRecord(obj, v1alpha1.KeptLabel, v1alpha1.KeptForAnnotation) {
+		holds.Keep = v1alpha1.KeepOf(obj)
+	}
+	return holds, err
+}
+
+// Switches returns the record of each switch, or nil for one that is not held.
+func (h Holds) Switches() []*v1alpha1.HeldSwitch {
+	return []*v1alpha1.HeldSwitch{h.Skip, h.Pause, h.Kustomize, h.Operator, h.Helm, h.ContainsProtected}
+}
+
+// Reasons returns all that the object is held for.
+func (h Holds) Reasons() []Reason { return ReasonsOf(h.Switches()...) }
+
+// hasOwnRecord goes by the annotation where there is one: a hold that is set on
+// top of a copy rewrites that, and leaves the label with the copier.
+func hasOwnRecord(obj metav1.Object, label, annotation string) bool {
+	if obj.GetLabels()[label] == "" {
+		return false
+	}
+	if _, found := obj.GetAnnotations()[annotation]; found {
+		return !Key{Annotation: annotation}.Copied(obj)
+	}
+	return !Key{Label: label}.Copied(obj)
+}
