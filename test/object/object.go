@@ -38,12 +38,12 @@ func Apply(manager, manifest string) Object {
 
 // Apply is a forced server-side apply, a minute after the last write.
 func (o Object) Apply(manager, manifest string) Object {
-	return result(o.fieldManager().Apply(o.aged().Unstructured, Parse(manifest).Unstructured, manager, true))
+	return result(o.fieldManager().Apply(o.Aged().Unstructured, Parse(manifest).Unstructured, manager, true))
 }
 
 // Patch is a merge patch in YAML, a minute after the last write.
 func (o Object) Patch(manager, patch string) Object {
-	live := o.aged()
+	live := o.Aged()
 	return live.update(manager, decode(must(jsonpatch.MergePatch(must(json.Marshal(live.Object)), must(yaml.YAMLToJSON([]byte(patch)))))))
 }
 
@@ -71,8 +71,8 @@ func (o Object) created() Object {
 	return o
 }
 
-// aged moves the object's history into the past, since a test cannot move the clock on.
-func (o Object) aged() Object {
+// Aged moves the object's history into the past, since a test cannot move the clock on.
+func (o Object) Aged() Object {
 	aged := o.DeepCopy()
 	entries := aged.GetManagedFields()
 	for i := range entries {

@@ -3,6 +3,7 @@ package property
 
 import (
 	"flag"
+	"iter"
 	"strconv"
 	"testing"
 
@@ -24,4 +25,16 @@ func Check(t *testing.T, cases int, property func(*rapid.T)) {
 		t.Fatal(err)
 	}
 	rapid.Check(t, property)
+}
+
+// Seeds yields the same seeds every time, for a test that draws its own cases. -rapid.checks raises their number.
+func Seeds(cases uint64) iter.Seq[uint64] {
+	asked, _ := strconv.ParseUint(flag.Lookup("rapid.checks").Value.String(), 10, 64)
+	return func(yield func(uint64) bool) {
+		for seed := range max(cases, asked) {
+			if !yield(seed) {
+				return
+			}
+		}
+	}
 }

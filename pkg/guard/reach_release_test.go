@@ -1,0 +1,90 @@
+package guard_test
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/fluxguard/fluxguard/internal/helmrelease"
+	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/test/object"
+	"github.com/fluxguard/fluxguard/test/property"
+)
+
+// drawRelease returns the manifest of an upgrade of HelmRelease pay, and the cluster that it goes to.
+func drawRelease(d dice) (manifest string, g *guard.Guard) {
+	pay := writer{client{helm, "helm-controller"}, object.Marks(owners.HelmRelease, "pay"), helmMarks}
+	objects := append(banned("image: '"+pick(d, bannedImage, "example.com/other")+"'"), object.Create("kubectl-create", namespace("")))
+	var ours, theirs []string
+	for range 1 + d.IntN(3) {
+		s := drawShape(d)
+		if s.kind == owners.HelmRelease || s.kind == owners.ResourceSet || s.kind == "PoisonImage" {
+			continue
+		}
+		creator := pick(d, pay, pay, writer{kustomizeController(), byKustomization("a"), ""})
+		obj := object.Apply(creator.fieldManager, s.manifest(creator, "example.com/web:1", "one"))
+		if d.oneIn(2) {
+			obj = obj.Patch("fluxguard", drawKeys(d))
+		}
+		if objects = append(objects, obj); creator == pay {
+			ours = append(ours, owners.IDOf(obj).InventoryID())
+		} else {
+			theirs = append(theirs, owners.IDOf(obj).InventoryID())
+		}
+		if !d.oneIn(3) {
+			manifest += "\n---\n" + s.manifest(pay, pick(d, "example.com/web:1", bannedImage), pick(d, "one", "two"))
+		}
+	}
+	release := func(name string, inventory ...string) object.Object {
+		return object.Manager(owners.HelmRelease, name, inventory...).
+			Patch("controller", "{spec: {releaseName: pay, targetNamespace: shop}, status: {history: [{name: pay, namespace: shop}]}}")
+	}
+	objects = append(objects, kustomization("a", theirs...), release("pay", ours...))
+	if d.oneIn(8) {
+		objects = append(objects, release("older"))
+	}
+	g = newCluster(objects...).guard()
+	g.OwnAllKinds, g.ProtectData = d.oneIn(8), d.oneIn(2)
+	return manifest, g
+}
+
+// firstSkew returns a release whose verdict changes when only the documents that concern the rules are parsed.
+// ignored is a word that Concerns is taken to have missed.
+func firstSkew(t *testing.T, ignored string) string {
+	t.Helper()
+	for seed := range property.Seeds(600) {
+		manifest, g := drawRelease(dice{rand.New(rand.NewPCG(seed, 0))})
+		concerns, err := g.Concerns(t.Context(), "shop")
+		if err != nil {
+			t.Fatal(err)
+		}
+		denial := func(concerns func(string) bool) string {
+			objects, err := helmrelease.Objects(manifest, concerns)
+			if err != nil {
+				t.Fatal(err)
+			}
+			verdict, err := g.JudgeRelease(t.Context(), &guard.Release{Name: "pay", Namespace: "shop", Objects: objects, User: guard.User{Username: helm}}, guard.Rules()...)
+			if err != nil {
+				t.Fatal(err)
+			}
+			return verdict.Denial
+		}
+		whole, filtered := denial(func(string) bool { return true }), denial(func(word string) bool { return word != ignored && concerns(word) })
+		if (whole == "") != (filtered == "") {
+			return strings.Join([]string{manifest, "whole: " + whole, "filtered: " + filtered}, "\n")
+		}
+	}
+	return ""
+}
+
+func TestConcernsChangeNoVerdict(t *testing.T) {
+	if skew := firstSkew(t, ""); skew != "" {
+		t.Fatal(skew)
+	}
+	for _, word := range []string{"web", "settings", "Namespace", "PersistentVolumeClaim", "CustomResourceDefinition", "ExternalArtifact"} {
+		if firstSkew(t, word) == "" {
+			t.Errorf("no case needs the word %s", word)
+		}
+	}
+}
