@@ -10,7 +10,7 @@ IMAGE_PLATFORMS := $(filter linux/%,$(PLATFORMS))
 
 .DEFAULT_GOAL := build
 .DELETE_ON_ERROR:
-.PHONY: build test test-race test-flux bench demo generate vet lint dist image clean
+.PHONY: build test test-race test-flux test-cluster bench demo generate vet lint dist image clean
 
 include tools/tools.mk
 
@@ -27,7 +27,18 @@ test-race: tools test-tools ## the same under the race detector, the programs to
 
 test-flux: tools build ## against Flux's own controllers: make test-flux FLUX_BIN=DIR
 	$(if $(FLUX_BIN),,$(error set FLUX_BIN to a directory with Flux's controllers))
-	FLUX_BIN=$(abspath $(FLUX_BIN)) go test -count=1 -timeout 20m -parallel 6 -v $(TESTFLAGS) ./test/flux
+	FLUX_BIN=$(abspath $(FLUX_BIN)) go test -count=1 -timeout 60m -parallel 6 -v $(TESTFLAGS) ./test/flux
+
+# The architecture of the cluster's nodes.
+NODE_ARCH ?= $(shell go env GOARCH)
+
+test-cluster: tools build ## in a throw-away cluster that has Flux: make test-cluster CONTEXT=NAME IMAGE=REPOSITORY
+	$(if $(CONTEXT),,$(error name the cluster: make test-cluster CONTEXT=kind-test IMAGE=localhost:5001/fluxguard))
+	$(if $(IMAGE),,$(error name the repository to push to: make test-cluster CONTEXT=$(CONTEXT) IMAGE=localhost:5001/fluxguard))
+	$(call cross,linux/$(NODE_ARCH),./cmd/... ./test/cmd/standin)
+	image=$$(go run ./hack/release -version '$(VERSION)' -platforms linux/$(NODE_ARCH) -push '$(IMAGE)') && \
+		go test -count=1 -timeout 90m -parallel 6 -v ./test/flux $(TESTFLAGS) \
+		-context '$(CONTEXT)' -image "$$image" -standin '$(CURDIR)/dist/build/linux_$(NODE_ARCH)/standin' -arch $(NODE_ARCH)
 
 bench: tools build ## every target of docs/performance.md; narrow it with BENCH='drift freeze'
 	go build -o bin/ ./test/bench/...

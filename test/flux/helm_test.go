@@ -46,7 +46,7 @@ func helmClaimsNamespace(s *scene) {
 	// The old marks stay on what Helm adopts, so the prune is refused until a transfer.
 	s.awaitPart("ks/apps", message, "kubectl fluxguard transfer namespace/NS-shop --to HelmRelease/NS/app")
 	survived()
-	s.run("kubectl fluxguard transfer ns/NS-shop cm/settings pvc/orders -n NS-shop --to hr/NS/app")
+	s.run("kubectl fluxguard transfer ns/NS-shop --to hr/NS/app")
 	s.await("ks/apps", ready+" "+inventory, "True NS_stays__ConfigMap")
 	survived()
 }
@@ -131,4 +131,39 @@ func helmFromCLI(s *scene) {
 	s.expect("deploy/web", image, imageOf("web", "2"))
 	survived()
 	s.run("kubectl fluxguard conflicts -n NS-shop")
+}
+
+const oneRelease = "  releaseName: app\n"
+
+func secondHelmRelease(s *scene) {
+	s.serveChart()
+	s.release(shop + pair("1"))
+	survived := s.remember(append(shopObjects(), "deploy/api")...)
+	s.apply(helmReleaseNamed("again", deployment("web", "2")) + oneRelease)
+	s.awaitPart("hr/again", message, "Helm/NS/app is owned by HelmRelease/NS/app")
+	s.reconcile("hr/app")
+	s.reconcile("hr/again")
+	s.expect("hr/app", ready, "True")
+	s.fails("kubectl fluxguard conflicts", "Give HelmRelease/NS/again a releaseName of its own")
+	survived()
+
+	s.apply(helmReleaseNamed("again", configMap("NS", "again")))
+	s.awaitReady("hr/again")
+	survived()
+}
+
+// Without fluxguard, the old HelmRelease uninstalls what the new one has just taken.
+func helmReleaseRenamed(s *scene) {
+	s.serveChart()
+	s.deploy(helmRelease(shop + pair("1")))
+	s.awaitReady("hr/app")
+	survived := s.remember(append(shopObjects(), "deploy/api")...)
+	revision := s.commit("repo", tree{"apps": helmReleaseNamed("renamed", shop+pair("1")) + oneRelease})
+	s.awaitPart("ks/apps", message, "that would uninstall Helm/NS/app")
+	s.run(s.remedyOf("ks/apps"))
+	s.await("ks/apps", applied, "True "+revision)
+	s.await("hr/app", uid, absent)
+	s.awaitReady("hr/renamed")
+	s.expect("deploy/web", releasedBy, "renamed")
+	survived()
 }

@@ -1,9 +1,6 @@
 package flux_test
 
-import (
-	"strings"
-	"sync/atomic"
-)
+import "strings"
 
 func lockSparesSiblings(s *scene) {
 	s.deploy(pair("1"))
@@ -76,23 +73,61 @@ func lockKustomization(s *scene) {
 }
 
 func lockSource(s *scene) {
-	s.needs(sourceController)
 	const revision = "{.status.artifact.revision}"
-	var released atomic.Bool
-	s.serveRepository(func(string) []byte {
-		if released.Load() {
-			return index("2.0.0")
-		}
-		return index("1.0.0")
-	})
+	s.serveChart()
 	s.run("kubectl fluxguard lock helmrepo/charts")
 	s.expect("helmrepo/charts", suspended, "true")
 	first := s.get("helmrepo/charts", revision)
 	s.fails("flux resume source helm charts --timeout=5s", "kubectl fluxguard unlock")
 
-	released.Store(true)
+	s.putIndex("2.0.0")
 	s.run("kubectl fluxguard unlock helmrepo/charts")
 	s.awaitChange("helmrepo/charts", revision, first)
+}
+
+// generated has the Deployment web take its environment from a ConfigMap with a hash in its name.
+func generated(web, colour string) tree {
+	return tree{
+		"apps":                    strings.Replace(web, "name: main", "name: main, envFrom: [{configMapRef: {name: env}}]", 1),
+		"apps/kustomization.yaml": "{resources: [all.yaml], configMapGenerator: [{namespace: NS, name: env, literals: [COLOUR=" + colour + "]}]}",
+	}
+}
+
+const environment = "{.spec.template.spec.containers[0].envFrom[0].configMapRef.name}"
+
+func lockKeepsGeneratedConfigMap(s *scene) {
+	s.deployTree(generated(deployment("web", "1"), "red"))
+	old := s.get("deploy/web", environment)
+	survived := s.remember("cm/" + old)
+	s.says("kubectl fluxguard lock deploy/web", "if Git drops ConfigMap/NS/"+old)
+	s.deployTree(generated(deployment("web", "1"), "blue"))
+	survived()
+
+	s.says("kubectl fluxguard unlock deploy/web", "dropped ConfigMap/NS/"+old+" while it was held")
+	s.awaitChange("deploy/web", environment, old)
+	s.expect("cm/"+old, kept, "")
+}
+
+func lockedClaimLeavesGit(s *scene) {
+	s.deploy(shop + configMap("NS", "stays"))
+	survived := s.remember("ns/NS-shop", "pvc/NS-shop/orders")
+	s.run("kubectl fluxguard lock pvc/orders -n NS-shop")
+	s.deploy(configMap("NS", "stays"))
+	s.says("kubectl fluxguard unlock pvc/orders -n NS-shop",
+		"dropped Namespace/NS-shop while it was held, and will not prune it",
+		"dropped PersistentVolumeClaim/NS-shop/orders while it was held, and will not prune it")
+	s.reconcile("ks/apps")
+	survived()
+}
+
+func lockedClaimLeavesGitWithoutHold(s *scene) {
+	s.deploy(shop + configMap("NS", "stays"))
+	s.run("kubectl fluxguard lock pvc/orders -n NS-shop --no-hold")
+	s.commit("repo", tree{"apps": configMap("NS", "stays")})
+	s.awaitPart("ks/apps", message, "Namespace/NS-shop cannot be deleted")
+	s.says("kubectl fluxguard unlock pvc/orders -n NS-shop", "will prune Namespace/NS-shop, which deletes all that is in it")
+	s.reconcile("ks/apps")
+	s.await("ns/NS-shop", uid, absent)
 }
 
 func rollback(s *scene) {

@@ -17,9 +17,7 @@ func outage(s *scene) {
 	survived := s.remember("ns/NS-shop", "pvc/NS-shop/orders")
 	s.poison(imageOf("api", "bad"), "crashes")
 	s.run("kubectl fluxguard lock deploy/web")
-	for _, replica := range s.Replicas {
-		must(s.t, replica.Kill())
-	}
+	s.stopWebhook(s.t)
 
 	// Flux can repair fluxguard, and leaves the poison filter in place when it does.
 	s.commit("platform", tree{"fluxguard": s.shippedConfiguration()})

@@ -1,6 +1,9 @@
 package flux_test
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // rivals has the Kustomization apps own the shop, and then the Kustomization rival render its Namespace.
 func (s *scene) rivals() (survived func()) {
@@ -62,7 +65,7 @@ func moveInOneCommit(s *scene) {
 	for _, holder := range []string{"b", "a", "b", "a", "b", "a"} {
 		revision := s.commit("repo", content(holder))
 		for _, target := range []string{"ks/a", "ks/b"} {
-			s.await(target, ready+" {.status.lastAppliedRevision}", "True "+revision)
+			s.await(target, applied, "True "+revision)
 		}
 		survived()
 		s.await("ns/NS-shop", appliedBy+contest, holder)
@@ -78,7 +81,7 @@ func moveToADependency(s *scene) {
 	survived := s.remember(shopObjects()...)
 
 	revision := s.commit("repo", tree{"infra": configMap("NS", "infra") + shop, "apps": configMap("NS", "apps")})
-	s.await("ks/apps", ready+" {.status.lastAppliedRevision}", "True "+revision)
+	s.await("ks/apps", applied, "True "+revision)
 	survived()
 	s.await("ns/NS-shop", appliedBy+contest, "infra")
 }
@@ -116,13 +119,51 @@ func teardown(s *scene) {
 	s.await("ns/NS-c", uid, absent)
 }
 
+// A Secret is a kind that only the plugin can free, so transfer is run again after the move.
+func transferLeavesOrphans(s *scene) {
+	const secret = "---\n{apiVersion: v1, kind: Secret, metadata: {namespace: NS-shop, name: token}}\n"
+	const transfer = "kubectl fluxguard transfer ns/NS-shop --to ks/NS/heir"
+	s.deployTree(tree{"apps": shop + secret + configMap("NS-shop", "forgotten") + configMap("NS", "apps"), "heir": configMap("NS", "heir")})
+	s.apply(kustomization("heir", "repo") + "  dependsOn: [{name: apps}]\n")
+	s.awaitReady("ks/heir")
+	survived := s.remember(append(shopObjects(), "secret/NS-shop/token", "cm/NS-shop/forgotten")...)
+
+	s.says(transfer, "the webhook cannot lift the hold on Secret/NS-shop/token", "run this again")
+	revision := s.commit("repo", tree{"apps": configMap("NS", "apps"), "heir": shop + secret})
+	s.await("ks/heir", applied, "True "+revision)
+	s.awaitSaying("kubectl get events -n NS-shop --field-selector=reason=Orphaned", "dropped ConfigMap/NS-shop/forgotten")
+	s.fails("kubectl fluxguard conflicts -n NS-shop --orphans", "ConfigMap/NS-shop/forgotten")
+	s.run(transfer)
+	survived()
+
+	s.commit("repo", tree{"apps": configMap("NS", "apps"), "heir": shop})
+	s.await("secret/NS-shop/token", uid, absent)
+}
+
+// targetNamespace renames any Namespace object. A decoy stands in for flux-system, in case the rule fails.
+func fluxKeepsItsNamespace(s *scene) {
+	s.needs(kustomizeController)
+	decoy := strings.NewReplacer("name: decoy, namespace: NS", "name: kustomize-controller, namespace: NS-flux")
+	s.apply(namespaceNamed("NS-flux") + decoy.Replace(deployment("decoy", "1")))
+	survived := s.remember("ns/NS-flux", "deploy/NS-flux/kustomize-controller")
+	s.commit("repo", tree{"apps": namespaceNamed("NS-team") + configMap("NS", "settings")})
+	s.apply(kustomization("apps", "repo") + "  targetNamespace: NS-flux\n")
+	s.await("ns/NS-flux", appliedBy, "apps")
+
+	s.commit("repo", tree{"apps": configMap("NS", "settings")})
+	s.awaitPart("ks/apps", message, "Flux's own controllers run in it")
+	s.run(s.remedyOf("ks/apps"))
+	s.await("ks/apps", ready+" "+inventory, "True NS-flux_settings__ConfigMap")
+	survived()
+}
+
 func generator(name, artifact string) string {
 	return fmt.Sprintf(`---
 apiVersion: source.extensions.fluxcd.io/v1beta1
 kind: ArtifactGenerator
 metadata: {name: %[1]s, namespace: NS}
 spec:
-  sources: [{alias: repo, kind: ExternalArtifact, name: repo}]
+  sources: [{alias: repo, kind: OCIRepository, name: repo}]
   artifacts: [{name: %[2]s, copy: [{from: "@repo/%[1]s/**", to: "@artifact/"}]}]
 `, name, artifact)
 }

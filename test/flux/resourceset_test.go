@@ -1,26 +1,11 @@
 package flux_test
 
-import (
-	"encoding/json"
-	"fmt"
-)
-
-func resourceSet(manifests string) string {
-	template, _ := json.Marshal(manifests) // a string always encodes
-	return fmt.Sprintf(`---
-apiVersion: fluxcd.controlplane.io/v1
-kind: ResourceSet
-metadata: {name: set, namespace: NS}
-spec: {resourcesTemplate: %s}
-`, template)
-}
-
 // Flux Operator strips the marks of a Kustomization before it applies its own.
 func setClaimsNamespace(s *scene) {
 	s.needs(fluxOperator)
 	s.deploy(shop)
 	survived := s.remember(shopObjects()...)
-	s.apply(resourceSet(shop))
+	s.apply(resourceSet("set", shop))
 	s.awaitPart("rset/set", message, "is owned by Kustomization/NS/apps")
 	s.expect("ns/NS-shop", appliedBy, "apps")
 
@@ -34,10 +19,10 @@ func setClaimsNamespace(s *scene) {
 func setLock(s *scene) {
 	s.needs(fluxOperator)
 	const paused = `{.metadata.annotations.fluxcd\.controlplane\.io/reconcile}`
-	s.deploy(resourceSet(pair("1")))
+	s.deploy(resourceSet("set", pair("1")))
 	s.awaitReady("rset/set")
 	s.run("kubectl fluxguard lock deploy/web")
-	s.deploy(resourceSet(pair("2")))
+	s.deploy(resourceSet("set", pair("2")))
 	s.expect("rset/set", paused, "disabled")
 	s.expect("deploy/web", image, imageOf("web", "1"))
 	s.fails("kubectl delete rset/set --wait=false", "is held for the lock")

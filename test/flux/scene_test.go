@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/jsonpath"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -22,6 +23,8 @@ const (
 	suspended = "{.spec.suspend}"
 	inventory = "{.status.inventory.entries[*].id}"
 	ready     = `{.status.conditions[?(@.type=="Ready")].status}`
+	applied   = ready + " {.status.lastAppliedRevision}"
+	kept      = `{.metadata.labels.fluxguard\.io/kept}{.metadata.labels.kustomize\.toolkit\.fluxcd\.io/prune}`
 	message   = `{.status.conditions[?(@.type=="Ready")].message}`
 	locked    = `{.metadata.labels.fluxguard\.io/locked}`
 	held      = `{.metadata.labels.fluxguard\.io/held}{.metadata.labels.kustomize\.toolkit\.fluxcd\.io/reconcile}`
@@ -38,41 +41,54 @@ type scene struct {
 	*cluster
 	t         *testing.T
 	namespace string
+	banned    []string
 }
 
-func (c *cluster) scene(t *testing.T, namespace string) *scene {
-	s := &scene{c, t, namespace}
-	s.apply(namespaceNamed("NS"))
-	t.Cleanup(func() {
-		if t.Failed() {
-			s.printLogs()
+// end explains a failure, and starts to remove what the scenario has made.
+func (s *scene) end() {
+	if s.t.Failed() {
+		s.printLogs()
+	}
+	// Suspended, a manager goes at once, and leaves its objects to go with their namespaces.
+	for _, kind := range []string{"ks", "hr"} {
+		list := &unstructured.UnstructuredList{Object: s.stub(kind + "/all").Object}
+		must(s.t, s.sweeper.List(s.t.Context(), list, client.InNamespace(s.namespace)))
+		for _, manager := range list.Items {
+			must(s.t, client.IgnoreNotFound(s.sweeper.Patch(s.t.Context(), &manager, mergePatch([]byte(`{"spec":{"suspend":true}}`)))))
 		}
-	})
-	return s
+	}
+	_ = s.sweep(s.t, s.namespace) // play waits for the rest
+	for _, image := range s.banned {
+		s.run("kubectl fluxguard poison remove " + image)
+	}
 }
 
 func (s *scene) printLogs() {
-	for name, log := range s.logs {
+	managers, _ := s.try("kubectl get kustomizations,helmreleases")
+	s.t.Logf("managers in %s:\n%s", s.namespace, managers)
+	for _, program := range []controller{kustomizeController, helmController, fluxOperator, "webhook"} {
 		var lines []string
-		for line := range strings.Lines(log()) {
-			if strings.Contains(line, `"namespace":"`+s.namespace+`"`) {
+		for line := range strings.Lines(s.log(s.t, string(program))) {
+			if strings.Contains(line, s.namespace) {
 				lines = append(lines, line)
 			}
 		}
-		s.t.Logf("log of %s:\n%s", name, strings.Join(lines[max(0, len(lines)-15):], ""))
+		s.t.Logf("log of %s:\n%s", program, strings.Join(lines[max(0, len(lines)-15):], ""))
 	}
 }
 
 func (s *scene) needs(controllers ...controller) {
 	for _, name := range controllers {
-		if s.logs[name] == nil {
-			s.t.Skipf("FLUX_BIN has no %s", name)
+		if !s.has(name) {
+			s.t.Skipf("there is no %s", name)
 		}
 	}
 }
 
+// expand puts in the namespace, and images that can run.
 func (s *scene) expand(text string) string {
-	return regexp.MustCompile(`\bNS(\b|_)`).ReplaceAllString(text, s.namespace+"$1")
+	text = regexp.MustCompile(`(\b|_)NS(\b|_)`).ReplaceAllString(text, "${1}"+s.namespace+"${2}")
+	return regexp.MustCompile(`example\.com/[\w-]+/\w+:\w+`).ReplaceAllStringFunc(text, func(image string) string { return s.runnable(s.t, image) })
 }
 
 func (s *scene) apply(manifests string) {
@@ -89,11 +105,35 @@ func (s *scene) try(line string, rest ...string) (string, error) {
 	return s.Run(s.t, "", args[0], args[1:]...)
 }
 
-func (s *scene) run(line string, rest ...string) {
+func (s *scene) run(line string, rest ...string) string {
 	s.t.Helper()
-	if out, err := s.try(line, rest...); err != nil {
+	out, err := s.try(line, rest...)
+	if err != nil {
 		s.t.Fatalf("%s: %v\n%s", line, err, out)
 	}
+	return out
+}
+
+// says runs a command that must succeed, and say some things.
+func (s *scene) says(line string, sayings ...string) {
+	s.t.Helper()
+	out := s.run(line)
+	for _, saying := range sayings {
+		if !strings.Contains(out, s.expand(saying)) {
+			s.t.Fatalf("%s does not say %q:\n%s", line, s.expand(saying), out)
+		}
+	}
+}
+
+// awaitSaying repeats a command until it says something.
+func (s *scene) awaitSaying(line, saying string) {
+	s.t.Helper()
+	sandbox.Eventually(s.t, func() error {
+		if out, _ := s.try(line); !strings.Contains(out, s.expand(saying)) {
+			return fmt.Errorf("%s does not say %q:\n%s", line, s.expand(saying), out)
+		}
+		return nil
+	})
 }
 
 // fails runs a command that must fail, and say something.
@@ -115,6 +155,10 @@ func (s *scene) stub(target string) *unstructured.Unstructured {
 		"ks":       {"kustomize.toolkit.fluxcd.io/v1", "Kustomization"},
 		"hr":       {"helm.toolkit.fluxcd.io/v2", "HelmRelease"},
 		"helmrepo": {"source.toolkit.fluxcd.io/v1", "HelmRepository"},
+		"oci":      {"source.toolkit.fluxcd.io/v1", "OCIRepository"},
+		"crd":      {"apiextensions.k8s.io/v1", "CustomResourceDefinition"},
+		"widget":   {s.namespace + ".example.com/v1", "Widget"},
+		"pod":      {"v1", "Pod"},
 		"ea":       {"source.toolkit.fluxcd.io/v1", "ExternalArtifact"},
 		"ag":       {"source.extensions.fluxcd.io/v1beta1", "ArtifactGenerator"},
 		"rset":     {"fluxcd.controlplane.io/v1", "ResourceSet"},
@@ -217,10 +261,8 @@ func (s *scene) remember(targets ...string) (survived func()) {
 func (s *scene) poison(image, reason string) {
 	s.t.Helper()
 	s.run("kubectl fluxguard poison add "+image, "-m", reason)
-	sandbox.Eventually(s.t, func() error {
-		if out, _ := s.try("kubectl run probe --dry-run=server --image=" + image); !strings.Contains(out, "poison image") {
-			return fmt.Errorf("%s is not refused: %s", image, out)
-		}
-		return nil
-	})
+	s.banned = append(s.banned, image)
+	s.awaitSaying("kubectl run probe --dry-run=server --image="+image, "poison image")
 }
+
+func mergePatch(patch []byte) client.Patch { return client.RawPatch(types.MergePatchType, patch) }

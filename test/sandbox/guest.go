@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"io"
 	"path/filepath"
 )
 
@@ -13,16 +14,18 @@ type Guest struct {
 	ReadyURL string
 }
 
-// StartGuest runs a program until Stop. It returns, once that is ready, a reader of its log.
-func (s *Sandbox) StartGuest(ctx context.Context, guest Guest) (log func() string, err error) {
+// StartGuest runs a program until Stop, or until it is closed. It returns once that is ready.
+func (s *Sandbox) StartGuest(ctx context.Context, guest Guest) (io.Closer, error) {
 	dir, name := filepath.Split(guest.Path)
 	p, err := s.spawnFrom(dir, name, name, guest.Env, guest.Args)
 	if err != nil {
 		return nil, err
 	}
-	err = s.awaitProcess(ctx, p, func(ctx context.Context) error { return probe(ctx, guest.ReadyURL) })
-	return func() string { return s.log(name) }, err
+	return p, s.awaitProcess(ctx, p, func(ctx context.Context) error { return probe(ctx, guest.ReadyURL) })
 }
+
+// GuestLog returns all that a guest has written.
+func (s *Sandbox) GuestLog(program string) string { return s.log(program) }
 
 // ReserveAddress returns a free loopback address that no other sandbox will take.
 func (s *Sandbox) ReserveAddress(ctx context.Context) (address string, err error) {

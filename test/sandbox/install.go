@@ -54,6 +54,24 @@ func (s *Sandbox) Apply(ctx context.Context, documents string) error {
 	return s.applyAll(ctx, objects)
 }
 
+// Install installs fluxguard with some components, for the first time or over what runs, and
+// returns once the API server has had an answer from the new replicas.
+func (s *Sandbox) Install(ctx context.Context, components ...string) error {
+	for _, replica := range s.Replicas {
+		if err := replica.Stop(); err != nil {
+			return err
+		}
+	}
+	s.opts.Components, s.opts.NoWebhook = components, false
+	if err := s.install(ctx); err != nil {
+		return err
+	}
+	if err := s.RunWebhook(ctx); err != nil {
+		return err
+	}
+	return s.awaitAdmission(ctx)
+}
+
 func (s *Sandbox) install(ctx context.Context) error {
 	objects, err := manifests.Build(manifests.Options{Components: s.opts.Components})
 	if err != nil {

@@ -110,9 +110,8 @@ func (s *Sandbox) awaitProcess(ctx context.Context, p *process, ready func(conte
 func await(ctx context.Context, check func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	tick := time.NewTicker(pollInterval)
-	defer tick.Stop()
-	for {
+	// A long wait polls less often, to leave the cores to what it waits for.
+	for pause := pollInterval; ; pause = min(pause*5/4, 5*pollInterval) {
 		err := check(ctx)
 		if err == nil {
 			return nil
@@ -120,7 +119,7 @@ func await(ctx context.Context, check func(context.Context) error) error {
 		select {
 		case <-ctx.Done():
 			return fmt.Errorf("%w (%w)", err, context.Cause(ctx))
-		case <-tick.C:
+		case <-time.After(pause):
 		}
 	}
 }

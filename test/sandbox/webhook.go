@@ -41,23 +41,32 @@ func (s *Sandbox) RunWebhook(ctx context.Context) error {
 	}
 	args := slices.Concat(pod.Containers[0].Args, []string{"--kubeconfig=" + kubeconfig, "--cert-dir=" + s.path("tls")}, s.opts.WebhookArgs)
 
+	if s.Replicas == nil {
+		if err := s.makeReplicas(ctx); err != nil {
+			return err
+		}
+	}
+	for _, r := range s.Replicas {
+		r.Args = slices.Clone(args)
+		if err := r.Start(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Sandbox) makeReplicas(ctx context.Context) error {
 	for i := range max(1, s.opts.Replicas) {
-		r := &Replica{Args: slices.Clone(args), sandbox: s, name: "webhook-" + strconv.Itoa(i)}
+		r := &Replica{sandbox: s, name: "webhook-" + strconv.Itoa(i)}
 		if err := s.reserve(ctx, &r.Address, &r.HealthAddress, &r.MetricsAddress); err != nil {
 			return err
 		}
 		s.Replicas = append(s.Replicas, r)
 	}
-	if len(s.Replicas) == 1 {
-		s.Replicas[0].Address = s.WebhookAddress
-	} else if err := s.startBalancer(ctx); err != nil {
-		return err
+	if len(s.Replicas) > 1 {
+		return s.startBalancer(ctx)
 	}
-	for _, r := range s.Replicas {
-		if err := r.Start(ctx); err != nil {
-			return err
-		}
-	}
+	s.Replicas[0].Address = s.WebhookAddress
 	return nil
 }
 

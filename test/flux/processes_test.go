@@ -1,0 +1,111 @@
+package flux_test
+
+import (
+	"io"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/fluxguard/fluxguard/test/filestore"
+	"github.com/fluxguard/fluxguard/test/sandbox"
+)
+
+// processes is a sandbox, with Flux's controllers as plain processes on loopback.
+type processes struct {
+	box     *sandbox.Sandbox
+	guests  map[controller]sandbox.Guest
+	running map[controller]io.Closer
+}
+
+func (c *cluster) start(t *testing.T, dir string) {
+	c.Sandbox = sandbox.New(t, sandbox.Options{NoInstall: true, Replicas: 2, WebhookArgs: []string{"--shutdown-delay=0"}})
+	crds, err := filepath.Glob(filepath.Join(dir, "crds", "*.yaml"))
+	must(t, err)
+	for _, path := range crds {
+		crd, err := os.ReadFile(path)
+		must(t, err)
+		must(t, c.Apply(t.Context(), string(crd)))
+	}
+	c.Kubectl(t, "create", "namespace", "flux-system")
+
+	p := &processes{c.Sandbox, map[controller]sandbox.Guest{}, map[controller]io.Closer{}}
+	for _, name := range controllers() {
+		path := filepath.Join(dir, string(name))
+		if _, err := os.Stat(path); err == nil {
+			p.guests[name] = p.prepare(t, name, path)
+		}
+	}
+	p.restartFlux(t)
+	files := httptest.NewServer(&filestore.Store{})
+	t.Cleanup(files.Close)
+	c.place, c.files = p, fileServer{files.Client(), files.URL, files.Listener.Addr().String()}
+}
+
+func (p *processes) prepare(t *testing.T, name controller, path string) sandbox.Guest {
+	p.box.Kubectl(t, "create", "serviceaccount", string(name), "--namespace=flux-system")
+	kubeconfig, err := p.box.ServiceAccountKubeconfig(t.Context(), "flux-system", string(name))
+	must(t, err)
+	health, err := p.box.ReserveAddress(t.Context())
+	must(t, err)
+	guest := sandbox.Guest{
+		Path:     path,
+		Args:     []string{"--health-addr=" + health, "--metrics-addr=0", "--enable-leader-election=false", "--concurrent=8"},
+		Env:      []string{"KUBECONFIG=" + kubeconfig, "RUNTIME_NAMESPACE=flux-system", "TMPDIR=" + p.box.Dir},
+		ReadyURL: "http://" + health + "/readyz",
+	}
+	switch name {
+	case kustomizeController:
+		guest.Args = append(guest.Args, "--no-remote-bases")
+	case helmController:
+	case sourceController, sourceWatcher:
+		address, err := p.box.ReserveAddress(t.Context())
+		must(t, err)
+		storage := filepath.Join(p.box.Dir, string(name)+"-storage")
+		must(t, os.Mkdir(storage, 0o700))
+		guest.Args = append(guest.Args, "--storage-addr="+address, "--storage-adv-addr="+address, "--storage-path="+storage)
+	case fluxOperator:
+		guest.Args = append(guest.Args, "--web-server-port=0", "--storage-path="+p.box.Dir)
+		guest.Env = append(guest.Env, "GODEBUG=fips140=on", "WEB_SERVER_PORT=0", "MARKETPLACE_TYPE=")
+	}
+	return guest
+}
+
+func (p *processes) restartFlux(t *testing.T, flags ...string) {
+	for name, guest := range p.guests {
+		if running := p.running[name]; running != nil {
+			must(t, running.Close())
+		}
+		guest.Args = slices.Concat(guest.Args, applierFlags(name, flags))
+		var err error
+		p.running[name], err = p.box.StartGuest(t.Context(), guest)
+		must(t, err)
+	}
+}
+
+func (p *processes) has(name controller) bool { return p.running[name] != nil }
+func (p *processes) hasNodes() bool           { return false }
+func (p *processes) leave(*testing.T)         {}
+
+func (p *processes) runnable(_ *testing.T, image string) string { return image }
+
+func (p *processes) log(_ *testing.T, program string) (log string) {
+	if program != "webhook" {
+		return p.box.GuestLog(program)
+	}
+	for _, replica := range p.box.Replicas {
+		log += replica.Log()
+	}
+	return log
+}
+
+func (p *processes) install(t *testing.T, components ...string) {
+	must(t, p.box.Install(t.Context(), components...))
+}
+
+func (p *processes) stopWebhook(t *testing.T) {
+	for _, replica := range p.box.Replicas {
+		must(t, replica.Kill())
+	}
+}
