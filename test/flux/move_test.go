@@ -200,7 +200,17 @@ func (m move) remedy(s *scene, heir string) string {
 	return ""
 }
 
-func (s *scene) remedyOf(manager string) string { return commandIn(s.get(manager, message)) }
+// remedyOf waits for a command in a manager's failure, which each retry wipes for a moment.
+func (s *scene) remedyOf(manager string) (command string) {
+	s.t.Helper()
+	sandbox.Eventually(s.t, func() error {
+		if command = commandIn(s.get(manager, message)); command == "" {
+			return fmt.Errorf("%s shows no command", manager)
+		}
+		return nil
+	})
+	return command
+}
 
 // commandIn returns the first command in a denial.
 func commandIn(denial string) string {

@@ -25,12 +25,13 @@ func secondKustomization(s *scene) {
 
 	s.run("kubectl fluxguard transfer ns/NS-shop --to ks/NS/rival")
 	s.await("ks/rival", ready, "True")
-	s.await("ns/NS-shop", appliedBy+contest, "rival")
+	s.expect("ns/NS-shop", appliedBy, "rival")
 
 	// The old owner is the second manager now, until Git catches up.
 	s.reconcile("ks/apps")
 	s.awaitPart("ks/apps", message, "is owned by Kustomization/NS/rival")
 	s.deploy(shopContents)
+	s.await("ns/NS-shop", appliedBy+contest+kept, "rival")
 	survived()
 }
 
