@@ -46,3 +46,13 @@ func (c *cluster) wakeRefused(ctx context.Context, id owners.ID) {
 		c.wake(ctx, managers.RefusedOver(id)...)
 	}
 }
+
+// nameOtherHolds says what an object stays held for, now that one reason has gone.
+func (p *outcomePrinter) nameOtherHolds(obj owners.Object, gone owners.Reason) {
+	holds, _ := owners.HoldsOf(obj) // check reports a record that is unreadable
+	for _, other := range holds.Reasons() {
+		if other != gone {
+			p.detail("it stays held for %s", other)
+		}
+	}
+}

@@ -101,11 +101,7 @@ func (f *lockFlags) run(cmd *cobra.Command, s *session, args []string) (err erro
 	if err != nil {
 		return err
 	}
-	printer, err := f.write.printer(s)
-	if err != nil {
-		return err
-	}
-	c, err := s.connect()
+	c, printer, err := f.write.connect(s)
 	if err != nil {
 		return err
 	}

@@ -152,12 +152,17 @@ func (l *locker) nameCronJobs(ctx context.Context, obj *unstructured.Unstructure
 	} else if lock.Object.IsNamespace() { // whoever may not list them gets no hint
 		cronJobs, _ = l.client.List(ctx, kube.Query{Kind: kind, Namespace: lock.Object.Name})
 	}
+	isBanned := func(guard.Image) bool { return false }
+	if len(cronJobs) > 0 {
+		isBanned = l.bansIn(ctx, lock.Object.Home())
+	}
 	for _, cronJob := range cronJobs {
 		id := owners.IDOf(cronJob)
 		suspended, _, _ := unstructured.NestedBool(cronJob.Object, "spec", "suspend")
-		switch banned := l.bannedImage(ctx, cronJob); {
-		case banned != "":
-			l.warn("the Jobs of %s will not start: %s is banned, and the lock keeps that image", id, banned)
+		images := guard.Images(cronJob)
+		switch banned := slices.IndexFunc(images, isBanned); {
+		case banned >= 0:
+			l.warn("the Jobs of %s will not start: %s is banned, and the lock keeps that image", id, images[banned].Reference)
 		case lock.Scope == guard.ScopeImages:
 		case suspended:
 			l.warn("%s starts no Jobs: it is suspended, and cannot be resumed until the unlock", id)
@@ -170,15 +175,13 @@ func (l *locker) nameCronJobs(ctx context.Context, obj *unstructured.Unstructure
 	}
 }
 
-// bannedImage returns an image of a workload that is poison, as far as the user may see.
-func (l *locker) bannedImage(ctx context.Context, workload *unstructured.Unstructured) string {
+// bansIn returns a test for the images that are poison in a namespace, as far as the user may see.
+func (l *locker) bansIn(ctx context.Context, namespace string) func(guard.Image) bool {
 	entries, err := l.poisonEntries(ctx)
-	for _, image := range guard.Images(workload) {
-		if err == nil && poison.BannedUntil(entries, []string{image.Reference}, l.namespaceLabels(ctx, workload.GetNamespace()), time.Now()) {
-			return image.Reference
-		}
+	labels := l.namespaceLabels(ctx, namespace)
+	return func(image guard.Image) bool {
+		return err == nil && poison.BannedUntil(entries, []string{image.Reference}, labels, time.Now())
 	}
-	return ""
 }
 
 // namePrimary points out that under Flagger another workload takes the traffic.

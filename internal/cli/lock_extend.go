@@ -15,11 +15,7 @@ func (f *lockFlags) runExtend(ctx context.Context, s *session, args []string) er
 	if err != nil || period < time.Second {
 		return fmt.Errorf("--extend %q is not a positive duration, such as 30m, 2h or 3d", f.extend)
 	}
-	out, err := f.write.printer(s)
-	if err != nil {
-		return err
-	}
-	c, err := s.connect()
+	c, out, err := f.write.connect(s)
 	if err != nil {
 		return err
 	}

@@ -56,11 +56,7 @@ func newPoisonRemoveCommand(s *session) *cobra.Command {
 			kubectl fluxguard poison remove ghcr.io/acme/web:1.4.2`),
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			out, err := write.printer(s)
-			if err != nil {
-				return err
-			}
-			c, err := s.connect()
+			c, out, err := write.connect(s)
 			if err != nil {
 				return err
 			}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -115,10 +116,7 @@ func (p *protector) sync(ctx context.Context, obj *unstructured.Unstructured) (*
 	for _, orphan := range outcome.Orphans {
 		p.warn("%s", orphan)
 	}
-	if outcome.Object == nil {
-		return obj, err
-	}
-	return outcome.Object, err
+	return cmp.Or(outcome.Object, obj), err
 }
 
 func (p *protector) nameGaps(ctx context.Context, obj *unstructured.Unstructured) {
@@ -160,11 +158,6 @@ func (p *protector) undo(ctx context.Context, obj *unstructured.Unstructured) er
 	if protection != nil && protection.DeclaredBy != (owners.Ref{}) {
 		p.warn("%s protects %s again if its manifests still have the label %s", protection.DeclaredBy, id, v1alpha1.ProtectedLabel)
 	}
-	holds, _ := owners.HoldsOf(lifted) // check reports a record that is unreadable
-	for _, reason := range holds.Reasons() {
-		if reason != hold.ForProtection(id) {
-			p.out.detail("it stays held for %s", reason)
-		}
-	}
+	p.out.nameOtherHolds(lifted, hold.ForProtection(id))
 	return err
 }

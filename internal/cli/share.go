@@ -29,11 +29,7 @@ func newShareCommand(s *session) *cobra.Command {
 			# Back to one owner
 			kubectl fluxguard share ns/monitoring --undo`),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			out, err := write.printer(s)
-			if err != nil {
-				return err
-			}
-			c, err := s.connect()
+			c, out, err := write.connect(s)
 			if err != nil {
 				return err
 			}

@@ -52,11 +52,7 @@ func newTransferCommand(s *session) *cobra.Command {
 }
 
 func (f *transferFlags) run(ctx context.Context, s *session, args []string) error {
-	out, err := f.write.printer(s)
-	if err != nil {
-		return err
-	}
-	c, err := s.connect()
+	c, out, err := f.write.connect(s)
 	if err != nil {
 		return err
 	}

@@ -43,11 +43,7 @@ func newUnlockCommand(s *session) *cobra.Command {
 			# Lift someone else's
 			kubectl fluxguard unlock ns/prod --force`),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			out, err := f.write.printer(s)
-			if err != nil {
-				return err
-			}
-			c, err := s.connect()
+			c, out, err := f.write.connect(s)
 			if err != nil {
 				return err
 			}
@@ -141,12 +137,7 @@ func (c *cluster) whileResuming() func(*hold.Outcome) bool {
 }
 
 func reportUnlock(out *outcomePrinter, reason owners.Reason, unlocked *unstructured.Unstructured, outcome *hold.Outcome) {
-	holds, _ := owners.HoldsOf(unlocked) // check reports a record that is unreadable
-	for _, other := range holds.Reasons() {
-		if other != reason {
-			out.detail("it stays held for %s", other)
-		}
-	}
+	out.nameOtherHolds(unlocked, reason)
 	for _, resumed := range outcome.Resumed {
 		out.detail("%s carries on", resumed)
 	}

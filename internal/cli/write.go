@@ -63,6 +63,16 @@ func (w *writeFlags) printer(s *session) (p *outcomePrinter, err error) {
 	return p, err
 }
 
+// connect checks -o, and then finds the cluster.
+func (w *writeFlags) connect(s *session) (*cluster, *outcomePrinter, error) {
+	out, err := w.printer(s)
+	if err != nil {
+		return nil, nil, err
+	}
+	c, err := s.connect()
+	return c, out, err
+}
+
 // done prints "deployment.apps/web locked", or the object if -o asks for it.
 func (p *outcomePrinter) done(obj runtime.Object, operation string) error {
 	if p.printer != nil {

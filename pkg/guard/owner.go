@@ -46,11 +46,15 @@ func (g *Guard) owner(ctx context.Context, req *Request) (Verdict, error) {
 	return g.edit(ctx, req, writer, before, after)
 }
 
+// isAlwaysGuarded finds the kinds that the owner rule guards without owner-all-kinds.
+func isAlwaysGuarded(id owners.ID) bool {
+	return id.IsNamespace() || id.GroupKind() == owners.ExternalArtifactKind()
+}
+
 // isOnlyControlled finds an object of an opt-in kind that has a controller and no other
 // owner, such as a Pod. Many others write to those, and the controller expects it.
 func isOnlyControlled(obj *unstructured.Unstructured, claims []owners.Claim) bool {
-	id := owners.IDOf(obj)
-	if _, transferred := owners.TransferOf(obj); transferred || id.IsNamespace() || id.GroupKind() == owners.ExternalArtifactKind() {
+	if _, transferred := owners.TransferOf(obj); transferred || isAlwaysGuarded(owners.IDOf(obj)) {
 		return false
 	}
 	return len(claims) == 1 && claims[0].APIVersion != ""

@@ -105,8 +105,10 @@ func (g *Guard) keep(ctx context.Context, req *Request, pruner *holder, from Fre
 			req.ID, contest.Claimant, contest.Object, pruner.Owner, transferCommand(contested, contest.Claimant.String())), nil
 	}
 	// A manager that is being deleted tries again by itself, and nothing waits for it.
-	if peer := peerOnNewRevision(pruner.manager, managers); peer != nil && mayBeMoving && pruner.manager.Deleting {
-		return deny("%s cannot be pruned yet: %s is applying a new revision of the same source, and may take it", req.ID, peer.Ref()), nil
+	if mayBeMoving && pruner.manager.Deleting {
+		if peer := peerOnNewRevision(pruner.manager, managers); peer != nil {
+			return deny("%s cannot be pruned yet: %s is applying a new revision of the same source, and may take it", req.ID, peer.Ref()), nil
+		}
 	}
 	return g.keepForStalledPeer(ctx, req.ID, pruner.manager, managers, contests)
 }

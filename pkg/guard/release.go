@@ -205,7 +205,7 @@ func (g *Guard) releaseClaims(ctx context.Context, release *Release) ([]string, 
 // guarded returns the object if the owner rule guards it. Of the opt-in kinds
 // it reads only what some inventory lists.
 func (g *Guard) guarded(ctx context.Context, id owners.ID) (*unstructured.Unstructured, error) {
-	if id.IsNamespace() || id.GroupKind() == owners.ExternalArtifactKind() {
+	if isAlwaysGuarded(id) {
 		return g.Cluster.Object(ctx, id, Cached)
 	}
 	if !g.OwnAllKinds {

@@ -67,7 +67,7 @@ func (g *Guard) droppedKinds() []string {
 // checksOfDelete returns the checks that the API server would call for a delete.
 func checksOfDelete(id owners.ID) []Check {
 	ofOwner := CheckPrune
-	if id.IsNamespace() || id.GroupKind() == owners.ExternalArtifactKind() {
+	if isAlwaysGuarded(id) {
 		ofOwner = CheckOwner
 	}
 	return []Check{CheckContents, CheckProtect, ofOwner, CheckProtectData}
