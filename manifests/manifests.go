@@ -39,6 +39,10 @@ const (
 	HostNetwork   = "host-network"
 	OwnerAllKinds = "owner-all-kinds"
 	ProtectData   = "protect-data"
+	NoProtectData = "no-protect-data"
+	NoReleaseRule = "no-release-rule"
+	Monitoring    = "monitoring"
+	DriftWatcher  = "drift-watcher"
 )
 
 // Exempt reports whether the webhook configuration leaves a namespace out.

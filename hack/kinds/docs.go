@@ -9,11 +9,11 @@ import (
 // docsTable returns the table of docs/kinds.md. It leaves out the rows that would be empty there.
 func docsTable() []string {
 	lines := []string{
-		"| Kind | API group | Images are checked in | Frozen | Tracked | Stores data | One owner | Manager | Paused by |",
-		"|---|---|---|---|---|---|---|---|---|",
+		"| Kind | API group | Images are checked in | Frozen | Tracked | Stores data | Owns claims | One owner | Manager | Paused by |",
+		"|---|---|---|---|---|---|---|---|---|---|",
 	}
 	for kind := range kinds.All {
-		facts := []string{code(kind.PodSpec + strings.ReplaceAll(kind.Images, " ", "`, `")), yes(kind.Frozen), yes(kind.Tracked), yes(kind.StoresData), yes(kind.OneOwner), yes(kind.Manager), pause(kind.Pause)}
+		facts := []string{code(kind.PodSpec + strings.ReplaceAll(kind.Images, " ", "`, `")), yes(kind.Frozen), yes(kind.Tracked), yes(kind.StoresData), yes(kind.OwnsClaims), yes(kind.OneOwner), yes(kind.Manager), pause(kind.Pause)}
 		if strings.Join(facts, "") != "" {
 			lines = append(lines, "| "+kind.Kind+" | "+code(kind.Group)+" | "+strings.Join(facts, " | ")+" |")
 		}

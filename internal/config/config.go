@@ -37,20 +37,32 @@ type file struct {
 	ImageKinds   []imageKind `json:"imageKinds"`
 }
 
+// Builtin returns the tables without any rows of the operator's.
+func Builtin() Config {
+	tracked := kinds.Where(func(kind kinds.Kind) bool { return kind.Tracked })
+	return Config{Tools: owners.BuiltinTools(), Tracked: kinds.GroupKinds(tracked)}
+}
+
+// Parse reads the content of a file.
+func Parse(content []byte) (Config, error) {
+	config := Builtin()
+	content, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	if err == nil {
+		err = config.extend(content)
+	}
+	return config, err
+}
+
 // Load reads a file. An empty path gives the built-in tables.
 func Load(path string) (Config, error) {
-	tracked := kinds.Where(func(kind kinds.Kind) bool { return kind.Tracked })
-	config := Config{Tools: owners.BuiltinTools(), Tracked: kinds.GroupKinds(tracked)}
 	if path == "" {
-		return config, nil
+		return Builtin(), nil
 	}
 	content, err := os.ReadFile(path)
 	if err != nil {
 		return Config{}, fmt.Errorf("reading the configuration: %w", err)
 	}
-	if content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content); err == nil {
-		err = config.extend(content)
-	}
+	config, err := Parse(content)
 	if err != nil {
 		return Config{}, fmt.Errorf("configuration %s: %w", path, err)
 	}

@@ -117,6 +117,10 @@ func Sentence(fact v1alpha1.Fact) string {
 		sentence = fmt.Sprintf("%s: %s has expired", ObjectOf(fact), fact.Detail)
 	case v1alpha1.Ending, v1alpha1.Started, v1alpha1.Ended:
 		sentence = fmt.Sprintf("%s: %s", ObjectOf(fact), fact.Detail)
+	case v1alpha1.Configured:
+		sentence = fmt.Sprintf("%s configured fluxguard: %s", cmp.Or(Author(fact), "Someone"), fact.Detail)
+	case v1alpha1.LeftBehind:
+		sentence = fmt.Sprintf("%s dropped %s, and fluxguard has kept its data. %s", Author(fact), ObjectOf(fact), fact.Detail)
 	case v1alpha1.TransferUndone:
 		sentence = fmt.Sprintf("%s undid the transfer of %s %s", Author(fact), ObjectOf(fact), fact.Detail)
 	default:

@@ -1,5 +1,5 @@
 // Package hold sets and lifts holds. A hold is a switch of Flux or Helm that is
-// on for a list of reasons: locks, freezes, transfers and protections.
+// on for a list of reasons: locks, freezes, transfers, protections and drops.
 //
 // A denial alone stalls or damages what Flux manages around an object. So each reason
 // also tells Flux to leave the object alone, and stops as little else as it can. A held object
@@ -65,3 +65,6 @@ func ForTransfer(id owners.ID) owners.Reason {
 func ForProtection(id owners.ID) owners.Reason {
 	return owners.Reason{Kind: owners.ForProtection, Object: id}
 }
+
+// ForDrop returns the reason that stands for the record of a refused delete on an object.
+func ForDrop(id owners.ID) owners.Reason { return owners.Reason{Kind: owners.ForDrop, Object: id} }

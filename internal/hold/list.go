@@ -36,7 +36,7 @@ func (h Holds) String() string {
 		counts[reason.Kind]++
 	}
 	parts := []string{text.Count(counts[owners.ForLock], "lock")}
-	for _, kind := range []owners.ReasonKind{owners.ForFreeze, owners.ForTransfer, owners.ForProtection} {
+	for _, kind := range []owners.ReasonKind{owners.ForFreeze, owners.ForTransfer, owners.ForProtection, owners.ForDrop} {
 		if counts[kind] > 0 {
 			parts = append(parts, text.Count(counts[kind], string(kind)))
 		}

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
@@ -61,7 +62,7 @@ func (r *Reconciler) report(ctx context.Context, reason owners.Reason, before []
 				}
 			}
 		}
-		if lifted.Has(Skip | Keep) {
+		if lifted.Has(Skip|Keep) && !isStillKept(obj) {
 			orphan, err := lookups.orphan(ctx, obj)
 			if err != nil {
 				return err
@@ -120,4 +121,10 @@ func (p *planner) refusedPrunerOf(ctx context.Context, id owners.ID) (owners.Ref
 		}
 	}
 	return owners.Ref{}, nil
+}
+
+// isStillKept is true of a container whose mark has passed to another protected object, and of data that is left behind.
+func isStillKept(obj *unstructured.Unstructured) bool {
+	holds, _ := readHolds(obj)
+	return holds.ContainsProtected != nil || flux.DropOf(obj) != nil
 }

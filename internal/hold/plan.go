@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -23,6 +24,8 @@ type Step struct {
 	upgrade bool
 	// inOrder is true where a pause is to end only after the parent has applied.
 	inOrder bool
+	// mark is set for the step on what contains a protected object: see marks.go.
+	mark *mark
 	// depth orders the steps: a parent is stopped before it can undo its child's hold.
 	depth int
 }
@@ -46,6 +49,10 @@ type Plan struct {
 	partial bool
 	// inOrder is true when a pause that is no longer needed ends from the top down: see resume.go.
 	inOrder bool
+	// passesMarksOn is true when a mark that is lifted goes to another protected object, if its container has one.
+	passesMarksOn bool
+	// drop is the record that a plan for a drop was made from, with IsLeftBehind as it should be.
+	drop    *flux.Drop
 	awaited []owners.Ref
 	steps   map[owners.ID]*Step
 	// seen has every object that was looked at. It is nil for one that is not there.

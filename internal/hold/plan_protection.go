@@ -12,7 +12,7 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
-func wantsProtection(obj *unstructured.Unstructured) bool {
+func wantsProtection(obj owners.Object) bool {
 	return guard.IsProtected(obj) && obj.GetDeletionTimestamp() == nil
 }
 
@@ -26,31 +26,51 @@ func (r *Reconciler) PlanProtection(ctx context.Context, obj *unstructured.Unstr
 // CRD or HelmRelease shows nothing of what is inside.
 func (r *Reconciler) planProtection(ctx context.Context, obj *unstructured.Unstructured, inForce bool) (*Plan, error) {
 	p := r.newPlanner(newPlan())
-	p.plan.inForce = inForce
+	p.plan.inForce, p.plan.passesMarksOn = inForce, true
 	if id := owners.IDOf(obj); r.reaches(id.GroupKind()) {
 		p.plan.seen[id] = obj
 		p.optOutOfPrune(obj, Keep)
 	}
-	containers, err := r.containersOf(obj)
+	return p.plan, p.markContainers(ctx, obj)
+}
+
+// markContainers adds a step for each container of a protected object.
+func (p *planner) markContainers(ctx context.Context, obj *unstructured.Unstructured) error {
+	containers, err := p.containersOf(obj)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for _, id := range containers {
 		container, err := p.readOnce(ctx, p.plan, id)
-		if err != nil {
-			return nil, err
-		}
-		if container != nil && container.GetDeletionTimestamp() == nil {
-			p.plan.hold(container, ContainsProtected, 0)
+		switch {
+		case err != nil:
+			return err
+		case container == nil || container.GetDeletionTimestamp() != nil:
+		case p.contains(container, obj):
+			p.plan.hold(container, ContainsProtected, 0).mark = &mark{}
 			p.optOutOfPrune(container, Keep)
+		default:
+			p.plan.awaited = append(p.plan.awaited, id.Ref()) // It may come to list the object.
 		}
 	}
-	return p.plan, nil
+	return nil
 }
 
-// containersOf returns what an object would be deleted with: its Namespace, its
+// contains confirms one of containersOf. Anyone can put a HelmRelease's labels on an object, so the HelmRelease has to agree.
+func (r *Reconciler) contains(container *unstructured.Unstructured, obj owners.Object) bool {
+	if !owners.IsManager(owners.IDOf(container)) {
+		return true
+	}
+	m, id := r.Client.ReadManager(container), owners.IDOf(obj)
+	// An inventory is written only after the install, and by Flux 2.7 not at all. Until then the release's own namespace has to do.
+	mayComeToList := m.Applying || !m.Inventory.Complete()
+	isInItsRelease := m.Target.Ref() == owners.ReleaseOf(obj) && (id.Namespace == "" || id.Namespace == m.Target.Namespace)
+	return m.Inventory.Lists(id) || mayComeToList && isInItsRelease
+}
+
+// containersOf returns what an object may be deleted with: its Namespace, its
 // CRD if there is one of that name, and its HelmRelease.
-func (r *Reconciler) containersOf(obj *unstructured.Unstructured) ([]owners.ID, error) {
+func (r *Reconciler) containersOf(obj owners.Object) ([]owners.ID, error) {
 	id := owners.IDOf(obj)
 	var containers []owners.ID
 	if id.Namespace != "" {
@@ -72,14 +92,18 @@ func (r *Reconciler) containersOf(obj *unstructured.Unstructured) ([]owners.ID, 
 	return containers, nil
 }
 
-// SyncProtection is Sync for an object that the client may not read, as an
-// admission request shows it. inForce is false if it is about to be deleted.
-func (r *Reconciler) SyncProtection(ctx context.Context, obj *unstructured.Unstructured, inForce bool) error {
-	plan, err := r.planProtection(ctx, obj, inForce)
-	if err != nil {
-		return err
+// MarkContainers sets the marks for an object that the client may not read, as an admission request shows it.
+// That request may yet be refused, so it lifts no mark and replaces none.
+func (r *Reconciler) MarkContainers(ctx context.Context, obj *unstructured.Unstructured) (*Outcome, error) {
+	p, outcome := r.newPlanner(newPlan()), &Outcome{}
+	p.plan.inForce, p.plan.partial = true, true
+	if err := p.markContainers(ctx, obj); err != nil {
+		return outcome, err
 	}
-	return r.applyPlan(ctx, ForProtection(owners.IDOf(obj)), plan, nil, &Outcome{})
+	for _, step := range p.plan.Steps {
+		step.mark.isUnconfirmed = true
+	}
+	return outcome, r.applyPlan(ctx, ForProtection(owners.IDOf(obj)), p.plan, nil, outcome)
 }
 
 // adoptProtection takes a share in a label that kubectl has set, which Flux

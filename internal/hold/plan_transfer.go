@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -137,18 +136,16 @@ func (p *planner) keepContents(ctx context.Context, namespace owners.ID, old *ow
 	return nil
 }
 
-// pauseUninstall suspends an old HelmRelease whose uninstall must not go on.
+// pauseUninstall suspends an old HelmRelease whose release the new owner continues under another name.
 // Helm's uninstall reads no opt-out, and helm-controller skips it for a suspended one.
 func (p *planner) pauseUninstall(old, newOwner *owners.Manager) {
 	obj := p.plan.seen[old.ID]
 	if obj == nil || old.ID.Kind != owners.HelmRelease {
 		return
 	}
-	// An uninstall that was refused has deleted all that it may, and would retry the rest for ever.
-	stuck := old.Deleting && strings.Contains(old.Failure, "uninstall failed")
 	// A HelmRelease of another namespace is not the new owner's to pause.
 	renamed := newOwner != nil && newOwner.SharesRelease(old) && newOwner.ID.Namespace == old.ID.Namespace
-	if stuck || renamed {
+	if renamed {
 		p.plan.hold(obj, Pause, 0)
 	}
 }

@@ -112,7 +112,7 @@ func HeldFor(obj owners.Object, reason owners.Reason) Switches {
 // Without returns a copy of an object as it will be once a reason has gone.
 func Without(obj *unstructured.Unstructured, reason owners.Reason) *unstructured.Unstructured {
 	freed := obj.DeepCopy()
-	if editHolds(reason, func(*unstructured.Unstructured, *owners.Holds) Switches { return 0 })(freed) != nil {
+	if setSwitches(freed, reason, 0) != nil {
 		return obj
 	}
 	return freed

@@ -104,6 +104,8 @@ func (r *Reconciler) stateOf(reason owners.Reason, obj *unstructured.Unstructure
 		return strconv.FormatBool(wantsProtection(obj))
 	case reason.Kind == owners.ForFreeze:
 		return strconv.FormatBool(isInFreeze(obj))
+	case reason.Kind == owners.ForDrop:
+		return "by " + obj.GetAnnotations()[v1alpha1.LeftBehindByAnnotation]
 	}
 	return strconv.FormatBool(r.wantsHolds(obj, guard.ReadLock(obj, r.Tools)))
 }
@@ -113,7 +115,7 @@ func (r *Reconciler) stateOf(reason owners.Reason, obj *unstructured.Unstructure
 func (r *Reconciler) planFor(ctx context.Context, reason owners.Reason, obj *unstructured.Unstructured) (*Plan, error) {
 	if obj == nil {
 		plan := newPlan()
-		plan.inOrder = reason.StopsChanges()
+		plan.inOrder, plan.passesMarksOn = reason.StopsChanges(), reason.Kind == owners.ForProtection
 		return plan, nil
 	}
 	switch reason.Kind {
@@ -125,6 +127,8 @@ func (r *Reconciler) planFor(ctx context.Context, reason owners.Reason, obj *uns
 		return r.planProtection(ctx, obj, wantsProtection(obj))
 	case owners.ForTransfer:
 		return r.PlanTransfer(ctx, obj)
+	case owners.ForDrop:
+		return r.planDrop(ctx, obj)
 	}
 	plan := newPlan()
 	plan.partial = true // a later release knows this kind of reason
@@ -140,6 +144,8 @@ func (r *Reconciler) updateReasonObject(ctx context.Context, reason owners.Reaso
 		return r.adoptProtection(ctx, obj)
 	case reason.Kind == owners.ForTransfer && !plan.inForce && !plan.partial:
 		return r.forgetOldOwners(ctx, obj)
+	case reason.Kind == owners.ForDrop && !plan.partial:
+		return r.updateDrop(ctx, obj, plan)
 	}
 	return nil
 }
@@ -170,6 +176,10 @@ func (r *Reconciler) applyPlan(ctx context.Context, reason owners.Reason, plan *
 		}
 		lift = append(lift, step)
 	}
-	err := errors.Join(r.write(ctx, reason, set, outcome), r.write(ctx, reason, lift, outcome))
+	liftAll := r.write
+	if plan.passesMarksOn {
+		liftAll = r.passMarksOn
+	}
+	err := errors.Join(r.write(ctx, reason, set, outcome), liftAll(ctx, reason, lift, outcome))
 	return errors.Join(err, r.resume(ctx, reason, outcome), r.report(ctx, reason, before, outcome))
 }

@@ -27,6 +27,9 @@ const (
 
 // edit returns the write of one step.
 func (r *Reconciler) edit(reason owners.Reason, step *Step) kube.Edit {
+	if step.mark != nil {
+		return step.mark.edit(reason, step.Switches)
+	}
 	return editHolds(reason, func(obj *unstructured.Unstructured, holds *owners.Holds) Switches {
 		if step.Switches.Has(Pause) {
 			holds.Relocked = holds.Relocked || holds.Resume != nil
@@ -63,7 +66,7 @@ func (r *Reconciler) write(ctx context.Context, reason owners.Reason, steps []*S
 		switch stopsFlux := (step.Switches | HeldFor(step.Object, reason)).Has(Skip | Pause); {
 		case apierrors.IsNotFound(err):
 			outcome.objects[id] = nil
-		case apierrors.IsForbidden(err) && !stopsFlux:
+		case kube.LacksRight(err) && !stopsFlux:
 			outcome.Forbidden = append(outcome.Forbidden, id)
 		case err != nil:
 			errs = append(errs, fmt.Errorf("hold on %s: %w", id, err))
@@ -120,7 +123,7 @@ func (r *Reconciler) noteOwners(before, after *unstructured.Unstructured, toWake
 }
 
 // fluxOwners returns the managers of Flux whose own marks are on an object.
-func (r *Reconciler) fluxOwners(obj *unstructured.Unstructured) []owners.Ref {
+func (r *Reconciler) fluxOwners(obj owners.Object) []owners.Ref {
 	var refs []owners.Ref
 	for _, claim := range r.Tools.Claims(obj) {
 		hasFullName := claim.Owner.Namespace != "" && claim.Owner.Name != ""

@@ -2,8 +2,10 @@ package kube
 
 import (
 	"context"
+	"strings"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fluxguard/fluxguard/pkg/guard"
@@ -45,4 +47,9 @@ func (c *Client) Allows(ctx context.Context, user guard.User, access *authorizat
 		},
 	}, metav1.CreateOptions{})
 	return err == nil && review.Status.Allowed, err
+}
+
+// LacksRight reports whether an error comes from authorization. Admission, a quota and a terminating Namespace answer with a 403 too.
+func LacksRight(err error) bool {
+	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), `is forbidden: User "`)
 }

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/panics"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
@@ -91,5 +93,5 @@ func (c *Client) writeBatch(ctx context.Context, obj *unstructured.Unstructured,
 			}
 		}
 		return nil
-	}, nil)
+	}, metav1.PatchOptions{FieldManager: v1alpha1.FieldManager})
 }

@@ -27,15 +27,20 @@ type Edit func(*unstructured.Unstructured) error
 // Mutate applies an edit as one patch that is guarded by resourceVersion, and
 // returns the result. An edit that changes nothing sends nothing.
 func (c *Client) Mutate(ctx context.Context, obj *unstructured.Unstructured, edit Edit) (*unstructured.Unstructured, error) {
-	return c.mutate(ctx, obj, false, edit, nil)
+	return c.MutateAs(ctx, obj, v1alpha1.FieldManager, edit)
+}
+
+// MutateAs is Mutate under another field manager.
+func (c *Client) MutateAs(ctx context.Context, obj *unstructured.Unstructured, fieldManager string, edit Edit) (*unstructured.Unstructured, error) {
+	return c.mutate(ctx, obj, false, edit, metav1.PatchOptions{FieldManager: fieldManager})
 }
 
 // DryRun is Mutate as a server-side dry-run.
 func (c *Client) DryRun(ctx context.Context, obj *unstructured.Unstructured, edit Edit) (*unstructured.Unstructured, error) {
-	return c.mutate(ctx, obj, false, edit, []string{metav1.DryRunAll})
+	return c.mutate(ctx, obj, false, edit, metav1.PatchOptions{FieldManager: v1alpha1.FieldManager, DryRun: []string{metav1.DryRunAll}})
 }
 
-func (c *Client) mutate(ctx context.Context, obj *unstructured.Unstructured, stale bool, edit Edit, dryRun []string) (*unstructured.Unstructured, error) {
+func (c *Client) mutate(ctx context.Context, obj *unstructured.Unstructured, stale bool, edit Edit, options metav1.PatchOptions) (*unstructured.Unstructured, error) {
 	resource, err := c.Resource(obj.GroupVersionKind().GroupKind(), obj.GetNamespace())
 	if err != nil {
 		return nil, err
@@ -52,7 +57,7 @@ func (c *Client) mutate(ctx context.Context, obj *unstructured.Unstructured, sta
 		stale = true
 		patch, err := patchFor(obj, edit)
 		if err == nil && patch != nil {
-			obj, err = resource.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: v1alpha1.FieldManager, DryRun: dryRun})
+			obj, err = resource.Patch(ctx, name, types.MergePatchType, patch, options)
 		}
 		return err
 	})
@@ -156,13 +161,30 @@ const (
 // RequestReconcile asks a manager to reconcile now. One that is gone, or is no
 // object of Flux's, is left alone.
 func (c *Client) RequestReconcile(ctx context.Context, manager owners.Ref) error {
+	token := time.Now().Format(time.RFC3339Nano)
+	return c.AnnotateManager(ctx, manager, map[string]string{ReconcileAnnotation: token})
+}
+
+// AnnotateManager sets annotations on a manager, and removes those with an empty value. One that is gone, or is no
+// object of Flux's, is left alone.
+func (c *Client) AnnotateManager(ctx context.Context, manager owners.Ref, annotations map[string]string) error {
 	kind, known := owners.FindManagerKind(manager.Kind)
 	if !known || kind.Kind == owners.Application {
 		return nil
 	}
 	resource, err := c.Resource(kind.GroupKind, manager.Namespace)
+	if err != nil {
+		return ignoreAbsent(err)
+	}
+	values := map[string]*string{}
+	for key, value := range annotations {
+		if values[key] = nil; value != "" {
+			values[key] = &value
+		}
+	}
+	encoded, err := json.Marshal(values)
 	if err == nil {
-		patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, ReconcileAnnotation, time.Now().Format(time.RFC3339Nano))
+		patch := fmt.Appendf(nil, `{"metadata":{"annotations":%s}}`, encoded)
 		_, err = resource.Patch(ctx, manager.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: v1alpha1.FieldManager})
 	}
 	return ignoreAbsent(err)

@@ -16,12 +16,13 @@ import (
 
 // CEL fragments. In a condition, object is null for a delete and oldObject for a create.
 const (
-	fieldManager = "request.options.?fieldManager.orValue('')"
-	isDelete     = "request.operation == 'DELETE'"
-	isKubernetes = "request.userInfo.username.matches('" + guard.KubernetesUsers + "')"
-	isHelm       = fieldManager + " in ['helm', 'helm-controller']"
-	isNamespace  = "request.kind.group == '' && request.kind.kind == 'Namespace'"
-	isArtifact   = "request.kind.kind == 'ExternalArtifact'"
+	fieldManager     = "request.options.?fieldManager.orValue('')"
+	isDelete         = "request.operation == 'DELETE'"
+	isKubernetes     = "request.userInfo.username.matches('" + guard.KubernetesUsers + "')"
+	isServiceAccount = "request.userInfo.username.startsWith('system:serviceaccount:')"
+	isHelm           = fieldManager + " in ['helm', 'helm-controller']"
+	isNamespace      = "request.kind.group == '' && request.kind.kind == 'Namespace'"
+	isArtifact       = "request.kind.kind == 'ExternalArtifact'"
 
 	// A writer that changes a field takes it from its manager, whose entry
 	// shrinks and keeps its time.
@@ -56,6 +57,9 @@ func notTerminating() admissionv1.MatchCondition {
 func controlled(object string) string {
 	return object + ".metadata.?ownerReferences.orValue([]).exists(ref, ref.?controller.orValue(false))"
 }
+
+// label returns the path to a label, which may be absent.
+func label(key string) string { return "metadata.?labels[?" + quote(key) + "]" }
 
 func differs(field string) string { return fmt.Sprintf("object.%s != oldObject.%[1]s", field) }
 
@@ -182,13 +186,17 @@ func changesMarks() admissionv1.MatchCondition {
 }
 
 func fluxPrune() admissionv1.MatchCondition {
+	return condition("pruned-by-flux", isServiceAccount+" && "+hasFluxMarks())
+}
+
+func hasFluxMarks() string {
 	var marks []owners.Key
 	for _, tool := range owners.BuiltinTools() {
 		if (owners.Claim{Owner: owners.Ref{Kind: tool.Kind}}).Verifiable() {
 			marks = append(marks, tool.Name)
 		}
 	}
-	return condition("pruned-by-flux", "request.userInfo.username.startsWith('system:serviceaccount:') && "+anyOf(anyKey(marks, hadKey)...))
+	return anyOf(anyKey(marks, hadKey)...)
 }
 
 func undoesHold() admissionv1.MatchCondition {

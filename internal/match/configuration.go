@@ -35,8 +35,9 @@ const (
 	// ReleaseWebhook is absent under the no-release-rule component.
 	ReleaseWebhook = "release.fluxguard.io"
 
-	// ProtectDataWebhook is present under the protect-data component.
+	// ProtectDataWebhook and ClaimOwnerWebhook are absent under the no-protect-data component.
 	ProtectDataWebhook = "protect-data.fluxguard.io"
+	ClaimOwnerWebhook  = "protect-data-owner.fluxguard.io"
 
 	// ReleasePath is the route for Helm's release Secrets.
 	ReleasePath = pathPrefix + string(guard.RuleRelease)
@@ -59,16 +60,13 @@ const (
 
 // Configuration returns the webhook configuration that the manifests ship.
 func Configuration() *admissionv1.ValidatingWebhookConfiguration {
-	return configuration(lockWebhooks(), freezeWebhooks(), poisonWebhooks(), ownerWebhooks(), []admissionv1.ValidatingWebhook{releaseWebhook()}, protectWebhooks())
-}
-
-func configuration(webhooks ...[]admissionv1.ValidatingWebhook) *admissionv1.ValidatingWebhookConfiguration {
 	return &admissionv1.ValidatingWebhookConfiguration{
 		TypeMeta: metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "ValidatingWebhookConfiguration"},
 		ObjectMeta: metav1.ObjectMeta{Name: Name, Annotations: map[string]string{
 			"admissions.enforcer/disabled": "true", // AKS would rewrite each namespaceSelector, and fight Flux over it.
 		}},
-		Webhooks: slices.Concat(webhooks...),
+		Webhooks: slices.Concat(lockWebhooks(), freezeWebhooks(), poisonWebhooks(), ownerWebhooks(),
+			[]admissionv1.ValidatingWebhook{releaseWebhook()}, protectWebhooks(), dataWebhooks()),
 	}
 }
 
@@ -176,10 +174,10 @@ func webhook(name, path string, onFailure admissionv1.FailurePolicyType, rules [
 	}
 }
 
-// timeoutOf is longer for the routes that wait: for the peers of a prune, and in a burst for other releases.
+// timeoutOf is longer for the routes that wait: for the peers of a prune, for the record of a drop, and in a burst for other releases.
 func timeoutOf(path string) (seconds int32) {
 	switch path {
-	case Path(guard.CheckOwner), Path(guard.CheckPrune):
+	case Path(guard.CheckOwner), Path(guard.CheckPrune), Path(guard.CheckProtectData):
 		return 10
 	case ReleasePath:
 		return 25

@@ -1,6 +1,7 @@
 package match
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
 	"github.com/fluxguard/fluxguard/pkg/owners"
@@ -17,35 +19,22 @@ func protectWebhooks() []admissionv1.ValidatingWebhook {
 	path := Path(guard.CheckProtect)
 	labelled := metav1.LabelSelectorRequirement{Key: v1alpha1.ProtectedLabel, Operator: metav1.LabelSelectorOpExists}
 
-	protect := webhook("protect.fluxguard.io", path, failClosed, append(rule("*", []string{"*"}, onDelete), helmReleases(onUpdate)...),
-		notKubernetes(), notTerminating(), deletes())
+	protect := webhook("protect.fluxguard.io", path, failClosed, rule("*", []string{"*"}, onUpdate, onDelete),
+		notKubernetes(), notTerminating(), condition("deletes-or-sheds-the-label", anyOf(deletes(), shedsProtection())))
 	protect.ObjectSelector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{labelled, notOptedOut()}}
 
 	container := webhook("protect-container.fluxguard.io", path, failClosed,
-		slices.Concat(rule("", []string{"namespaces"}, onDelete), crds(onDelete), helmReleases(onUpdate, onDelete)),
-		notKubernetes(), notTerminating(), deletes())
+		slices.Concat(rule("", []string{"namespaces"}, onUpdate, onDelete), crds(onUpdate, onDelete), helmReleases(onUpdate, onDelete)),
+		notKubernetes(), notTerminating(), condition("deletes-or-sheds-the-mark", anyOf(deletes(), shedsMark())))
 	container.ObjectSelector = &metav1.LabelSelector{MatchLabels: map[string]string{v1alpha1.ContainsProtectedLabel: "true"}}
 
 	// This is how the webhook learns of protections on the kinds that it may not watch.
 	// It fails open, so that a protection can be set and lifted during an outage.
-	label := webhook("protect-label.fluxguard.io", path, failOpen, rule("*", []string{"*"}, onCreate, onUpdate, onDelete),
-		condition("comes-or-goes", isDelete+" ? "+isKubernetes+" : oldObject == null || "+differs("metadata.?labels[?"+quote(v1alpha1.ProtectedLabel)+"]")))
-	label.ObjectSelector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{labelled}}
+	changed := webhook("protect-label.fluxguard.io", path, failOpen, rule("*", []string{"*"}, onCreate, onUpdate, onDelete),
+		condition("comes-or-goes", isDelete+" ? "+isKubernetes+" : oldObject == null || "+differs(label(v1alpha1.ProtectedLabel))))
+	changed.ObjectSelector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{labelled}}
 
-	return []admissionv1.ValidatingWebhook{protect, container, label}
-}
-
-// ProtectData returns what the protect-data component adds to [Configuration].
-func ProtectData() *admissionv1.ValidatingWebhookConfiguration {
-	path := Path(guard.CheckProtectData)
-	storesData := kinds.Where(func(kind kinds.Kind) bool { return kind.StoresData })
-	data := webhook(ProtectDataWebhook, path, failClosed, rulesFor(storesData, onDelete),
-		notKubernetes(), notTerminating(), condition("has-a-manager", anyOf(ownedBy(owners.BuiltinTools())...)))
-	data.ObjectSelector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{notOptedOut()}}
-
-	// A HelmRelease does not show whether it has data. The entry above is the backstop.
-	release := webhook("protect-data-release.fluxguard.io", path, failOpen, helmReleases(onUpdate, onDelete), notKubernetes(), notTerminating(), deletes())
-	return configuration([]admissionv1.ValidatingWebhook{data, release})
+	return []admissionv1.ValidatingWebhook{protect, container, changed}
 }
 
 func notOptedOut() metav1.LabelSelectorRequirement {
@@ -53,12 +42,29 @@ func notOptedOut() metav1.LabelSelectorRequirement {
 }
 
 // deletes is true of a DELETE, and of an update that may uninstall a HelmRelease's release.
-func deletes() admissionv1.MatchCondition {
-	expressions := []string{isDelete}
-	for _, field := range guard.ReleaseTargetFields() {
-		expressions = append(expressions, differs("?"+strings.ReplaceAll(field, ".", ".?")))
+func deletes() string {
+	var changes []string
+	for _, field := range flux.UninstallFields() {
+		changes = append(changes, differs("?"+strings.ReplaceAll(field, ".", ".?")))
 	}
-	return condition("deletes-or-uninstalls", anyOf(expressions...))
+	release, _ := owners.FindManagerKind(owners.HelmRelease)
+	return isDelete + " || " + isKind(kinds.Of(release.GroupKind)) + " && " + anyOf(changes...)
+}
+
+// shedsProtection is true of an update that leaves out the label, unless its writer means to. So a protection can be lifted during an outage.
+func shedsProtection() string {
+	editors := guard.LabelEditors()
+	for i, name := range editors {
+		editors[i] = quote(name)
+	}
+	hasSetIt := fmt.Sprintf("oldObject.metadata.?managedFields.orValue([]).exists(entry, entry.manager == %s && "+
+		"entry.?fieldsV1[?'f:metadata'][?'f:labels'][?%s].hasValue())", fieldManager, quote("f:"+v1alpha1.ProtectedLabel))
+	return fmt.Sprintf("!object.%s.hasValue() && !(%s in [%s]) && !%s", label(v1alpha1.ProtectedLabel), fieldManager, strings.Join(editors, ", "), hasSetIt)
+}
+
+func shedsMark() string {
+	keys := []owners.Key{{Label: v1alpha1.ContainsProtectedLabel}, {Label: v1alpha1.KeptLabel}, {Annotation: v1alpha1.KeptForAnnotation}}
+	return notFluxguard().Expression + " && " + anyOf(anyKey(keys, differs)...)
 }
 
 func helmReleases(operations ...admissionv1.OperationType) []admissionv1.RuleWithOperations {

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/kinds"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -148,6 +148,10 @@ func (s *Survey) judge(obj owners.Object, orphans bool) (Finding, bool) {
 	case assessment.Verdict == owners.Orphaned:
 		finding.Harm, finding.Remedy = Orphan, orphanRemedy(obj)
 		if slices.ContainsFunc(finding.Claimants, func(c owners.Claimant) bool { return c.Standing == owners.Gone }) {
+			if flux.DropOf(obj) == nil && !guard.IsProtected(obj) && !guard.IsUnprotected(obj) && isLikelyData(finding.Object) {
+				// The webhook cannot tell this delete from a hub's prune.
+				finding.Remedy = fmt.Sprintf("declare it again, or: %s && kubectl delete %s", flux.UnprotectCommand(finding.Object), finding.Object.Target())
+			}
 			finding.Remedy = "unless it is deployed from another cluster, " + finding.Remedy
 		}
 		return finding, orphans
@@ -162,9 +166,11 @@ func (s *Survey) judge(obj owners.Object, orphans bool) (Finding, bool) {
 func orphanRemedy(obj owners.Object) string {
 	target := owners.IDOf(obj).Target()
 	holds, _ := owners.HoldsOf(obj) // check reports a record that is unreadable
-	switch reasons := holds.Reasons(); {
+	switch reasons, drop := holds.Reasons(), flux.DropOf(obj); {
 	case guard.IsProtected(obj):
 		return fmt.Sprintf("declare it again, or: kubectl fluxguard protect %s --undo && kubectl delete %[1]s", target)
+	case drop != nil && drop.IsLeftBehind:
+		return "it was left behind: declare it again, or: " + drop.DeleteCommand()
 	case len(reasons) > 0:
 		return fmt.Sprintf("it is held for %s: declare it again, or delete it after that", reasons[0])
 	}
@@ -177,10 +183,8 @@ func mayDelete(c owners.Claimant) bool {
 }
 
 func harm(f Finding) Harm {
-	// The rules guard a volume through its claim, so the table of kinds has no row for it.
-	storesData := kinds.Of(f.Object.GroupKind()).StoresData || f.Object.Kind == "PersistentVolume"
 	switch {
-	case storesData && slices.ContainsFunc(f.Claimants, mayDelete):
+	case isLikelyData(f.Object) && slices.ContainsFunc(f.Claimants, mayDelete):
 		return DataLoss
 	case slices.ContainsFunc(f.Claimants, isStalled):
 		return Stall
@@ -188,9 +192,16 @@ func harm(f Finding) Harm {
 	return Overwrite
 }
 
+// isLikelyData goes by the kind alone. A StatefulSet retains its claims by default.
+func isLikelyData(id owners.ID) bool {
+	obj := &unstructured.Unstructured{}
+	obj.SetGroupVersionKind(id.GroupKind().WithVersion("v1"))
+	return flux.LikelyDataIn(id, obj) != flux.NoData
+}
+
 func isStalled(c owners.Claimant) bool { return c.Standing == owners.Stalled }
 
-// remedy suggests the manager that was refused, else the one whose marks come first.
+// remedy suggests the manager that was refused, else the first that is known to exist. It never suggests one that has dropped the object.
 func remedy(obj owners.Object, f Finding) string {
 	if remedy, found := sharedReleaseRemedy(f.Claimants); found {
 		return remedy
@@ -204,6 +215,17 @@ func remedy(obj owners.Object, f Finding) string {
 		}
 		return fmt.Sprintf("transferred to %s: remove it from the manifests of %s", named, strings.Join(others, ", "))
 	}
-	newOwner := f.Claimants[max(0, slices.IndexFunc(f.Claimants, isStalled))]
+	rank := func(c owners.Claimant) int {
+		switch {
+		case isStalled(c):
+			return 0
+		case c.Manager == nil:
+			return 2
+		case flux.HasDropped(c.Manager, obj) || guard.WasRefusedDeletion(c.Manager) && guard.WasRefusedOver(c.Manager, f.Object):
+			return 3
+		}
+		return 1
+	}
+	newOwner := slices.MinFunc(f.Claimants, func(a, b owners.Claimant) int { return rank(a) - rank(b) })
 	return fmt.Sprintf("kubectl fluxguard transfer %s --to %s", f.Object.Target(), newOwner.Owner)
 }

@@ -49,7 +49,7 @@ func releaseFinding(sharers []*owners.Manager) Finding {
 			claimant.Standing, finding.Harm = owners.Stalled, Stall
 		}
 		finding.Claimants = append(finding.Claimants, claimant)
-		storesData = storesData || slices.ContainsFunc(slices.Collect(m.Inventory.All()), guard.HoldsData)
+		storesData = storesData || slices.ContainsFunc(slices.Collect(m.Inventory.All()), isLikelyData)
 	}
 	if storesData { // each upgrade, and either uninstall, deletes what the other has applied
 		finding.Harm = DataLoss

@@ -1,5 +1,5 @@
 # RBAC cannot grant "patch, but only these keys". This policy does: it confines the webhook's own
-# account to fluxguard's keys, the holds, and its own match condition.
+# account to fluxguard's keys, the holds, its own match condition, and the list of the kinds that own volume claims.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -54,11 +54,14 @@ spec:
           field == 'spec' && request.kind.group in variables.suspendGroups &&
             p[0].spec.all(key, key == 'suspend' || p[0].spec[?key] == p[1].?spec[?key])))
     - reason: Forbidden
-      message: fluxguard's account may change only its own match condition in a webhook configuration
+      message: fluxguard's account may change only its own match condition, and the deletes that protect-data-owner sees, in a webhook configuration
       expression: >-
         request.kind.kind != 'ValidatingWebhookConfiguration' ||
         variables.pairs.all(p, p[0].?webhooks.orValue([]).all(a, p[1].?webhooks.orValue([]).exists(b,
           a == b ||
+          a.name == 'protect-data-owner.fluxguard.io' &&
+          a.all(field, field == 'rules' || a[?field] == b[?field]) &&
+          a.?rules.orValue([]).all(rule, rule.operations == ['DELETE']) ||
           a.name in variables.filtered &&
           a.all(field, field == 'matchConditions' || a[?field] == b[?field]) &&
           a.?matchConditions.orValue([]).all(c, c.name == 'fluxguard-filter' || c in b.?matchConditions.orValue([])))))

@@ -12,7 +12,7 @@ rules:
   # BEGIN generated from pkg/kinds
   # The tracked kinds. patch is for holds and expiry; policy.yaml confines it to those.
   - apiGroups: [""]
-    resources: [configmaps, namespaces, persistentvolumeclaims, pods, podtemplates, replicationcontrollers, services]
+    resources: [configmaps, namespaces, persistentvolumeclaims, persistentvolumes, pods, podtemplates, replicationcontrollers, services]
     verbs: [get, list, watch, patch]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
@@ -44,6 +44,9 @@ rules:
   - apiGroups: [kustomize.toolkit.fluxcd.io]
     resources: [kustomizations]
     verbs: [get, list, watch, patch]
+  - apiGroups: [postgresql.cnpg.io]
+    resources: [clusters]
+    verbs: [get, list, watch, patch]
   - apiGroups: [source.extensions.fluxcd.io]
     resources: [artifactgenerators]
     verbs: [get, list, watch, patch]
@@ -58,7 +61,7 @@ rules:
     resources: [alertmanagers, prometheusagents, prometheuses, thanosrulers]
     verbs: [get, list, watch]
   - apiGroups: [postgresql.cnpg.io]
-    resources: [clusterimagecatalogs, clusters, imagecatalogs, poolers]
+    resources: [clusterimagecatalogs, imagecatalogs, poolers]
     verbs: [get, list, watch]
   - apiGroups: [serving.knative.dev]
     resources: [configurations, services]
@@ -70,7 +73,7 @@ rules:
   - apiGroups: [fluxguard.io]
     resources: [freezes/status, poisonimages/status]
     verbs: [patch]
-  # For the poison filter.
+  # For the poison filter, and the kinds that own volume claims.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations]
     resourceNames: [fluxguard]

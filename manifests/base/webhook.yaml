@@ -1323,11 +1323,15 @@ webhooks:
     name: not-by-kubernetes
   - expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
     name: not-being-deleted
-  - expression: (request.operation == 'DELETE' || object.?spec.?releaseName != oldObject.?spec.?releaseName
-      || object.?spec.?targetNamespace != oldObject.?spec.?targetNamespace || object.?spec.?storageNamespace
-      != oldObject.?spec.?storageNamespace || object.?spec.?chart.?spec.?chart !=
-      oldObject.?spec.?chart.?spec.?chart)
-    name: deletes-or-uninstalls
+  - expression: (request.operation == 'DELETE' || request.kind.kind == 'HelmRelease'
+      && request.kind.group == 'helm.toolkit.fluxcd.io' && (object.?spec.?releaseName
+      != oldObject.?spec.?releaseName || object.?spec.?targetNamespace != oldObject.?spec.?targetNamespace
+      || object.?spec.?storageNamespace != oldObject.?spec.?storageNamespace || object.?spec.?chart.?spec.?chart
+      != oldObject.?spec.?chart.?spec.?chart) || !object.metadata.?labels[?'fluxguard.io/protected'].hasValue()
+      && !(request.options.?fieldManager.orValue('') in ['fluxguard', 'kubectl-label',
+      'kubectl-edit', 'kubectl-patch']) && !oldObject.metadata.?managedFields.orValue([]).exists(entry,
+      entry.manager == request.options.?fieldManager.orValue('') && entry.?fieldsV1[?'f:metadata'][?'f:labels'][?'f:fluxguard.io/protected'].hasValue()))
+    name: deletes-or-sheds-the-label
   name: protect.fluxguard.io
   namespaceSelector:
     matchExpressions:
@@ -1350,17 +1354,10 @@ webhooks:
     apiVersions:
     - '*'
     operations:
+    - UPDATE
     - DELETE
     resources:
     - '*'
-  - apiGroups:
-    - helm.toolkit.fluxcd.io
-    apiVersions:
-    - '*'
-    operations:
-    - UPDATE
-    resources:
-    - helmreleases
   sideEffects: NoneOnDryRun
   timeoutSeconds: 5
 - admissionReviewVersions:
@@ -1377,11 +1374,15 @@ webhooks:
     name: not-by-kubernetes
   - expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
     name: not-being-deleted
-  - expression: (request.operation == 'DELETE' || object.?spec.?releaseName != oldObject.?spec.?releaseName
-      || object.?spec.?targetNamespace != oldObject.?spec.?targetNamespace || object.?spec.?storageNamespace
-      != oldObject.?spec.?storageNamespace || object.?spec.?chart.?spec.?chart !=
-      oldObject.?spec.?chart.?spec.?chart)
-    name: deletes-or-uninstalls
+  - expression: (request.operation == 'DELETE' || request.kind.kind == 'HelmRelease'
+      && request.kind.group == 'helm.toolkit.fluxcd.io' && (object.?spec.?releaseName
+      != oldObject.?spec.?releaseName || object.?spec.?targetNamespace != oldObject.?spec.?targetNamespace
+      || object.?spec.?storageNamespace != oldObject.?spec.?storageNamespace || object.?spec.?chart.?spec.?chart
+      != oldObject.?spec.?chart.?spec.?chart) || request.options.?fieldManager.orValue('')
+      != 'fluxguard' && (['fluxguard.io/contains-protected', 'fluxguard.io/kept'].exists(key,
+      object.metadata.?labels[?key] != oldObject.metadata.?labels[?key]) || ['fluxguard.io/kept-for'].exists(key,
+      object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])))
+    name: deletes-or-sheds-the-mark
   name: protect-container.fluxguard.io
   namespaceSelector:
     matchExpressions:
@@ -1399,6 +1400,7 @@ webhooks:
     apiVersions:
     - '*'
     operations:
+    - UPDATE
     - DELETE
     resources:
     - namespaces
@@ -1407,6 +1409,7 @@ webhooks:
     apiVersions:
     - '*'
     operations:
+    - UPDATE
     - DELETE
     resources:
     - customresourcedefinitions
@@ -1460,3 +1463,156 @@ webhooks:
     - '*'
   sideEffects: NoneOnDryRun
   timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: fluxguard
+      namespace: fluxguard-system
+      path: /validate/protect-data
+      port: 443
+  failurePolicy: Fail
+  matchConditions:
+  - expression: '!request.userInfo.username.matches(''^system:(apiserver|kube-controller-manager|kube-scheduler|vpa-recommender|serviceaccount:karpenter:karpenter|serviceaccount:kube-system:karpenter|node:.*|serviceaccount:kube-system:(attachdetach-controller|certificate-controller|clusterrole-aggregation-controller|cronjob-controller|daemon-set-controller|deployment-controller|device-taint-eviction-controller|endpoint-controller|endpointslice-controller|endpointslicemirroring-controller|ephemeral-volume-controller|expand-controller|generic-garbage-collector|horizontal-pod-autoscaler|job-controller|legacy-service-account-token-cleaner|namespace-controller|node-controller|persistent-volume-binder|pod-garbage-collector|pv-protection-controller|pvc-protection-controller|replicaset-controller|replication-controller|resource-claim-controller|root-ca-cert-publisher|service-account-controller|service-controller|statefulset-controller|token-cleaner|ttl-after-finished-controller))$'')'
+    name: not-by-kubernetes
+  - expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+    name: not-being-deleted
+  - expression: request.kind.group == '' && request.kind.kind == 'Namespace' || oldObject.metadata.?labels[?'fluxguard.io/protected'].orValue('')
+      != 'false'
+    name: not-opted-out
+  - expression: ((['kustomize.toolkit.fluxcd.io/name', 'helm.toolkit.fluxcd.io/name',
+      'source.extensions.fluxcd.io/generator', 'resourceset.fluxcd.controlplane.io/name',
+      'fluxcd.controlplane.io/name'].exists(key, oldObject.metadata.?labels[?key].hasValue()))
+      || request.userInfo.username.startsWith('system:serviceaccount:') && (['kustomize.toolkit.fluxcd.io/name',
+      'helm.toolkit.fluxcd.io/name', 'source.extensions.fluxcd.io/generator', 'resourceset.fluxcd.controlplane.io/name',
+      'fluxcd.controlplane.io/name', 'kro.run/instance-name'].exists(key, oldObject.metadata.?labels[?key].hasValue())
+      || ['argocd.argoproj.io/tracking-id', 'configsync.gke.io/manager', 'objectset.rio.cattle.io/id'].exists(key,
+      oldObject.metadata.?annotations[?key].hasValue()) || oldObject.metadata.?managedFields.orValue([]).exists(entry,
+      entry.manager.matches('^(argocd-controller|argocd-application-controller)$'))))
+    name: may-be-a-prune
+  name: protect-data.fluxguard.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - fluxguard-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - '*'
+    operations:
+    - DELETE
+    resources:
+    - namespaces
+    - persistentvolumeclaims
+    - persistentvolumes
+  - apiGroups:
+    - apiextensions.k8s.io
+    apiVersions:
+    - '*'
+    operations:
+    - DELETE
+    resources:
+    - customresourcedefinitions
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 10
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: fluxguard
+      namespace: fluxguard-system
+      path: /validate/protect-data
+      port: 443
+  failurePolicy: Fail
+  matchConditions:
+  - expression: '!request.userInfo.username.matches(''^system:(apiserver|kube-controller-manager|kube-scheduler|vpa-recommender|serviceaccount:karpenter:karpenter|serviceaccount:kube-system:karpenter|node:.*|serviceaccount:kube-system:(attachdetach-controller|certificate-controller|clusterrole-aggregation-controller|cronjob-controller|daemon-set-controller|deployment-controller|device-taint-eviction-controller|endpoint-controller|endpointslice-controller|endpointslicemirroring-controller|ephemeral-volume-controller|expand-controller|generic-garbage-collector|horizontal-pod-autoscaler|job-controller|legacy-service-account-token-cleaner|namespace-controller|node-controller|persistent-volume-binder|pod-garbage-collector|pv-protection-controller|pvc-protection-controller|replicaset-controller|replication-controller|resource-claim-controller|root-ca-cert-publisher|service-account-controller|service-controller|statefulset-controller|token-cleaner|ttl-after-finished-controller))$'')'
+    name: not-by-kubernetes
+  - expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+    name: not-being-deleted
+  - expression: request.kind.group == '' && request.kind.kind == 'Namespace' || oldObject.metadata.?labels[?'fluxguard.io/protected'].orValue('')
+      != 'false'
+    name: not-opted-out
+  - expression: ((['kustomize.toolkit.fluxcd.io/name', 'helm.toolkit.fluxcd.io/name',
+      'source.extensions.fluxcd.io/generator', 'resourceset.fluxcd.controlplane.io/name',
+      'fluxcd.controlplane.io/name'].exists(key, oldObject.metadata.?labels[?key].hasValue()))
+      || request.userInfo.username.startsWith('system:serviceaccount:') && (['kustomize.toolkit.fluxcd.io/name',
+      'helm.toolkit.fluxcd.io/name', 'source.extensions.fluxcd.io/generator', 'resourceset.fluxcd.controlplane.io/name',
+      'fluxcd.controlplane.io/name', 'kro.run/instance-name'].exists(key, oldObject.metadata.?labels[?key].hasValue())
+      || ['argocd.argoproj.io/tracking-id', 'configsync.gke.io/manager', 'objectset.rio.cattle.io/id'].exists(key,
+      oldObject.metadata.?annotations[?key].hasValue()) || oldObject.metadata.?managedFields.orValue([]).exists(entry,
+      entry.manager.matches('^(argocd-controller|argocd-application-controller)$'))))
+    name: may-be-a-prune
+  name: protect-data-owner.fluxguard.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - fluxguard-system
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 10
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: fluxguard
+      namespace: fluxguard-system
+      path: /validate/protect-data
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+    name: not-being-deleted
+  - expression: (['kustomize.toolkit.fluxcd.io/name', 'helm.toolkit.fluxcd.io/name',
+      'source.extensions.fluxcd.io/generator', 'resourceset.fluxcd.controlplane.io/name',
+      'fluxcd.controlplane.io/name'].exists(key, oldObject.metadata.?labels[?key].hasValue()))
+    name: has-a-parent
+  name: protect-data-manager.fluxguard.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - fluxguard-system
+  rules:
+  - apiGroups:
+    - kustomize.toolkit.fluxcd.io
+    apiVersions:
+    - '*'
+    operations:
+    - DELETE
+    resources:
+    - kustomizations
+  - apiGroups:
+    - helm.toolkit.fluxcd.io
+    apiVersions:
+    - '*'
+    operations:
+    - DELETE
+    resources:
+    - helmreleases
+  - apiGroups:
+    - fluxcd.controlplane.io
+    apiVersions:
+    - '*'
+    operations:
+    - DELETE
+    resources:
+    - resourcesets
+    - fluxinstances
+  - apiGroups:
+    - source.extensions.fluxcd.io
+    apiVersions:
+    - '*'
+    operations:
+    - DELETE
+    resources:
+    - artifactgenerators
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 10

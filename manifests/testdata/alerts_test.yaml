@@ -53,6 +53,15 @@ tests:
       - {expr: *firing, eval_time: 18m, exp_samples: []}
       - {expr: *firing, eval_time: 28m, exp_samples: [{labels: '{alertname="FluxguardManagerStalled"}', value: 1}]}
 
+  - name: data that a new owner adopts within the hour raises nothing
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'fluxguard_left_behind_objects{pod="a", kind="PersistentVolumeClaim", object_namespace="shop"}', values: 1x20 stale _x9 1x70}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 70m, exp_samples: []}
+      - {expr: *firing, eval_time: 95m, exp_samples: [{labels: '{alertname="FluxguardDataLeftBehind"}', value: 1}]}
+
   - name: two replicas see a lock that expires after an hour
     interval: 1m
     input_series:

@@ -129,7 +129,7 @@ func (g *Guard) judgeClaim(ctx context.Context, t takeover) (Verdict, error) {
 	return Verdict{}, nil
 }
 
-// waitsFor reports whether an owner depends on the claimant, and is waiting for it to be Ready.
+// waitsFor reports whether an owner, or a manager above it, depends on the claimant, and is waiting for it to be Ready.
 // That owner cannot reconcile, so it can never show that it has dropped the object, and the claim is
 // admitted. If the owner does still declare the object, its own next claim is the one that is refused.
 func (g *Guard) waitsFor(ctx context.Context, owner *activeClaim, claimant owners.Ref) (bool, error) {

@@ -9,8 +9,8 @@ import (
 
 // checkOwnerDelete is the part of checkOwner for a delete. In this order, it refuses:
 //   - Flux's prune of the Namespace that Flux runs in (FluxNamespace);
-//   - the owner's prune of an object that may be moving: see move.go;
-//   - the owner's prune of an object that has a second owner (ManagedByAnother);
+//   - the owner's prune of an object that has moved, or may be moving: see move.go;
+//   - the owner's prune of an object that a tool without an inventory owns too (ManagedByAnother);
 //   - a delete by anyone but the owner (DeleteByNonOwner);
 //   - the deletion of a Namespace or a shared object that another manager uses (InUse).
 //
@@ -25,9 +25,11 @@ func (g *Guard) checkOwnerDelete(ctx context.Context, req *facts) (Verdict, erro
 		if verdict, err := g.refuseFluxNamespace(ctx, req, pruner); err != nil || verdict.Denied() {
 			return verdict, err
 		}
-		if verdict, err := g.refuseIfMoving(ctx, req, pruner, Live); err != nil || verdict.Denied() {
+		if verdict, err := g.refuseIfMoving(ctx, req, deleter, Live); err != nil || verdict.Denied() || verdict.Note != nil {
 			return verdict, err
 		}
+		// A manager that can be looked up, and is not the heir, has only left its marks behind.
+		others = slices.DeleteFunc(slices.Clone(others), func(other *activeClaim) bool { return other.manager != nil })
 	}
 	// These say "belongs to", because "is owned by" is read back as a refused claim: see conditions.go.
 	switch {

@@ -50,6 +50,14 @@ func (g *Guard) judgeEdit(ctx context.Context, req *facts) (Verdict, error) {
 		if owner == nil || owner.hasGivenUp(req.Old) || owner.isSuspended() {
 			continue
 		}
+		// Flux Operator removes the old marks in a write of its own, which does not name the ResourceSet.
+		deadlocked, err := g.waitsForWriter(ctx, owner, isFrom)
+		if err != nil {
+			return Verdict{}, err
+		}
+		if deadlocked {
+			continue
+		}
 		return deny(ReasonEditByNonOwner, "%s so %s may not %s. Change it through its owner, or let several write it: kubectl fluxguard share %s",
 			ownedBy(req.ID.Ref(), owner.Owner), quoteIfNeeded(req.User.Username), change, req.ID.Target()), nil
 	}
@@ -104,4 +112,15 @@ func fieldsIn(entry metav1.ManagedFieldsEntry) *fieldpath.Set {
 		return &fieldpath.Set{}
 	}
 	return fields
+}
+
+// waitsForWriter is waitsFor, for any manager that is applying and may have sent the write.
+func (g *Guard) waitsForWriter(ctx context.Context, owner *activeClaim, isFrom func(owners.Ref) bool) (bool, error) {
+	if owner.manager == nil {
+		return false, nil
+	}
+	managers, err := g.Cluster.Managers(ctx, Cached)
+	return slices.ContainsFunc(managers, func(m *owners.Manager) bool {
+		return m.Applying && isFrom(m.Ref()) && owner.manager.WaitsFor(m.Ref(), managers)
+	}), err
 }

@@ -1,15 +1,14 @@
 package guard
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -75,8 +74,7 @@ func (g *Guard) isRecreatedByForce(ctx context.Context, req *facts) (bool, error
 		if m == nil {
 			return false, err
 		}
-		forceKey := cmp.Or(req.New.GetAnnotations()[owners.ForceKey], req.New.GetLabels()[owners.ForceKey])
-		forces := m.Forces || strings.EqualFold(forceKey, "enabled")
+		forces := flux.Forces(m, flux.Applied{Manifest: req.New})
 		// A create names its field manager, so another account of the namespace need not be taken for Flux.
 		impersonated := g.mayBeDefaultAccount(req.User, m) && m.Applying && req.FieldManager == "kustomize-controller"
 		byFlux := g.actsFor(req.User, claim, m) || impersonated

@@ -3,13 +3,13 @@ package guard
 import (
 	"context"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -17,6 +17,7 @@ import (
 //   - the deletion of a protected object (Protected);
 //   - the deletion of its Namespace, its CRD or its HelmRelease (ContainsProtected);
 //   - a change to either kind of HelmRelease that makes helm-controller uninstall the release (the same reasons);
+//   - a write that would drop a protection, or the mark of one, by accident: see check_protect_lost.go;
 //   - a new value of the label that is neither true nor false (ProtectionInvalid).
 func (g *Guard) checkProtect(_ context.Context, req *facts) (Verdict, error) {
 	if problem := validateProtection(req); problem != nil {
@@ -24,26 +25,29 @@ func (g *Guard) checkProtect(_ context.Context, req *facts) (Verdict, error) {
 	}
 	deletion := describeDeletion(req)
 	if deletion == "" {
-		return Verdict{}, nil
+		return g.refuseLostProtection(req), nil
 	}
 	if protection := ReadProtection(req.Old, g.Tools); protection != nil {
 		return deny(ReasonProtected, "%s is %s, so you cannot %s.%s %s", req.ID, protection, deletion, leaveBehindHint(req), undoCommand(req.ID)), nil
 	}
-	if inside := protectedInside(req); len(inside) > 0 {
-		return deny(ReasonContainsProtected, "%s contains the protected %s, so you cannot %s. %s. If that is gone already: kubectl fluxguard check --lift-stale-holds",
-			req.ID, objectsOf(inside), deletion, undoCommand(inside[0].Object)), nil
+	if inside := protectedInside(req.Old); len(inside) > 0 {
+		return deny(ReasonContainsProtected, "%s contains the protected %s, so you cannot %s. %s. %s",
+			req.ID, objectsOf(inside), deletion, undoCommand(inside[0].Object), staleMarkHint), nil
 	}
 	return Verdict{}, nil
 }
 
-// protectedInside returns the protections that have marked a Namespace, CRD or HelmRelease.
+const staleMarkHint = "If that protection has ended already: kubectl fluxguard check --lift-stale-holds"
+
+// protectedInside returns the protections that have marked a Namespace, CRD or HelmRelease: one for each kind that is protected in it.
 // A DELETE shows nothing of what is inside, so a hold has put them on the object beforehand.
-func protectedInside(req *facts) []owners.Reason {
-	isContainer := req.ID.IsNamespace() || req.ID.GroupKind() == owners.CRDKind() || isHelmRelease(req.ID)
-	if !isContainer || req.Old.GetLabels()[v1alpha1.ContainsProtectedLabel] != "true" {
+func protectedInside(obj *unstructured.Unstructured) []owners.Reason {
+	id := owners.IDOf(obj)
+	isContainer := id.IsNamespace() || id.GroupKind() == owners.CRDKind() || isHelmRelease(id)
+	if !isContainer || obj.GetLabels()[v1alpha1.ContainsProtectedLabel] != "true" {
 		return nil
 	}
-	holds, _ := owners.HoldsOf(req.Old) // an error is about the pause, not this switch
+	holds, _ := owners.HoldsOf(obj) // an error is about the pause, not this switch
 	return owners.ReasonsOf(holds.ContainsProtected)
 }
 
@@ -79,12 +83,6 @@ func validateProtection(req *facts) error {
 	return fmt.Errorf("label %s is %s, and must be true or false", v1alpha1.ProtectedLabel, quote(value))
 }
 
-// ReleaseTargetFields returns the fields of a HelmRelease, with dots, whose
-// change makes helm-controller uninstall the release.
-func ReleaseTargetFields() []string {
-	return []string{"spec.releaseName", "spec.targetNamespace", "spec.storageNamespace", "spec.chart.spec.chart"}
-}
-
 // describeDeletion says how a write deletes its object, or uninstalls a HelmRelease's release.
 // It is empty for any other write.
 func describeDeletion(req *facts) string {
@@ -94,24 +92,8 @@ func describeDeletion(req *facts) string {
 	case req.isCreate() || !isHelmRelease(req.ID):
 		return ""
 	}
-	return describeUninstall(req.Old, req.New)
-}
-
-// UninstallsRelease reports whether a change to a HelmRelease makes helm-controller uninstall its release.
-func UninstallsRelease(before, after *unstructured.Unstructured) bool {
-	return describeUninstall(before, after) != ""
-}
-
-func describeUninstall(before, after *unstructured.Unstructured) string {
-	if owners.ReadManager(before).Target != owners.ReadManager(after).Target {
-		return "change the name or a namespace of its release, which uninstalls it"
-	}
-	// The name of a chart from chartRef does not show here. A chart in Git is named by its directory.
-	was, is := stringAt(before, "spec", "chart", "spec", "chart"), stringAt(after, "spec", "chart", "spec", "chart")
-	renamesChart := was != "" && is != "" && path.Base(was) != path.Base(is)
-	inPlace := stringAt(after, "spec", "upgrade", "chartNameChangeStrategy") == "InPlaceUpdate"
-	if renamesChart && !inPlace {
-		return "change its chart's name, which uninstalls it"
+	if change := flux.Uninstalls(flux.Release{Object: req.Old}, flux.Release{Object: req.New}); change != flux.NoUninstall {
+		return string(change) + ", which uninstalls it"
 	}
 	return ""
 }

@@ -4,134 +4,175 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
-// checkProtectData refuses, under --protect-data, and unless the object is labelled protected=false (StoresData):
-//   - a manager's deletion of a volume claim, of a Namespace that has one, or of a CRD;
-//   - a write that uninstalls a HelmRelease with such an object. The uninstall would delete the rest, and then stick.
+// checkProtectData refuses a manager's deletion of data (StoresData), unless someone has opted that data out: see unprotected.go.
+// Where it can, it has the manager leave the data behind, so that the manager's next attempt passes.
+//
+// The deletion of a manager is admitted here. That manager takes its opt-out along.
 func (g *Guard) checkProtectData(ctx context.Context, req *facts) (Verdict, error) {
-	if !g.ProtectData || describeDeletion(req) == "" {
+	// checkProtect refuses the deletion of a protected object, whoever sends it.
+	if !g.ProtectData || !req.isDelete() || IsProtected(req.Old) {
 		return Verdict{}, nil
 	}
-	if isHelmRelease(req.ID) {
-		return g.refuseUninstallOfData(ctx, req)
+	verdict, err := g.refuseIfData(ctx, req)
+	if err != nil || verdict.Denied() || !req.kind.Manager {
+		return verdict, err
 	}
-	if !req.kind.StoresData {
+	return g.noteOptOutAbove(ctx, req)
+}
+
+// VolumeClaim is a claim that would be deleted with another object.
+type VolumeClaim struct {
+	ID          owners.ID
+	IsProtected bool
+}
+
+// CountsAsData reports whether a volume claim makes data of its Namespace and its owners.
+func CountsAsData(claim owners.Object) bool {
+	return !flux.IsScratch(claim) && !IsUnprotected(claim) && claim.GetDeletionTimestamp() == nil
+}
+
+// dataLoss is a delete of data.
+type dataLoss struct {
+	*facts
+	data   flux.Data
+	claims []VolumeClaim
+	sender *activeClaim
+}
+
+func (g *Guard) refuseIfData(ctx context.Context, req *facts) (Verdict, error) {
+	if IsUnprotected(req.Old) || flux.IsHook(req.Old) {
 		return Verdict{}, nil
 	}
-	deleter, err := g.whoDeletes(ctx, req, Live)
-	pruner := deleter.pruner
-	if err != nil || pruner == nil {
+	loss, err := dataLoss{facts: req}, error(nil)
+	if !flux.IsDataItself(req.ID) {
+		if loss.claims, err = g.ClaimsLostWith(ctx, req.ID); err != nil {
+			return Verdict{}, fmt.Errorf("looking for volume claims: %w", err)
+		}
+	}
+	if loss.data = flux.DataIn(req.Old, loss.claimIDs()); loss.data == flux.NoData {
+		return Verdict{}, nil
+	}
+	if loss.sender, err = g.managerBehind(ctx, req); err != nil || loss.sender == nil || loss.isOfFailedInstall() {
 		return Verdict{}, err
 	}
-	// An operator must be free to replace its own volume claims. A tool from the configuration
-	// file is left out too, because the match conditions do not know its marks.
-	isOperator := pruner.APIVersion != ""
-	_, isBuiltIn := owners.BuiltinTools().Find(pruner.Owner.Kind)
-	if isOperator || !isBuiltIn {
-		return Verdict{}, nil
-	}
-	data, err := g.dataIn(ctx, req.Old)
-	if err != nil || data == "" {
-		return Verdict{}, err
-	}
-	remedy, err := g.dataRemedy(ctx, req.ID, pruner.manager)
-	return deny(ReasonStoresData, "%s %s, so %s may not delete it. %s", req.ID, data, pruner.Owner, remedy), err
-}
-
-func (g *Guard) refuseUninstallOfData(ctx context.Context, req *facts) (Verdict, error) {
-	m := owners.ReadManager(req.Old)
-	leavesRelease := req.isDelete() && !m.Cascades
-	if m.Remote || leavesRelease {
-		return Verdict{}, nil
-	}
-	ids := slices.DeleteFunc(slices.Collect(m.Inventory.All()), func(id owners.ID) bool { return !HoldsData(id) })
-	// Volume claims come first: once one is opted out, its Namespace may go too.
-	slices.SortFunc(ids, func(a, b owners.ID) int { return strings.Compare(b.String(), a.String()) })
-	for _, id := range ids {
-		obj, err := g.Cluster.Object(ctx, id, Live)
-		if err != nil {
+	if !slices.ContainsFunc(loss.claims, func(claim VolumeClaim) bool { return claim.IsProtected }) {
+		if optedOut, err := g.inheritsOptOut(ctx, req, loss.sender.manager); optedOut || err != nil {
 			return Verdict{}, err
 		}
-		if obj == nil || survivesUninstall(obj) || isChartCRD(obj) || isKeptForTransfer(obj) {
-			continue
-		}
-		data, err := g.dataIn(ctx, obj)
-		if err != nil {
-			return Verdict{}, err
-		}
-		if data != "" {
-			remedy, err := g.dataRemedy(ctx, id, m)
-			return deny(ReasonStoresData, "%s has released %s, which %s, so you cannot %s. %s", req.ID, id, data, describeDeletion(req), remedy), err
-		}
 	}
-	return Verdict{}, nil
+	return g.keepData(loss), nil
 }
 
-// dataIn says what would be lost with an object. It is empty if that is nothing,
-// or nothing that is protected.
-func (g *Guard) dataIn(ctx context.Context, obj *unstructured.Unstructured) (string, error) {
-	switch id := owners.IDOf(obj); {
-	case mayBeDeleted(obj):
-		return "", nil
-	case id.IsVolumeClaim():
-		return "holds data", nil
-	case !id.IsNamespace():
-		return "takes all objects of its kind along", nil
-	case g.VolumeClaims == nil:
-		return "may hold data", nil
+func (l dataLoss) claimIDs() []owners.ID {
+	ids := make([]owners.ID, len(l.claims))
+	for i, claim := range l.claims {
+		ids[i] = claim.ID
 	}
-	claims, err := g.VolumeClaims(ctx, obj.GetName())
-	if err != nil {
-		return "", fmt.Errorf("listing volume claims: %w", err)
-	}
-	var names []string
-	for _, claim := range claims {
-		if !mayBeDeleted(claim) {
-			names = append(names, owners.IDOf(claim).String())
-		}
-	}
-	if len(names) == 0 {
-		return "", nil
-	}
-	return "holds data (" + firstFew(names, ", ") + ")", nil
+	return ids
 }
 
-func mayBeDeleted(obj *unstructured.Unstructured) bool {
-	optedOut := strings.EqualFold(obj.GetLabels()[v1alpha1.ProtectedLabel], "false")
-	return optedOut || isHook(obj) || obj.GetDeletionTimestamp() != nil
+// isOfFailedInstall reports whether a failed first install deletes a claim of its own that never got a volume.
+// Such a claim has no data, and is often why the install failed. Kept, it would fail the retry too, since its spec cannot change.
+func (l dataLoss) isOfFailedInstall() bool {
+	m := l.sender.manager
+	if m == nil || !m.FirstInstallFailed || !l.ID.IsVolumeClaim() {
+		return false
+	}
+	wasAdopted := flux.DropOf(l.Old) != nil || l.Old.GetCreationTimestamp().Time.Before(m.Created)
+	return !wasAdopted && stringAt(l.Old, "status", "phase") == "Pending"
 }
 
-// dataRemedy names the command for a move, and the one for a deletion that is meant.
-// m is nil for a manager that is no object, such as the Helm CLI.
-func (g *Guard) dataRemedy(ctx context.Context, id owners.ID, m *owners.Manager) (string, error) {
-	moved, to := transferTarget(id, m), "KIND/NAMESPACE/NAME"
-	managers, err := g.Cluster.Managers(ctx, Cached)
-	if m != nil {
-		if newOwner := likelyNewOwner(moved, m, managers, g.Cluster.Contests()); newOwner != nil {
-			to = newOwner.Ref().String()
-		}
+// isByForce reports whether a manager deletes the object to create it anew. A delete does not say why it was sent,
+// but a prune would have passed over an object with an opt-out.
+func (l dataLoss) isByForce() bool {
+	m, obj := l.sender.manager, flux.Applied{Live: l.Old}
+	if m == nil || !flux.Forces(m, obj) || !flux.Spares(m.ID.Kind, flux.Prune, obj) {
+		return false
 	}
-	return fmt.Sprintf("If %s is moving: %s. %s", moved, transferCommand(moved, to), undoCommand(id)), err
+	// The API server asks again about a refused delete if the object has changed meanwhile, as it has by the record of that refusal.
+	drop := flux.DropOf(l.Old)
+	return drop == nil || drop.IsForced || drop.ByVersion != m.ResourceVersion
 }
 
-// likelyNewOwner returns the manager that has taken an object from m, or has tried to, or waits for m.
-func likelyNewOwner(id owners.ID, m *owners.Manager, managers []*owners.Manager, contests []Contest) *owners.Manager {
-	for _, other := range managers {
-		if other.ID == m.ID || other.Remote {
-			continue
-		}
-		wants := func(c Contest) bool { return c.Object == id.Ref() && c.Claimant == other.Ref() }
-		wasRefusedIt := slices.ContainsFunc(contests, wants) || slices.ContainsFunc(ContestsOf(other), wants)
-		if wasRefusedIt || other.Inventory.Lists(id) {
-			return other
-		}
+// describe returns, for example, "Namespace/shop holds data (PersistentVolumeClaim/shop/orders)".
+func (l dataLoss) describe() string {
+	switch l.data {
+	case flux.CustomResources:
+		return l.ID.String() + " takes all objects of its kind along"
+	case flux.OwnData:
+		return l.ID.String() + " holds data"
 	}
-	return soleDependant(m, managers)
+	names := make([]string, len(l.claims))
+	for i, claim := range l.claims {
+		names[i] = claim.ID.String()
+	}
+	return l.ID.String() + " holds data (" + firstFew(names, ", ") + ")"
+}
+
+// keepData refuses a delete of data, and says what is to be recorded.
+func (g *Guard) keepData(l dataLoss) Verdict {
+	by, drop := l.sender.Owner, g.dropBy(l.facts, l.sender)
+	refuse := func(rest string, drops ...flux.Drop) Verdict {
+		verdict := deny(ReasonStoresData, "%s, so %s may not delete it. %s", l.describe(), by, rest)
+		verdict.Drops = drops
+		return verdict
+	}
+	ifMeant := "If the data is to go: " + flux.UnprotectCommand(l.ID)
+	if flux.IsDataItself(l.ID) { // This also wakes the manager.
+		ifMeant = fmt.Sprintf("If the data is to go: kubectl fluxguard protect %s --undo", l.ID.Target())
+	}
+	leftBehind := "fluxguard has it left behind, and the manager goes on by itself. To see it: kubectl fluxguard status -A"
+
+	switch {
+	case !l.sender.Verifiable() && !drop.ByHelm():
+		return refuse(fmt.Sprintf("Put it back, or tell %s not to prune it. %s", by, ifMeant))
+	case !g.tracks(l.ID.GroupKind()) && l.sender.triesAgain():
+		return refuse(fmt.Sprintf("To have it left behind: kubectl fluxguard protect %s. %s", l.ID.Target(), ifMeant))
+	case !g.tracks(l.ID.GroupKind()):
+		// The manager does not try again, so the object stays. Only its claims can be labelled to show that.
+		var drops []flux.Drop
+		for _, claim := range l.claims {
+			drop.Object, drop.With = claim.ID, l.ID
+			drops = append(drops, drop)
+		}
+		return refuse(leftBehind, drops...)
+	case l.sender.manager == nil && l.sender.Verifiable():
+		return refuse(fmt.Sprintf("That manager is not in this cluster, so this delete may come from a hub, and fluxguard has the object left behind. "+
+			"If you have sent the delete yourself, and mean it: %s && kubectl delete %s", flux.UnprotectCommand(l.ID), l.ID.Target()), drop)
+	case l.isByForce():
+		drop.IsForced = true
+		return refuse("force would create it anew, and empty. Take back the change to it in Git. "+ifMeant, drop)
+	}
+	return refuse(leftBehind, drop)
+}
+
+// dropBy returns the record of a manager's refused delete.
+func (g *Guard) dropBy(req *facts, sender *activeClaim) flux.Drop {
+	drop := flux.Drop{Object: req.ID, By: sender.Owner, At: req.now()}
+	if sender.manager != nil {
+		drop.ByVersion = sender.manager.ResourceVersion
+	} else {
+		drop.Sender = req.User.Username
+	}
+	return drop
+}
+
+// AdoptedBy returns the left-behind data that a release declares, of a manager that is not in this cluster.
+// No inventory here shows that adoption, and Helm erases no keys of ours.
+func (g *Guard) AdoptedBy(release *Release) []flux.Drop {
+	return slices.DeleteFunc(g.dropsOfOtherClusters(), func(drop flux.Drop) bool {
+		return !release.declares(drop.Dropped())
+	})
+}
+
+func (g *Guard) dropsOfOtherClusters() []flux.Drop {
+	if g.Drops == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(g.Drops()), func(drop flux.Drop) bool { return drop.ByVersion != "" })
 }

@@ -52,7 +52,7 @@ const (
 	CheckPrune Check = "prune"
 	// CheckProtect judges the deletion of a protected object, and of what contains one.
 	CheckProtect Check = "protect"
-	// CheckProtectData judges a manager's deletion of a kind that stores data.
+	// CheckProtectData judges a manager's deletion of data, and the deletion of a manager.
 	CheckProtectData Check = "protect-data"
 )
 
@@ -85,6 +85,11 @@ func checkTable(yield func(checkRow) bool) {
 			return
 		}
 	}
+}
+
+// checksThatKeep returns the checks that refuse a delete because the object is to stay, and not only to wait for an unlock.
+func checksThatKeep() []Check {
+	return []Check{CheckContents, CheckOwner, CheckPrune, CheckProtect, CheckProtectData}
 }
 
 func findCheck(check Check) (checkRow, bool) {

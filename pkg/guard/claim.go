@@ -6,7 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -48,21 +48,10 @@ func withManager(claim owners.Claim, m *owners.Manager) *activeClaim {
 
 func (c *activeClaim) isSuspended() bool { return c.manager != nil && c.manager.Suspended }
 
-// hasGivenUp reports whether the owner is being deleted, or has shown that it no longer wants the object.
+// hasGivenUp reports whether the owner no longer wants the object. For a kind on which
+// no contest can be recorded, only the owner's condition shows that it has tried to prune it.
 func (c *activeClaim) hasGivenUp(obj *unstructured.Unstructured) bool {
-	m, id := c.manager, owners.IDOf(obj)
-	if m == nil {
-		return false
-	}
-	record, _ := v1alpha1.ContestOf(obj)
-	pruneIsOnRecord := !m.Ready && record.LetGo && record.Owner == m.Ref().String()
-	return m.Deleting || pruneIsOnRecord || triedToPrune(m, id) || HasLeftBehind(m, id)
-}
-
-// HasLeftBehind reports whether a manager has dropped an object, and is unready only because other deletions were
-// refused. It sends no delete for an object with a prune opt-out, which a lock or protection may have set.
-func HasLeftBehind(m *owners.Manager, id owners.ID) bool {
-	return WasRefusedDeletion(m) && m.Inventory.Complete() && !m.Inventory.Lists(id)
+	return c.manager != nil && (flux.HasDropped(c.manager, obj) || triedToPrune(c.manager, owners.IDOf(obj)))
 }
 
 // leavesReleaseTo reports whether the owner is a HelmRelease that leaves its release,

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 	"github.com/fluxguard/fluxguard/test/object"
@@ -79,7 +80,26 @@ func (c *cluster) guard() *guard.Guard {
 		Now:     func() time.Time { return time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC) },
 		Scalers: []string{"system:serviceaccount:*:keda-operator"}, Restorers: []string{velero},
 		Freezes: func() guard.Freezes { return c.freezes }, Exemptions: func() []guard.Exemption { return c.exemptions },
+		ProtectData: true, ClaimsLostWith: c.claimsLostWith,
 	}
+}
+
+func (c *cluster) claimsLostWith(_ context.Context, id owners.ID) (claims []guard.VolumeClaim, _ error) {
+	ownersOf := func(id owners.ID) ([]owners.ID, error) {
+		if obj := c.objects[id]; obj != nil {
+			return flux.OwnersOf(obj), nil
+		}
+		return nil, nil
+	}
+	for claim, obj := range c.objects {
+		if !claim.IsVolumeClaim() || !guard.CountsAsData(obj) {
+			continue
+		}
+		if above, _ := flux.OwnersAbove(flux.OwnersOf(obj), ownersOf); slices.Contains(above, id) || id == owners.NamespaceID(claim.Namespace) {
+			claims = append(claims, guard.VolumeClaim{ID: claim, IsProtected: guard.IsProtected(obj)})
+		}
+	}
+	return claims, nil
 }
 
 func (c *cluster) view(from guard.Freshness) (*cluster, error) {

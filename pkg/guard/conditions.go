@@ -18,7 +18,6 @@ const (
 	ownedByPhrase         = " is owned by "
 	keptForPhrase         = " is kept for "
 	cannotBeDeletedPhrase = " cannot be deleted"
-	upgradeDeletesPhrase  = "the upgrade ends with a deletion, and "
 
 	// The API server puts the webhook's quoted name before a denial, and before the cause of a failed call.
 	webhookSuffix = "." + v1alpha1.Group + `"`
@@ -37,9 +36,6 @@ func keptFor(object owners.ID, claimant owners.Ref) string {
 // cannotBeDeleted starts a denial that is about what a Namespace contains, or who uses an object.
 // [WasRefusedDeletionOf] reads it back.
 func cannotBeDeleted(object owners.ID) string { return object.String() + cannotBeDeletedPhrase }
-
-// upgradeDeletes marks the denial of a delete that a Helm upgrade would end with. [WasRefusedDeletion] reads it back.
-func upgradeDeletes(denial string) string { return upgradeDeletesPhrase + denial }
 
 // WasRefused reports whether fluxguard refused a manager's last attempt, or could not be reached for it.
 func WasRefused(m *owners.Manager) bool {
@@ -92,13 +88,13 @@ func WasRefusedOver(m *owners.Manager, id owners.ID) bool {
 	return WasRefused(m) && strings.Contains(m.Failure, id.String())
 }
 
-// WasRefusedDeletion reports whether a manager waits to delete something: in a
-// prune, or in a Helm upgrade that was refused whole.
-func WasRefusedDeletion(m *owners.Manager) bool {
-	if !WasRefused(m) {
-		return false
-	}
-	return failedToPrune(m) || strings.Contains(ourWords(m), upgradeDeletesPhrase)
+// WasRefusedDeletion reports whether a manager waits to delete something.
+func WasRefusedDeletion(m *owners.Manager) bool { return WasRefused(m) && failedToPrune(m) }
+
+// RefusedDeleteNote returns what stands in for the Ready condition of a manager that is being deleted, which quotes no denial.
+func RefusedDeleteNote(m *owners.Manager, check Check, denial string) Note {
+	failure := `delete failed: admission webhook "` + string(check) + webhookSuffix + " denied the request: " + denial
+	return Note{Manager: m.ID, Key: v1alpha1.RefusedDeleteAnnotation, Value: failure}
 }
 
 // WasRefusedDeletionOf reports whether a manager waits to delete a Namespace because of what is in it.
@@ -140,7 +136,7 @@ func triedToPrune(m *owners.Manager, id owners.ID) bool {
 // failedToPrune goes by the words of Flux's library, and of Helm.
 func failedToPrune(m *owners.Manager) bool {
 	words := fluxsWords(m)
-	return strings.Contains(words, "delete failed") || strings.Contains(words, "failed to delete resource")
+	return m.PruneFailed || strings.Contains(words, "delete failed") || strings.Contains(words, "failed to delete resource")
 }
 
 // stalledOnNamespace goes by Flux's words, which name the object even when the webhook could not be reached.

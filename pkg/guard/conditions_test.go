@@ -30,7 +30,6 @@ func TestReleasedWordingIsReadBack(t *testing.T) {
 		},
 		dryRun + `Namespace/shop is locked ("Namespace/x is owned by Helm/x/y, \" the upgrade ends with a deletion, and ")`: {stalled: true, named: "[]"},
 		prune + "Namespace/shop cannot be deleted while Deployment/shop/web is locked.":                                     {refusedDeletion: true, refusedShop: true, named: "[]"},
-		upgrade + "the upgrade ends with a deletion, and PersistentVolumeClaim/shop/orders holds data":                      {stalled: true, refusedDeletion: true, named: "[]"},
 		unreachable: {stalled: true, outage: true, named: "[]"},
 		`failed calling webhook "policy.example.com": Namespace/x is owned by Helm/x/y, so`: {named: "[]"},
 	} {

@@ -58,7 +58,7 @@ func (g *Guard) findDeleter(ctx context.Context, req *facts, from Freshness) (de
 		}
 	}
 
-	pruner := likeliestSender(senders, active, newOwner)
+	pruner := likeliestSender(req, senders, active, newOwner)
 	if named, found := owners.TransferOf(req.Old); found && pruner != nil && pruner.Owner.Names(named) {
 		return deleter{pruner: pruner}, nil // after a transfer there is no other owner
 	}
@@ -68,13 +68,14 @@ func (g *Guard) findDeleter(ctx context.Context, req *facts, from Freshness) (de
 
 // likeliestSender chooses among managers that delete under one user, or returns nil if there are none.
 // Where that is a guess, it takes an old owner before the new one, whose delete would be admitted.
-func likeliestSender(senders, active []*activeClaim, newOwner owners.Ref) *activeClaim {
+func likeliestSender(req *facts, senders, active []*activeClaim, newOwner owners.Ref) *activeClaim {
 	if len(senders) == 0 {
 		return nil
 	}
 	preferences := []func(*activeClaim) bool{
 		func(c *activeClaim) bool { return slices.Contains(active, c) },
 		func(c *activeClaim) bool { return c.manager != nil && mayBeWriting(c.manager) },
+		func(c *activeClaim) bool { return c.manager != nil && c.manager.Inventory.Lists(req.ID) },
 		func(c *activeClaim) bool { return !c.Owner.Names(newOwner) },
 		func(c *activeClaim) bool { return len(c.Marks) == 0 },
 	}
@@ -83,7 +84,7 @@ func likeliestSender(senders, active []*activeClaim, newOwner owners.Ref) *activ
 			senders = slices.DeleteFunc(senders, func(c *activeClaim) bool { return !prefers(c) })
 		}
 	}
-	return senders[0]
+	return slices.MinFunc(senders, func(a, b *activeClaim) int { return a.LastWrite(req.Old).Compare(b.LastWrite(req.Old)) })
 }
 
 // unmarkedSenders returns a claim for each manager that may be deleting an object whose marks a new owner has replaced.
@@ -101,7 +102,7 @@ func (g *Guard) unmarkedSenders(ctx context.Context, req *facts, transferred boo
 		var mayDelete bool
 		switch {
 		case m.ID.Kind == owners.HelmRelease:
-			mayDelete = transferred || req.kind.StoresData
+			mayDelete = transferred || req.kind.StoresData || mayBeWriting(m)
 		case g.Tools.ChecksMarks(m.ID.Kind):
 			isFinalizing, isPruning := m.Deleting && m.Cascades, m.Applying && m.Prunes
 			mayDelete = isFinalizing || isPruning

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -52,15 +53,15 @@ func (g *Guard) possibleSenders(ctx context.Context, req *facts) (senders []owne
 	}
 	mayBe := map[string]bool{
 		owners.Kustomization: req.isDelete() || req.writer() == "kustomize-controller",
-		owners.HelmRelease:   req.isDelete() || isHelm(req.writer()),
-		owners.Helm:          req.isDelete() || isHelm(req.writer()),
+		owners.HelmRelease:   req.isDelete() || flux.IsHelm(req.writer()),
+		owners.Helm:          req.isDelete() || flux.IsHelm(req.writer()),
 	}
 	for _, claim := range claims {
 		if mayBe[claim.Owner.Kind] {
 			senders = append(senders, claim.Owner)
 		}
 	}
-	if !mayBe[owners.Helm] || !isHook(obj) {
+	if !mayBe[owners.Helm] || !flux.IsHook(obj) {
 		return senders
 	}
 	// A hook need not name its release. The release rule has refused the others before they could start one.

@@ -21,8 +21,6 @@ type facts struct {
 	// before and after are about Old and New. They are empty for an object that is nil.
 	before, after objectFacts
 
-	// inRelease is true for a delete that a Helm upgrade would end with, and has not sent yet.
-	inRelease bool
 	// deleters has the results of [Guard.whoDeletes].
 	deleters map[Freshness]deleter
 }

@@ -11,10 +11,13 @@ package guard
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
@@ -36,14 +39,15 @@ type Guard struct {
 	DefaultServiceAccount string
 	// OwnAllKinds is true when the owner rule guards every kind.
 	OwnAllKinds bool
-	// AwaitPeers, if set, is called before a prune that may be part of a move is
-	// judged. It gives the others on that source a moment to finish applying.
-	AwaitPeers func(context.Context, *owners.Manager)
-	// ProtectData is true when no manager may delete a kind that stores data.
+	// ProtectData is true when no manager may delete data. It needs ClaimsLostWith.
 	ProtectData bool
-	// VolumeClaims lists a namespace's claims, live. Without it, ProtectData
-	// takes every Namespace to have one.
-	VolumeClaims func(ctx context.Context, namespace string) ([]*unstructured.Unstructured, error)
+	// ClaimsLostWith returns the volume claims in a Namespace, or those that any other object owns at any depth.
+	// It leaves out those that do not pass [CountsAsData].
+	ClaimsLostWith func(context.Context, owners.ID) ([]VolumeClaim, error)
+	// Drops, if set, returns the objects that managers are to leave behind.
+	Drops func() []flux.Drop
+	// ExtraTracked are the kinds that the webhook may patch, besides those of the table.
+	ExtraTracked []schema.GroupKind
 
 	// Kinds has the user's own kinds with images.
 	Kinds kinds.Extra
@@ -85,7 +89,16 @@ func (g *Guard) judge(ctx context.Context, check Check, req *facts) (Verdict, er
 			return Verdict{}, err
 		}
 	}
+	if req.isDelete() && slices.Contains(checksThatKeep(), check) {
+		sender, _ := g.managerBehind(ctx, req) // The denial stands, whoever it is for.
+		verdict.AsNotFound = sender != nil && sender.drivesHelm()
+	}
 	return verdict.sanitized(), nil
+}
+
+// tracks reports whether the webhook may patch a kind.
+func (g *Guard) tracks(kind schema.GroupKind) bool {
+	return kinds.Of(kind).Tracked || slices.Contains(g.ExtraTracked, kind)
 }
 
 // isTerminating reports whether an existing object, or its Namespace, is being deleted.

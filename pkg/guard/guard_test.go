@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	flux       = "system:serviceaccount:flux-system:kustomize-controller"
+	kustomize  = "system:serviceaccount:flux-system:kustomize-controller"
 	helm       = "system:serviceaccount:flux-system:helm-controller"
 	velero     = "system:serviceaccount:velero:velero"
 	keda       = "system:serviceaccount:keda:keda-operator"
@@ -27,7 +27,7 @@ type client struct{ user, fieldManager string }
 
 func kubectl(user string) client  { return client{user, "kubectl-patch"} }
 func plugin(user string) client   { return client{user, "fluxguard"} }
-func kustomizeController() client { return client{flux, "kustomize-controller"} }
+func kustomizeController() client { return client{kustomize, "kustomize-controller"} }
 
 func (c client) request(before, after object.Object) *guard.Request {
 	req := &guard.Request{Old: before.Unstructured, New: after.Unstructured, User: guard.User{Username: c.user, Groups: []string{"team-" + c.user}}}

@@ -8,6 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
+
+	"github.com/fluxguard/fluxguard/pkg/flux"
 )
 
 // removedFields names the fields that Helm has set and the manifest no longer declares.
@@ -17,7 +19,7 @@ import (
 func removedFields(live, declared, written *unstructured.Unstructured) []string {
 	var removed []string
 	for _, entry := range live.GetManagedFields() {
-		if !isHelm(entry.Manager) || entry.Subresource != "" {
+		if !flux.IsHelm(entry.Manager) || entry.Subresource != "" {
 			continue
 		}
 		fieldsIn(entry).Iterate(func(path fieldpath.Path) {

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
@@ -17,9 +18,13 @@ import (
 // The owner rule refuses that relabelling, so it has to refuse the prune too. In this order:
 //   - another manager has taken the object while the delete was waiting (JustTaken);
 //   - a transfer has promised the object to another manager (Transferred): see move_transfer.go;
+//   - another manager has the object already (ManagedByAnother): see move_heir.go;
 //   - another manager was refused this object, or another of the pruner's (Contested);
-//   - a peer on the same source is still applying, or is stalled (MayBeMoving): see move_peers.go.
-func (g *Guard) refuseIfMoving(ctx context.Context, req *facts, pruner *activeClaim, from Freshness) (Verdict, error) {
+//   - a peer on the same source is in its apply stage, or is stalled (MayBeMoving): see move_peers.go.
+//
+// The safety of data rests on none of this: see check_protectdata.go.
+func (g *Guard) refuseIfMoving(ctx context.Context, req *facts, deleter deleter, from Freshness) (Verdict, error) {
+	pruner := deleter.pruner
 	if g.Tools.ChecksMarks(pruner.Owner.Kind) && len(pruner.Marks) == 0 {
 		return deny(ReasonJustTaken, "%s cannot be pruned by %s: %s has just taken it. The next attempt passes over it",
 			req.ID, pruner.Owner, req.before.claims()[0].Owner), nil
@@ -27,31 +32,31 @@ func (g *Guard) refuseIfMoving(ctx context.Context, req *facts, pruner *activeCl
 	if verdict, err := g.refuseIfTransferred(ctx, req, pruner, from); err != nil || verdict.Denied() {
 		return verdict, err
 	}
-	if pruner.manager == nil || uninstallsIfRefused(req, pruner.manager) {
+	if pruner.manager == nil {
 		return Verdict{}, nil
 	}
-
-	// Nearly every deploy prunes a generated ConfigMap, so that alone is no reason to wait.
-	inPrunersNamespace := listsNamespaceOf(pruner.manager, req.ID) && !isGenerated(req.ID)
-	worthWaiting := req.kind.StoresData || inPrunersNamespace
-	if worthWaiting && g.AwaitPeers != nil {
-		g.AwaitPeers(ctx, pruner.manager)
+	if heir := deleter.heir(req); heir != nil {
+		return g.leaveToHeir(req, pruner, heir), nil
 	}
+
 	managers, err := g.Cluster.Managers(ctx, from)
 	if err != nil {
 		return Verdict{}, err
 	}
-	m := move{id: req.ID, pruner: pruner.manager, managers: managers, contests: g.openContests(req, managers)}
-
+	m := move{
+		id: req.ID, pruner: pruner.manager, managers: managers, contests: g.openContests(req, managers),
+		isUnguardedData: req.kind.StoresData && !g.ProtectData,
+	}
+	if pruner.drivesHelm() {
+		return g.judgeHelmsMove(ctx, m)
+	}
 	if verdict := m.refuseIfContested(); verdict.Denied() {
 		return verdict, nil
 	}
-	if worthWaiting {
-		if verdict := m.refuseIfPeerIsApplying(); verdict.Denied() {
-			return verdict, nil
-		}
+	if verdict, err := g.refuseIfPeerIsStalled(ctx, m); err != nil || verdict.Denied() {
+		return verdict, err
 	}
-	return g.refuseIfPeerIsStalled(ctx, m)
+	return m.refuseIfPeerIsApplying(), nil
 }
 
 // move is a prune that may be half of a move, with what the cluster shows about the other half.
@@ -61,13 +66,25 @@ type move struct {
 	managers []*owners.Manager
 	// contests are those whose claimants are still waiting.
 	contests []Contest
+	// isUnguardedData is true for a kind that stores data, while the protection of data is off.
+	isUnguardedData bool
 }
 
-// uninstallsIfRefused reports whether a delete ends a Helm upgrade whose failure is remedied by an
-// uninstall. The release was judged before it was applied. To refuse now would cost all of it.
-func uninstallsIfRefused(req *facts, m *owners.Manager) bool {
-	isUpgrading := m.Applying && !m.Deleting
-	return m.UninstallsOnFailure && isUpgrading && !req.inRelease
+// judgeHelmsMove keeps only what is evidently moving: the contested object, and the contents of a contested Namespace that
+// the release drops too. Helm never repeats a delete, so what is kept here and then not taken stays for good.
+func (g *Guard) judgeHelmsMove(ctx context.Context, m move) (Verdict, error) {
+	namespace := owners.NamespaceID(m.id.Namespace)
+	m.contests = slices.DeleteFunc(m.contests, func(c Contest) bool { return c.Object != m.id.Ref() && c.Object != namespace.Ref() })
+	verdict := m.refuseIfContested()
+	if !verdict.Denied() || verdict.LetGo != nil {
+		return verdict, nil
+	}
+	// An upgrade deletes a Namespace before its contents.
+	live, err := g.Cluster.Object(ctx, namespace, Live)
+	if live == nil || !flux.HasDropped(m.pruner, live) {
+		return Verdict{}, err
+	}
+	return verdict, nil
 }
 
 // refuseIfContested keeps everything of a pruner that a claimant is stalled on. Flux
@@ -94,16 +111,16 @@ func (m move) refuseIfContested() Verdict {
 		m.id, first.Claimant, first.Object, m.pruner.Ref(), transferCommand(contested, first.Claimant.String()))
 }
 
-// listsNamespaceOf reports whether a manager's inventory has the Namespace that an object is in.
+// listsNamespaceOf reports whether a manager's inventory has the Namespace that an object is in, or is.
 func listsNamespaceOf(m *owners.Manager, id owners.ID) bool {
-	return m != nil && m.Inventory.Lists(owners.NamespaceID(id.Namespace))
+	return m != nil && m.Inventory.Lists(owners.NamespaceID(id.Home()))
 }
 
 // transferTarget returns what to transfer so that a manager leaves an object alone:
 // its Namespace if the manager lists that, since the contents go with it.
 func transferTarget(id owners.ID, m *owners.Manager) owners.ID {
 	if listsNamespaceOf(m, id) {
-		return owners.NamespaceID(id.Namespace)
+		return owners.NamespaceID(id.Home())
 	}
 	return id
 }

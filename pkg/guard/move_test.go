@@ -40,42 +40,44 @@ func TestPruneInAMove(t *testing.T) {
 	upgrading, helmHeir := payRelease("pay", shopID, ordersID).Patch("controller", atWork), kustomization("b").Failing(claimRefused("HelmRelease/flux-system/pay"))
 	child := object.Apply("kustomize-controller", "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {namespace: flux-system, name: a, labels: {"+byKustomization("root")+"}}}")
 	root := kustomization("root", "flux-system_a_kustomize.toolkit.fluxcd.io_Kustomization")
+	helmShop := object.Apply("helm-controller", namespace(object.Marks(owners.HelmRelease, "pay"))).Patch("fluxguard",
+		annotations(`fluxguard.io/contested-by: '{"claimant":"Kustomization/flux-system/b","owner":"HelmRelease/flux-system/pay","letGo":true}'`))
+	stalled := payRelease("pay").Failing(`admission webhook "release.fluxguard.io" denied the request: Deployment/shop/web has a poison image`)
+	if !guard.IsStalled(owners.ReadManager(stalled.Unstructured)) {
+		t.Fatal("the release is not stalled")
+	}
 	fillsHome := kustomization("b", "flux-system_x__ConfigMap")
 
 	judge(t, guard.CheckPrune, []row{
 		{"under any default account", applier.deletes(claim), with(pruner, heir), "cannot be pruned while Kustomization/flux-system/b is stalled"},
 		{"by an account of another namespace", client{user: "system:serviceaccount:ops:flux-applier"}.deletes(claim), with(pruner, heir), admitted},
-		{"beside a stalled release", kustomizeController().deletes(claim), with(pruner, payRelease("pay").Patch("controller", "spec: {sourceRef: {name: charts}}").Failing(`webhook "release.fluxguard.io" denied`)), admitted},
-		{
-			"by a manager that is renamed", kustomizeController().deletes(claim),
-			with(pruner.Patch("flux", "metadata: {deletionTimestamp: '2027-01-01T00:00:00Z'}"), kustomization("b").Patch("controller", atWork)), "cannot be pruned yet",
-		},
-		{"at the end of an upgrade", client{user: helm}.deletes(helmClaim), with(upgrading, helmHeir), "cannot be pruned"},
-		{
-			"of one that a failure would uninstall", client{user: helm}.deletes(helmClaim),
-			with(upgrading.Patch("controller", "spec: {upgrade: {remediation: {strategy: uninstall}}}"), helmHeir), admitted,
-		},
+		{"beside a stalled release of another source", kustomizeController().deletes(claim), with(pruner, stalled.Patch("flux", "spec: {sourceRef: {name: charts}}")), admitted},
+		{"beside a stalled release of its own source", kustomizeController().deletes(claim), with(pruner, stalled), "is stalled: it may be moving"},
+		{"at the end of an upgrade", client{user: helm}.deletes(helmClaim), with(upgrading, helmHeir, helmShop), "cannot be pruned"},
+		{"of an upgrade that keeps the Namespace", client{user: helm}.deletes(helmClaim), with(upgrading, helmHeir, shop()), admitted},
 		{"of the old owner itself", kustomizeController().deletes(child), with(root, pruner, fillsHome.Failing(claimRefused("Kustomization/flux-system/a"))), admitted},
 		{"of a manager that may be moving", kustomizeController().deletes(child), with(root, pruner, fillsHome.Failing(claimRefused("Kustomization/flux-system/c"))), "it may be moving"},
 	})
 }
 
-func TestAPruneOfDataYieldsOnceToAPeerThatIsApplying(t *testing.T) {
-	claim := kustomizeController().deletes(object.Apply("kustomize-controller", orders(byKustomization("a"))))
-	settings := kustomizeController().deletes(object.Apply("kustomize-controller",
-		"{apiVersion: v1, kind: ConfigMap, metadata: {namespace: shop, name: settings, labels: {"+byKustomization("a")+"}}}"))
-	pruner := kustomization("a", shopID, ordersID, "shop_settings__ConfigMap").Patch("controller", atWork)
-	peer := func(applied string) object.Object {
-		return kustomization("b").Patch("controller", atWork).Patch("controller", "status: {lastAttemptedRevision: two, lastAppliedRevision: "+applied+"}")
+func TestOnlyAPeerInItsApplyStageDelaysAPrune(t *testing.T) {
+	inShop := func(name string) *guard.Request {
+		return kustomizeController().deletes(appliedByA("v1", "ConfigMap", "namespace: shop, name: "+name))
 	}
-	retrying := pruner.Patch("controller", "status: {history: [{lastReconciledStatus: PruneFailed}]}")
-
+	pruner := kustomization("a", shopID, "shop_settings__ConfigMap", "shop_settings-2bd4g5h6k7__ConfigMap").Patch("controller", atWork)
+	peer := func(stage, applied string) object.Object {
+		return kustomization("b").Patch("controller", fmt.Sprintf(`status: {observedGeneration: 1, lastAttemptedRevision: two, lastAppliedRevision: %s,
+  conditions: [{type: Reconciling, status: "True", message: %q}]}`, applied, stage))
+	}
+	applying := peer("Detecting drift for revision two", "one")
 	judge(t, guard.CheckPrune, []row{
-		{"the peer is on a new revision", claim, with(pruner, peer("one")), "cannot be pruned yet: Kustomization/flux-system/b is applying"},
-		{"the peer repeats its revision", claim, with(pruner, peer("two")), admitted},
-		{"the peer is done", claim, with(pruner, kustomization("b")), admitted},
-		{"the second attempt", claim, with(retrying, peer("one")), admitted},
-		{"what stores no data", settings, with(pruner, peer("one")), admitted},
+		{"it applies a new revision", inShop("settings"), with(pruner, applying), "cannot be pruned yet: Kustomization/flux-system/b is applying"},
+		{"it repeats its revision", inShop("settings"), with(pruner, peer("Detecting drift for revision two", "two")), admitted},
+		{"it is building", inShop("settings"), with(pruner, peer("Building manifests for revision two", "one")), admitted},
+		{"it is pruning too", inShop("settings"), with(pruner, applying.Patch("fluxguard", annotations("fluxguard.io/pruning: two"))), admitted},
+		{"it is done", inShop("settings"), with(pruner, kustomization("b")), admitted},
+		{"a generated ConfigMap", inShop("settings-2bd4g5h6k7"), with(pruner, applying), admitted},
+		{"in another's Namespace", inShop("settings"), with(kustomization("a", "shop_settings__ConfigMap").Patch("controller", atWork), applying), admitted},
 	})
 }
 

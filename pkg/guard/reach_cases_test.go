@@ -69,6 +69,7 @@ func drawWriter(d dice) writer {
 		writer{client{"system:serviceaccount:ops:operator", "manager"}, "", ""},
 		writer{client{kubernetes, "kube-controller-manager"}, "", ""},
 		writer{kubectl("bob"), "", ""},
+		writer{client{"bob", "kubectl-replace"}, "", ""},
 		writer{plugin("bob"), "", ""},
 	)
 }
@@ -100,7 +101,7 @@ func drawPatch(d dice, s shape) string {
 	if s.kind == owners.HelmRelease && !d.oneIn(3) {
 		return "spec: {" + pick(d, "releaseName: x", "targetNamespace: x", "storageNamespace: x", "chart: {spec: {chart: x}}", "suspend: false") + "}"
 	}
-	removed := pick(d, "fluxguard.io/locked", "fluxguard.io/held", "fluxguard.io/freeze", "fluxguard.io/protected", owners.SkipKey, "kustomize.toolkit.fluxcd.io/name")
+	removed := pick(d, "fluxguard.io/locked", "fluxguard.io/held", "fluxguard.io/freeze", "fluxguard.io/protected", "fluxguard.io/contains-protected", owners.SkipKey, "kustomize.toolkit.fluxcd.io/name")
 	return pick(d, drawKeys(d), labels(removed+": null"), labels("team: taken"), "metadata: {"+controlled+"}",
 		annotations(pick(d, "fluxguard.io/held-for", "fluxcd.controlplane.io/reconcile", "meta.helm.sh/release-name")+": null"))
 }
@@ -178,7 +179,7 @@ func drawSurroundings(d dice, obj object.Object, exists bool) []object.Object {
 		home = home.Labelled("fluxguard", "tier: prod, fluxguard.io/freeze: "+pick(d, "active", "scheduled"))
 	}
 	objects := append(banned("image: '"+bannedImage+"'"), home, nights(),
-		object.Parse("{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: shop, name: orders}}"))
+		object.Parse("{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: shop, name: orders, ownerReferences: [{apiVersion: postgresql.cnpg.io/v1, kind: Cluster, name: db}]}}"))
 	if d.oneIn(3) {
 		objects = append(objects, object.Create("fluxguard", `{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: shop, name: needy, labels: {fluxguard.io/locked: all}},
   spec: {template: {spec: {volumes: [{name: a, configMap: {name: settings}}, {name: b, secret: {secretName: settings}}]}}}}`))

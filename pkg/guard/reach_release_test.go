@@ -56,7 +56,7 @@ func drawRelease(d dice) (manifest string, g *guard.Guard) {
 		objects = append(objects, release("older"))
 	}
 	g = newCluster(objects...).guard()
-	g.OwnAllKinds, g.ProtectData = d.oneIn(5), d.oneIn(2)
+	g.OwnAllKinds = d.oneIn(5)
 	// Where no document concerns the rules the shortest is parsed, which would hide a word that is missed.
 	if !d.oneIn(4) {
 		manifest += "\n---\n{apiVersion: v1, kind: Secret, metadata: {name: x, labels: {" + object.Marks(owners.HelmRelease, "pay") + "}}}"
@@ -102,7 +102,7 @@ func TestConcernsChangeNoVerdict(t *testing.T) {
 	if testing.Short() {
 		return // It takes every seed to need each word.
 	}
-	for _, word := range []string{"web", "settings", "Namespace", "PersistentVolumeClaim", "CustomResourceDefinition", "ExternalArtifact"} {
+	for _, word := range []string{"web", "settings", "Namespace", "ExternalArtifact"} {
 		if firstSkew(t, word) == "" {
 			t.Errorf("no case needs the word %s", word)
 		}

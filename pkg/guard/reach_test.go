@@ -12,6 +12,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/match"
@@ -31,7 +32,7 @@ type refusal struct {
 
 // A rule exists twice: in Go, and as the selectors and conditions that choose its writes.
 func TestWhatARuleRefusesReachesIt(t *testing.T) {
-	for name, components := range map[string][]string{"default": {manifests.ProtectData}, "all kinds": {manifests.OwnerAllKinds}} {
+	for name, components := range map[string][]string{"default": nil, "all kinds": {manifests.OwnerAllKinds}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			webhooks, refusals := shippedWebhooks(t, components), drawRefusals(t, components)
@@ -51,7 +52,8 @@ func expectNarrowingsToShow(t *testing.T, webhooks []admissionv1.ValidatingWebho
 	t.Helper()
 	for i, entry := range webhooks {
 		isForACheck := slices.ContainsFunc(guard.Checks(), func(check guard.Check) bool { return match.Path(check) == *entry.ClientConfig.Service.Path })
-		if isForACheck && !missesAny(t, slices.Delete(slices.Clone(webhooks), i, i+1), refusals) {
+		refusesNothing := entry.Name == "protect-data-manager.fluxguard.io"
+		if isForACheck && !refusesNothing && !missesAny(t, slices.Delete(slices.Clone(webhooks), i, i+1), refusals) {
 			t.Errorf("no case needs %s", entry.Name)
 		}
 	}
@@ -90,6 +92,9 @@ func shippedWebhooks(t *testing.T, components []string) []admissionv1.Validating
 	poison := match.NewPoisonFilter([]*guard.Poison{parsePoison(banned("image: '" + bannedImage + "'")[0])}).Expression(nil)
 	filters := map[string]string{match.PoisonWebhook: poison, match.PoisonOpenWebhook: poison, match.OwnerOpenWebhook: match.ToolFilter(nil)}
 	for i, entry := range config.Webhooks {
+		if entry.Name == match.ClaimOwnerWebhook {
+			config.Webhooks[i].Rules = match.ClaimOwnerRules([]schema.GroupResource{{Group: "postgresql.cnpg.io", Resource: "clusters"}})
+		}
 		if filter, found := filters[entry.Name]; found {
 			config.Webhooks[i].MatchConditions = append(config.Webhooks[i].MatchConditions, admissionv1.MatchCondition{Name: match.FilterCondition, Expression: filter})
 		}
@@ -103,7 +108,7 @@ func drawRefusals(t *testing.T, components []string) []refusal {
 	for seed := range property.Seeds(4000) {
 		write, c := drawWrite(dice{rand.New(rand.NewPCG(seed, 0))})
 		g := c.guard()
-		g.OwnAllKinds, g.ProtectData = slices.Contains(components, manifests.OwnerAllKinds), slices.Contains(components, manifests.ProtectData)
+		g.OwnAllKinds = slices.Contains(components, manifests.OwnerAllKinds)
 		byRule := map[guard.Rule]map[string]string{}
 		for _, check := range guard.Checks() {
 			verdict, err := g.Judge(t.Context(), check, write.Request)

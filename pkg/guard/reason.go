@@ -45,11 +45,12 @@ const (
 
 // The reasons of the protect rule.
 const (
-	ReasonProtected            Reason = "Protected"
-	ReasonContainsProtected    Reason = "ContainsProtected"
-	ReasonProtectionInvalid    Reason = "ProtectionInvalid"
-	ReasonProtectionIncomplete Reason = "ProtectionIncomplete"
-	ReasonStoresData           Reason = "StoresData"
+	ReasonProtected             Reason = "Protected"
+	ReasonContainsProtected     Reason = "ContainsProtected"
+	ReasonProtectionInvalid     Reason = "ProtectionInvalid"
+	ReasonProtectionIncomplete  Reason = "ProtectionIncomplete"
+	ReasonProtectionWouldBeLost Reason = "ProtectionWouldBeLost"
+	ReasonStoresData            Reason = "StoresData"
 )
 
 // The reasons of the release rule itself. A refused release has the reason of its first denial.
@@ -66,7 +67,7 @@ func Reasons() []Reason {
 		ReasonImageBanned, ReasonPoisonImageInvalid,
 		ReasonOwnedByAnother, ReasonEditByNonOwner, ReasonDeleteByNonOwner, ReasonManagedByAnother, ReasonInUse, ReasonFluxNamespace,
 		ReasonTransferInvalid, ReasonTransferred, ReasonJustTaken, ReasonContested, ReasonMayBeMoving, ReasonReleaseShared,
-		ReasonProtected, ReasonContainsProtected, ReasonProtectionInvalid, ReasonProtectionIncomplete, ReasonStoresData,
+		ReasonProtected, ReasonContainsProtected, ReasonProtectionInvalid, ReasonProtectionIncomplete, ReasonProtectionWouldBeLost, ReasonStoresData,
 		ReasonReleaseUnreadable, ReasonReleaseUnjudged,
 	}
 }

@@ -76,9 +76,13 @@ func TestEachDenialHasItsReason(t *testing.T) {
 		{"Protected", guard.CheckProtect, bob.deletes(object.Create("kubectl", orders("fluxguard.io/protected: 'true'"))), nil},
 		{"ContainsProtected", guard.CheckProtect, bob.deletes(container), nil},
 		{"ProtectionInvalid", guard.CheckProtect, bob.creates(orders("fluxguard.io/protected: maybe")), nil},
+		{
+			"ProtectionWouldBeLost", guard.CheckProtect,
+			client{"bob", "kubectl-replace"}.patches(claim.Labelled("fluxguard", "fluxguard.io/protected: 'true'"), labels("fluxguard.io/protected: null")), nil,
+		},
 		{"StoresData", guard.CheckProtectData, flux.deletes(claim), with(a)},
 	} {
-		verdict, err := protectingData(nil, tc.cluster...).Judge(t.Context(), tc.check, tc.request)
+		verdict, err := newCluster(tc.cluster...).guard().Judge(t.Context(), tc.check, tc.request)
 		if err != nil || verdict.Reason != tc.want {
 			t.Errorf("got %+v, %v; want the reason %s", verdict, err, tc.want)
 		}

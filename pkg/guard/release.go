@@ -3,6 +3,7 @@ package guard
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -13,8 +14,7 @@ import (
 // Helm stores a release before it applies any of it, so nothing is then half applied. It refuses a release that would:
 //   - change or drop a locked object, or a workload of a frozen Namespace: see release_lock.go;
 //   - introduce a banned image: see release_poison.go;
-//   - claim another manager's object or release: see release_owner.go;
-//   - end with a delete that a check refuses: see release_deletes.go.
+//   - claim another manager's object or release: see release_owner.go.
 //
 // The verdict quotes the first few denials, and has the reason of the first.
 func (g *Guard) JudgeRelease(ctx context.Context, release *Release, rules ...Rule) (Verdict, error) {
@@ -23,14 +23,11 @@ func (g *Guard) JudgeRelease(ctx context.Context, release *Release, rules ...Rul
 		return Verdict{}, err
 	}
 	messages := make([]string, len(denials))
-	var letGo *Contest
 	for i, denial := range denials {
 		messages[i] = denial.Denial
-		letGo = cmp.Or(denial.LetGo, letGo)
 	}
 	verdict := deny(denials[0].Reason, "Helm release %s/%s is refused whole, and nothing of it was applied: %s",
 		release.Namespace, release.Name, firstFew(messages, " | "))
-	verdict.LetGo = letGo
 	if release.User.matches(g.Restorers) {
 		verdict = verdict.asWarning()
 	}
@@ -48,10 +45,7 @@ func (g *Guard) releaseDenials(ctx context.Context, release *Release, rules []Ru
 	if len(denials) > 0 {
 		return denials, nil
 	}
-	if lookupErr != nil || len(rules) == 0 || release.Partial {
-		return nil, lookupErr
-	}
-	return g.judgeReleaseDeletes(ctx, release, rules)
+	return nil, lookupErr
 }
 
 // judgeManifest returns a rule's denials of what a release applies. With an error it returns those found before it.
@@ -82,6 +76,14 @@ type Release struct {
 
 // wouldDrop reports whether the absence of an object from the manifest deletes it. owner is the release that has it now.
 func (r *Release) wouldDrop(owner owners.Ref) bool { return !r.Partial && owner == r.ref() }
+
+// declares reports whether the manifest has an object. It does not say whether a kind is namespaced.
+func (r *Release) declares(id owners.ID) bool {
+	return slices.ContainsFunc(r.Objects, func(obj *unstructured.Unstructured) bool {
+		declared := r.idOf(obj)
+		return declared == id || id.Namespace == "" && declared.GroupKind() == id.GroupKind() && declared.Name == id.Name
+	})
+}
 
 func (r *Release) ref() owners.Ref {
 	return owners.Ref{Kind: owners.Helm, Namespace: r.Namespace, Name: r.Name}

@@ -2,7 +2,6 @@ package guard
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/fluxguard/fluxguard/pkg/kinds"
@@ -29,16 +28,12 @@ type ManifestNeeds struct {
 
 // ManifestNeeds returns what is needed of a release in a namespace, as the cluster is now.
 func (g *Guard) ManifestNeeds(ctx context.Context, releaseNamespace string) (ManifestNeeds, error) {
-	managers, err := g.Cluster.Managers(ctx, Cached)
-	if err != nil {
-		return ManifestNeeds{}, err
-	}
 	words := map[string]bool{}
 	for _, kind := range kinds.Where(func(kind kinds.Kind) bool { return kind.OneOwner }) {
 		words[kind.Kind] = true
 	}
-	for _, kind := range g.dataKindNames() {
-		words[kind] = true
+	for _, drop := range g.dropsOfOtherClusters() {
+		words[lastWord(drop.Dropped().Name)] = true
 	}
 	mayBeFrozen := g.anyFreezeHoldsFlux(g.Now())
 	for _, lock := range g.Cluster.Locks() {
@@ -62,7 +57,7 @@ func (g *Guard) ManifestNeeds(ctx context.Context, releaseNamespace string) (Man
 	}
 	return ManifestNeeds{
 		Word:        func(word string) bool { return words[word] || len(list.byWord[word]) > 0 },
-		EveryObject: g.needsEveryObject(releaseNamespace, managers),
+		EveryObject: g.OwnAllKinds,
 	}, nil
 }
 
@@ -75,19 +70,4 @@ func IsWordSeparator(r rune) bool {
 func lastWord(name string) string {
 	name = strings.TrimRightFunc(name, IsWordSeparator)
 	return name[len(strings.TrimRightFunc(name, func(r rune) bool { return !IsWordSeparator(r) })):]
-}
-
-// needsEveryObject reports whether the owner rule may object to any document
-// of a release in a namespace.
-func (g *Guard) needsEveryObject(namespace string, managers []*owners.Manager) bool {
-	if g.OwnAllKinds || sharesReleaseIn(namespace, managers) {
-		return true
-	}
-	// An owner that a claimant is stalled on may delete nothing.
-	for _, contest := range g.Cluster.Contests() {
-		if slices.ContainsFunc(managers, func(m *owners.Manager) bool { return m.Ref() == contest.Owner && m.Release.Namespace == namespace }) {
-			return true
-		}
-	}
-	return false
 }

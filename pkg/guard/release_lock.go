@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -54,7 +55,7 @@ func (g *Guard) judgeReleaseLocks(ctx context.Context, release *Release) ([]Verd
 // changesOwnLock reports whether a chart changes or lifts a lock that it has set itself.
 // It may then change the object in the same write.
 func changesOwnLock(lock *Lock, current, wanted *unstructured.Unstructured) bool {
-	if wanted == nil || !slices.ContainsFunc(lock.setters, isHelm) {
+	if wanted == nil || !slices.ContainsFunc(lock.setters, flux.IsHelm) {
 		return false
 	}
 	changesLabel := current.GetLabels()[v1alpha1.LockedLabel] != wanted.GetLabels()[v1alpha1.LockedLabel]
@@ -66,7 +67,7 @@ func changesOwnLock(lock *Lock, current, wanted *unstructured.Unstructured) bool
 // forbiddenByManifest is [Guard.forbiddenChange] for an object of a manifest. wanted is nil when the release drops the object.
 func forbiddenByManifest(current, wanted *unstructured.Unstructured, scope Scope) string {
 	if wanted == nil {
-		if survivesUpgrade(current) {
+		if flux.Spares(owners.Helm, flux.Prune, flux.Applied{Live: current}) {
 			return ""
 		}
 		return "drop it"

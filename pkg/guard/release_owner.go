@@ -125,21 +125,3 @@ func (g *Guard) sharersOf(ctx context.Context, ref owners.Ref, release *Release)
 	slices.SortFunc(sharers, owners.ByRightToRelease)
 	return self, sharers, nil
 }
-
-// sharesReleaseIn reports whether two HelmReleases ask for one release in a namespace.
-func sharesReleaseIn(namespace string, managers []*owners.Manager) bool {
-	byName := map[string][]*owners.Manager{}
-	for _, m := range managers {
-		if m.Target.Name == "" {
-			continue
-		}
-		for _, other := range byName[m.Target.Name] {
-			here := m.Target.Namespace == namespace || other.Target.Namespace == namespace
-			if here && m.SharesRelease(other) {
-				return true
-			}
-		}
-		byName[m.Target.Name] = append(byName[m.Target.Name], m)
-	}
-	return false
-}

@@ -2,6 +2,9 @@ package guard
 
 import (
 	"fmt"
+
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 // Verdict is a rule's answer.
@@ -17,6 +20,20 @@ type Verdict struct {
 	// LetGo is to be recorded, unless the request is a dry-run: the owner has
 	// tried to prune an object that another manager wants.
 	LetGo *Contest
+	// Drops are to be recorded likewise, so that a manager leaves their objects behind.
+	Drops []flux.Drop
+	// Note is to be recorded likewise.
+	Note *Note
+	// Awaits is the peer whose attempt may end the denial at any moment. To wait for that spares a failed prune.
+	Awaits owners.Ref
+	// AsNotFound is true for the denial of one of Helm's deletes: see [Verdict.Status].
+	AsNotFound bool
+}
+
+// Note is an annotation to put on a manager. An empty value removes it.
+type Note struct {
+	Manager    owners.ID
+	Key, Value string
 }
 
 // Denied reports whether the request is refused.

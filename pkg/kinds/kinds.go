@@ -33,6 +33,9 @@ type Kind struct {
 	Tracked bool
 	// StoresData is true if a deletion loses something that no reconcile brings back.
 	StoresData bool
+	// OwnsClaims is true if objects of this kind are known to own volume claims, which then go with them.
+	// diff goes by this, since it cannot see the claims. The webhook goes by their ownerReferences, whatever the kind.
+	OwnsClaims bool
 	// OneOwner is true if the owner rule guards this kind without the component owner-all-kinds.
 	OneOwner bool
 	// Manager is true if objects of this kind apply other objects, and list them in an inventory.

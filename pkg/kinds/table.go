@@ -22,7 +22,7 @@ func All(yield func(Kind) bool) {
 	rows := [...]Kind{
 		// Workloads.
 		{Group: "apps", Kind: "Deployment", Resource: "deployments", PodSpec: template, Frozen: true, Tracked: true, FluxV1Lock: true},
-		{Group: "apps", Kind: "StatefulSet", Resource: "statefulsets", PodSpec: template, Frozen: true, Tracked: true, FluxV1Lock: true},
+		{Group: "apps", Kind: "StatefulSet", Resource: "statefulsets", PodSpec: template, Frozen: true, Tracked: true, OwnsClaims: true, FluxV1Lock: true},
 		{Group: "apps", Kind: "DaemonSet", Resource: "daemonsets", PodSpec: template, Frozen: true, Tracked: true, FluxV1Lock: true},
 		{Group: "apps", Kind: "ReplicaSet", Resource: "replicasets", PodSpec: template, Frozen: true, Tracked: true, Replacement: true},
 		{Group: "batch", Kind: "Job", Resource: "jobs", PodSpec: template, Frozen: true, Tracked: true, RunsOnce: true},
@@ -35,7 +35,7 @@ func All(yield func(Kind) bool) {
 		{Group: "apps.kruise.io", Kind: "CloneSet", Resource: "clonesets", PodSpec: template, Frozen: true, Tracked: true},
 
 		// Operators' resources. A refusal of the Pods that an operator makes of one would show only in its log.
-		{Group: postgres, Kind: "Cluster", Resource: "clusters", Images: "spec.imageName spec.postgresql.extensions[].image.reference"},
+		{Group: postgres, Kind: "Cluster", Resource: "clusters", Images: "spec.imageName spec.postgresql.extensions[].image.reference", Tracked: true, OwnsClaims: true},
 		{Group: postgres, Kind: "Pooler", Resource: "poolers", Images: "spec.pgbouncer.image " + templated},
 		{Group: postgres, Kind: "ImageCatalog", Resource: "imagecatalogs", Images: catalog},
 		{Group: postgres, Kind: "ClusterImageCatalog", Resource: "clusterimagecatalogs", ClusterScoped: true, Images: catalog},
@@ -51,6 +51,7 @@ func All(yield func(Kind) bool) {
 		{Kind: "ConfigMap", Resource: "configmaps", Tracked: true, UsedByPods: true, Generated: true},
 		{Kind: "Secret", Resource: "secrets", UsedByPods: true, Generated: true},
 		{Kind: "PersistentVolumeClaim", Resource: "persistentvolumeclaims", Tracked: true, StoresData: true, UsedByPods: true},
+		{Kind: "PersistentVolume", Resource: "persistentvolumes", ClusterScoped: true, Tracked: true, StoresData: true},
 		{Kind: "ServiceAccount", Resource: "serviceaccounts", UsedByPods: true},
 		{Kind: "Service", Resource: "services", Tracked: true},
 		{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition", Resource: "customresourcedefinitions", ClusterScoped: true, Tracked: true, StoresData: true},

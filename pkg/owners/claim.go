@@ -38,6 +38,16 @@ func (c Claim) SameOwner(other Claim) bool {
 	return c.Owner == other.Owner
 }
 
+// LastWrite returns when the claim's field managers last changed an object, to the second.
+func (c Claim) LastWrite(obj metav1.Object) (last time.Time) {
+	for _, e := range entriesOf(obj) {
+		if slices.Contains(c.FieldManagers, e.manager) && e.time.After(last) {
+			last = e.time
+		}
+	}
+	return last
+}
+
 // Group returns the API group of a referenced owner.
 func (c Claim) Group() string { return schema.FromAPIVersionAndKind(c.APIVersion, "").Group }
 

@@ -34,6 +34,12 @@ const SkipKey = "kustomize.toolkit.fluxcd.io/reconcile"
 // ForceKey lets a Kustomization delete an object and create it anew, where it is "enabled".
 const ForceKey = "kustomize.toolkit.fluxcd.io/force"
 
+// OperatorForceKey is ForceKey for a ResourceSet. On the ResourceSet itself, the annotation covers all of its objects.
+const OperatorForceKey = "fluxcd.controlplane.io/force"
+
+// SSAKey says how a Kustomization applies an object: "Ignore", "IfNotPresent" or "Merge".
+const SSAKey = "kustomize.toolkit.fluxcd.io/ssa"
+
 // The keys with which an object tells a tool not to delete it.
 const (
 	// PruneKey is a Kustomization's, where it is "disabled".
@@ -105,8 +111,7 @@ func fluxTools() Tools {
 // optedOutOfKustomization ignores the label that one of our holds has set: a
 // held object still belongs to its Kustomization.
 func optedOutOfKustomization(v view) bool {
-	const ssa = "kustomize.toolkit.fluxcd.io/ssa"
-	if v.hasSwitch(ssa, "Ignore") || v.hasSwitch(ssa, "IfNotPresent") || strings.EqualFold(v.annotations[SkipKey], "disabled") {
+	if v.hasSwitch(SSAKey, "Ignore") || v.hasSwitch(SSAKey, "IfNotPresent") || strings.EqualFold(v.annotations[SkipKey], "disabled") {
 		return true
 	}
 	hold, err := HoldsOf(v.Object)

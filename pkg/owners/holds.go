@@ -19,9 +19,11 @@ const (
 	ForProtection ReasonKind = "protection"
 	// ForFreeze stands for all the Freezes that cover a Namespace. A person's lock on it is ForLock.
 	ForFreeze ReasonKind = "freeze"
+	// ForDrop is for an object that a manager has dropped, and is to leave behind: data, or what another manager has taken.
+	ForDrop ReasonKind = "drop"
 )
 
-// Reason is why a switch is held: the lock, transfer, protection or scheduled freeze of an object.
+// Reason is why a switch is held: the lock, transfer, protection, drop or scheduled freeze of an object.
 type Reason struct {
 	Kind   ReasonKind
 	Object ID

@@ -62,6 +62,8 @@ type Manager struct {
 	// Source is what it deploys from, and DependsOn what it waits for.
 	Source    Ref
 	DependsOn []Ref
+	// Parents are the managers whose labels it has. One of them may have dropped it since.
+	Parents []Ref
 	// Release is the Helm release behind a HelmRelease.
 	Release Ref
 	// ServiceAccount is the account in its own namespace that it impersonates.
@@ -83,7 +85,13 @@ type Manager struct {
 	Applying bool
 	// Retrying is true while it repeats an attempt that failed.
 	Retrying bool
-	// PruneFailed is true if its last finished attempt failed in the prune.
+	// InApplyStage is true while a Kustomization applies what it has built, for a revision or a spec that it has not applied before.
+	InApplyStage bool
+	// HasPruned is true if its last attempt has applied and pruned everything. It may still be unhealthy.
+	HasPruned bool
+	// InventoryIsCurrent is true if, moreover, the inventory is known to be that of this attempt.
+	InventoryIsCurrent bool
+	// PruneFailed is true if its last attempt has applied everything, and has then failed in the prune.
 	PruneFailed bool
 	// Blocked is true while it does nothing because one of DependsOn is not ready.
 	Blocked bool
@@ -102,8 +110,10 @@ type Manager struct {
 	AttemptedRevision, AppliedRevision string
 	// Target is the Helm release that a HelmRelease's spec names, installed or not.
 	Target ReleaseTarget
-	// UninstallsOnFailure is true for a HelmRelease that remedies a failed upgrade by an uninstall.
-	UninstallsOnFailure bool
+	// FirstInstallFailed is true for a HelmRelease whose release has never been installed.
+	FirstInstallFailed bool
+
+	Notes Notes
 
 	// artifacts are the names in the spec of an ArtifactGenerator.
 	artifacts []string
@@ -112,9 +122,11 @@ type Manager struct {
 // Ref returns the manager's name.
 func (m *Manager) Ref() Ref { return m.ID.Ref() }
 
-// Dropped reports whether the manager is known to be done with an object.
+// Dropped reports whether the manager's inventory shows that it is done with an object. During an
+// apply, and after one that failed, the inventory lacks what the manager has only just taken.
+// flux.HasDropped also weighs what the object itself shows.
 func (m *Manager) Dropped(id ID) bool {
-	return m.Ready && m.Inventory.Complete() && !m.Inventory.Lists(id)
+	return (m.HasPruned || m.PruneFailed) && m.Inventory.Complete() && !m.Inventory.Lists(id)
 }
 
 // Generates reports whether an ArtifactGenerator still asks for an artifact, and so would not delete it.
@@ -123,20 +135,40 @@ func (m *Manager) Generates(id ID) bool {
 	return isArtifact && !m.Deleting && slices.Contains(m.artifacts, id.Name)
 }
 
-// WaitsFor reports whether the manager is blocked, and depends on another at any depth.
+// WaitsFor reports whether the manager cannot reconcile until another is Ready. That is so if the manager, or one
+// that applies it, is blocked and depends at any depth on the other, or on one that applies the other.
 func (m *Manager) WaitsFor(other Ref, managers []*Manager) bool {
-	if !m.Blocked {
-		return false
+	byRef := make(map[Ref]*Manager, len(managers))
+	for _, known := range managers {
+		byRef[known.Ref()] = known
 	}
-	awaited := slices.Clone(m.DependsOn)
-	for i := 0; i < len(awaited); i++ {
-		for _, next := range managers {
-			if next.Ref() == awaited[i] {
-				awaited = append(awaited, slices.DeleteFunc(slices.Clone(next.DependsOn), func(r Ref) bool { return slices.Contains(awaited, r) })...)
+	byRef[m.Ref()] = m
+	parents := func(m *Manager) []Ref { return m.Parents }
+	var dependencies []Ref
+	for _, ref := range reach([]Ref{m.Ref()}, byRef, parents) {
+		if above := byRef[ref]; above != nil && above.Blocked {
+			dependencies = append(dependencies, above.DependsOn...)
+		}
+	}
+	awaited, own := reach(dependencies, byRef, func(m *Manager) []Ref { return m.DependsOn }), reach([]Ref{m.Ref()}, byRef, parents)
+	return slices.ContainsFunc(reach([]Ref{other}, byRef, parents), func(ref Ref) bool {
+		return slices.Contains(awaited, ref) && !slices.Contains(own, ref)
+	})
+}
+
+// reach returns some managers, and all that next leads to from them.
+func reach(refs []Ref, byRef map[Ref]*Manager, next func(*Manager) []Ref) []Ref {
+	for i := 0; i < len(refs); i++ {
+		if byRef[refs[i]] == nil {
+			continue
+		}
+		for _, ref := range next(byRef[refs[i]]) {
+			if !slices.Contains(refs, ref) {
+				refs = append(refs, ref)
 			}
 		}
 	}
-	return slices.Contains(awaited, other)
+	return refs
 }
 
 // ManagerID returns the ID of the manager that a Ref names. It is false for a

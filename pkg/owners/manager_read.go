@@ -32,7 +32,6 @@ type managerObject struct {
 		SourceRef          Ref
 		ChartRef           Ref
 		Chart              struct{ Spec struct{ SourceRef Ref } }
-		Upgrade            struct{ Remediation struct{ Strategy string } }
 		DependsOn          []Ref
 		Artifacts          []struct{ Name string }
 		PathPattern        string
@@ -41,13 +40,22 @@ type managerObject struct {
 	}
 	Status struct {
 		Conditions []metav1.Condition
-		History    []struct{ Name, Namespace, LastReconciledStatus string }
+		History    []attempt
 		Sync       struct{ Status string }
 		Inventory  json.RawMessage
 		Resources  []ID
 
 		LastAttemptedRevision, LastAppliedRevision string
+		ObservedGeneration                         int64
 	}
+}
+
+// attempt is an entry of status.history: a release of a HelmRelease, or a build of another manager.
+type attempt struct {
+	Name, Namespace, Status string
+	Version                 int
+	LastReconciledStatus    string
+	Metadata                struct{ Revision string }
 }
 
 // ReadManager reads an object of one of [ManagerKinds]. What is malformed
@@ -67,6 +75,7 @@ func ReadManager(obj *unstructured.Unstructured) *Manager {
 	}
 	m.readSpec(obj, &o)
 	m.readStatus(obj.GetGeneration(), &o)
+	m.readMetadata(obj)
 	m.Inventory = o.inventory(m.ID.Kind)
 	if err != nil {
 		m.Inventory.complete, m.Inventory.damage = false, err
@@ -94,7 +103,6 @@ func (m *Manager) readSpec(obj *unstructured.Unstructured, o *managerObject) {
 
 	if m.ID.Kind == HelmRelease {
 		m.Target = releaseTarget(m.ID, spec.ReleaseName, spec.TargetNamespace, spec.StorageNamespace)
-		m.UninstallsOnFailure = spec.Upgrade.Remediation.Strategy == "uninstall"
 	}
 	if spec.PathPattern == "" { // Under a pattern, the names depend on the source's directories.
 		for _, artifact := range spec.Artifacts {
@@ -138,6 +146,7 @@ func (m *Manager) readStatus(generation int64, o *managerObject) {
 	status := &o.Status
 	if m.ID.Kind == Application {
 		m.Ready = status.Sync.Status == "Synced"
+		m.HasPruned, m.InventoryIsCurrent = m.Ready, m.Ready
 		return
 	}
 	if m.ID.Kind == Kustomization {
@@ -158,13 +167,35 @@ func (m *Manager) readStatus(generation int64, o *managerObject) {
 	if ready.Status == metav1.ConditionFalse {
 		m.Failure, m.Blocked = ready.Message, ready.Reason == "DependencyNotReady"
 	}
+	var last attempt
 	if len(status.History) > 0 {
-		last := status.History[0]
-		m.Retrying = ready.Status == metav1.ConditionUnknown && m.Applying && last.LastReconciledStatus == "ReconciliationFailed"
-		m.PruneFailed = last.LastReconciledStatus == "PruneFailed"
-		if m.ID.Kind == HelmRelease {
+		last = status.History[0]
+	}
+	m.Retrying = ready.Status == metav1.ConditionUnknown && m.Applying && last.LastReconciledStatus == "ReconciliationFailed"
+	// Flux writes the conditions first, and the inventory a moment later. Until then the rest of the status is that of the last attempt.
+	isBehind := status.ObservedGeneration != 0 && status.ObservedGeneration != generation ||
+		m.AppliedRevision != m.AttemptedRevision || last.LastReconciledStatus != "" && last.LastReconciledStatus != "ReconciliationSucceeded"
+	m.HasPruned, m.InventoryIsCurrent = m.Ready, m.Ready && !isBehind
+	switch m.ID.Kind {
+	case HelmRelease:
+		if last.Name != "" {
 			m.Release = Ref{Kind: Helm, Namespace: last.Namespace, Name: last.Name}
 		}
+		m.FirstInstallFailed = last.Version == 1 && last.Status == "failed"
+	case Kustomization:
+		// Only the message of the condition tells the stages of an attempt apart.
+		isIn := func(stage string) bool { return running && strings.HasPrefix(reconciling.Message, stage) }
+		endedIn := func(reason string) bool {
+			return !running && ready.Reason == reason && ready.ObservedGeneration == generation
+		}
+		m.HasPruned = m.Ready || isIn("Running health checks") || endedIn("HealthCheckFailed")
+		m.InventoryIsCurrent = m.InventoryIsCurrent || endedIn("HealthCheckFailed") && last.LastReconciledStatus == "HealthCheckFailed"
+		m.PruneFailed = endedIn("PruneFailed")
+		// lastAttemptedRevision is set before the build, and lastAppliedRevision only once the health checks have passed.
+		gotPastApply := last.Metadata.Revision == m.AttemptedRevision && last.LastReconciledStatus != "" && last.LastReconciledStatus != "ReconciliationFailed"
+		wasReadyOnIt := m.AppliedRevision != "" && m.AppliedRevision == m.AttemptedRevision
+		hasApplied := wasReadyOnIt && status.ObservedGeneration == generation || !wasReadyOnIt && gotPastApply
+		m.InApplyStage = isIn("Detecting drift") && !hasApplied
 	}
 }
 

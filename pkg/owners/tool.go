@@ -82,6 +82,11 @@ func (ts Tools) ChecksMarks(kind string) bool {
 	return slices.ContainsFunc(ts, func(t Tool) bool { return t.Kind == kind && t.checksMarks })
 }
 
+// DrivesHelm reports whether a kind of manager applies and deletes through Helm.
+func (ts Tools) DrivesHelm(kind string) bool {
+	return slices.ContainsFunc(ts, func(t Tool) bool { return t.Kind == kind && slices.Contains(t.wraps, Helm) })
+}
+
 // With returns the table with further rows, or says which row is wrong.
 func (ts Tools) With(extra ...Tool) (Tools, error) {
 	all := slices.Clone(ts)

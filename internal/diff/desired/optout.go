@@ -11,13 +11,11 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/diff/compare"
 	"github.com/fluxguard/fluxguard/internal/diff/render"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
-const (
-	ssaKey       = "kustomize.toolkit.fluxcd.io/ssa"
-	detectionKey = "helm.toolkit.fluxcd.io/driftDetection"
-)
+const detectionKey = "helm.toolkit.fluxcd.io/driftDetection"
 
 // ignoreRules reads a Kustomization's spec.ignore or a HelmRelease's
 // spec.driftDetection.ignore. The manager may be nil.
@@ -66,12 +64,12 @@ func (p *Pair) WhyNotApplied() string {
 	switch {
 	case p.Manager.ID.Kind != owners.Kustomization:
 		return ""
-	case p.Live != nil && HasSwitch(p.Wanted, ssaKey, "IfNotPresent"):
-		return "it has " + ssaKey + "=IfNotPresent"
+	case p.Live != nil && HasSwitch(p.Wanted, owners.SSAKey, "IfNotPresent"):
+		return "it has " + owners.SSAKey + "=IfNotPresent"
 	case p.HasSwitch(owners.SkipKey, "disabled"):
 		return "it has " + owners.SkipKey + "=disabled"
-	case p.HasSwitch(ssaKey, "Ignore"):
-		return "it has " + ssaKey + "=Ignore"
+	case p.HasSwitch(owners.SSAKey, "Ignore"):
+		return "it has " + owners.SSAKey + "=Ignore"
 	}
 	return ""
 }
@@ -91,7 +89,7 @@ func (p *Pair) WhyDriftIsIgnored() string {
 }
 
 // KeepsOthersFields reports whether the object tells Flux not to remove what kubectl has added.
-func (p *Pair) KeepsOthersFields() bool { return p.HasSwitch(ssaKey, "Merge") }
+func (p *Pair) KeepsOthersFields() bool { return p.HasSwitch(owners.SSAKey, "Merge") }
 
 // HasSwitch reports whether the wanted or the live object has one of Flux's switches.
 func (p *Pair) HasSwitch(key, value string) bool {
@@ -105,7 +103,7 @@ func (p *Pair) AddedOptOuts() []compare.Difference {
 	case p.Manager.IsHelm():
 		optOuts = [][2]string{{detectionKey, "disabled"}}
 	case p.Manager.ID.Kind == owners.Kustomization:
-		optOuts = [][2]string{{owners.SkipKey, "disabled"}, {ssaKey, "Ignore"}, {ssaKey, "Merge"}}
+		optOuts = [][2]string{{owners.SkipKey, "disabled"}, {owners.SSAKey, "Ignore"}, {owners.SSAKey, "Merge"}}
 	}
 	var added []compare.Difference
 	for _, optOut := range optOuts {
@@ -124,18 +122,14 @@ func (p *Pair) AddedOptOuts() []compare.Difference {
 
 func isOwnMetadata(d compare.Difference) bool { return strings.HasPrefix(d.Pointer, "/metadata/") }
 
-// HasSwitch reads a switch as Flux does: from a label or an annotation, in any letter case. It
-// ignores the skip label that a hold has set, or no locked object would be compared. object may be nil.
+// HasSwitch is [flux.HasSwitch], but it ignores the skip label that a hold has set, or no locked object would be compared.
 func HasSwitch(object *unstructured.Unstructured, key, value string) bool {
-	if object == nil {
+	if !flux.HasSwitch(object, key, value) {
 		return false
 	}
-	label, _, _ := unstructured.NestedString(object.Object, "metadata", "labels", key)
-	annotation, _, _ := unstructured.NestedString(object.Object, "metadata", "annotations", key)
-	if key == owners.SkipKey && label != "" {
-		if hold, _ := owners.HoldsOf(object); hold.Skip != nil {
-			label = ptr.Deref(hold.Skip.Was, "")
-		}
+	if key != owners.SkipKey {
+		return true
 	}
-	return strings.EqualFold(label, value) || strings.EqualFold(annotation, value)
+	hold, _ := owners.HoldsOf(object) // check reports a record that is unreadable
+	return hold.Skip == nil || strings.EqualFold(ptr.Deref(hold.Skip.Was, ""), value) || strings.EqualFold(object.GetAnnotations()[key], value)
 }

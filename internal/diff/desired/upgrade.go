@@ -42,6 +42,8 @@ type Upgrade struct {
 	CorrectsDrift bool
 	// Note says why a change that was found brings no upgrade.
 	Note string
+	// InstalledChart and NextChart are the names in Chart.yaml, where they are known.
+	InstalledChart, NextChart string
 
 	// installed is the state of the installed revision, and chartVersion its chart's version.
 	installed    *State
@@ -80,6 +82,7 @@ func (l *Loader) loadUpgrade(ctx context.Context, next upgrading, options Upgrad
 	if loaded == nil {
 		return err
 	}
+	next.NextChart = loaded.Name()
 	if release.Capabilities, err = l.cluster.Capabilities(); err != nil {
 		return err
 	}
@@ -177,7 +180,7 @@ func (l *Loader) loadInstalled(ctx context.Context, next upgrading, release *ren
 	next.IsDue = stored.Status != "deployed" || !installed.is(statusOf(next.Resource).released())
 	release.Previous = installed.Version
 	if installed.Chart != nil && installed.Chart.Metadata != nil {
-		next.chartVersion = installed.Chart.Metadata.Version
+		next.InstalledChart, next.chartVersion = installed.Chart.Metadata.Name, installed.Chart.Metadata.Version
 	}
 	if next.Resource == nil {
 		release.Values = loader.MergeMaps(installed.Config, release.Values)

@@ -9,6 +9,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/compare"
 	"github.com/fluxguard/fluxguard/internal/diff/desired"
 	"github.com/fluxguard/fluxguard/internal/diff/live"
+	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 )
 
@@ -150,7 +151,7 @@ func whyUnconfirmed(dryRunErr error) (string, guard.Reason) {
 	switch {
 	case dryRunErr == nil:
 		return "", ""
-	case live.DeniedByRBAC(dryRunErr):
+	case kube.LacksRight(dryRunErr):
 		return "you may not patch it, which a dry-run needs", ""
 	}
 	refusal := live.RefusalOf(dryRunErr)

@@ -21,11 +21,6 @@ func IsTransient(err error) bool {
 	return unreachable || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
-// DeniedByRBAC tells authorisation from admission. Both answer 403, and only authorisation names the user in this way.
-func DeniedByRBAC(err error) bool {
-	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), `is forbidden: User "`)
-}
-
 // Refusal is why the cluster would not accept a write.
 type Refusal struct {
 	Message string

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	webhookerrors "k8s.io/apiserver/pkg/admission/plugin/webhook/errors"
 
+	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
@@ -56,7 +57,7 @@ func TestRefusalOf(t *testing.T) {
 		"policy.example.com": {Message: "it is locked"},
 	} {
 		err := webhookerrors.ToStatusErr(webhook, status.DeepCopy())
-		if got := RefusalOf(err); got != want || DeniedByRBAC(err) {
+		if got := RefusalOf(err); got != want || kube.LacksRight(err) {
 			t.Errorf("%s: got %+v", webhook, got)
 		}
 	}

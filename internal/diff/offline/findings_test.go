@@ -1,6 +1,9 @@
 package offline_test
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 const (
 	prunesClaim    = `^pruned shop/PersistentVolumeClaim/orders.yaml`
@@ -75,6 +78,28 @@ func TestDataLoss(t *testing.T) {
 		},
 		"whose claim is kept": {
 			tree: prod() + apps() + release("releaseName: «a|b»", claim("annotations: {helm.sh/resource-policy: keep}", "")), want: []string{`^changed shop/HelmRelease/db.yaml`},
+		},
+		"keep as a label, which Helm does not read": {
+			tree: prod() + apps() + release("releaseName: «a|b»", claim("labels: {helm.sh/resource-policy: keep}", "")),
+			want: []string{`^changed shop/HelmRelease/db.yaml`, `^data-loss: .*orders will be deleted`},
+		},
+		"keep in the cluster alone, which an uninstall does not read": {
+			tree: prod() + apps() + release("releaseName: «a|b»", orders), supplied: claim("annotations: {helm.sh/resource-policy: keep}", ""),
+			want: []string{`^changed shop/HelmRelease/db.yaml`, `^data-loss: .*orders will be deleted`},
+		},
+		"a chart that gets another name": {
+			tree: prod() + apps() + strings.Replace(release("", orders), "v2, name: db", "v2, name: «db|orders»", 1), want: []string{`^data-loss: .*orders will be deleted.*uninstalled`},
+		},
+		"a chart that gets another path": {
+			tree: prod() + apps() + helmRelease("db", localChart("«db|moved»")) + chart("db", orders) + strings.ReplaceAll(chart("db", orders), "charts/db", "charts/moved"),
+			want: []string{`^changed shop/HelmRelease/db.yaml`},
+		},
+		"a CRD that moves to crds/": {
+			tree: prod() + apps() + release("", dropped(definition(""))) + "-- charts/db/crds/probe.yaml --\n" + added(definition("")),
+			want: []string{`^data-loss: .*probes.example.com will be deleted`},
+		},
+		"a database's resource": {
+			tree: prod() + apps() + dropped(object("postgresql.cnpg.io/v1", "Cluster", "name: db, namespace: shop", "")), want: []string{`^pruned`, `^data-loss: .*its volume claims`},
 		},
 		"a chart's crds/ stay": {
 			tree: prod() + apps() + dropped(helmRelease("db", localChart("db"))) + chart("db", "") + "-- charts/db/crds/probe.yaml --\n" + definition(""),

@@ -44,9 +44,9 @@ type recipe struct {
 // output is what a render gives.
 type output struct {
 	render.Output
-	// chartVersion is set for a chart, and artifacts for an ArtifactGenerator.
-	chartVersion string
-	artifacts    map[string]artifact
+	// chartName and chartVersion are set for a chart, and artifacts for an ArtifactGenerator.
+	chartName, chartVersion string
+	artifacts               map[string]artifact
 }
 
 // skipped says why a manager's source is out of reach. That is no fault of the tree.

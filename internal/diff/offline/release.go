@@ -51,7 +51,7 @@ func (v *view) planRelease(ctx context.Context, n *node, helmRelease *unstructur
 			return output{}, err
 		}
 		rendered, err := v.Renderer.HelmRelease(ctx, withoutMissingValues(helmRelease, found), loaded, found.lookup, release)
-		return output{Output: rendered, chartVersion: loaded.Metadata.Version}, err
+		return output{Output: rendered, chartName: loaded.Name(), chartVersion: loaded.Metadata.Version}, err
 	}
 	return nil
 }

@@ -94,7 +94,12 @@ func (c *comparison) judge(ctx context.Context) verdict.Result {
 }
 
 func (v *view) asJudged() verdict.State {
-	judged := verdict.State{Managers: v.state.definitions}
+	judged := verdict.State{Managers: v.state.definitions, Charts: map[key]string{}}
+	for k, n := range v.state.nodes {
+		if n.rendering != nil {
+			judged.Charts[k] = n.rendering.chartName
+		}
+	}
 	for _, claims := range v.state.claims {
 		for _, o := range claims {
 			judged.Objects = append(judged.Objects, &o.Object)

@@ -33,6 +33,7 @@ type evidence struct {
 func (p *previewer) judge(ctx context.Context) {
 	e := &evidence{previewer: p, live: map[owners.ID]*unstructured.Unstructured{}, stepOf: map[string]*step{}}
 	e.Before.Managers, e.After.Managers = map[verdict.Key]*unstructured.Unstructured{}, map[verdict.Key]*unstructured.Unstructured{}
+	e.Before.Charts, e.After.Charts = map[verdict.Key]string{}, map[verdict.Key]string{}
 	e.Unseen, e.IsWhole = sets.New[verdict.Key](), true
 	e.InCluster = func(key verdict.Key) *unstructured.Unstructured { return e.read(ctx, key.ID) }
 	for _, s := range p.steps {
@@ -107,6 +108,9 @@ func (e *evidence) addStep(ctx context.Context, s *step) {
 	if s.Resource != nil && len(s.pairs) > 0 {
 		manager.ID = s.ID
 		e.addManager(ctx, s.ID, s.Resource)
+		if s.upgrade != nil && s.upgrade.IsDue {
+			e.Before.Charts[manager], e.After.Charts[manager] = s.upgrade.InstalledChart, s.upgrade.NextChart
+		}
 	}
 	for _, pair := range s.pairs {
 		wasApplied := pair.Live != nil && s.applied[pair.ID] != nil

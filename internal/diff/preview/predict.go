@@ -14,6 +14,8 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/desired"
 	"github.com/fluxguard/fluxguard/internal/diff/live"
 	"github.com/fluxguard/fluxguard/internal/hold"
+	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -127,8 +129,7 @@ func recreates(pair *desired.Pair, dryRunErr error) bool {
 	if pair.Manager.ID.Kind != owners.Kustomization || dryRunErr == nil {
 		return false
 	}
-	forces := pair.Manager.Forces || pair.HasSwitch(owners.ForceKey, "enabled")
-	return forces && ssaerrors.IsImmutableError(dryRunErr)
+	return flux.Forces(pair.Manager.Manager, flux.Applied{Manifest: pair.Wanted, Live: pair.Live}) && ssaerrors.IsImmutableError(dryRunErr)
 }
 
 // removedByKustomization returns the fields that kubectl has added. No dry-run
@@ -172,18 +173,15 @@ func (p *previewer) predictPrune(ctx context.Context, pair *desired.Pair) write 
 
 // isLeftBehind reports whether a manager leaves an object that it has dropped, once the lock on unlocking is lifted.
 func isLeftBehind(pair *desired.Pair, unlocking owners.ID) bool {
-	object := hold.Without(pair.Live, hold.ForLock(unlocking))
-	if pair.Manager.ID.Kind == owners.Kustomization {
-		return !pair.HasManagersMarks() || desired.HasSwitch(object, owners.PruneKey, "disabled")
-	}
-	return desired.HasSwitch(object, owners.HelmPolicyKey, "keep")
+	isAnothers := pair.Manager.ID.Kind == owners.Kustomization && !pair.HasManagersMarks()
+	return isAnothers || flux.Spares(pair.Manager.ID.Kind, flux.Prune, flux.Applied{Live: hold.Without(pair.Live, hold.ForLock(unlocking))})
 }
 
 // recordDryRun tells a refusal of the write from the user's lack of rights to ask.
 func (w *write) recordDryRun(err error) {
 	switch {
 	case err == nil:
-	case live.DeniedByRBAC(err):
+	case kube.LacksRight(err):
 		w.note = "unconfirmed, and not checked against locks, poison or owners: a dry-run needs the right to write"
 	default:
 		w.refusal = live.RefusalOf(err)

@@ -66,6 +66,8 @@ type step struct {
 	pairs     []*desired.Pair
 	applied   map[owners.ID]*desired.Object
 	recreated sets.Set[owners.ID]
+	// upgrade is nil for a Kustomization.
+	upgrade *desired.Upgrade
 	// isUnfetched is true if it will upgrade to a chart that Flux has yet to fetch.
 	isUnfetched bool
 }
@@ -136,7 +138,7 @@ func (p *previewer) run(ctx context.Context, s *step) {
 		s.section.Notes, s.section.IsPartial = []string{s.ID.String() + ": " + next.note}, true
 		return
 	}
-	s.pairs, s.applied = next.pairs(), next.before
+	s.pairs, s.applied, s.upgrade = next.pairs(), next.before, next.upgrade
 	changed := p.predictAll(ctx, next, s)
 	for _, name := range s.Undefined {
 		s.section.Notes = append(s.section.Notes, s.ID.String()+": "+render.ExplainUndefined(name))

@@ -3,42 +3,14 @@ package verdict
 import (
 	"fmt"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/fluxguard/fluxguard/internal/diff/changeset"
-	"github.com/fluxguard/fluxguard/pkg/kinds"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 // MayHoldData reports whether the deletion of an object of some kind can be a finding, or lead to one.
 func MayHoldData(id owners.ID) bool {
-	row := kinds.Of(id.GroupKind())
-	return row.StoresData || row.Manager || isVolume(id) || isStatefulSet(id)
-}
-
-func isVolume(id owners.ID) bool      { return id.Group == "" && id.Kind == "PersistentVolume" }
-func isStatefulSet(id owners.ID) bool { return id.Group == "apps" && id.Kind == "StatefulSet" }
-
-// HoldsData reports whether to delete an object loses data.
-func HoldsData(id owners.ID, content *unstructured.Unstructured) bool {
-	return whatIsLost(&Object{Key: Key{ID: id}, Content: content}) != ""
-}
-
-// whatIsLost is empty for an object that holds no data.
-func whatIsLost(object *Object) string {
-	policy, _, _ := unstructured.NestedString(object.Content.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
-	claims, _, _ := unstructured.NestedSlice(object.Content.Object, "spec", "volumeClaimTemplates")
-	switch {
-	case object.IsNamespace():
-		return "all that is in it"
-	case object.GroupKind() == owners.CRDKind():
-		return "every object of its kind"
-	case isStatefulSet(object.ID) && policy == "Delete" && len(claims) > 0:
-		return "its volume claims"
-	case isVolume(object.ID) || kinds.Of(object.GroupKind()).StoresData:
-		return "its data"
-	}
-	return ""
+	return flux.MayBeData(id) || owners.IsManager(id)
 }
 
 // findDataLoss also finds the orphans, and the deletions that could not be looked into.
@@ -59,7 +31,7 @@ func (j *judge) findDataLoss() {
 			j.IsPartial = true
 		}
 		_, isProtected := j.protected[was.Key]
-		if lost := whatIsLost(was); lost != "" && !isProtected {
+		if lost := flux.LikelyDataIn(was.ID, was.Content); lost != flux.NoData && !isProtected {
 			j.report(changeset.DataLoss, was.Path, "%s %s be deleted, with %s: %s. %s", was.Key, d.verb(), lost, d.cause, j.remedy(was, d))
 		} else if d.isRecreated {
 			j.note(was.Key, "it will be deleted: %s", d.cause)

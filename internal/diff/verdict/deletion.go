@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
 	"github.com/fluxguard/fluxguard/pkg/owners"
@@ -26,6 +27,7 @@ const (
 type deletion struct {
 	certainty
 	cause string
+	by    flux.Deletion
 	// moved is the object, or the manager above it, whose transfer prevents the deletion. It is nil if nothing moves.
 	moved *Object
 	// isRecreated is true if force deletes the object.
@@ -47,6 +49,9 @@ func (j *judge) deletionOf(was *Object) deletion {
 
 func (j *judge) attemptedDeletion(was *Object) deletion {
 	is := j.after.claimBy(was.Manager, was.Key)
+	if is != nil && is.IsOutsideRelease && !was.IsOutsideRelease {
+		is = nil // It has left the release's manifest, such as for crds/, and the upgrade deletes it.
+	}
 	before, after := j.before.managers[was.Manager], j.after.managers[was.Manager]
 	switch {
 	case is != nil && j.isForced(is) && j.changedImmutableField(was, is) != "":
@@ -57,7 +62,7 @@ func (j *judge) attemptedDeletion(was *Object) deletion {
 	case before == nil:
 		return deletion{}
 	case after != nil && j.replacesRelease(was.Manager):
-		return deletion{certainty: goes, cause: fmt.Sprintf("the release of %s gets another name, namespace or chart, so the old one is uninstalled", was.Manager)}
+		return deletion{certainty: goes, by: flux.Uninstall, cause: fmt.Sprintf("the release of %s gets another name, namespace or chart, so the old one is uninstalled", was.Manager)}
 	case after != nil && is == nil && was.Manager.Kind == owners.HelmRelease && j.Guessed.Has(was.Manager):
 		return j.unlessTaken(was, deletion{certainty: mayGo, cause: fmt.Sprintf("%s does not render it without the values that are out of reach", was.Manager)})
 	case after != nil && is == nil && after.Prunes:
@@ -70,7 +75,7 @@ func (j *judge) attemptedDeletion(was *Object) deletion {
 	if above.certainty == stays || !before.Cascades {
 		return deletion{}
 	}
-	d := deletion{certainty: above.certainty, cause: fmt.Sprintf("it goes with %s (%s)", was.Manager, above.cause), moved: above.moved}
+	d := deletion{certainty: above.certainty, by: flux.Uninstall, cause: fmt.Sprintf("it goes with %s (%s)", was.Manager, above.cause), moved: above.moved}
 	if after != nil {
 		return d
 	}
@@ -89,7 +94,7 @@ func (j *judge) deletionOfKey(key Key) (surest deletion) {
 
 // unlessTaken allows for another manager that applies the object. If that one comes first, the old one leaves the object.
 func (j *judge) unlessTaken(was *Object, d deletion) deletion {
-	claims := j.after.claims[was.Key]
+	claims := slices.DeleteFunc(slices.Clone(j.after.claims[was.Key]), func(is *Object) bool { return is.Manager == was.Manager })
 	if len(claims) == 0 {
 		return d
 	}
@@ -114,7 +119,7 @@ func (j *judge) withOptOuts(was *Object, d deletion) deletion {
 	switch {
 	case d.certainty == stays || d.isRecreated:
 		return d
-	case j.optsOutOfPruning(was):
+	case j.isSpared(was, d.by):
 		return deletion{}
 	case isProtected && kinds.Of(was.GroupKind()).Tracked: // The webhook gives these a prune opt-out.
 		return deletion{isHeldBack: true}
@@ -124,7 +129,7 @@ func (j *judge) withOptOuts(was *Object, d deletion) deletion {
 
 // replacesRelease reports whether helm-controller answers the change by uninstalling a HelmRelease's release.
 func (j *judge) replacesRelease(manager Key) bool {
-	return manager.Kind == owners.HelmRelease && guard.UninstallsRelease(j.Before.Managers[manager], j.After.Managers[manager])
+	return manager.Kind == owners.HelmRelease && flux.Uninstalls(j.Before.release(manager), j.After.release(manager)) != flux.NoUninstall
 }
 
 // findProtected returns the protected objects, and the Namespace, CRD and HelmRelease of each.

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fluxguard/fluxguard/internal/diff/changeset"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
@@ -40,6 +41,12 @@ type Object struct {
 type State struct {
 	Objects  []*Object
 	Managers map[Key]*unstructured.Unstructured
+	// Charts has the name in the Chart.yaml of each HelmRelease whose chart was loaded.
+	Charts map[Key]string
+}
+
+func (s State) release(manager Key) flux.Release {
+	return flux.Release{Object: s.Managers[manager], Chart: s.Charts[manager]}
 }
 
 // Change is what is judged.

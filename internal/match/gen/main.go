@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/fluxguard/fluxguard/internal/match"
@@ -17,16 +16,11 @@ const header = `# Generated from internal/match by "make generate". DO NOT EDIT.
 `
 
 func main() {
-	for file, configuration := range map[string]*admissionv1.ValidatingWebhookConfiguration{
-		"base/webhook.yaml":                    match.Configuration(),
-		"components/protect-data/webhook.yaml": match.ProtectData(),
-	} {
-		manifest, err := yaml.Marshal(configuration)
-		if err == nil {
-			err = os.WriteFile(filepath.Join(os.Args[1], file), append([]byte(header), manifest...), 0o600)
-		}
-		if err != nil {
-			log.Fatal(err)
-		}
+	manifest, err := yaml.Marshal(match.Configuration())
+	if err == nil {
+		err = os.WriteFile(filepath.Join(os.Args[1], "base/webhook.yaml"), append([]byte(header), manifest...), 0o600)
+	}
+	if err != nil {
+		log.Fatal(err)
 	}
 }

@@ -14,7 +14,7 @@ func newCheckCommand(s *session) *cobra.Command {
 		Use:   "check",
 		Short: "Prove that each rule is enforced",
 		Long: templates.LongDesc(`
-			Dry-run a write that each rule must refuse, and look at the replicas, the certificate, the versions and the holds. It changes nothing unless you pass --lift-stale-holds.
+			Dry-run a write that each rule must refuse, and look at the replicas, the certificate, the versions, the holds, and the marks on what contains a protected object. It changes nothing unless you pass --lift-stale-holds.
 
 			The exit code is 1 if a check failed, 2 if none did but one could not be run, and otherwise 0. A rule that only warns has failed.`),
 		Example: templates.Examples(`
@@ -48,7 +48,7 @@ func newCheckCommand(s *session) *cobra.Command {
 		},
 	}
 	format.addFlag(cmd)
-	cmd.Flags().BoolVar(&lift, "lift-stale-holds", false, "Lift the holds whose lock, transfer or protection is over")
+	cmd.Flags().BoolVar(&lift, "lift-stale-holds", false, "Lift the holds whose lock, transfer or protection is over, and mark all that contains a protected object")
 	return cmd
 }
 

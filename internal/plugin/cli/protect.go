@@ -32,14 +32,14 @@ func newProtectCommand(s *session) *cobra.Command {
 			# Keep a volume claim
 			kubectl fluxguard protect pvc/orders -m "the only copy"
 
-			# Let it be deleted, also under install --protect-data
+			# End that protection
 			kubectl fluxguard protect pvc/orders --undo`),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd.Context(), s, args) },
 	}
 	f.addFlags(cmd)
 	f.write.addFlags(cmd)
 	cmd.Flags().StringVarP(&f.reason, "message", "m", "", fmt.Sprintf("Why, in up to %d characters; every denial quotes it", guard.MaxReasonLength))
-	cmd.Flags().BoolVar(&f.undo, "undo", false, "Let the object be deleted; a manager that is waiting to delete it then does")
+	cmd.Flags().BoolVar(&f.undo, "undo", false, "End the protection. Data that has none is labelled so that Flux may delete it")
 	cmd.MarkFlagsMutuallyExclusive("message", "undo")
 	return cmd
 }

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/kubectl/pkg/util/templates"
@@ -20,7 +22,7 @@ func newStatusCommand(s *session) *cobra.Command {
 		Use:   "status",
 		Short: "Show what is in trouble, and what is in force",
 		Long: templates.LongDesc(`
-			Show on one screen why something is not deploying, and what is about to happen: the guard's health and modes, the managers that it has stalled, banned images that still run, freezes and exemptions, Flux objects that someone has suspended, locks and protections.
+			Show on one screen why something is not deploying, and what is about to happen: the guard's health and modes, the managers that it has stalled, banned images that still run, freezes and exemptions, Flux objects that someone has suspended, data that is left behind, locks and protections.
 
 			It needs no webhook, and says what your rights did not let it see.
 
@@ -123,6 +125,7 @@ func printTrouble(s *session, r *status.Report) {
 	for _, id := range r.Resuming {
 		s.say("Resuming:   %s, once its parent has applied it", id)
 	}
+	printData(s, r)
 	if len(unknown) > 0 {
 		s.say("Not seen:   the guard's %s", strings.Join(unknown, ", "))
 	}
@@ -133,4 +136,29 @@ func printTrouble(s *session, r *status.Report) {
 		s.say("Guard:      %s", strings.Join(healthy, ", and "))
 	}
 	s.say("In force:   %s, %s", text.Count(len(r.Locks), "lock"), text.Count(r.Protected, "protected object"))
+}
+
+func printData(s *session, r *status.Report) {
+	for _, left := range r.LeftBehind {
+		what := left.Object.String()
+		if left.Dropped() != left.Object {
+			what = fmt.Sprintf("%s, with its owner %s", what, left.Dropped())
+		}
+		var running string
+		if left.Pods > 0 {
+			running = ", and still runs " + text.Count(left.Pods, "Pod")
+		}
+		s.say("Left behind: %s was dropped by %s at %s%s. To delete it: %s", what, left.By, left.At.UTC().Format(time.RFC3339), running, left.Delete)
+	}
+	const shown = 5
+	if n := len(r.Unprotected); n > 0 {
+		names := make([]string, min(n, shown))
+		for i := range names {
+			names[i] = r.Unprotected[i].String()
+		}
+		if n > shown {
+			names = append(names, fmt.Sprintf("and %d more", n-shown))
+		}
+		s.say("Opted out:  Flux may delete the data of %s", strings.Join(names, ", "))
+	}
 }

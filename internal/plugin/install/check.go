@@ -76,7 +76,7 @@ func (r *Report) Has(status Status) bool {
 	return slices.ContainsFunc(r.Items, func(result Result) bool { return result.Status == status })
 }
 
-// Check examines the installation and the holds, with reads and dry-runs. With liftStaleHolds it also lifts those.
+// Check examines the installation and the holds, with reads and dry-runs. With liftStaleHolds it also lifts those, and sets the marks that are missing.
 func (c *Cluster) Check(ctx context.Context, liftStaleHolds bool) (*Report, error) {
 	results, err := c.checkInstallation(ctx)
 	if err != nil {
@@ -86,7 +86,9 @@ func (c *Cluster) Check(ctx context.Context, liftStaleHolds bool) (*Report, erro
 	if err != nil {
 		return nil, err
 	}
-	return &Report{Items: append(results, checkHolds(ctx, c.Holds("lifting holds"), served, liftStaleHolds)...), Gaps: gaps}, nil
+	reconciler := c.Holds("lifting holds")
+	results = append(results, checkHolds(ctx, reconciler, served, liftStaleHolds)...)
+	return &Report{Items: append(results, checkMarks(ctx, reconciler, served, liftStaleHolds)...), Gaps: gaps}, nil
 }
 
 func (c *Cluster) checkInstallation(ctx context.Context) ([]Result, error) {
@@ -123,7 +125,9 @@ func (c *Cluster) checkWatcher(ctx context.Context) []Result {
 func checkWebhooks(config *admissionv1.ValidatingWebhookConfiguration) Result {
 	var missing []string
 	for _, webhook := range match.Configuration().Webhooks {
-		if webhook.Name != match.ReleaseWebhook && !registers(config, webhook.Name) {
+		// The release rule and the protect rule tell of these.
+		isOff := webhook.Name == match.ReleaseWebhook || strings.HasPrefix(webhook.Name, "protect-data") && !registers(config, match.ProtectDataWebhook)
+		if !isOff && !registers(config, webhook.Name) {
 			missing = append(missing, webhook.Name)
 		}
 	}

@@ -2,11 +2,11 @@ package install
 
 import (
 	"context"
-	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/fluxguard/fluxguard/internal/match"
 	"github.com/fluxguard/fluxguard/manifests"
 )
 
@@ -23,7 +23,7 @@ func (c *Cluster) Health(ctx context.Context) []Result {
 		webhooks = checkWebhooks(&config)
 	}
 	return []Result{
-		webhooks.named("webhooks"), c.checkAnswer(ctx).named("answer"), c.checkReplicas(ctx).named("replicas"), c.checkModes(ctx).named("modes"),
+		webhooks.named("webhooks"), c.checkAnswer(ctx).named("answer"), c.checkReplicas(ctx).named("replicas"), c.checkModes(ctx, &config).named("modes"),
 	}
 }
 
@@ -44,19 +44,19 @@ func (c *Cluster) checkAnswer(ctx context.Context) Result {
 	return result
 }
 
-func (c *Cluster) checkModes(ctx context.Context) Result {
+// checkModes takes a configuration that is empty if it could not be read.
+func (c *Cluster) checkModes(ctx context.Context, config *admissionv1.ValidatingWebhookConfiguration) Result {
 	deployment, err := c.deployment(ctx, manifests.Name)
 	if err != nil {
 		return unknown(err)
 	}
-	var modes []string
-	for _, arg := range deployment.Spec.Template.Spec.Containers[0].Args {
-		if mode, found := strings.CutPrefix(arg, "--mode="); found && mode != "enforce" {
-			modes = append(modes, mode)
-		}
+	settings := settingsOf(deployment)
+	if len(config.Webhooks) > 0 {
+		settings.SeesReleases = registers(config, match.ReleaseWebhook)
+		settings.ProtectData = settings.ProtectData && registers(config, match.ProtectDataWebhook)
 	}
-	if len(modes) == 0 {
-		return ok("every rule is enforced")
+	if len(settings.Off()) > 0 {
+		return Result{Status: Warning, Detail: settings.String()}
 	}
-	return Result{Status: Warning, Detail: "it runs with --mode=" + strings.Join(modes, ",")}
+	return ok("%s", settings)
 }

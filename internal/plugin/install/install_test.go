@@ -1,12 +1,14 @@
 package install
 
 import (
+	"reflect"
 	"slices"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/config"
+	"github.com/fluxguard/fluxguard/internal/version"
 	"github.com/fluxguard/fluxguard/manifests"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 	"github.com/fluxguard/fluxguard/test/must"
@@ -25,11 +27,6 @@ func TestWhichConflictsStopAnInstall(t *testing.T) {
 			t.Errorf("%s, by default and for all kinds: got %v", id, got)
 		}
 	}
-	for _, options := range []manifests.Options{{Components: []string{manifests.Warn}}, {Args: []string{"--mode=owner=warn"}}} {
-		if (Options{Options: options}).enforcesOwnerRule() {
-			t.Errorf("%+v counts as enforcing the owner rule", options)
-		}
-	}
 }
 
 func TestTheWebhookLosesItsPowersFirst(t *testing.T) {
@@ -44,13 +41,30 @@ func TestTheWebhookLosesItsPowersFirst(t *testing.T) {
 	}
 }
 
-func TestEverySettingCanBeNamed(t *testing.T) {
-	options := Options{CABundle: []byte("pem"), PullSecrets: []string{"mirror"}, Config: config.Config{Content: []byte("{}")}}
-	options.Image, options.Args = "registry.example.com/guard:v1", []string{"--mode=owner=off"}
-	options.Components = slices.DeleteFunc(manifests.Components(), func(name string) bool { return name == manifests.CertManager })
-	must.Match(t, slices.Sorted(slices.Values(settingsOf(must.Value(options.Objects())))),
-		"--ca-bundle", "drift-watcher", "monitoring", "no-release-rule", "owner-all-kinds", "--config", "--host-network", "--image registry.example.com/guard:v1",
-		"--image-pull-secret mirror", "--mode owner=off", "--mode warn", "--notify", "--protect-data")
+func TestEverySettingIsReadBack(t *testing.T) {
+	for _, component := range append(manifests.Components(), "") {
+		options := DefaultOptions()
+		options.CABundle, options.PullSecrets, options.Config = []byte("pem"), []string{"mirror"}, must.Value(config.Parse([]byte("{}")))
+		options.Image, options.Args = "registry.example.com/guard:v1", []string{"--scalers=bob"}
+		switch component {
+		case manifests.CertManager:
+			options.CABundle = nil
+		case manifests.Warn:
+			must.Succeed(t, options.Modes.Set("warn,lock=off"))
+		case "":
+			must.Succeed(t, options.Modes.Set("owner=warn"))
+		default:
+			options.SetComponent(component, true)
+		}
+		installed := must.Value(options.Objects())
+		kept := must.Value(optionsOf(installed, version.String()))
+		if !reflect.DeepEqual(must.Value(kept.Objects()), installed) {
+			t.Errorf("%q are read back as %q", options.Describe(), kept.Describe())
+		}
+		if upgraded := must.Value(optionsOf(installed, "v9.0.0")); upgraded.Image != "registry.example.com/guard:v9.0.0" {
+			t.Errorf("the next release would run %s", upgraded.Image)
+		}
+	}
 }
 
 func TestWhatAnOlderFluxLacks(t *testing.T) {

@@ -15,8 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/config"
 	"github.com/fluxguard/fluxguard/internal/match"
+	"github.com/fluxguard/fluxguard/internal/version"
 	"github.com/fluxguard/fluxguard/manifests"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
 )
@@ -25,11 +27,16 @@ const (
 	configMapName = "fluxguard-config"
 	configDir     = "/etc/fluxguard/config"
 	configFile    = "config.yaml"
+	// installerAnnotation is the version of the plugin that has applied the Deployment.
+	installerAnnotation = "fluxguard.io/installed-with"
 )
 
 // Options say what to install.
 type Options struct {
 	manifests.Options
+	Modes config.Modes
+	// User, if set, is the one who installs, for the history.
+	User string
 	// CABundle, in PEM, vouches for a certificate of the user's own. Without it cert-manager is used.
 	CABundle []byte
 	// PullSecrets are names of Secrets in fluxguard's namespace.
@@ -42,10 +49,11 @@ type Options struct {
 
 // Objects returns what Install applies, in that order.
 func (o Options) Objects() ([]*unstructured.Unstructured, error) {
+	built := o.withModes()
 	if o.CABundle == nil {
-		o.Components = append([]string{manifests.CertManager}, o.Components...)
+		built.Components = append([]string{manifests.CertManager}, built.Components...)
 	}
-	objects, err := manifests.Build(o.Options)
+	objects, err := manifests.Build(built)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +94,15 @@ func (o Options) editDeployment(deployment *appsv1.Deployment) {
 	for _, name := range o.PullSecrets {
 		pod.ImagePullSecrets = append(pod.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
 	}
-	if o.Config.Content == nil || deployment.Name != manifests.Name {
+	if deployment.Name != manifests.Name {
+		return
+	}
+	metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, installerAnnotation, version.String())
+	if o.User != "" {
+		metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, v1alpha1.ConfiguredByAnnotation, o.User)
+		metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, v1alpha1.ConfiguredAnnotation, o.Settings().String())
+	}
+	if o.Config.Content == nil {
 		return
 	}
 	container.Args = append(container.Args, "--config="+configDir+"/"+configFile)

@@ -53,13 +53,17 @@ func (c *Cluster) checkRules(ctx context.Context, config *admissionv1.Validating
 
 func (c *Cluster) checkProtect(ctx context.Context, config *admissionv1.ValidatingWebhookConfiguration) Result {
 	result := c.expectRefusal(ctx, "an unreadable protection", unreadableProtection)
-	if result.Status == OK && registers(config, match.ProtectDataWebhook) {
+	switch {
+	case result.Status != OK:
+	case registers(config, match.ProtectDataWebhook):
 		result.Detail += "; protect-data is installed"
+	default:
+		result.Status, result.Detail, result.Remedy = Warning, result.Detail+"; protect-data is off, so Flux may delete data", "kubectl fluxguard install --protect-data"
 	}
 	return result
 }
 
-// ProtectsData reports whether the protect-data component is installed.
+// ProtectsData reports whether the installation has Flux leave data behind.
 func ProtectsData(ctx context.Context, clientset kubernetes.Interface) (bool, error) {
 	config, err := clientset.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(ctx, manifests.Name, metav1.GetOptions{})
 	if err != nil {

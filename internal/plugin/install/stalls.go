@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/fluxguard/fluxguard/internal/config"
 	"github.com/fluxguard/fluxguard/internal/plugin/conflicts"
@@ -17,7 +16,7 @@ import (
 
 // FindStalls returns the conflicts over which the owner rule would stall a manager, if it were installed with some options.
 func (c *Cluster) FindStalls(ctx context.Context, options Options) (*conflicts.Report, error) {
-	if !options.enforcesOwnerRule() {
+	if options.Modes.Of(guard.RuleOwner) != config.Enforce {
 		return &conflicts.Report{}, nil
 	}
 	found, err := conflicts.Find(ctx, c.Cluster, conflicts.Options{})
@@ -34,19 +33,6 @@ func (c *Cluster) FindStalls(ctx context.Context, options Options) (*conflicts.R
 func isStalledAlready(claimants []owners.Claimant) bool {
 	running := slices.DeleteFunc(slices.Clone(claimants), func(c owners.Claimant) bool { return c.Standing == owners.Stalled })
 	return len(running) < len(claimants) && len(running) <= 1
-}
-
-func (o Options) enforcesOwnerRule() bool {
-	modes := config.Modes{}
-	if slices.Contains(o.Components, manifests.Warn) {
-		modes[guard.RuleOwner] = config.Warn
-	}
-	for _, arg := range o.Args {
-		if setting, isMode := strings.CutPrefix(arg, "--mode="); isMode {
-			_ = modes.Set(setting) // It was checked as a flag.
-		}
-	}
-	return modes.Of(guard.RuleOwner) == config.Enforce
 }
 
 // guardsOwnerOf reports whether the owner rule sees an object. A Helm release has the kind owners.Helm.

@@ -56,7 +56,9 @@ func optedOutBy(obj *unstructured.Unstructured, tools owners.Tools) owners.Ref {
 func undoEdit(optOut bool) kube.Edit {
 	return func(obj *unstructured.Unstructured) error {
 		kube.SetAnnotation(obj, v1alpha1.ProtectReasonAnnotation, "")
-		kube.SetLabel(obj, v1alpha1.ProtectedLabel, "")
+		if !guard.IsUnprotected(obj) {
+			kube.SetLabel(obj, v1alpha1.ProtectedLabel, "")
+		}
 		if optOut {
 			kube.SetLabel(obj, v1alpha1.ProtectedLabel, "false")
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/plugin/install"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
 	"github.com/fluxguard/fluxguard/pkg/owners"
@@ -51,17 +52,25 @@ func Protect(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructure
 	return result, nil
 }
 
-// Undo lets an object be deleted, also under --protect-data, and wakes a manager that is waiting to delete it.
+// Undo ends an object's protection, and leaves it as safe as it was before. Data that has no protection to end is opted
+// out of the protection of data instead. Either way, Undo wakes a manager that is waiting to delete the object.
 func Undo(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructured) (*verb.Result, error) {
 	id, protection := owners.IDOf(obj), guard.ReadProtection(obj, c.Tools)
-	optOut := guard.HoldsData(id) && mayProtectData(ctx, c)
+	isGuardedData := flux.LikelyDataIn(id, obj) != flux.NoData && mayProtectData(ctx, c)
+	optOut := isGuardedData && protection == nil && !id.IsNamespace()
 	lifted, err := c.Write(ctx, obj, undoEdit(optOut))
 	if err != nil {
 		return nil, err
 	}
 	result := &verb.Result{Action: "is no longer protected"}
-	if protection == nil && !optOut {
+	switch {
+	case optOut:
+		result.Warnf("Flux may now delete %s, with its data. To take that back: kubectl label %s %s-", id, id.Target(), v1alpha1.ProtectedLabel)
+	case protection == nil:
 		result.Action = "was not protected"
+	}
+	if isGuardedData && !optOut && !guard.IsUnprotected(lifted) {
+		result.Detailf("Flux still leaves its data behind. To let Flux delete that: %s", flux.UnprotectCommand(id))
 	}
 	if c.Writes() {
 		lifted, err = syncHolds(ctx, c, lifted, result)
@@ -85,7 +94,11 @@ func mayProtectData(ctx context.Context, c *verb.Cluster) bool {
 func syncHolds(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructured, result *verb.Result) (*unstructured.Unstructured, error) {
 	outcome, err := c.Holds("holding").Sync(ctx, hold.ForProtection(owners.IDOf(obj)))
 	for _, id := range outcome.Forbidden {
-		result.Detailf("you may not change %s, so the webhook marks that", id)
+		if outcome.InForce || c.Tracks(obj.GroupVersionKind().GroupKind()) {
+			result.Detailf("you may not change %s, so the webhook marks that", id)
+		} else {
+			result.Warnf("you may not change %s, so that still cannot be deleted. Ask an admin to run: kubectl fluxguard check --lift-stale-holds", id)
+		}
 	}
 	result.AddOrphans(outcome.Orphans)
 	return cmp.Or(outcome.Object, obj), err
@@ -100,8 +113,8 @@ func explainGaps(result *verb.Result, obj *unstructured.Unstructured, unprotecte
 	if kinds.Of(id.GroupKind()).Manager || id.IsNamespace() {
 		result.Detailf("its objects can still be deleted one by one")
 	}
-	if release := owners.ReleaseOf(obj); release.Name != "" {
-		result.Warnf("helm uninstall, and a remediation that uninstalls, delete the rest of %s and then stop at %s. "+
-			"To have them pass over it, give it the annotation %s=keep in the chart", release, id, owners.HelmPolicyKey)
+	if release := owners.ReleaseOf(obj); release.Name != "" && obj.GetLabels()[owners.HelmReleaseNameLabel] == "" {
+		result.Warnf("helm uninstall deletes the rest of %s, and then stops at %s. "+
+			"To have it pass over that, give it the annotation %s=keep in the chart", release, id, owners.HelmPolicyKey)
 	}
 }

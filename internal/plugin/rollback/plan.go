@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/fluxguard/fluxguard/internal/diff/verdict"
 	"github.com/fluxguard/fluxguard/internal/helmrelease"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
 	"github.com/fluxguard/fluxguard/pkg/owners"
@@ -162,11 +162,11 @@ func (r *Release) addDeletions(ctx context.Context, plan *Plan, before, after ma
 		}
 		switch live, err := r.cluster.Client.Get(ctx, id); {
 		case live == nil && err == nil:
-		case live != nil && live.GetAnnotations()[owners.HelmPolicyKey] == "keep":
+		case flux.Spares(owners.HelmRelease, flux.Prune, flux.Applied{Live: live}):
 			plan.stepf("%s leaves the release, and is kept", id)
 		default:
 			plan.stepf("%s is deleted", id)
-			if verdict.HoldsData(id, before[id]) {
+			if flux.LikelyDataIn(id, before[id]) != flux.NoData {
 				plan.LosesData = append(plan.LosesData, id)
 			}
 		}

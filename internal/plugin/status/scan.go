@@ -130,7 +130,7 @@ func (s *scan) addMetadata(obj owners.Object) {
 	if owners.IDOf(obj).IsNamespace() {
 		s.namespaces[obj.GetName()], s.homes = labels, append(s.homes, obj)
 	}
-	if labels[v1alpha1.LockedLabel]+labels[v1alpha1.ProtectedLabel]+labels[v1alpha1.HeldLabel]+labels[v1alpha1.ExemptLabel] != "" {
+	if labels[v1alpha1.LockedLabel]+labels[v1alpha1.ProtectedLabel]+labels[v1alpha1.HeldLabel]+labels[v1alpha1.ExemptLabel]+labels[v1alpha1.LeftBehindLabel] != "" {
 		s.marked = append(s.marked, obj)
 	}
 }

@@ -37,8 +37,11 @@ type Report struct {
 	// Locks has those that end soonest first.
 	Locks []lock.Row `json:"locks"`
 	// Resuming are unlocked, and stay paused until their parents have applied them.
-	Resuming  []owners.ID `json:"resuming,omitempty"`
-	Protected int         `json:"protected"`
+	Resuming   []owners.ID  `json:"resuming,omitempty"`
+	Protected  int          `json:"protected"`
+	LeftBehind []LeftBehind `json:"leftBehind,omitempty"`
+	// Unprotected are labelled so that Flux may delete their data, or the data below them.
+	Unprotected []owners.ID `json:"unprotected,omitempty"`
 	// Gaps says what could not be read.
 	Gaps []string `json:"gaps,omitempty"`
 }
@@ -70,6 +73,7 @@ func Take(ctx context.Context, c *verb.Cluster, namespace string) (*Report, erro
 		return nil, err
 	}
 	report := reportOf(found, c.Tools, namespace)
+	report.addData(ctx, c.Client, found.marked, namespace)
 	report.Guard = installation.Health(ctx)
 	return report, nil
 }

@@ -21,7 +21,8 @@ func Undo(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructured, 
 	}
 	assessment := c.Tools.Assess(obj, managers)
 	if named, transferred := owners.TransferOf(obj); transferred && !force {
-		if err := checkNobodyPrunes(otherOwners(assessment, named), managers.Manager); err != nil {
+		// An old owner that has dropped a Namespace may still be waiting to prune what is in it.
+		if err := checkNobodyPrunes(append(otherOwners(assessment, named), owners.OldOwnersOf(obj)...), managers.Manager); err != nil {
 			return nil, err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/transfer"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
@@ -34,7 +35,7 @@ func (l *leader) reconcileContests(ctx context.Context, _ all) (time.Time, error
 			}
 		}
 	}
-	return time.Time{}, errors.Join(append(errs, l.retryRefused(ctx, managers, recorded))...)
+	return time.Time{}, errors.Join(append(errs, l.retryRefused(ctx, managers, recorded), l.followNotes(ctx, managers))...)
 }
 
 func (l *leader) liveManager(ctx context.Context, ref owners.Ref) (*owners.Manager, error) {
@@ -52,10 +53,11 @@ func (l *leader) recordContest(ctx context.Context, contest guard.Contest) error
 // advanceContest wakes a claimant once the object is free, and removes the record once the claimant no longer waits.
 func (l *leader) advanceContest(ctx context.Context, contest guard.Contest, managers []*owners.Manager) error {
 	if isWaiting(find(contest.Claimant, managers)) {
-		if l.woken[contest.Object] || !isFree(contest, managers) {
+		id, _ := guardedID(contest.Object)
+		contested, _ := l.State.Object(ctx, id, guard.Cached) // the cache does not fail
+		if contested == nil || l.woken[contest.Object] || !isFree(contest, contested, managers) {
 			return nil
 		}
-		id, _ := guardedID(contest.Object)
 		if err := l.endTransfer(ctx, id, find(contest.Owner, managers)); err != nil {
 			return err
 		}
@@ -89,14 +91,12 @@ func isWaiting(claimant *owners.Manager) bool {
 }
 
 // isFree reports whether the owner rule would now admit the claimant.
-func isFree(contest guard.Contest, managers []*owners.Manager) bool {
+func isFree(contest guard.Contest, contested owners.Object, managers []*owners.Manager) bool {
 	owner := find(contest.Owner, managers)
-	if contest.LetGo || owner == nil {
-		return contest.LetGo
+	if _, isManager := owners.FindManagerKind(contest.Owner.Kind); contest.LetGo || owner == nil {
+		return contest.LetGo || isManager
 	}
-	id, _ := guardedID(contest.Object)
-	hasDroppedIt := owner.Dropped(id) || guard.HasLeftBehind(owner, id)
-	return owner.Deleting || hasDroppedIt || owner.WaitsFor(contest.Claimant, managers)
+	return flux.HasDropped(owner, contested) || owner.WaitsFor(contest.Claimant, managers)
 }
 
 // endTransfer removes the record of a transfer whose owner has taken the object

@@ -27,6 +27,8 @@ type Controller struct {
 	Log    *slog.Logger
 	// EnforcesPoison is false when that rule is off, or only warns.
 	EnforcesPoison bool
+	// Settings are those of this process.
+	Settings config.Settings
 }
 
 // all is the key of a loop that always looks at everything.
@@ -35,13 +37,17 @@ type all struct{}
 // leader is the state of the loops. It starts empty each time this replica gets the Lease.
 type leader struct {
 	*Controller
-	holds      *loop[owners.Reason]
-	contests   *loop[all]
-	filters    *loop[all]
-	pace       filterPace
-	statuses   *loop[poisonStatus]
-	freezes    *loop[all]
-	exemptions *loop[owners.ID]
+	holds           *loop[owners.Reason]
+	contests        *loop[all]
+	filters         *loop[all]
+	pace            filterPace
+	statuses        *loop[poisonStatus]
+	freezes         *loop[all]
+	exemptions      *loop[owners.ID]
+	claimOwnerKinds *loop[all]
+	settings        *loop[all]
+	// recordedSettings is what the history is known to say of the settings.
+	recordedSettings string
 	// woken are the contests whose claimant has been told that the way is free.
 	woken map[owners.Ref]bool
 	// refusals has, for each manager that fluxguard has refused, what stood in its way when it last tried.
@@ -58,10 +64,18 @@ func (l *leader) ManagerChanged(manager owners.Ref) {
 	for _, reason := range l.waits.on(manager) {
 		l.ReasonChanged(reason)
 	}
+	l.recheckDrops(manager)
 }
 
+// ClaimOwnersChanged merges a burst: each pass reads the owners of every claim.
+func (l *leader) ClaimOwnersChanged() { l.claimOwnerKinds.queue.AddAfter(all{}, 200*time.Millisecond) }
+
 // FilterChanged merges a burst: each pass reads the whole list.
-func (l *leader) FilterChanged() { l.filters.queue.AddAfter(all{}, 100*time.Millisecond) }
+func (l *leader) FilterChanged() {
+	l.filters.queue.AddAfter(all{}, 100*time.Millisecond)
+	l.settings.queue.AddAfter(all{}, 500*time.Millisecond)
+	l.claimOwnerKinds.queue.AddAfter(all{}, 500*time.Millisecond)
+}
 
 // FreezeChanged merges a burst: each pass reads every Namespace.
 func (l *leader) FreezeChanged() { l.freezes.queue.AddAfter(all{}, 50*time.Millisecond) }
@@ -80,6 +94,8 @@ func (c *Controller) Run(ctx context.Context) {
 	l.statuses = newLoopOn(&stack[poisonStatus]{}, "poison status", l.reportStatus)
 	l.freezes = newLoop("freezes", l.reconcileFreezes)
 	l.exemptions = newLoop("exemptions", l.reconcileExemption)
+	l.settings = newLoop("settings", l.recordSettings)
+	l.claimOwnerKinds = newLoop("claim owners", l.reconcileClaimOwners)
 
 	c.State.Observe(l)
 	defer c.State.Observe(nil)
@@ -104,6 +120,8 @@ func (c *Controller) Run(ctx context.Context) {
 	workers.Go(func() { l.filters.work(ctx, c.Log) })
 	workers.Go(func() { l.freezes.work(ctx, c.Log) })
 	workers.Go(func() { l.exemptions.work(ctx, c.Log) })
+	workers.Go(func() { l.claimOwnerKinds.work(ctx, c.Log) })
+	workers.Go(func() { l.settings.work(ctx, c.Log) })
 	pruning := newLoop("history", l.pruneHistory)
 	pruning.queue.Add(all{})
 	workers.Go(func() { pruning.work(ctx, c.Log) })

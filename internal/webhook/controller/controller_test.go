@@ -35,7 +35,7 @@ func TestWhenAContestedObjectIsFree(t *testing.T) {
 		"it waits for the claimant":   {waitsForB, false, true},
 	} {
 		contest := guard.Contest{Object: owners.NamespaceID("shop").Ref(), Owner: a.ID().Ref(), Claimant: kustomization("b").ID().Ref(), LetGo: tc.letGo}
-		if got := isFree(contest, []*owners.Manager{manager(tc.owner)}); got != tc.want {
+		if got := isFree(contest, object.Parse("{apiVersion: v1, kind: Namespace, metadata: {name: shop}}"), []*owners.Manager{manager(tc.owner)}); got != tc.want {
 			t.Errorf("%s: got %t", name, got)
 		}
 	}

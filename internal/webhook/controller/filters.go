@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	applyv1 "k8s.io/client-go/applyconfigurations/admissionregistration/v1"
+	"k8s.io/client-go/dynamic"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/match"
@@ -99,22 +100,33 @@ func (l *leader) reconcileFilters(ctx context.Context, _ all) (time.Time, error)
 	return nextExpiry, nil
 }
 
-// writeFilters returns the webhooks that are registered. It applies under our
-// own field manager, so applying the manifests again leaves the conditions be.
-func (l *leader) writeFilters(ctx context.Context, filters map[string]string) ([]string, error) {
-	resource := l.Client.Dynamic.Resource(admissionv1.SchemeGroupVersion.WithResource("validatingwebhookconfigurations"))
-	obj, err := resource.Get(ctx, match.Name, metav1.GetOptions{})
+func (l *leader) configurations() dynamic.ResourceInterface {
+	return l.Client.Dynamic.Resource(admissionv1.SchemeGroupVersion.WithResource("validatingwebhookconfigurations"))
+}
+
+// readConfiguration returns nil if the webhook is not registered.
+func (l *leader) readConfiguration(ctx context.Context) (*admissionv1.ValidatingWebhookConfiguration, error) {
+	obj, err := l.configurations().Get(ctx, match.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}
-	var current admissionv1.ValidatingWebhookConfiguration
+	var configuration admissionv1.ValidatingWebhookConfiguration
 	if err == nil {
-		err = runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &current)
+		err = runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &configuration)
 	}
 	if err != nil {
 		return nil, err
 	}
+	return &configuration, nil
+}
 
+// writeFilters returns the webhooks that are registered. It applies under our
+// own field manager, so applying the manifests again leaves the conditions be.
+func (l *leader) writeFilters(ctx context.Context, filters map[string]string) ([]string, error) {
+	current, err := l.readConfiguration(ctx)
+	if current == nil {
+		return nil, err
+	}
 	wanted := applyv1.ValidatingWebhookConfiguration(match.Name).WithResourceVersion(current.ResourceVersion)
 	var registered []string
 	var stale bool
@@ -133,7 +145,7 @@ func (l *leader) writeFilters(ctx context.Context, filters map[string]string) ([
 	}
 	patch, err := json.Marshal(wanted)
 	if err == nil {
-		_, err = resource.Patch(ctx, match.Name, types.ApplyPatchType, patch, metav1.PatchOptions{FieldManager: v1alpha1.FieldManager, Force: new(true)})
+		_, err = l.configurations().Patch(ctx, match.Name, types.ApplyPatchType, patch, metav1.PatchOptions{FieldManager: v1alpha1.FieldManager, Force: new(true)})
 	}
 	return registered, err
 }

@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +13,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/history"
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/internal/text"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
@@ -35,7 +37,7 @@ func (c *Controller) Reconciler() *hold.Reconciler {
 func (l *leader) reconcileHolds(ctx context.Context, reason owners.Reason) (time.Time, error) {
 	reconciler := l.Reconciler()
 	outcome, err := reconciler.Sync(ctx, reason, l.State.Holds()[reason]...)
-	l.report(reason, outcome)
+	l.report(reason, outcome, err)
 	if l.waits.set(reason, outcome.Awaited) {
 		l.ReasonChanged(reason) // the manager may have changed since it was read
 	}
@@ -46,8 +48,13 @@ func (l *leader) reconcileHolds(ctx context.Context, reason owners.Reason) (time
 		return outcome.PendingUntil, err
 	case len(outcome.Waiting) > 0:
 		again = time.Now().Add(recheckWait)
+	case reason.Kind == owners.ForProtection && len(outcome.Forbidden) == 0:
+		// Watches show all that its marks depend on, and there may be ten thousand protections.
 	case outcome.InForce:
 		again = time.Now().Add(recheck)
+	}
+	if reason.Kind == owners.ForDrop && outcome.Object != nil {
+		l.tellOfLeftBehind(outcome.Object)
 	}
 	if reason.Kind != owners.ForLock || outcome.Object == nil {
 		return again, err
@@ -73,7 +80,16 @@ func (l *leader) reconcileHolds(ctx context.Context, reason owners.Reason) (time
 }
 
 // report leaves an Event for each thing that needs a person.
-func (l *leader) report(reason owners.Reason, outcome *hold.Outcome) {
+func (l *leader) report(reason owners.Reason, outcome *hold.Outcome, err error) {
+	if reason.Kind == owners.ForProtection && outcome.InForce && outcome.Object != nil {
+		for _, id := range outcome.Forbidden {
+			err = errors.Join(err, fmt.Errorf("the webhook may not patch %s", id))
+		}
+		if err != nil {
+			l.Events.Eventf(kube.Reference(outcome.Object), corev1.EventTypeWarning, "NotMarked",
+				"This object can still be deleted with what contains it: %s. To repair that: kubectl fluxguard check --lift-stale-holds", text.Fold(err.Error()))
+		}
+	}
 	for _, orphan := range outcome.Orphans {
 		l.Events.Event(kube.Reference(orphan.Object), corev1.EventTypeWarning, "Orphaned", orphan.String())
 	}

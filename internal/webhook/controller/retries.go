@@ -8,12 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
-// retryRefused wakes each manager that was refused for another manager's sake,
-// when that other one has changed, and once each that got no answer.
+// retryRefused wakes each manager that was refused for another manager's sake, when that other one has changed.
+// It also wakes each that is to leave an object behind, and once each that got no answer.
 // Flux would wait out its whole interval.
 func (l *leader) retryRefused(ctx context.Context, managers []*owners.Manager, contests []guard.Contest) error {
 	byRef := make(map[owners.Ref]*owners.Manager, len(managers))
@@ -28,13 +29,15 @@ func (l *leader) retryRefused(ctx context.Context, managers []*owners.Manager, c
 			continue
 		}
 		now, settled := describeBlockers(m, byRef, contests)
+		drops := describeDrops(m, l.State.Drops())
+		now += drops
 		before, seenBefore := l.refusals[m.Ref()]
 		if !settled || now == before {
 			continue
 		}
 		// A first sighting is only noted, with two exceptions. What blocked a deletion
 		// may have gone before the refusal showed here, and an outage is over by now.
-		if seenBefore || guard.WasRefusedDeletion(m) || guard.IsOutage(m.Failure) {
+		if seenBefore || guard.WasRefusedDeletion(m) || drops != "" || guard.IsOutage(m.Failure) {
 			if err := l.Client.RequestReconcile(ctx, m.Ref()); err != nil {
 				errs = append(errs, err)
 				continue
@@ -63,6 +66,25 @@ func describeBlockers(refused *owners.Manager, byRef map[owners.Ref]*owners.Mana
 		isClaimant := slices.ContainsFunc(contests, func(c guard.Contest) bool { return c.Claimant == ref })
 		states = append(states, fmt.Sprint(ref, other.Ready, other.Paused, other.Deleting, guard.IsStalled(other), isClaimant, other.Inventory.Len()))
 	}
+	// The end of a contest frees all that was kept for it, even if the denial that is quoted names no claimant.
+	for _, contest := range contests {
+		if contest.Owner == refused.Ref() && guard.WasRefusedDeletion(refused) {
+			states = append(states, fmt.Sprint(contest.Object, contest.Claimant))
+		}
+	}
 	slices.Sort(states)
 	return strings.Join(slices.Compact(states), ";"), true
+}
+
+// describeDrops returns a text that changes when a manager gets another object to leave behind. It does not change
+// when the same delete is refused again, as it is under force.
+func describeDrops(m *owners.Manager, drops []flux.Drop) string {
+	var pending []string
+	for _, drop := range drops {
+		if drop.By == m.Ref() && !drop.IsLeftBehind {
+			pending = append(pending, ";"+drop.Object.String())
+		}
+	}
+	slices.Sort(pending)
+	return strings.Join(pending, "")
 }

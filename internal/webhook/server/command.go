@@ -112,6 +112,6 @@ func NewCommand() *cobra.Command {
 		"patterns of users whose creates are only warned about")
 	flags.StringVar(&o.defaultServiceAccount, "default-service-account", "default", "an account that always counts as that of a manager without serviceAccountName; any other is recognised by itself")
 	flags.BoolVar(&o.ownAllKinds, "owner-all-kinds", false, "judge a Helm release's claims on every kind, to match the owner-all-kinds component")
-	flags.BoolVar(&o.protectData, "protect-data", false, "let no manager delete a volume claim, its Namespace or a CRD, to match the protect-data component")
+	flags.BoolVar(&o.protectData, "protect-data", true, "have managers leave data behind; false matches the no-protect-data component")
 	return cmd
 }

@@ -40,6 +40,7 @@ type admitter struct {
 	events     record.EventRecorder
 	facts      *facts.Stream
 	log        *slog.Logger
+	slowPeers  slowPeers
 }
 
 type judge func(context.Context, *request) (guard.Verdict, error)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/webhook/state"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 )
 
@@ -24,7 +25,7 @@ const (
 	outcomeError   outcome = "error"
 )
 
-// metrics has only labels with a fixed set of values.
+// metrics has only labels with a fixed set of values, but for the namespaces of data that is left behind.
 type metrics struct {
 	registry  *prometheus.Registry
 	decisions *prometheus.CounterVec
@@ -137,9 +138,26 @@ func collectState(ch chan<- prometheus.Metric, cluster *state.State) {
 
 	managers, _ := cluster.Managers(context.Background(), guard.Cached) // the cache does not fail
 	for _, m := range managers {
-		if guard.IsStalled(m) {
+		if guard.WasRefused(m) && !m.Paused {
 			stalled++
 		}
 	}
-	gauge("fluxguard_stalled_managers", "Managers that cannot apply because fluxguard refused them or was unreachable.", stalled, nil)
+	gauge("fluxguard_stalled_managers", "Managers that cannot apply or prune because fluxguard refused them or was unreachable.", stalled, nil)
+	collectLeftBehind(ch, cluster.Drops())
+}
+
+// collectLeftBehind has a series for each kind and namespace, not for each object: previews can leave thousands behind.
+func collectLeftBehind(ch chan<- prometheus.Metric, drops []flux.Drop) {
+	type group struct{ kind, namespace string }
+	counts := map[group]float64{{kind: "PersistentVolumeClaim"}: 0} // So the metric is there while nothing is left behind.
+	for _, drop := range drops {
+		if drop.IsLeftBehind {
+			counts[group{drop.Object.Kind, drop.Object.Namespace}]++
+		}
+	}
+	description := prometheus.NewDesc("fluxguard_left_behind_objects",
+		"Data that a manager has dropped and fluxguard has kept. kubectl fluxguard status -A shows how to delete each.", []string{"kind", "object_namespace"}, nil)
+	for group, count := range counts {
+		ch <- prometheus.MustNewConstMetric(description, prometheus.GaugeValue, count, group.kind, group.namespace)
+	}
 }

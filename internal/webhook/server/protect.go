@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -11,24 +10,25 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/guard"
 )
 
-// syncProtection sets or lifts the holds of a protection that a request sets or lifts, if no watch
-// shows the object: the webhook may not read Secrets or most custom resources. It returns a warning for the client, or "".
-func (a *admitter) syncProtection(ctx context.Context, req *guard.Request) string {
+// markContainers follows a protection that a request sets, if no watch shows the object: the webhook may not read Secrets
+// or most custom resources. It cannot confirm that such a protection has ended, so it lifts no mark. It returns a warning for the client, or "".
+func (a *admitter) markContainers(ctx context.Context, req *guard.Request) string {
 	wasProtected := req.Old != nil && guard.IsProtected(req.Old)
 	isProtected := req.New != nil && guard.IsProtected(req.New)
-	if wasProtected == isProtected || a.reconciler.Reaches(req.ID.GroupKind()) {
+	byPlugin := req.FieldManager == v1alpha1.FieldManager
+	if wasProtected == isProtected || a.reconciler.Reaches(req.ID.GroupKind()) || wasProtected && (byPlugin || req.New == nil) {
 		return ""
 	}
-	obj, command := cmp.Or(req.New, req.Old), "kubectl fluxguard protect "+req.ID.Target()
-	if err := a.reconciler.SyncProtection(ctx, obj, isProtected); err != nil {
-		a.log.Warn("following a protection failed", "object", req.ID.String(), "error", err)
-		if !isProtected {
-			command = "kubectl fluxguard check --lift-stale-holds"
-		}
-		return text.Line(fmt.Sprintf("fluxguard could not update the marks on what contains %s. To finish: %s", req.ID, command))
+	if wasProtected {
+		return text.Line(fmt.Sprintf("What contains %s still cannot be deleted. To finish: kubectl fluxguard protect %s --undo", req.ID, req.ID.Target()))
 	}
-	byPlugin := req.FieldManager == v1alpha1.FieldManager
-	if isProtected && !byPlugin && hold.FluxErasesProtection(obj, a.guard.Tools) {
+	command := "kubectl fluxguard protect " + req.ID.Target()
+	outcome, err := a.reconciler.MarkContainers(ctx, req.New)
+	if err != nil || len(outcome.Forbidden) > 0 {
+		a.log.Warn("marking what contains a protected object failed", "object", req.ID.String(), "forbidden", outcome.Forbidden, "error", err)
+		return text.Line(fmt.Sprintf("fluxguard could not mark what contains %s, so that can still be deleted. To finish: %s", req.ID, command))
+	}
+	if !byPlugin && hold.FluxErasesProtection(req.New, a.guard.Tools) {
 		return text.Line(fmt.Sprintf("Flux erases a label that kubectl has set. To protect %s for good: %s", req.ID, command))
 	}
 	return ""

@@ -86,8 +86,8 @@ func (a *admitter) judgeManifest(ctx context.Context, r *request) (guard.Verdict
 		return unjudged(err), nil
 	}
 	verdict, err := a.guard.JudgeRelease(ctx, release, byMode[config.Enforce]...)
-	if !r.DryRun {
-		a.recordLetGo(ctx, verdict)
+	if err == nil && !verdict.Denied() && !r.DryRun {
+		a.endDrops(ctx, release)
 	}
 	if err != nil || verdict.Denied() || len(verdict.Warnings) > 0 {
 		return verdict, err
@@ -110,4 +110,13 @@ func (a *admitter) judgeStart(ctx context.Context, release guard.Release, start 
 	rules = slices.DeleteFunc(slices.Clone(rules), func(rule guard.Rule) bool { return rule == guard.RuleOwner })
 	verdict, _ := a.guard.JudgeRelease(ctx, &release, rules...)
 	return verdict
+}
+
+// endDrops takes the label off left-behind data that a release from another cluster declares again.
+func (a *admitter) endDrops(ctx context.Context, release *guard.Release) {
+	for _, drop := range a.guard.AdoptedBy(release) {
+		if err := a.reconciler.EndDrop(ctx, drop.Object); err != nil {
+			a.log.Warn("ending a drop failed", "object", drop.Object.String(), "error", err)
+		}
+	}
 }

@@ -79,12 +79,13 @@ func assemble(ctx context.Context, o *options, log *slog.Logger) (*process, erro
 	stream := facts.NewStream(ctx, client, tables.Tools, events, log, o.notifyAddress)
 	p.controller = &controller.Controller{
 		Client: client, State: p.state, Config: tables, Events: events, Facts: stream, Log: log, EnforcesPoison: o.modes.Of(guard.RulePoison) == config.Enforce,
+		Settings: config.Settings{Modes: o.modes, ProtectData: o.protectData},
 	}
 	p.admitter = &admitter{
 		guard: &guard.Guard{
 			Cluster: p.state, Tools: tables.Tools, Kinds: tables.ImageKinds, Now: time.Now, Scalers: o.scalers, Restorers: o.restorers,
-			DefaultServiceAccount: o.defaultServiceAccount, OwnAllKinds: o.ownAllKinds, AwaitPeers: p.state.AwaitPeers,
-			ProtectData: o.protectData, VolumeClaims: p.state.VolumeClaims, Freezes: p.state.Freezes, Exemptions: p.state.Exemptions,
+			DefaultServiceAccount: o.defaultServiceAccount, OwnAllKinds: o.ownAllKinds, ExtraTracked: tables.Tracked,
+			ProtectData: o.protectData, ClaimsLostWith: p.state.ClaimsLostWith, Drops: p.state.Drops, Freezes: p.state.Freezes, Exemptions: p.state.Exemptions,
 		},
 		state: p.state, client: client, reconciler: p.controller.Reconciler(), modes: o.modes, events: events, facts: stream, log: log,
 		metrics: newMetrics(p.state, p.certificates.GetCertificate),

@@ -25,7 +25,8 @@ import (
 // kindCache is an informer that keeps only a summary of each object, and that
 // follows its kind's CRD: while there is none, it is synced and empty.
 type kindCache[T any] struct {
-	query     kube.Query
+	query kube.Query
+	// summarize may return nil for an object that is of no interest.
 	summarize func(*unstructured.Unstructured) *T
 	// changed is called after each change. before or after may be nil.
 	changed   func(id owners.ID, before, after *T)
@@ -238,7 +239,9 @@ func (c *kindCache[T]) set(id owners.ID, after *T) {
 		delete(c.items, id)
 	}
 	c.mu.Unlock()
-	c.changed(id, before, after)
+	if before != nil || after != nil {
+		c.changed(id, before, after)
+	}
 }
 
 // Add, Update, Delete, Replace and Resync make a cache a cache.ReflectorStore.
@@ -254,8 +257,11 @@ func (c *kindCache[T]) Replace(objects []any, _ string) error {
 	for _, obj := range objects {
 		d, err := c.convert(obj)
 		errs = append(errs, err)
-		if err == nil {
-			items[c.id(d)], all = d.item, append(all, d)
+		if err != nil {
+			continue
+		}
+		if all = append(all, d); d.item != nil {
+			items[c.id(d)] = d.item
 		}
 	}
 	c.mu.Lock()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -19,6 +20,7 @@ type markedObject struct {
 	// reasons are what it is held for, or its own protection.
 	reasons []owners.Reason
 	hash    uint64
+	drop    *flux.Drop
 }
 
 // holdIndex is built on first use after a change. A new leader asks for it once for each reason.
@@ -38,12 +40,12 @@ func (s *State) watchHolds() {
 
 func summarizeHeld(obj *unstructured.Unstructured) *markedObject {
 	holds, _ := owners.HoldsOf(obj) // check reports a record that is unreadable
-	return &markedObject{owners.IDOf(obj), holds.Reasons(), contentHash(obj)}
+	return &markedObject{owners.IDOf(obj), holds.Reasons(), contentHash(obj), dropOn(obj)}
 }
 
 func summarizeProtected(obj *unstructured.Unstructured) *markedObject {
 	id := owners.IDOf(obj)
-	return &markedObject{id, []owners.Reason{{Kind: owners.ForProtection, Object: id}}, contentHash(obj)}
+	return &markedObject{id, []owners.Reason{{Kind: owners.ForProtection, Object: id}}, contentHash(obj), nil}
 }
 
 func (s *State) holdChanged(id owners.ID, before, after *markedObject) {
@@ -55,10 +57,13 @@ func (s *State) holdChanged(id owners.ID, before, after *markedObject) {
 	s.markChanged(id, before, after)
 }
 
-// markChanged leaves out the reasons that a change cannot concern: a Namespace
+// markChanged leaves out the reasons that a change cannot concern: a manager
 // may be held for hundreds, and each of those writes its record.
 func (s *State) markChanged(_ owners.ID, before, after *markedObject) {
 	was, is := cmp.Or(before, &markedObject{}), cmp.Or(after, &markedObject{})
+	if was.drop != nil || is.drop != nil {
+		s.dropChanged()
+	}
 	sides := map[owners.Reason]int{}
 	for _, reason := range slices.Concat(was.reasons, is.reasons) {
 		sides[reason]++
@@ -100,7 +105,7 @@ func (s *State) Reasons() []owners.Reason {
 	for _, lock := range s.Locks() {
 		reasons = append(reasons, owners.Reason{Kind: owners.ForLock, Object: lock.Object})
 	}
-	for _, c := range s.protected {
+	for _, c := range slices.Concat(s.protected, s.leftBehind) {
 		for _, obj := range c.appendAll(nil) {
 			reasons = append(reasons, obj.reasons...)
 		}

@@ -21,7 +21,6 @@ func (s *State) watchManagers() {
 
 func (s *State) managerChanged(id owners.ID, before, after *owners.Manager) {
 	s.notify(func(o Observer) { o.ManagerChanged(id.Ref()) })
-	s.peerWaits.reset(id)
 	comesOrGoes := before == nil || after == nil || after.Deleting
 	if comesOrGoes || progressOf(before) != progressOf(after) {
 		s.notify(Observer.ContestChanged)
@@ -30,13 +29,14 @@ func (s *State) managerChanged(id owners.ID, before, after *owners.Manager) {
 
 // progress is what of a manager's state can open or end a contest.
 type progress struct {
-	ready, applying, paused bool
-	failure                 string
-	objects                 int
+	ready, applying, inApplyStage, paused bool
+	failure                               string
+	objects                               int
+	notes                                 owners.Notes
 }
 
 func progressOf(m *owners.Manager) progress {
-	return progress{m.Ready, m.Applying, m.Paused, m.Failure, m.Inventory.Len()}
+	return progress{m.Ready, m.Applying, m.InApplyStage, m.Paused, m.Failure, m.Inventory.Len(), m.Notes}
 }
 
 // exists is false for a kind without a CRD, or whose CRD `flux uninstall` has

@@ -138,11 +138,6 @@ func (s *State) Workloads(ctx context.Context, namespace string) ([]*unstructure
 	return s.client.Workloads(ctx, namespace)
 }
 
-// VolumeClaims is for guard.Guard.
-func (s *State) VolumeClaims(ctx context.Context, namespace string) ([]*unstructured.Unstructured, error) {
-	return s.client.List(ctx, kube.Query{Kind: schema.GroupKind{Kind: "PersistentVolumeClaim"}, Namespace: namespace})
-}
-
 // Locks implements guard.Cluster.
 func (s *State) Locks() []guard.Lock {
 	var locks []guard.Lock

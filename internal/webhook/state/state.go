@@ -20,12 +20,14 @@ import (
 
 // Observer is told what has changed. Its methods must not block.
 type Observer interface {
-	// ReasonChanged is for a lock, transfer or protection, or a hold that serves it.
+	// ReasonChanged is for a lock, transfer, protection or drop, or a hold that serves it.
 	ReasonChanged(owners.Reason)
 	// ManagerChanged is for any change of a manager.
 	ManagerChanged(owners.Ref)
-	// ContestChanged is for a manager's status, or the record on an object.
+	// ContestChanged is for a manager's status or notes, or the record of a contest or a drop on an object.
 	ContestChanged()
+	// ClaimOwnersChanged is for the ownerReferences of volume claims.
+	ClaimOwnersChanged()
 	// FilterChanged is for the poison list, or the webhook configuration.
 	FilterChanged()
 	// FreezeChanged is for a Freeze, or the labels or marks of a Namespace.
@@ -42,19 +44,21 @@ type State struct {
 	log    *slog.Logger
 
 	// caches are those that have a watch of their own, once New has returned.
-	caches    []runner
-	guarded   map[schema.GroupKind]*kindCache[guardedObject]
-	locked    map[schema.GroupKind]*kindCache[lockedObject]
-	held      []*kindCache[markedObject]
-	protected []*kindCache[markedObject]
-	peerWaits peerWaits
-	holds     holdIndex
-	managers  map[string]*kindCache[owners.Manager]
-	poison    poisonCache
-	freezes   *kindCache[FreezeEntry]
-	exempt    []*kindCache[exemptObject]
-	crds      crdWatch
-	observer  atomic.Pointer[Observer]
+	caches      []runner
+	guarded     map[schema.GroupKind]*kindCache[guardedObject]
+	locked      map[schema.GroupKind]*kindCache[lockedObject]
+	held        []*kindCache[markedObject]
+	protected   []*kindCache[markedObject]
+	leftBehind  []*kindCache[markedObject]
+	drops       dropIndex
+	ownedClaims *kindCache[ownedClaim]
+	holds       holdIndex
+	managers    map[string]*kindCache[owners.Manager]
+	poison      poisonCache
+	freezes     *kindCache[FreezeEntry]
+	exempt      []*kindCache[exemptObject]
+	crds        crdWatch
+	observer    atomic.Pointer[Observer]
 }
 
 // New prepares the watches. client must map kinds with mapper.
@@ -62,6 +66,8 @@ func New(client *kube.Client, mapper *kube.LazyMapper, config config.Config, log
 	s := &State{client: client, mapper: mapper, config: config, log: log}
 	s.watchObjects()
 	s.watchHolds()
+	s.watchLeftBehind()
+	s.watchClaims()
 	s.watchManagers()
 	s.watchPoison()
 	s.watchFreezes()

@@ -70,26 +70,6 @@ func TestTheLocksOfManagersFollowTheWatchOfAllManagers(t *testing.T) {
 	}
 }
 
-func TestWhichPeersAPruneWaitsFor(t *testing.T) {
-	at := func(name, applied, attempted string) object.Object {
-		return object.Manager(owners.Kustomization, name).Patch("controller", "status: {lastAppliedRevision: "+applied+", lastAttemptedRevision: "+attempted+"}")
-	}
-	pruner := owners.ReadManager(at("a", "v1", "v2").Unstructured)
-	for name, tc := range map[string]struct {
-		peer object.Object
-		want bool
-	}{
-		"has not started on the commit": {at("b", "v1", "v1"), true},
-		"has applied it":                {at("b", "v2", "v2"), false},
-		"is applying it":                {at("b", "v1", "v2").Patch("controller", `status: {conditions: [{type: Reconciling, status: "True"}]}`), true},
-		"is suspended":                  {at("b", "v1", "v1").Patch("flux", "spec: {suspend: true}"), false},
-		"has another source":            {at("b", "v1", "v1").Patch("flux", "spec: {sourceRef: {name: other}}"), false},
-	} {
-		if got := isOnSameCommit(pruner, owners.ReadManager(tc.peer.Unstructured)); got != tc.want {
-			t.Errorf("a peer that %s: got %t", name, got)
-		}
-	}
-}
-
 func (*observer) FreezeChanged()             {}
 func (*observer) ExemptionChanged(owners.ID) {}
+func (*observer) ClaimOwnersChanged()        {}

@@ -56,8 +56,17 @@ spec:
           labels:
             severity: warning
           annotations:
-            summary: A Flux object deploys nothing, because fluxguard refuses one of its writes.
+            summary: A Flux object is not Ready, because fluxguard refuses one of its writes.
             runbook_url: https://github.com/fluxguard/fluxguard/blob/main/docs/runbook.md#a-kustomization-is-stalled-by-a-denial
+        - alert: FluxguardDataLeftBehind
+          expr: max by (kind, object_namespace) (fluxguard_left_behind_objects) > 0
+          for: 1h
+          labels:
+            severity: warning
+          annotations:
+            summary: "Flux has dropped data of the kind {{ $labels.kind }}, and fluxguard has kept it."
+            description: "kubectl fluxguard status -A shows each object, and the kubectl delete command for it."
+            runbook_url: https://github.com/fluxguard/fluxguard/blob/main/docs/runbook.md#data-is-left-behind
         - alert: FluxguardLockExpiring
           expr: min(fluxguard_lock_next_expiry_timestamp_seconds) - time() < 15 * 60
           labels:

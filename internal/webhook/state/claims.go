@@ -1,0 +1,108 @@
+package state
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+// ownedClaim is a volume claim that counts as data, and that the garbage collector deletes with its owners.
+type ownedClaim struct {
+	guard.VolumeClaim
+	owners []owners.ID
+}
+
+func claimKind() schema.GroupKind { return schema.GroupKind{Kind: "PersistentVolumeClaim"} }
+
+func (s *State) watchClaims() {
+	s.ownedClaims = newKindCache(s, kube.Query{Kind: claimKind()}, summarizeClaim, s.claimChanged)
+}
+
+func summarizeClaim(obj *unstructured.Unstructured) *ownedClaim {
+	if len(obj.GetOwnerReferences()) == 0 || !guard.CountsAsData(obj) {
+		return nil
+	}
+	return &ownedClaim{guard.VolumeClaim{ID: owners.IDOf(obj), IsProtected: guard.IsProtected(obj)}, flux.OwnersOf(obj)}
+}
+
+func (s *State) claimChanged(_ owners.ID, before, after *ownedClaim) {
+	if before == nil || after == nil || !slices.Equal(before.owners, after.owners) {
+		s.notify(Observer.ClaimOwnersChanged)
+	}
+}
+
+// ClaimsLostWith is for guard.Guard.
+func (s *State) ClaimsLostWith(ctx context.Context, id owners.ID) ([]guard.VolumeClaim, error) {
+	var claims []guard.VolumeClaim
+	if id.IsNamespace() {
+		err := s.client.EachMetadata(ctx, kube.Query{Kind: claimKind(), Namespace: id.Name}, func(obj *metav1.PartialObjectMetadata) {
+			if guard.CountsAsData(obj) {
+				claims = append(claims, guard.VolumeClaim{ID: owners.IDOf(obj), IsProtected: guard.IsProtected(obj)})
+			}
+		})
+		return claims, err
+	}
+	ownersOf := s.ownerLookup(ctx)
+	for _, claim := range s.ownedClaims.appendAll(nil) {
+		if id.Namespace != "" && claim.ID.Namespace != id.Namespace {
+			continue
+		}
+		above, err := flux.OwnersAbove(claim.owners, ownersOf)
+		if err != nil {
+			return nil, err
+		}
+		// A reference does not say whether its kind is namespaced.
+		if slices.Contains(above, owners.ID{Group: id.Group, Kind: id.Kind, Namespace: claim.ID.Namespace, Name: id.Name}) {
+			claims = append(claims, claim.VolumeClaim)
+		}
+	}
+	slices.SortFunc(claims, func(a, b guard.VolumeClaim) int { return strings.Compare(a.ID.String(), b.ID.String()) })
+	return claims, nil
+}
+
+// ClaimOwnerKinds returns the kinds of all that owns a volume claim, at any depth, in a stable order.
+func (s *State) ClaimOwnerKinds(ctx context.Context) ([]schema.GroupKind, error) {
+	found, ownersOf := map[schema.GroupKind]bool{}, s.ownerLookup(ctx)
+	for _, claim := range s.ownedClaims.appendAll(nil) {
+		above, err := flux.OwnersAbove(claim.owners, ownersOf)
+		if err != nil {
+			return nil, err
+		}
+		for _, id := range above {
+			found[id.GroupKind()] = true
+		}
+	}
+	return slices.SortedFunc(maps.Keys(found), func(a, b schema.GroupKind) int { return strings.Compare(a.String(), b.String()) }), nil
+}
+
+// ownerLookup returns a function that reads an object's owners. It lists each kind once in a namespace,
+// since a namespace may have hundreds of databases. The chain ends at a kind that the webhook may not read.
+func (s *State) ownerLookup(ctx context.Context) func(owners.ID) ([]owners.ID, error) {
+	listed := map[kube.Query]map[string][]owners.ID{}
+	return func(id owners.ID) ([]owners.ID, error) {
+		query := kube.Query{Kind: id.GroupKind(), Namespace: id.Namespace}
+		if listed[query] != nil || id.Kind == "Pod" {
+			return listed[query][id.Name], nil
+		}
+		listed[query] = map[string][]owners.ID{}
+		err := s.client.EachMetadata(ctx, query, func(obj *metav1.PartialObjectMetadata) {
+			obj.Namespace = id.Namespace
+			listed[query][obj.Name] = flux.OwnersOf(obj)
+		})
+		if apierrors.IsForbidden(err) {
+			return nil, nil
+		}
+		return listed[query][id.Name], err
+	}
+}
