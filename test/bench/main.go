@@ -43,6 +43,7 @@ func sections() []section {
 		{name: "drift-many", measure: (*bench).driftOfMany},
 		{name: "pull-request", measure: (*bench).pullRequest},
 		{name: "reviews", measure: (*bench).reviewsOnly, byNameOnly: true},
+		{name: "many-protections", measure: (*bench).manyProtections, byNameOnly: true},
 		{name: "drift-large", measure: (*bench).driftLarge, byNameOnly: true},
 		{name: "conflicts-large", measure: (*bench).conflictsLarge, byNameOnly: true},
 		{name: "pull-request-large", measure: (*bench).pullRequestLarge, byNameOnly: true},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -75,6 +76,8 @@ type cluster struct {
 	// prefix starts the name of everything that a scenario makes outside a namespace.
 	prefix string
 	scenes atomic.Int32
+	// lostAlone has, for each plain cell of the matrix, the objects that Flux has lost there without fluxguard.
+	lostAlone sync.Map
 	// sweeper acts as Kubernetes itself, which passes every rule.
 	sweeper client.Client
 }

@@ -13,8 +13,6 @@ import (
 	"flag"
 	"os"
 	"testing"
-
-	"github.com/fluxguard/fluxguard/manifests"
 )
 
 // defaultAccount is what AKS sets --default-service-account to. fluxguard is never told of it.
@@ -27,7 +25,7 @@ func TestMain(m *testing.M) {
 	flag.String("arch", "", "architecture of those nodes")
 	flag.String("format-1-plugin", "", "the plugin of the release to upgrade from")
 	flag.String("format-1-image", "", "its image")
-	flag.Bool("whole-matrix", false, "play every cell of the matrix of moves, which takes hours")
+	flag.Bool("whole-matrix", false, "play every cell of the matrix of moves, and not only the routine ones")
 	flag.Uint64("preview-seeds", 6, "how many sequences to play in the property test of previews")
 	os.Exit(m.Run())
 }
@@ -57,7 +55,9 @@ func TestFlux(t *testing.T) {
 	c.play(t, "pull-requests", pullRequestScenarios())
 	c.play(t, "owners", ownerScenarios())
 	c.play(t, "protect", protectScenarios())
-	c.play(t, "moves", moves(func(m move) bool { return m.account != byDefault && !m.protectData }))
+	c.play(t, "data", dataScenarios())
+	c.play(t, "refactorings", refactorScenarios())
+	c.play(t, "moves", moves(func(m move) bool { return m.account != byDefault }))
 	if c.hasNodes() {
 		c.play(t, "pods", podScenarios())
 		c.play(t, "webhook-rollout", []scenario{{"under-traffic", webhookReplacedUnderTraffic}})
@@ -65,13 +65,8 @@ func TestFlux(t *testing.T) {
 	}
 
 	c.restartFlux(t, "--default-service-account="+defaultAccount)
-	c.play(t, "default-account", moves(func(m move) bool { return m.account == byDefault && !m.protectData }))
-	c.install(t, manifests.ProtectData)
-	c.play(t, "default-account-protect-data", moves(func(m move) bool { return m.account == byDefault && m.protectData }))
+	c.play(t, "default-account", moves(func(m move) bool { return m.account == byDefault }))
 	c.restartFlux(t)
-	c.play(t, "protect-data", append(protectDataScenarios(), moves(func(m move) bool { return m.account != byDefault && m.protectData })...))
-
-	c.install(t)
 	c.play(t, "down", []scenario{{"outage", outage}})
 }
 
@@ -100,11 +95,6 @@ func ownerScenarios() []scenario {
 	return []scenario{
 		{"second-kustomization", secondKustomization},
 		{"shared-namespace", sharedNamespace},
-		{"move-in-one-commit", moveInOneCommit},
-		{"move-to-a-slow-peer", moveToASlowPeer},
-		{"peers-delete-data", peersDeleteData},
-		{"move-to-a-dependency", moveToADependency},
-		{"move-between-sources", moveBetweenSources},
 		{"transfer-leaves-orphans", transferLeavesOrphans},
 		{"teardown", teardown},
 		{"flux-namespace", fluxKeepsItsNamespace},

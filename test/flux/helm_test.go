@@ -45,11 +45,8 @@ func helmClaimsNamespace(s *scene) {
 	s.awaitReady("hr/app")
 	s.expect("ns/NS-shop", releasedBy, "app")
 
-	// The old marks stay on what Helm adopts, so the prune is refused until a transfer.
-	s.awaitPart("ks/apps", message, "kubectl fluxguard transfer namespace/NS-shop --to HelmRelease/NS/app")
-	survived()
-	s.run("kubectl fluxguard transfer ns/NS-shop --to hr/NS/app")
 	s.await("ks/apps", ready+" "+inventory, "True NS_stays__ConfigMap")
+	s.awaitAdopted(shopObjects()...)
 	survived()
 }
 

@@ -41,10 +41,9 @@ type move struct {
 	order    order
 	transfer bool
 
-	account     account
-	fate        fate
-	bystander   bool
-	protectData bool
+	account   account
+	fate      fate
+	bystander bool
 }
 
 func (m move) name() string {
@@ -58,18 +57,8 @@ func (m move) name() string {
 	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), ",")
 }
 
-// survivesAlone reports whether the move loses nothing without fluxguard, or has a fair chance of that.
-// A prune spares only what no longer has the pruner's labels, and few new owners take those off.
-func (m move) survivesAlone() bool {
-	switch m.order {
-	case oldFirst:
-		return false
-	case unordered:
-		return m.from == byKustomization && m.to == byKustomization
-	default:
-		return m.from == m.to && m.from != byHelmRelease || m.from == byKustomization && m.to == byResourceSet
-	}
-}
+// plain leaves out what makes no difference without fluxguard.
+func (m move) plain() move { return move{from: m.from, to: m.to, order: m.order, fate: m.fate} }
 
 // vary returns each cell with each value of one dimension.
 func vary[Value comparable](cells []move, set func(*move, Value), values ...Value) []move {
@@ -91,7 +80,6 @@ func wholeMatrix() []move {
 	cells = vary(cells, func(m *move, v account) { m.account = v }, byFlux, byName, byDefault)
 	cells = vary(cells, func(m *move, v fate) { m.fate = v }, stays, deleted, renamed)
 	cells = vary(cells, func(m *move, v bool) { m.bystander = v }, false, true)
-	cells = vary(cells, func(m *move, v bool) { m.protectData = v }, false, true)
 	// A manager that is deleted waits for nothing, and nothing can wait for it.
 	return slices.DeleteFunc(cells, func(m move) bool { return m.fate != stays && m.order != unordered })
 }
@@ -100,13 +88,13 @@ func wholeMatrix() []move {
 // each other value alone. That one meets every order between Kustomizations, and the hardest elsewhere.
 func (m move) isRoutine() bool {
 	var departures int
-	for _, departs := range []bool{m.account != byFlux, m.fate != stays, m.bystander, m.protectData} {
+	for _, departs := range []bool{m.account != byFlux, m.fate != stays, m.bystander} {
 		if departs {
 			departures++
 		}
 	}
 	hardest := newFirst
-	if m.transfer || m.protectData {
+	if m.transfer {
 		hardest = oldFirst
 	}
 	switch betweenKustomizations := m.from == byKustomization && m.to == byKustomization; {
@@ -131,11 +119,11 @@ func moves(chosen func(move) bool) []scenario {
 	return scenarios
 }
 
-// baselineMoves check survivesAlone against Flux, wherever dependsOn leaves nothing to chance.
+// baselineMoves measure what Flux loses by itself.
 func baselineMoves() []scenario {
 	var scenarios []scenario
 	for _, m := range wholeMatrix() {
-		if m == (move{from: m.from, to: m.to, order: m.order}) && m.order != unordered {
+		if m == m.plain() {
 			scenarios = append(scenarios, scenario{m.name(), m.playAlone})
 		}
 	}

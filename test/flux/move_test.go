@@ -7,10 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/fluxguard/fluxguard/test/must"
 	"github.com/fluxguard/fluxguard/test/sandbox"
 )
 
@@ -136,69 +132,50 @@ func (m move) playAlone(s *scene) {
 		}
 		return m.settled(s, "new", revision)
 	})
-	if lost := s.lost(identities); (len(lost) == 0) != m.survivesAlone() {
-		s.t.Errorf("Flux alone lost %v, and survivesAlone says %t", lost, m.survivesAlone())
-	}
+	lost := s.lost(identities)
+	s.t.Logf("outcome: lost %v", lost)
+	s.lostAlone.Store(m, lost)
 }
 
+// play types no command, unless the cell has a transfer.
 func (m move) play(s *scene) {
-	identities, heir := m.begin(s), string(m.to)+"/NS/new"
+	identities := m.begin(s)
 	if m.transfer {
-		s.run("kubectl fluxguard transfer ns/NS-shop --force --to " + heir)
+		s.run("kubectl fluxguard transfer ns/NS-shop --force --to " + string(m.to) + "/NS/new")
 	}
 	revision := s.commit("repo", m.repository("new", shop+till()))
-
-	// Someone types what a denial prints, except where the move is to need no help.
-	needsNoHelp := m.transfer || m.survivesAlone() && m.to == byKustomization && !m.bystander && !m.protectData
-	var typed, lostUnaided []string
 	sandbox.Eventually(s.t, func() error {
-		lost := s.lost(identities)
-		if len(typed) == 0 {
-			lostUnaided = lost
+		for _, target := range shopData() {
+			s.expect(target, identity, identities[target])
 		}
-		if slices.Contains(lost, "ns/NS-shop") || len(lost) > 0 && !m.protectData {
-			return nil
+		return m.settled(s, "new", revision)
+	})
+	if m.fate != stays {
+		s.await("ks/old", uid, absent)
+		s.await(string(m.from)+"/old", uid, absent)
+	}
+	sandbox.Eventually(s.t, func() (err error) {
+		for _, target := range moving() {
+			err = errors.Join(err, s.compare(target, "{.metadata.deletionTimestamp}"+contest+dropRecord, "", equal))
 		}
-		unsettled := m.settled(s, "new", revision)
-		if command := m.remedy(s, heir); unsettled != nil && !needsNoHelp && command != "" && !slices.Contains(typed, command) {
-			typed = append(typed, command)
-			s.run(command)
-			lostUnaided = s.lost(identities) // a prune that was under way is not the command's doing
-		}
-		return unsettled
+		return errors.Join(err, m.settled(s, "new", revision))
 	})
 
 	lost := s.lost(identities)
-	s.t.Logf("outcome: lost %v after %d commands", lost, len(typed))
-	switch lostData := slices.Contains(lost, "ns/NS-shop") || slices.Contains(lost, "pvc/NS-shop/orders"); {
-	case len(lost) > 0 && (m.transfer || m.survivesAlone()), lostData && m.protectData:
+	s.t.Logf("outcome: recreated %v", lost)
+	if slices.ContainsFunc(lost, func(target string) bool { return m.mustSurvive(s, target) }) {
 		s.t.Fatalf("lost %v", lost)
-	case len(lost) > len(lostUnaided) && len(typed) > 0:
-		s.t.Fatalf("lost %v after %q", lost, typed)
-	case len(lost) == 0:
-		m.expectHeirToPrune(s)
 	}
+	m.expectHeirToPrune(s)
 }
 
-// remedy returns the first command that a denial prints. Nobody who means the move hands the Namespace back.
-func (m move) remedy(s *scene, heir string) string {
-	var denials []string
-	for _, manager := range append(m.managers("new"), "ks/old", string(m.from)+"/old") {
-		denials = append(denials, s.get(manager, message))
-	}
-	if m.from == byHelmRelease && m.fate != stays { // Helm's uninstall does not quote a denial
-		var events corev1.EventList
-		must.Succeed(s.t, s.Client.List(s.t.Context(), &events, client.InNamespace(s.namespace), client.MatchingFields{"reason": "DeleteRefused"}))
-		for _, event := range events.Items {
-			denials = append(denials, event.Message)
-		}
-	}
-	for _, denial := range denials {
-		if command := commandIn(denial); strings.Contains(command, " transfer ") && !strings.HasSuffix(command, "/old") {
-			return strings.Replace(command, "KIND/NAMESPACE/NAME", heir, 1)
-		}
-	}
-	return ""
+// mustSurvive is true of data, of all under a transfer, and of what was measured to survive without fluxguard.
+// Without dependsOn that is one throw of a race, and binds no other.
+func (m move) mustSurvive(s *scene, target string) bool {
+	measured, _ := s.lostAlone.Load(m.plain())
+	lostAlone, wasMeasured := measured.([]string)
+	survivesAlone := wasMeasured && m.order != unordered && len(lostAlone) == 0
+	return m.transfer || survivesAlone || slices.Contains(shopData(), target)
 }
 
 // remedyOf waits for a command in a manager's failure, which each retry wipes for a moment.
@@ -220,22 +197,10 @@ func commandIn(denial string) string {
 }
 
 func (m move) expectHeirToPrune(s *scene) {
-	if m.fate != stays {
-		s.await("ks/old", uid, absent)
-		s.await(string(m.from)+"/old", uid, absent)
-	}
 	if m.bystander {
 		s.run("kubectl delete ks/bystander hr/bystander")
 	}
-	sandbox.Eventually(s.t, func() (err error) {
-		for _, target := range moving() {
-			err = errors.Join(err, s.compare(target, kept, "", equal))
-		}
-		return err
-	})
-	if m.protectData {
-		s.run(protectOrders + " --undo")
-	}
+	s.run("kubectl label ks/root" + optOut)
 	s.commit("repo", m.repository("new", ""))
 	s.await("cm/NS-shop/settings", uid, absent)
 	sandbox.Eventually(s.t, func() error {

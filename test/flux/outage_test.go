@@ -33,7 +33,7 @@ func outage(s *scene) {
 	s.awaitPart("ks/apps", message, `failed calling webhook "poison.fluxguard.io"`)
 
 	s.commit("repo", tree{"apps": pair("2")})
-	s.awaitPart("ks/apps", message, `failed calling webhook "owner.fluxguard.io"`)
+	s.awaitPart("ks/apps", message, `Namespace/NS-shop delete failed: Internal error occurred: failed calling webhook`)
 	s.expect("cm/NS-shop/settings", uid, absent)
 	survived()
 }
@@ -44,6 +44,9 @@ func (s *scene) shippedConfiguration() string {
 	must.Succeed(s.t, s.Client.Get(s.t.Context(), client.ObjectKey{Name: match.Name}, &config))
 	config.TypeMeta, config.ObjectMeta = match.Configuration().TypeMeta, metav1.ObjectMeta{Name: match.Name}
 	for i, webhook := range config.Webhooks {
+		if webhook.Name == match.ClaimOwnerWebhook {
+			config.Webhooks[i].Rules = nil
+		}
 		config.Webhooks[i].MatchConditions = slices.DeleteFunc(webhook.MatchConditions, func(c admissionv1.MatchCondition) bool {
 			return c.Name == match.FilterCondition
 		})

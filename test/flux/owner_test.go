@@ -49,58 +49,6 @@ func sharedNamespace(s *scene) {
 	survived()
 }
 
-// Both Kustomizations start on the commit at once. Each round is another throw of that race.
-func moveInOneCommit(s *scene) {
-	content := func(holder string) tree {
-		content := tree{"a": configMap("NS", "a"), "b": configMap("NS", "b")}
-		content[holder] += shop
-		return content
-	}
-	s.deployPeers(content("a"))
-	survived := s.remember(shopObjects()...)
-
-	for _, holder := range []string{"b", "a", "b", "a", "b", "a"} {
-		revision := s.commit("repo", content(holder))
-		for _, target := range []string{"ks/a", "ks/b"} {
-			s.await(target, applied, "True "+revision)
-		}
-		survived()
-		s.await("ns/NS-shop", appliedBy+contest, holder)
-	}
-}
-
-// The new owner claims long after the old one's prune has stopped waiting for it.
-func moveToASlowPeer(s *scene) {
-	s.deployPeers(tree{"a": configMap("NS", "a") + shop, "b": configMap("NS", "b")})
-	survived := s.remember("ns/NS-shop", "pvc/NS-shop/orders")
-
-	revision := s.commit("repo", tree{"a": configMap("NS", "a"), "b": configMap("NS", "b") + shop + slowToBuild()})
-	s.await("ks/b", applied, "True "+revision)
-	s.await("ks/a", applied, "True "+revision)
-	survived()
-	s.await("ns/NS-shop", appliedBy+contest, "b")
-}
-
-// Each finds the other applying. Neither may wait for the other for ever.
-func peersDeleteData(s *scene) {
-	s.deployPeers(tree{"a": configMap("NS", "a") + namespaceNamed("NS-a"), "b": configMap("NS", "b") + namespaceNamed("NS-b")})
-
-	revision := s.commit("repo", tree{"a": configMap("NS", "a"), "b": configMap("NS", "b")})
-	for _, name := range []string{"a", "b"} {
-		s.await("ks/"+name, applied, "True "+revision)
-		s.await("ns/NS-"+name, uid, absent)
-	}
-}
-
-// deployPeers has the Kustomizations a and b apply their directories of one source.
-func (s *scene) deployPeers(content tree) {
-	s.needs(kustomizeController)
-	s.commit("repo", content)
-	s.apply(kustomization("a", "repo") + kustomization("b", "repo"))
-	s.awaitReady("ks/a")
-	s.awaitReady("ks/b")
-}
-
 // The old owner does not reconcile until the new one is Ready, so it cannot let go first.
 func moveToADependency(s *scene) {
 	s.needs(kustomizeController)
@@ -141,6 +89,7 @@ func teardown(s *scene) {
 	}
 	s.fails("kubectl delete ns/NS-shop --wait=false", "belongs to Kustomization/NS/a")
 
+	s.run("kubectl label ks/a" + optOut)
 	s.commit("repo", tree{"a": configMap("NS", "a"), "b": configMap("NS", "b"), "c": namespaceNamed("NS-c")})
 	s.await("ns/NS-shop", uid, absent)
 	s.await("ns/NS-b", uid, absent)

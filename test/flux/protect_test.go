@@ -21,10 +21,6 @@ func protectScenarios() []scenario {
 	}
 }
 
-func protectDataScenarios() []scenario {
-	return []scenario{{"meant", dataIsMeantToGo}, {"helm-upgrade", dataInAnUpgrade}, {"helm-uninstall", dataInAnUninstall}}
-}
-
 func protectedLeavesGit(s *scene, manifests, command string) {
 	s.deploy(manifests + till() + configMap("NS", "stays"))
 	survived := s.remember("ns/NS-shop", "pvc/NS-shop/orders")
@@ -115,45 +111,4 @@ func protectACustomResource(s *scene) {
 	s.deploy(configMap("NS", "stays"))
 	s.fails("kubectl delete crd/widgets.NS.example.com --wait=false", "contains the protected Widget/NS/one")
 	survived()
-}
-
-func dataIsMeantToGo(s *scene) {
-	s.deploy(shop + widgets + namespaceNamed("NS-empty") + configMap("NS", "stays"))
-	survived := s.remember("ns/NS-shop", "pvc/NS-shop/orders", "crd/widgets.NS.example.com")
-	revision := s.commit("repo", tree{"apps": configMap("NS", "stays")})
-	s.awaitPart("ks/apps", message, "protect persistentvolumeclaim/orders -n NS-shop --undo")
-	s.await("ns/NS-empty", uid, absent)
-	survived()
-
-	s.run(protectOrders + " crd/widgets.NS.example.com --undo")
-	s.await("ks/apps", applied, "True "+revision)
-	s.await("ns/NS-shop", uid, absent)
-	s.await("crd/widgets.NS.example.com", uid, absent)
-}
-
-// A refused delete would fail the upgrade, and the remediation then uninstall the release.
-func dataInAnUpgrade(s *scene) {
-	s.serveChart()
-	s.release(shop + pair("1"))
-	survived := s.remember(shopObjects()...)
-	s.refusedWhole(namespaceNamed("NS-shop")+pair("2"), "holds data")
-	survived()
-
-	s.run(protectOrders + " --undo")
-	s.await("deploy/web", image, imageOf("web", "2"))
-	s.await("pvc/NS-shop/orders", uid, absent)
-}
-
-func dataInAnUninstall(s *scene) {
-	s.serveChart()
-	s.deploy(helmRelease(shop+pair("1")) + configMap("NS", "stays"))
-	s.awaitReady("hr/app")
-	survived := s.remember(append(shopObjects(), "deploy/web", "hr/app")...)
-	s.commit("repo", tree{"apps": configMap("NS", "stays")})
-	s.awaitPart("ks/apps", message, "holds data")
-	survived()
-
-	s.run(protectOrders + " --undo")
-	s.await("hr/app", uid, absent)
-	s.await("ns/NS-shop", uid, absent)
 }

@@ -151,6 +151,8 @@ func (s *scene) stub(target string) *unstructured.Unstructured {
 		"ns":       {"v1", "Namespace"},
 		"cm":       {"v1", "ConfigMap"},
 		"pvc":      {"v1", "PersistentVolumeClaim"},
+		"pv":       {"v1", "PersistentVolume"},
+		"sts":      {"apps/v1", "StatefulSet"},
 		"secret":   {"v1", "Secret"},
 		"deploy":   {"apps/v1", "Deployment"},
 		"ks":       {"kustomize.toolkit.fluxcd.io/v1", "Kustomization"},
@@ -190,7 +192,8 @@ func (s *scene) get(target, path string) string {
 func (s *scene) compare(target, path, want string, matches func(got, want string) bool) error {
 	s.t.Helper()
 	if got := s.get(target, path); !matches(got, s.expand(want)) {
-		return fmt.Errorf("%s %s = %q, want %q; its conditions: %s", target, path, got, s.expand(want), s.get(target, "{.status.conditions}"))
+		return fmt.Errorf("%s %s = %q, want %q; its labels, annotations and conditions: %s",
+			target, path, got, s.expand(want), s.get(target, "{.metadata.labels} {.metadata.annotations} {.status.conditions}"))
 	}
 	return nil
 }

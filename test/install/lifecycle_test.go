@@ -34,6 +34,8 @@ func TestLifecycle(t *testing.T) {
 		{"check finds rules that are not enforced", unenforcedRules},
 		{"the drift watcher", driftWatcher},
 		{"a configuration file", configurationFile},
+		{"settings are kept", settingsAreKept},
+		{"a mark is missing", markIsMissing},
 		{"a tag that is pushed anew", tagPushedAnew},
 		{"the nodes' network on one node", hostNetworkOnOneNode},
 		{"run by Flux", runByFlux},
@@ -113,7 +115,7 @@ func warnMode(t *testing.T, s *site) {
 func enforce(t *testing.T, s *site) {
 	s.Kubectl(t, "patch", "kustomization", "rival", "--type=merge", "-p", `{"metadata": {"finalizers": null}}`)
 	s.Kubectl(t, "delete", "kustomization", "rival")
-	s.install(t, s.rollOut, "--ca-bundle", writeFile(t, "ca.crt", string(s.Config.CAData))).
+	s.install(t, s.rollOut, "--mode", "enforce", "--ca-bundle", writeFile(t, "ca.crt", string(s.Config.CAData))).
 		expect(t, 0, `^Certificate/fluxguard-system/fluxguard deleted$`, `^fluxguard is installed and answers`)
 	s.plugin(t, "poison", "add", "example.com/bad:1").expect(t, 0)
 
@@ -154,21 +156,7 @@ func driftWatcher(t *testing.T, s *site) {
 	s.Kubectl(t, "-n", "fluxguard-system", "patch", strings.TrimSpace(pod), "--subresource=status", "--type=merge", "-p", readyStatus)
 	s.install(t, s.rollOut, "--component", "drift-watcher").expect(t, 0, `drift-watcher is starting\nfluxguard is installed`)
 	s.plugin(t, "check").expect(t, 0, `^drift watcher +ok`)
-	s.install(t, s.rollOut).expect(t, 0, `^Deployment/fluxguard-system/fluxguard-drift-watcher deleted$`)
-}
-
-func configurationFile(t *testing.T, s *site) {
-	const kafka = `{apiVersion: kafka.strimzi.io/v1, kind: Kafka, metadata: {name: bus, namespace: default}, spec: {kafka: {image: "example.com/bad:1"}}}`
-	must.Succeed(t, s.Apply(t.Context(), `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: kafkas.kafka.strimzi.io},
-  spec: {group: kafka.strimzi.io, scope: Namespaced, names: {plural: kafkas, kind: Kafka}, versions: [
-    {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`))
-	s.Kubectl(t, "label", "crd", "kustomizations.kustomize.toolkit.fluxcd.io", "app.kubernetes.io/version=v2.7.5")
-	file := writeFile(t, "config.yaml", "\ufefftrackedKinds: [Ingress.networking.k8s.io]\r\nimageKinds: [{kind: Kafka.kafka.strimzi.io, resource: kafkas, images: [spec.kafka.image]}]\r\n")
-	s.install(t, s.rollOut, "--config", file).expect(t, 0, `^ConfigMap/fluxguard-system/fluxguard-config applied$`, `^Warning: Flux is 2.7: `)
-	awaitKubectl(t, s.Sandbox, "Kafka/default/bus uses the poison image", "create", "--dry-run=server", "-f", writeFile(t, "kafka.yaml", kafka))
-	awaitKubectl(t, s.Sandbox, "^yes", "auth", "can-i", "patch", "ingresses", "--as", "system:serviceaccount:fluxguard-system:fluxguard")
-
-	s.install(t, s.rollOut).expect(t, 0, `undoes a setting of the present installation: --config$`, `^ConfigMap/fluxguard-system/fluxguard-config deleted$`)
+	s.install(t, s.rollOut, "--component", "drift-watcher=false").expect(t, 0, `^Deployment/fluxguard-system/fluxguard-drift-watcher deleted$`)
 }
 
 func tagPushedAnew(t *testing.T, s *site) {

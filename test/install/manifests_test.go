@@ -63,7 +63,8 @@ func TestManifests(t *testing.T) {
 		"no-release-rule": {has: `name: lock.fluxguard.io$`, lacks: `name: release.fluxguard.io$`},
 		"notify":          {has: `(?s)- --notify-address=.*kind: NetworkPolicy`},
 		"owner-all-kinds": {has: `- --owner-all-kinds$`},
-		"protect-data":    {has: `(?s)- --protect-data$.*name: protect-data.fluxguard.io$`},
+		"protect-data":    {has: `(?s)- --protect-data=true$.*name: protect-data.fluxguard.io$`},
+		"no-protect-data": {has: `- --protect-data=false$`, lacks: `(?s)webhooks:.*name: protect-data`},
 		"warn":            {has: `- --mode=warn$`, lacks: `(?s)webhooks:.*failurePolicy: Fail`},
 	}
 	dryRun := func(t *testing.T, components ...string) outcome {

@@ -25,7 +25,7 @@ func TestExport(t *testing.T) {
 	export("--mode", "warn").expect(t, 0, `- --mode=warn$`)
 	export("--mode", "owner=warn,poison=warn").expect(t, 0, `- --mode=owner=warn$`, `- --mode=poison=warn$`)
 
-	export("--mode", "warn,lock=enforce,release=off").expect(t, 0, `- --mode=warn\n +- --mode=lock=enforce\n +- --mode=release=off$`, `failurePolicy: Fail`)
+	export("--mode", "warn,lock=enforce,release=off").expect(t, 0, `- --mode=poison=warn\n +- --mode=owner=warn\n +- --mode=release=off\n +- --mode=protect=warn$`, `failurePolicy: Fail`)
 	export("--mode", "off").expect(t, 0, `- --mode=off$`).lacks(t, `(?s)webhooks:.*failurePolicy: Fail`)
 	export("--host-network", "--image-pull-secret", "mirror").expect(t, 0, `hostNetwork: true`, `imagePullSecrets:\n +- name: mirror$`).lacks(t, "(?m)^status:")
 

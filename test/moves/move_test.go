@@ -93,6 +93,15 @@ func (m *move) refused(side, cause string) {
 	}
 }
 
+// letsGo has the old side try to prune the contested Namespace. Two checks refuse that, and the API server quotes either.
+func (m *move) letsGo() {
+	m.t.Helper()
+	m.refused("old", "cannot be pruned")
+	if record := m.get(owners.NamespaceID(m.manager("old"))).Annotations; record[v1alpha1.LeftBehindByAnnotation] == "" {
+		m.t.Fatalf("nothing records that the old owner has dropped the Namespace: %v", record)
+	}
+}
+
 // settle lets Flux retry, with no command typed, until every side is Ready and the new one has everything.
 func (m *move) settle() {
 	m.t.Helper()

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fluxguard/fluxguard/manifests"
-	"github.com/fluxguard/fluxguard/pkg/owners"
 	"github.com/fluxguard/fluxguard/test/fluxsim"
 	"github.com/fluxguard/fluxguard/test/must"
 	"github.com/fluxguard/fluxguard/test/sandbox"
@@ -41,6 +39,7 @@ func TestAMoveLosesNothing(t *testing.T) {
 	}
 	play(t, "retry", retryWipesTheCondition)
 	play(t, "old-deleted", oldOwnerIsDeleted)
+	play(t, "old-first", oldOwnerGoesFirst)
 	play(t, "two-old-owners", twoOldOwners)
 	play(t, "transfer-first", transferBeforeTheCommit)
 	play(t, "transfer-long-ago", earlierTransferIsSpent)
@@ -57,14 +56,14 @@ func retryWipesTheCondition(m *move) {
 	m.refused("new", "is owned by")
 	m.awaitRecord(true)
 	must.Succeed(m.t, m.flux.Begin(m.t.Context(), home, m.manager("new")))
-	m.refused("old", "is kept for")
+	m.letsGo()
 }
 
 func oldOwnerIsDeleted(m *move) {
 	m.commit("old")
 	m.refused("new", "is owned by")
 	m.Kubectl(m.t, "delete", "kustomization", m.manager("old"), "--wait=false")
-	m.refused("old", "is kept for")
+	m.letsGo()
 	must.Succeed(m.t, m.reconcile("new"))
 	must.Succeed(m.t, m.reconcile("old"))
 	delete(m.git, "old")
@@ -108,7 +107,7 @@ func underADefaultAccount(m *move) {
 	m.t.Cleanup(func() { m.flux.DefaultServiceAccount = "" })
 	m.commit("old")
 	m.refused("new", "is owned by")
-	m.refused("old", "is kept for")
+	m.letsGo()
 }
 
 // A manager that is stalled on something else hides that it wants the Namespace, with all in it.
@@ -120,38 +119,22 @@ func heirIsStalledOnSomethingElse(m *move) {
 	m.git["new"] = fmt.Sprintf(contents, m.manager("old"))
 }
 
-// With protect-data, not even an old owner that goes first deletes the claim. The denial's transfer settles the move.
-func TestProtectData(t *testing.T) {
-	s := sandbox.New(t, sandbox.Options{NoControllerManager: true, Components: []string{manifests.ProtectData}, WebhookArgs: []string{"--shutdown-delay=0"}})
-	flux, err := fluxsim.New(s.Config)
-	must.Succeed(t, err)
-	m := newMove(t, s, flux, "data")
-	must.Succeed(m.t, s.Apply(t.Context(), fluxsim.Kustomization(home, "data-new", "data")+"  dependsOn: [{name: data-old}]\n"))
-	delete(m.uids, settings("data-old"))
+// Under Flux alone, this order deletes everything. Now only the ConfigMap goes, and the new owner makes it again.
+func oldOwnerGoesFirst(m *move) {
+	delete(m.uids, settings(m.manager("old")))
 	m.commit("old")
-	m.refused("old", "If Namespace/data-old is moving: kubectl fluxguard transfer namespace/data-old --to Kustomization/default/data-new")
 	m.stopWebhook()
 	m.refused("old", "failed calling webhook")
 	m.startWebhook()
-	m.Kubectl(t, "fluxguard", "transfer", "namespace/data-old", "--to", "Kustomization/default/data-new")
+	m.refused("old", "fluxguard has it left behind")
 	must.Succeed(m.t, m.reconcile("old"))
-	m.settle()
-
-	// A deletion that is meant takes one command.
-	m.git["new"] = ""
-	m.refused("new", "kubectl fluxguard protect persistentvolumeclaim/data -n data-old --undo")
-	m.Kubectl(t, "fluxguard", "protect", "persistentvolumeclaim/data", "-n", "data-old", "--undo")
-	must.Succeed(m.t, flux.Reconcile(t.Context(), home, "data-new", ""))
-	if m.get(owners.NamespaceID("data-old")).DeletionTimestamp == nil {
-		t.Error("the Namespace was not pruned")
-	}
 }
 
 func earlierTransferIsSpent(m *move) {
 	m.Kubectl(m.t, "fluxguard", "transfer", "ns/"+m.manager("old"), "--to", "ks/"+home+"/"+m.manager("old"))
 	m.commit("old")
 	m.refused("new", "is owned by")
-	m.refused("old", "is kept for")
+	m.letsGo()
 	sandbox.Eventually(m.t, func() error { return m.reconcile("new") })
 }
 
@@ -160,7 +143,7 @@ func restartInBetween(m *move) {
 	m.commit("old")
 	m.refused("new", "is owned by")
 	restart()
-	m.refused("old", "is kept for")
+	m.letsGo()
 	restart()
 	must.Succeed(m.t, m.reconcile("new"))
 }
@@ -181,5 +164,5 @@ func outageCoversThePrune(m *move) {
 	m.refused("new", "failed calling webhook")
 	m.refused("old", "failed calling webhook")
 	m.startWebhook()
-	m.refused("old", "on the same source, is stalled")
+	m.refused("old", "denied the request")
 }
