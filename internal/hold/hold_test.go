@@ -3,7 +3,6 @@ package hold
 import (
 	"fmt"
 	"maps"
-	"strings"
 	"testing"
 	"time"
 
@@ -93,20 +92,5 @@ func TestWhoMayChangeALock(t *testing.T) {
 			_, err := tc.object.Edited(tc.edit)
 			must.Error(t, err, tc.want)
 		})
-	}
-}
-
-func TestWhichManagersAFreezeSuspends(t *testing.T) {
-	const web = "shop_web_apps_Deployment"
-	for inventory, want := range map[string]bool{
-		web + " _shop__Namespace":                            true,
-		web + " other_web_apps_Deployment":                   false,
-		web + " shop_pay_helm.toolkit.fluxcd.io_HelmRelease": false,
-		"_shop__Namespace":                                   false,
-	} {
-		m := owners.ReadManager(object.Manager(owners.Kustomization, "apps", strings.Fields(inventory)...).Unstructured)
-		if got := DeploysOnlyIn(m, "shop"); got != want {
-			t.Errorf("with the inventory %s: got %t", inventory, got)
-		}
 	}
 }

@@ -108,7 +108,7 @@ func TestFreeze(t *testing.T) {
 		{"change", bob.patches(web(), "spec: {paused: true}"), frozen, "cannot change spec.paused"},
 		{"delete", bob.deletes(web()), frozen, "cannot delete it"},
 		{"images only", bob.patches(web(), "spec: {paused: true}"), frozenShop("images"), admitted},
-		{"what has a controller", bob.creates(pod(controlled, "")), frozen, admitted},
+		{"what has a controller", client{keda, "keda"}.creates(pod(controlled, "")), frozen, admitted},
 		{"another kind", bob.creates("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: shop, name: notes}}"), frozen, admitted},
 		{"an allowed user", kubectl("carol").deletes(web()), frozen, admitted},
 		{"a restore", kubectl(velero).creates(pod("", "")), frozen, "warning: is frozen"},

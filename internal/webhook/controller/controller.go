@@ -42,6 +42,8 @@ type leader struct {
 	statuses   *loop[poisonStatus]
 	freezes    *loop[all]
 	exemptions *loop[owners.ID]
+	// frozen has the terms of each frozen Namespace, as the loop of freezes last saw them.
+	frozen map[string]string
 	// woken are the contests whose claimant has been told that the way is free.
 	woken map[owners.Ref]bool
 	// refusals has, for each manager that fluxguard has refused, what stood in its way when it last tried.
