@@ -8,6 +8,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
@@ -26,9 +28,11 @@ func (r *Reconciler) planFreeze(ctx context.Context, namespace *unstructured.Uns
 	// Only someone with rights in the whole cluster can write a Freeze.
 	unconfined := *r
 	unconfined.MayPause = func(context.Context, *guard.Lock, owners.ID) (bool, error) { return true, nil }
-	lock := &guard.Lock{Object: owners.IDOf(namespace)}
-	if r.Cache != nil { // What an allowed user edits in a release makes that upgrade afterwards.
-		for _, freeze := range r.Cache.Freezes().Holding(namespace, r.Now()) {
+	lock := &guard.Lock{Object: owners.IDOf(namespace), Scope: guard.ScopeAll}
+	if r.Cache != nil {
+		holding := r.Cache.Freezes().Holding(namespace, r.Now())
+		lock.Scope = ScopeOf(holding)
+		for _, freeze := range holding { // What an allowed user edits in a release makes that upgrade afterwards.
 			if len(freeze.Allow) > 0 && freeze.Contains(r.Now()) {
 				lock.Allow, lock.At = freeze.Allow, freeze.LastChange(r.Now())
 			}
@@ -39,8 +43,16 @@ func (r *Reconciler) planFreeze(ctx context.Context, namespace *unstructured.Uns
 	return plan, err
 }
 
-// namespace plans a freeze: it suspends the managers that deploy only there,
-// and holds the workloads of the others one by one.
+// ScopeOf returns the widest scope of some Freezes. For none it is all.
+func ScopeOf(freezes guard.Freezes) guard.Scope {
+	if len(freezes) == 0 || slices.ContainsFunc(freezes, func(f *guard.Freeze) bool { return f.Scope == guard.ScopeAll }) {
+		return guard.ScopeAll
+	}
+	return guard.ScopeImages
+}
+
+// namespace plans a freeze: it suspends the managers that deploy only to frozen
+// Namespaces, and holds the objects of the others one by one.
 func (p *lockPlanner) namespace(ctx context.Context, namespace *unstructured.Unstructured) error {
 	name := namespace.GetName()
 	managers, err := p.listManagers(ctx, name)
@@ -55,9 +67,17 @@ func (p *lockPlanner) namespace(ctx context.Context, namespace *unstructured.Uns
 		return err
 	}
 	p.exempt = ExemptOf(exemptions, managers, p.Now())
+	if p.Cache != nil && p.reason.Kind == owners.ForFreeze {
+		p.deliverers = p.Cache.Freezes().NeedRunning(managers)
+	}
 	suspended, err := p.pauseLocalManagers(ctx, name, managers)
 	if err != nil {
 		return err
+	}
+	if p.lock.Scope != guard.ScopeImages {
+		if err := p.skipOtherKinds(ctx, name, managers); err != nil {
+			return err
+		}
 	}
 	for _, kind := range kinds.Where(func(kind kinds.Kind) bool { return kind.Frozen }) {
 		workloads, err := p.Client.List(ctx, kube.Query{Kind: kind.GroupKind(), Namespace: name})
@@ -110,7 +130,7 @@ func (p *lockPlanner) listManagers(ctx context.Context, namespace string) (manag
 	visit := func(obj *unstructured.Unstructured) {
 		m := owners.ReadManager(obj)
 		managers = append(managers, m)
-		if DeploysOnlyIn(m, namespace) || HeldFor(obj, p.reason) != 0 {
+		if m.Inventory.Fills(namespace) || HeldFor(obj, p.reason) != 0 {
 			p.remember(obj)
 		}
 	}
@@ -137,18 +157,35 @@ func (r *Reconciler) eachVisible(ctx context.Context, query kube.Query, namespac
 }
 
 func (p *lockPlanner) pauseLocalManagers(ctx context.Context, namespace string, managers []*owners.Manager) ([]*owners.Manager, error) {
+	var readErr error
+	frozen := map[string]bool{namespace: true}
+	layout := NewLayout(managers, func(name string) bool {
+		if _, isKnown := frozen[name]; !isKnown && readErr == nil {
+			frozen[name], readErr = p.holdsFluxIn(ctx, name)
+		}
+		return frozen[name]
+	})
+	isPaused := func(m *owners.Manager) bool {
+		if !m.Inventory.Fills(namespace) || m.ID.Kind == owners.HelmRelease && guard.AppliesAny(m, p.exempt.Runs.UnsortedList()) {
+			return false
+		}
+		return layout.Pauses(m, p.lock.Scope)
+	}
 	var local []*owners.Manager
 	for _, listed := range managers {
-		if !DeploysOnlyIn(listed, namespace) {
+		if !isPaused(listed) {
 			continue
 		}
 		m, _, err := p.manager(ctx, owners.Claim{Owner: listed.Ref()})
 		if err != nil {
 			return nil, err
 		}
-		if m != nil && DeploysOnlyIn(m, namespace) {
+		if m != nil && isPaused(m) {
 			local = append(local, m)
 		}
+	}
+	if readErr != nil {
+		return nil, readErr
 	}
 
 	var suspended []*owners.Manager
@@ -166,19 +203,71 @@ func (p *lockPlanner) pauseLocalManagers(ctx context.Context, namespace string, 
 	return suspended, nil
 }
 
-// DeploysOnlyIn reports whether a freeze of a namespace pauses a manager whatever its kind.
-func DeploysOnlyIn(m *owners.Manager, namespace string) bool {
-	if !slices.Contains([]string{owners.Kustomization, owners.HelmRelease, owners.ResourceSet}, m.ID.Kind) {
-		return false
+// holdsFluxIn reports whether a Freeze or a lock holds Flux in a Namespace. One that may not be read is left to the controller.
+func (p *lockPlanner) holdsFluxIn(ctx context.Context, name string) (bool, error) {
+	namespace, err := p.Client.GetTogether(ctx, owners.NamespaceID(name))
+	switch {
+	case apierrors.IsForbidden(err) || err == nil && namespace == nil:
+		return false, nil
+	case err != nil:
+		return false, fmt.Errorf("reading %s: %w", owners.NamespaceID(name), err)
+	case p.wantsHolds(namespace, guard.ReadLock(namespace, p.Tools)):
+		return true, nil
+	case p.Cache != nil: // The Namespaces of one Freeze get their labels one after another.
+		return len(p.Cache.Freezes().Holding(namespace, p.Now())) > 0, nil
 	}
-	if m.Remote || !m.Inventory.Complete() || !m.Inventory.Fills(namespace) {
-		return false
-	}
-	for id := range m.Inventory.All() {
-		// A manager that it applies may deploy anywhere.
-		if owners.IsManager(id) || id.Home() != namespace {
-			return false
+	return isInFreeze(namespace), nil
+}
+
+// skipOtherKinds has each Kustomization that keeps running pass over what it has in a Namespace besides
+// workloads, as far as the webhook could lift those holds. It is refused a change to the rest.
+func (p *lockPlanner) skipOtherKinds(ctx context.Context, namespace string, managers []*owners.Manager) error {
+	wanted := map[schema.GroupKind]sets.Set[owners.ID]{}
+	for _, m := range managers {
+		if m.ID.Kind != owners.Kustomization || m.Remote || !m.Inventory.Fills(namespace) || p.paused[m.ID] || p.exempt.Runs.Has(m.Ref()) {
+			continue
+		}
+		for id := range m.Inventory.All() {
+			if id.Namespace != namespace || slices.Contains(p.deliverers, id.Ref()) {
+				continue
+			}
+			if kind := kinds.Of(id.GroupKind()); !kind.Frozen && (kind.Tracked || p.Reaches != nil && p.Reaches(id.GroupKind())) {
+				if wanted[id.GroupKind()] == nil {
+					wanted[id.GroupKind()] = sets.New[owners.ID]()
+				}
+				wanted[id.GroupKind()].Insert(id)
+			}
 		}
 	}
-	return true
+	for kind, ids := range wanted {
+		if err := p.skipAll(ctx, kube.Query{Kind: kind, Namespace: namespace}, ids); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// skipAll takes some objects of one kind. What the lock's author may not list or patch is left to the controller.
+func (p *lockPlanner) skipAll(ctx context.Context, query kube.Query, ids sets.Set[owners.ID]) error {
+	if allowed, err := p.MayPause(ctx, p.lock, ids.UnsortedList()[0]); !allowed || err != nil {
+		return err
+	}
+	var objects []*unstructured.Unstructured
+	err := p.Client.Each(ctx, query, func(obj *unstructured.Unstructured) {
+		if ids.Has(owners.IDOf(obj)) {
+			objects = append(objects, obj)
+		}
+	})
+	if err != nil && !apierrors.IsForbidden(err) {
+		return fmt.Errorf("listing %s: %w", query.Kind, err)
+	}
+	for _, obj := range objects {
+		p.plan.seen[owners.IDOf(obj)] = obj
+		for _, owner := range p.fluxOwners(obj) {
+			if owner.Kind == owners.Kustomization {
+				p.plan.hold(obj, Skip, 0).SkippedBy = owner
+			}
+		}
+	}
+	return nil
 }

@@ -24,6 +24,8 @@ type lockPlanner struct {
 	reason owners.Reason
 	// exempt is empty except for a Namespace.
 	exempt Exempt
+	// deliverers are the managers that must run for Git to change a Freeze. They are empty except for a Freeze.
+	deliverers []owners.Ref
 	// stored is true for a lock that is in force, not one that is about to be taken.
 	stored bool
 	paused map[owners.ID]bool // false where pausing was refused
@@ -136,7 +138,7 @@ func (p *lockPlanner) holdAgainstOwners(ctx context.Context, obj *unstructured.U
 
 // pause stops a manager and holds it against its own owners, if it may.
 func (p *lockPlanner) pause(ctx context.Context, m *owners.Manager, depth int) (bool, error) {
-	if paused, decided := p.paused[m.ID]; decided {
+	if paused, decided := p.paused[m.ID]; decided || slices.Contains(p.deliverers, m.Ref()) {
 		return paused, nil
 	}
 	obj := p.plan.seen[m.ID]

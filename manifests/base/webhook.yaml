@@ -227,11 +227,26 @@ webhooks:
     name: not-by-kubernetes
   - expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
     name: not-being-deleted
-  - expression: '!(oldObject == null ? object : oldObject).metadata.?ownerReferences.orValue([]).exists(ref,
-      ref.?controller.orValue(false))'
-    name: has-no-controller
+  - expression: '(!(oldObject == null ? object : oldObject).metadata.?ownerReferences.orValue([]).exists(ref,
+      ref.?controller.orValue(false)) || !(request.operation == ''DELETE'') && (request.options.?fieldManager.orValue('''').startsWith(''kubectl'')
+      || request.options.?fieldManager.orValue('''') == ''kustomize-controller'' ||
+      !request.userInfo.username.startsWith(''system:'') && !(request.options.?fieldManager.orValue('''')
+      in [''helm'', ''helm-controller'']) && !(oldObject == null && (request.kind.kind
+      == ''ReplicaSet'' && request.kind.group == ''apps'' || request.kind.kind ==
+      ''Pod'' && request.kind.group == ''''))))'
+    name: not-by-its-controller
+  - expression: '!(request.userInfo.username.startsWith(''system:serviceaccount:'')
+      && request.options.?fieldManager.orValue('''') == ''Reloader'' && request.operation
+      == ''UPDATE'')'
+    name: not-by-reloader
   - expression: (request.operation != 'UPDATE' || object.?spec != oldObject.?spec
-      || object.?template != oldObject.?template)
+      || object.?template != oldObject.?template || object.metadata.?ownerReferences.orValue([]).exists(ref,
+      ref.?controller.orValue(false)) && !oldObject.metadata.?ownerReferences.orValue([]).exists(ref,
+      ref.?controller.orValue(false)) && (request.options.?fieldManager.orValue('').startsWith('kubectl')
+      || request.options.?fieldManager.orValue('') == 'kustomize-controller' || !request.userInfo.username.startsWith('system:')
+      && !(request.options.?fieldManager.orValue('') in ['helm', 'helm-controller'])
+      && !(oldObject == null && (request.kind.kind == 'ReplicaSet' && request.kind.group
+      == 'apps' || request.kind.kind == 'Pod' && request.kind.group == ''))))
     name: changes-the-spec
   name: freeze.fluxguard.io
   namespaceSelector:
@@ -330,11 +345,26 @@ webhooks:
     name: not-by-kubernetes
   - expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
     name: not-being-deleted
-  - expression: '!(oldObject == null ? object : oldObject).metadata.?ownerReferences.orValue([]).exists(ref,
-      ref.?controller.orValue(false))'
-    name: has-no-controller
+  - expression: '(!(oldObject == null ? object : oldObject).metadata.?ownerReferences.orValue([]).exists(ref,
+      ref.?controller.orValue(false)) || !(request.operation == ''DELETE'') && (request.options.?fieldManager.orValue('''').startsWith(''kubectl'')
+      || request.options.?fieldManager.orValue('''') == ''kustomize-controller'' ||
+      !request.userInfo.username.startsWith(''system:'') && !(request.options.?fieldManager.orValue('''')
+      in [''helm'', ''helm-controller'']) && !(oldObject == null && (request.kind.kind
+      == ''ReplicaSet'' && request.kind.group == ''apps'' || request.kind.kind ==
+      ''Pod'' && request.kind.group == ''''))))'
+    name: not-by-its-controller
+  - expression: '!(request.userInfo.username.startsWith(''system:serviceaccount:'')
+      && request.options.?fieldManager.orValue('''') == ''Reloader'' && request.operation
+      == ''UPDATE'')'
+    name: not-by-reloader
   - expression: (request.operation != 'UPDATE' || object.?spec != oldObject.?spec
-      || object.?template != oldObject.?template)
+      || object.?template != oldObject.?template || object.metadata.?ownerReferences.orValue([]).exists(ref,
+      ref.?controller.orValue(false)) && !oldObject.metadata.?ownerReferences.orValue([]).exists(ref,
+      ref.?controller.orValue(false)) && (request.options.?fieldManager.orValue('').startsWith('kubectl')
+      || request.options.?fieldManager.orValue('') == 'kustomize-controller' || !request.userInfo.username.startsWith('system:')
+      && !(request.options.?fieldManager.orValue('') in ['helm', 'helm-controller'])
+      && !(oldObject == null && (request.kind.kind == 'ReplicaSet' && request.kind.group
+      == 'apps' || request.kind.kind == 'Pod' && request.kind.group == ''))))
     name: changes-the-spec
   name: freeze-active.fluxguard.io
   namespaceSelector:
@@ -431,11 +461,26 @@ webhooks:
     name: not-by-kubernetes
   - expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
     name: not-being-deleted
-  - expression: '!(oldObject == null ? object : oldObject).metadata.?ownerReferences.orValue([]).exists(ref,
-      ref.?controller.orValue(false))'
-    name: has-no-controller
+  - expression: '(!(oldObject == null ? object : oldObject).metadata.?ownerReferences.orValue([]).exists(ref,
+      ref.?controller.orValue(false)) || !(request.operation == ''DELETE'') && (request.options.?fieldManager.orValue('''').startsWith(''kubectl'')
+      || request.options.?fieldManager.orValue('''') == ''kustomize-controller'' ||
+      !request.userInfo.username.startsWith(''system:'') && !(request.options.?fieldManager.orValue('''')
+      in [''helm'', ''helm-controller'']) && !(oldObject == null && (request.kind.kind
+      == ''ReplicaSet'' && request.kind.group == ''apps'' || request.kind.kind ==
+      ''Pod'' && request.kind.group == ''''))))'
+    name: not-by-its-controller
+  - expression: '!(request.userInfo.username.startsWith(''system:serviceaccount:'')
+      && request.options.?fieldManager.orValue('''') == ''Reloader'' && request.operation
+      == ''UPDATE'')'
+    name: not-by-reloader
   - expression: (request.operation != 'UPDATE' || object.?spec != oldObject.?spec
-      || object.?template != oldObject.?template)
+      || object.?template != oldObject.?template || object.metadata.?ownerReferences.orValue([]).exists(ref,
+      ref.?controller.orValue(false)) && !oldObject.metadata.?ownerReferences.orValue([]).exists(ref,
+      ref.?controller.orValue(false)) && (request.options.?fieldManager.orValue('').startsWith('kubectl')
+      || request.options.?fieldManager.orValue('') == 'kustomize-controller' || !request.userInfo.username.startsWith('system:')
+      && !(request.options.?fieldManager.orValue('') in ['helm', 'helm-controller'])
+      && !(oldObject == null && (request.kind.kind == 'ReplicaSet' && request.kind.group
+      == 'apps' || request.kind.kind == 'Pod' && request.kind.group == ''))))
     name: changes-the-spec
   name: freeze-scheduled.fluxguard.io
   namespaceSelector:
@@ -524,6 +569,130 @@ webhooks:
     service:
       name: fluxguard
       namespace: fluxguard-system
+      path: /validate/freeze
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: '!request.userInfo.username.matches(''^system:(apiserver|kube-controller-manager|kube-scheduler|vpa-recommender|serviceaccount:karpenter:karpenter|serviceaccount:kube-system:karpenter|node:.*|serviceaccount:kube-system:(attachdetach-controller|certificate-controller|clusterrole-aggregation-controller|cronjob-controller|daemon-set-controller|deployment-controller|device-taint-eviction-controller|endpoint-controller|endpointslice-controller|endpointslicemirroring-controller|ephemeral-volume-controller|expand-controller|generic-garbage-collector|horizontal-pod-autoscaler|job-controller|legacy-service-account-token-cleaner|namespace-controller|node-controller|persistent-volume-binder|pod-garbage-collector|pv-protection-controller|pvc-protection-controller|replicaset-controller|replication-controller|resource-claim-controller|root-ca-cert-publisher|service-account-controller|service-controller|statefulset-controller|token-cleaner|ttl-after-finished-controller))$'')'
+    name: not-by-kubernetes
+  - expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+    name: not-being-deleted
+  - expression: object != oldObject
+    name: changes-something
+  - expression: '(request.kind.kind == ''Deployment'' && request.kind.group == ''apps''
+      || request.kind.kind == ''StatefulSet'' && request.kind.group == ''apps'' ||
+      request.kind.kind == ''DaemonSet'' && request.kind.group == ''apps'' || request.kind.kind
+      == ''ReplicaSet'' && request.kind.group == ''apps'' || request.kind.kind ==
+      ''Job'' && request.kind.group == ''batch'' || request.kind.kind == ''CronJob''
+      && request.kind.group == ''batch'' || request.kind.kind == ''Pod'' && request.kind.group
+      == '''' || request.kind.kind == ''ReplicationController'' && request.kind.group
+      == '''' || request.kind.kind == ''PodTemplate'' && request.kind.group == ''''
+      || request.kind.kind == ''Rollout'' && request.kind.group == ''argoproj.io''
+      || request.kind.kind == ''ScaledJob'' && request.kind.group == ''keda.sh'' ||
+      request.kind.kind == ''CloneSet'' && request.kind.group == ''apps.kruise.io'')
+      ? request.userInfo.username.startsWith(''system:serviceaccount:'') && request.options.?fieldManager.orValue('''')
+      == ''Reloader'' && request.operation == ''UPDATE'' : (request.operation == ''DELETE''
+      ? request.userInfo.username.startsWith(''system:serviceaccount:'') && ([''kustomize.toolkit.fluxcd.io/name'',
+      ''helm.toolkit.fluxcd.io/name'', ''source.extensions.fluxcd.io/generator'',
+      ''resourceset.fluxcd.controlplane.io/name'', ''fluxcd.controlplane.io/name''].exists(key,
+      oldObject.metadata.?labels[?key].hasValue())) : request.userInfo.username.startsWith(''system:serviceaccount:'')
+      && request.options.?fieldManager.orValue('''') in [''kustomize-controller'',
+      ''flux-operator''])'
+    name: by-flux-or-reloader
+  name: freeze-flux.fluxguard.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - fluxguard-system
+    - key: fluxguard.io/locked
+      operator: Exists
+    - key: fluxguard.io/locked
+      operator: NotIn
+      values:
+      - "false"
+  rules:
+  - apiGroups:
+    - '*'
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    - DELETE
+    resources:
+    - '*'
+    scope: Namespaced
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: fluxguard
+      namespace: fluxguard-system
+      path: /validate/freeze
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: '!request.userInfo.username.matches(''^system:(apiserver|kube-controller-manager|kube-scheduler|vpa-recommender|serviceaccount:karpenter:karpenter|serviceaccount:kube-system:karpenter|node:.*|serviceaccount:kube-system:(attachdetach-controller|certificate-controller|clusterrole-aggregation-controller|cronjob-controller|daemon-set-controller|deployment-controller|device-taint-eviction-controller|endpoint-controller|endpointslice-controller|endpointslicemirroring-controller|ephemeral-volume-controller|expand-controller|generic-garbage-collector|horizontal-pod-autoscaler|job-controller|legacy-service-account-token-cleaner|namespace-controller|node-controller|persistent-volume-binder|pod-garbage-collector|pv-protection-controller|pvc-protection-controller|replicaset-controller|replication-controller|resource-claim-controller|root-ca-cert-publisher|service-account-controller|service-controller|statefulset-controller|token-cleaner|ttl-after-finished-controller))$'')'
+    name: not-by-kubernetes
+  - expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+    name: not-being-deleted
+  - expression: object != oldObject
+    name: changes-something
+  - expression: '(request.kind.kind == ''Deployment'' && request.kind.group == ''apps''
+      || request.kind.kind == ''StatefulSet'' && request.kind.group == ''apps'' ||
+      request.kind.kind == ''DaemonSet'' && request.kind.group == ''apps'' || request.kind.kind
+      == ''ReplicaSet'' && request.kind.group == ''apps'' || request.kind.kind ==
+      ''Job'' && request.kind.group == ''batch'' || request.kind.kind == ''CronJob''
+      && request.kind.group == ''batch'' || request.kind.kind == ''Pod'' && request.kind.group
+      == '''' || request.kind.kind == ''ReplicationController'' && request.kind.group
+      == '''' || request.kind.kind == ''PodTemplate'' && request.kind.group == ''''
+      || request.kind.kind == ''Rollout'' && request.kind.group == ''argoproj.io''
+      || request.kind.kind == ''ScaledJob'' && request.kind.group == ''keda.sh'' ||
+      request.kind.kind == ''CloneSet'' && request.kind.group == ''apps.kruise.io'')
+      ? request.userInfo.username.startsWith(''system:serviceaccount:'') && request.options.?fieldManager.orValue('''')
+      == ''Reloader'' && request.operation == ''UPDATE'' : (request.operation == ''DELETE''
+      ? request.userInfo.username.startsWith(''system:serviceaccount:'') && ([''kustomize.toolkit.fluxcd.io/name'',
+      ''helm.toolkit.fluxcd.io/name'', ''source.extensions.fluxcd.io/generator'',
+      ''resourceset.fluxcd.controlplane.io/name'', ''fluxcd.controlplane.io/name''].exists(key,
+      oldObject.metadata.?labels[?key].hasValue())) : request.userInfo.username.startsWith(''system:serviceaccount:'')
+      && request.options.?fieldManager.orValue('''') in [''kustomize-controller'',
+      ''flux-operator''])'
+    name: by-flux-or-reloader
+  name: freeze-flux-scheduled.fluxguard.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - fluxguard-system
+    - key: fluxguard.io/freeze
+      operator: Exists
+  rules:
+  - apiGroups:
+    - '*'
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    - DELETE
+    resources:
+    - '*'
+    scope: Namespaced
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: fluxguard
+      namespace: fluxguard-system
       path: /validate/schedule
       port: 443
   failurePolicy: Fail
@@ -603,6 +772,106 @@ webhooks:
     - UPDATE
     resources:
     - '*'
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: fluxguard
+      namespace: fluxguard-system
+      path: /validate/hold
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: '!request.userInfo.username.matches(''^system:(apiserver|kube-controller-manager|kube-scheduler|vpa-recommender|serviceaccount:karpenter:karpenter|serviceaccount:kube-system:karpenter|node:.*|serviceaccount:kube-system:(attachdetach-controller|certificate-controller|clusterrole-aggregation-controller|cronjob-controller|daemon-set-controller|deployment-controller|device-taint-eviction-controller|endpoint-controller|endpointslice-controller|endpointslicemirroring-controller|ephemeral-volume-controller|expand-controller|generic-garbage-collector|horizontal-pod-autoscaler|job-controller|legacy-service-account-token-cleaner|namespace-controller|node-controller|persistent-volume-binder|pod-garbage-collector|pv-protection-controller|pvc-protection-controller|replicaset-controller|replication-controller|resource-claim-controller|root-ca-cert-publisher|service-account-controller|service-controller|statefulset-controller|token-cleaner|ttl-after-finished-controller))$'')'
+    name: not-by-kubernetes
+  - expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+    name: not-being-deleted
+  - expression: request.options.?fieldManager.orValue('') in ['', 'flux', 'kubectl-patch']
+      && !request.?dryRun.orValue(false) && object == oldObject
+    name: may-be-a-suspend
+  name: hold-suspend.fluxguard.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - fluxguard-system
+  objectSelector:
+    matchLabels:
+      fluxguard.io/held: "true"
+  rules:
+  - apiGroups:
+    - kustomize.toolkit.fluxcd.io
+    apiVersions:
+    - '*'
+    operations:
+    - UPDATE
+    resources:
+    - kustomizations
+  - apiGroups:
+    - helm.toolkit.fluxcd.io
+    apiVersions:
+    - '*'
+    operations:
+    - UPDATE
+    resources:
+    - helmreleases
+  - apiGroups:
+    - source.toolkit.fluxcd.io
+    apiVersions:
+    - '*'
+    operations:
+    - UPDATE
+    resources:
+    - gitrepositories
+    - ocirepositories
+    - helmrepositories
+    - helmcharts
+    - buckets
+  - apiGroups:
+    - image.toolkit.fluxcd.io
+    apiVersions:
+    - '*'
+    operations:
+    - UPDATE
+    resources:
+    - imagerepositories
+    - imagepolicies
+    - imageupdateautomations
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: fluxguard
+      namespace: fluxguard-system
+      path: /validate/schedule
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: '!request.userInfo.username.matches(''^system:(apiserver|kube-controller-manager|kube-scheduler|vpa-recommender|serviceaccount:karpenter:karpenter|serviceaccount:kube-system:karpenter|node:.*|serviceaccount:kube-system:(attachdetach-controller|certificate-controller|clusterrole-aggregation-controller|cronjob-controller|daemon-set-controller|deployment-controller|device-taint-eviction-controller|endpoint-controller|endpointslice-controller|endpointslicemirroring-controller|ephemeral-volume-controller|expand-controller|generic-garbage-collector|horizontal-pod-autoscaler|job-controller|legacy-service-account-token-cleaner|namespace-controller|node-controller|persistent-volume-binder|pod-garbage-collector|pv-protection-controller|pvc-protection-controller|replicaset-controller|replication-controller|resource-claim-controller|root-ca-cert-publisher|service-account-controller|service-controller|statefulset-controller|token-cleaner|ttl-after-finished-controller))$'')'
+    name: not-by-kubernetes
+  name: freeze-new-namespace.fluxguard.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - fluxguard-system
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    resources:
+    - namespaces
   sideEffects: NoneOnDryRun
   timeoutSeconds: 5
 - admissionReviewVersions:

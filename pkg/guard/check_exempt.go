@@ -81,7 +81,7 @@ func (g *Guard) validateExemption(req *facts) error {
 	return nil
 }
 
-// namespacesOpenedBy returns where an exemption lets workloads change, and the other frozen Namespaces in which it resumes Flux.
+// namespacesOpenedBy returns where an exemption lets workloads change, and the other frozen Namespaces in which it lets Flux change other kinds.
 func (g *Guard) namespacesOpenedBy(ctx context.Context, req *facts) ([]string, error) {
 	var opened []string
 	if req.kind.Manager {
@@ -99,11 +99,7 @@ func (g *Guard) namespacesOpenedBy(ctx context.Context, req *facts) ([]string, e
 		if !slices.Contains(running, m.Ref()) {
 			continue
 		}
-		names := namespacesOf(m, func(owners.ID) bool { return true })
-		if len(names) > 1 && m.ID.Kind == owners.Kustomization {
-			continue // No freeze pauses it.
-		}
-		for _, name := range names {
+		for _, name := range namespacesOf(m, func(id owners.ID) bool { return id.Namespace != "" }) {
 			namespace, err := g.Cluster.Object(ctx, owners.NamespaceID(name), Cached)
 			if err != nil {
 				return nil, err

@@ -2,16 +2,19 @@ package guard
 
 import (
 	"context"
+	"reflect"
 	"slices"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/kinds"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 // checkHold refuses a write that would undo the hold of a lock or a freeze (Held):
 //   - resuming a paused object;
 //   - removing the hold's record, or the label that makes a Kustomization skip the object;
-//   - deleting a paused manager, because Flux would orphan its objects.
+//   - deleting a paused manager, because Flux would orphan its objects;
+//   - suspending a manager that only the hold has paused, because the end of the hold would resume it. See [IsPersonsSuspend].
 func (*Guard) checkHold(_ context.Context, req *facts) (Verdict, error) {
 	if req.isCreate() || req.FieldManager == v1alpha1.FieldManager {
 		return Verdict{}, nil
@@ -21,6 +24,9 @@ func (*Guard) checkHold(_ context.Context, req *facts) (Verdict, error) {
 	locks := slices.DeleteFunc(owners.ReasonsOf(holds.Skip, holds.Pause), func(r owners.Reason) bool { return !r.StopsChanges() })
 	if len(locks) == 0 {
 		return Verdict{}, nil
+	}
+	if isLostSuspend(req.Request, holds.Hold) {
+		return refuseSuspend(req.ID, locks), nil
 	}
 	change := undoesHold(req, holds.Hold)
 	switch {
@@ -36,6 +42,38 @@ func (*Guard) checkHold(_ context.Context, req *facts) (Verdict, error) {
 	}
 	return deny(ReasonHeld, "%s is held for the lock on %s, so you cannot %s%s. To lift the lock: kubectl fluxguard unlock %s",
 		req.ID, objectsOf(locks), change, rolloutUndoHint(req), locks[0].Object.Target()), nil
+}
+
+// SuspendingFieldManagers returns those under which people suspend a manager. Flux's CLI and most dashboards name none.
+func SuspendingFieldManagers() []string { return []string{"", "flux", "kubectl-patch"} }
+
+// IsPersonsSuspend reports whether a write is a suspend that the hold's record should keep, after which the write passes.
+// A service account is left with the denial, since a controller may send the same empty patch and mean nothing by it.
+func IsPersonsSuspend(req *Request) bool {
+	if !req.isUpdate() || req.User.isServiceAccount() {
+		return false
+	}
+	holds, _ := owners.HoldsOf(req.Old) // An unreadable record pauses nothing.
+	return isLostSuspend(req, holds.Hold)
+}
+
+// isLostSuspend reports whether a write is a suspend that would not outlast the hold. On an object that is
+// suspended already, `flux suspend` sends an empty patch, which is all that there is to go by.
+func isLostSuspend(req *Request, hold v1alpha1.Hold) bool {
+	if !req.isUpdate() || hold.Pause == nil || !kinds.Of(req.ID.GroupKind()).Pause.Suspend || !slices.Contains(SuspendingFieldManagers(), req.FieldManager) {
+		return false
+	}
+	staysSuspended := hold.Pause.Was != nil && *hold.Pause.Was == "true"
+	return !staysSuspended && owners.IsPaused(req.Old) && reflect.DeepEqual(req.Old.Object, req.New.Object)
+}
+
+func refuseSuspend(id owners.ID, reasons []owners.Reason) Verdict {
+	if slices.Contains(reasons, owners.Reason{Kind: owners.ForLock, Object: id}) {
+		return deny(ReasonHeld, "%s is paused for its own lock, and would resume when that lock ends, so you cannot suspend it now. "+
+			"It stays paused for as long as it is locked. To see the lock: kubectl fluxguard locks -n %s", id, id.Namespace)
+	}
+	return deny(ReasonHeld, "%s is paused for %s, and would resume when that ends, so you cannot suspend it now. "+
+		"To keep it paused after that: kubectl fluxguard lock %s", id, reasons[0], id.Target())
 }
 
 // undoesHold says how a write undoes a hold, such as "resume it". It is empty if the write does not.

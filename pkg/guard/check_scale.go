@@ -25,9 +25,9 @@ func (g *Guard) checkScale(ctx context.Context, req *facts) (Verdict, error) {
 	if err != nil || !verdict.Denied() {
 		return Verdict{}, err
 	}
-	// A freeze leaves out what has a controller, and the cache has only locked workloads.
+	// A freeze leaves a controller to scale its own, and the cache has only locked workloads.
 	workload, err = g.Cluster.Object(ctx, req.ID, Live)
-	if err != nil || hasController(workload) {
+	if err != nil || hasController(workload) && !isByHand(req) {
 		return Verdict{}, err
 	}
 	if workload != nil && ReadExemption(workload, g.Tools).Active(req.now()) {

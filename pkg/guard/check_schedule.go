@@ -9,8 +9,11 @@ import (
 
 // checkSchedule refuses:
 //   - a malformed Freeze, which would look like a freeze and be none (FreezeInvalid);
-//   - during a window, deleting a Namespace, or changing the marks that keep it frozen (Frozen).
-func (g *Guard) checkSchedule(_ context.Context, req *facts) (Verdict, error) {
+//   - during a window, creating or deleting a Namespace, or changing the marks that keep it frozen (Frozen).
+func (g *Guard) checkSchedule(ctx context.Context, req *facts) (Verdict, error) {
+	if req.ID.IsNamespace() && req.isCreate() {
+		return g.checkNewNamespace(ctx, req)
+	}
 	if req.ID.IsNamespace() {
 		return g.refuseEscapeFromWindow(req), nil
 	}
@@ -25,8 +28,26 @@ func (g *Guard) checkSchedule(_ context.Context, req *facts) (Verdict, error) {
 	return Verdict{}, nil
 }
 
+// checkNewNamespace leaves Helm to the release rule, and admits what an exemption or a Freeze needs Flux to apply.
+func (g *Guard) checkNewNamespace(ctx context.Context, req *facts) (Verdict, error) {
+	if isHelm(req.FieldManager) || !g.anyFreezeHoldsFlux(req.now()) {
+		return Verdict{}, nil
+	}
+	sender, err := g.fluxSender(ctx, req)
+	if err != nil {
+		return Verdict{}, err
+	}
+	if sender != nil {
+		managers, err := g.Cluster.Managers(ctx, Cached)
+		if err != nil || g.runsForExemption(sender, managers) || g.wouldBlockAFreeze(req, sender, managers) {
+			return Verdict{}, err
+		}
+	}
+	return g.refuseNewNamespace(ctx, req.New, req.User, exemptableManager(sender))
+}
+
 func (g *Guard) refuseEscapeFromWindow(req *facts) Verdict {
-	if req.isCreate() || req.FieldManager == v1alpha1.FieldManager || req.Old.GetLabels()[v1alpha1.FreezeLabel] == "" {
+	if req.FieldManager == v1alpha1.FieldManager || req.Old.GetLabels()[v1alpha1.FreezeLabel] == "" {
 		return Verdict{}
 	}
 	differs := func(path ...string) bool { return stringAt(req.Old, path...) != stringAt(req.New, path...) }

@@ -5,7 +5,11 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/kinds"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -25,6 +29,9 @@ func (g *Guard) passesFreeze(ctx context.Context, req *facts) (bool, error) {
 	if req.isUpdate() && ReadExemption(req.Old, g.Tools).Active(req.now()) {
 		return true, nil
 	}
+	if parent := controllingWorkload(req); req.isCreate() && slices.ContainsFunc(g.exemptions(), func(e Exemption) bool { return e.Object == parent && e.Active(req.now()) }) {
+		return true, nil
+	}
 	if isRollback(req) {
 		return g.Cluster.MayOverride(ctx, req.User, req.ID.Namespace)
 	}
@@ -35,6 +42,28 @@ func (g *Guard) passesFreeze(ctx context.Context, req *facts) (bool, error) {
 		}
 	}
 	return false, nil
+}
+
+// controllingWorkload returns the workload that an object names as its controller, such as the CronJob of a Job. It is zero if there is none.
+func controllingWorkload(req *facts) owners.ID {
+	controller := metav1.GetControllerOfNoCopy(req.current())
+	if controller == nil {
+		return owners.ID{}
+	}
+	kind := kinds.Of(schema.FromAPIVersionAndKind(controller.APIVersion, controller.Kind).GroupKind())
+	if !kind.Frozen {
+		return owners.ID{}
+	}
+	return owners.ID{Group: kind.Group, Kind: kind.Kind, Namespace: req.ID.Namespace, Name: controller.Name}
+}
+
+// runsForExemption reports whether an exemption needs a manager to run, or did when the manager began to apply.
+func (g *Guard) runsForExemption(m *owners.Manager, managers []*owners.Manager) bool {
+	at := g.Now()
+	if m.Applying {
+		at = at.Add(-ExemptionGrace)
+	}
+	return slices.ContainsFunc(g.exemptions(), func(e Exemption) bool { return e.Active(at) && slices.Contains(e.NeedsRunning(managers), m.Ref()) })
 }
 
 // isRollback reports whether a write is that of `lock --rollback`.
@@ -127,5 +156,5 @@ func exemptableFor(req *facts) owners.ID {
 			return id
 		}
 	}
-	return owners.ID{}
+	return controllingWorkload(req)
 }

@@ -109,6 +109,15 @@ func (e *Exemption) NeedsRunning(managers []*owners.Manager) (refs []owners.Ref)
 	return refs
 }
 
+// AppliesAny reports whether a manager is the parent of one of some others. A HelmRelease that applies what an
+// exemption needs is how the fix gets there, so only a frozen workload or another frozen child pauses it.
+func AppliesAny(m *owners.Manager, children []owners.Ref) bool {
+	return slices.ContainsFunc(children, func(child owners.Ref) bool {
+		id, _ := owners.ManagerID(child)
+		return m.Inventory.Lists(id)
+	})
+}
+
 // String returns, for example, `exempt by alice until 2027-01-04T09:00:00Z ("INC-1")`.
 func (e *Exemption) String() string {
 	return fmt.Sprintf("exempt by %s until %s (%s)", quoteIfNeeded(e.By), e.Expires.UTC().Format(time.RFC3339), quote(e.Reason))

@@ -30,12 +30,14 @@ type Freeze struct {
 	Allow        []string
 
 	namespaces labels.Selector
+	// declaredBy has the managers that apply the Freeze from Git.
+	declaredBy []owners.Ref
 }
 
 // ParseFreeze says what is wrong with a malformed Freeze.
 func ParseFreeze(resource *v1alpha1.Freeze) (*Freeze, error) {
 	spec := resource.Spec
-	f := &Freeze{Name: resource.Name, Reason: spec.Reason, Scope: cmp.Or(Scope(spec.Scope), ScopeAll), Allow: spec.Allow}
+	f := &Freeze{Name: resource.Name, Reason: spec.Reason, Scope: cmp.Or(Scope(spec.Scope), ScopeAll), Allow: spec.Allow, declaredBy: declarersOf(resource)}
 	if f.Scope != ScopeAll && f.Scope != ScopeImages {
 		return nil, fmt.Errorf("scope %s must be all or images", quote(spec.Scope))
 	}
@@ -103,6 +105,24 @@ func (f *Freeze) NextInWindow(at time.Time) time.Time {
 		return at
 	}
 	return f.NextChange(at)
+}
+
+// ShortOpening returns the first gap between two windows, from a time on, that is too short for Flux to resume. Both times are zero if there is none.
+func (f *Freeze) ShortOpening(at time.Time) (opens, closes time.Time) {
+	const week = 7 * 24 * time.Hour
+	last := f.RepeatsFrom(at).Add(2 * week)
+	// The weekly spans repeat, so only a date can bring a gap that their first weeks lack. The search gives up on dates that are decades away.
+	const maxWindows = 10_000
+	closes = f.NextInWindow(at)
+	for i := 0; i < maxWindows && !closes.IsZero() && closes.Before(last); i++ {
+		if opens = f.NextChange(closes); opens.IsZero() {
+			break
+		}
+		if closes = f.NextChange(opens); !closes.IsZero() && closes.Sub(opens) <= FreezeLead {
+			return opens, closes
+		}
+	}
+	return time.Time{}, time.Time{}
 }
 
 // Freezes are those of a cluster, in the order of their names.

@@ -1,6 +1,7 @@
 package guard_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/owners"
 	"github.com/fluxguard/fluxguard/test/must"
 	"github.com/fluxguard/fluxguard/test/object"
+	"github.com/fluxguard/fluxguard/test/selection"
 )
 
 // The clock of these tests stands at Friday 01:00 in Berlin.
@@ -143,4 +145,151 @@ func TestNoReleaseStartsJustBeforeAWindow(t *testing.T) {
 		verdict, err := judgeRelease(t.Context(), cluster.guard(), &helmrelease.Release{Name: "pay", Namespace: "shop", Manifest: deployment("", "web:2")})
 		expect(t, verdict, err, want)
 	}
+}
+
+func service(marks, more string) string {
+	return "{apiVersion: v1, kind: Service, metadata: {namespace: shop, name: web, labels: {" + marks + "}}, spec: {type: ClusterIP}, " + more + "}"
+}
+
+// declaredBy returns the Freeze nights as a Kustomization has applied it.
+func declaredBy(name string) object.Object {
+	return object.Apply("kustomize-controller", strings.Replace(freezeManifest("nights", "weekly: ['18:00-08:00']"), "metadata: {", "metadata: {labels: {"+byKustomization(name)+"}, ", 1))
+}
+
+func TestGitChangesNoKindInAFreeze(t *testing.T) {
+	flux, a, manifest := kustomizeController(), kustomization("a", "shop_web__Service"), service(byKustomization("a"), "")
+	frozen := func(more ...object.Object) []object.Object { return append(with(prodShop(), nights()), more...) }
+	applied := object.Apply("kustomize-controller", manifest)
+	changes := flux.applies(applied, strings.Replace(manifest, "ClusterIP", "NodePort", 1))
+	operator := client{"system:serviceaccount:flux-system:flux-operator", "flux-operator"}
+	waitsForA := kustomization("b").Patch("x", "spec: {dependsOn: [{name: a}]}")
+	judge(t, guard.CheckFreeze, []row{
+		{"a change", changes, frozen(a), "Service/shop/web is frozen, so Flux cannot change spec.type: Namespace/shop is under Freeze/nights"},
+		{"the remedy", changes, frozen(a), "kubectl fluxguard exempt kustomization/a -n flux-system"},
+		{"an annotation", flux.patches(applied, annotations("lb: internal")), frozen(a), "cannot change its annotations"},
+		{"a prune", flux.deletes(applied), frozen(a), "cannot delete it"},
+		{"a new object", flux.creates(manifest), frozen(kustomization("a")), "cannot create it"},
+		{"under a lock", changes, append(frozenShop("all"), a), "Namespace/shop is locked"},
+		{"a ResourceSet", operator.creates(service(object.Marks(owners.ResourceSet, "set"), "")), frozen(object.Manager(owners.ResourceSet, "set")), "cannot create it"},
+
+		{"what was deleted by hand comes back", flux.creates(manifest), frozen(a), admitted},
+		{"a finalizer", flux.patches(applied, "metadata: {finalizers: [finalizers.fluxcd.io]}"), frozen(a), admitted},
+		{"Flux's clean-up", flux.patches(applied.Patch("kubectl", annotations("kubectl.kubernetes.io/last-applied-configuration: x")), annotations("kubectl.kubernetes.io/last-applied-configuration: null")), frozen(a), admitted},
+		{"a person", kubectl("bob").patches(applied, "spec: {type: NodePort}"), frozen(a), admitted},
+		{"a person's delete", kubectl("bob").deletes(applied), frozen(a), admitted},
+		{"another controller", client{keda, "keda"}.patches(applied, "spec: {type: NodePort}"), frozen(a), admitted},
+		{"images only", changes, with(prodShop(), freeze("a", "weekly: [Fri], scope: images"), a), admitted},
+		{"outside a window", changes, with(prodShop(), freeze("a", "weekly: [Sat]"), a), admitted},
+		{"an exempt Kustomization", changes, frozen(a.Patch("fluxguard", exemption("admin", inAnHour))), admitted},
+		{"what an exempt one depends on", changes, frozen(a, waitsForA.Patch("fluxguard", exemption("admin", inAnHour))), admitted},
+
+		{"the manager of the Freeze", changes, with(prodShop(), declaredBy("a"), a), admitted},
+		{"not its prune, which comes after the Freeze", flux.deletes(applied), with(prodShop(), declaredBy("a"), a), "cannot delete it"},
+		{"the prune of what that depends on", flux.deletes(applied), with(prodShop(), declaredBy("b"), a, waitsForA), admitted},
+		{"not a bystander", changes, with(prodShop(), declaredBy("b"), a, kustomization("b")), "is frozen"},
+	})
+}
+
+func TestOnlyControllersHealInAFreeze(t *testing.T) {
+	bob, frozen := kubectl("bob"), with(prodShop(), nights())
+	pipeline, operator := client{"system:serviceaccount:ci:deployer", "kubectl-create"}, client{"system:serviceaccount:ops:operator", "manager"}
+	reloader := client{"system:serviceaccount:ops:reloader", "Reloader"}
+	const job = "{apiVersion: batch/v1, kind: Job, metadata: {namespace: shop, name: once, ownerReferences: [{apiVersion: batch/v1, kind: CronJob, name: migrate, uid: u, controller: true}]}}"
+	cronJob := object.Parse("{apiVersion: batch/v1, kind: CronJob, metadata: {namespace: shop, name: migrate}}")
+	running, owner := object.Parse(pod(controlled, "containers: [{name: app, image: 'web:1'}]")), "metadata: {"+controlled+"}"
+	const newImage = "spec: {containers: [{name: app, image: 'web:2'}]}"
+	withVariable := func(image, name string) string {
+		return "spec: {template: {spec: {containers: [{name: app, image: '" + image + "', env: [{name: " + name + ", value: a1}]}]}}}"
+	}
+	judge(t, guard.CheckFreeze, []row{
+		{"a Job from a CronJob", bob.creates(job), frozen, "kubectl fluxguard exempt cronjob/migrate -n shop"},
+		{"by a pipeline", pipeline.creates(job), frozen, "cannot create it"},
+		{"from an exempt CronJob", bob.creates(job), append(with(cronJob.Patch("fluxguard", exemption("admin", inAnHour))), frozen...), admitted},
+		{"by an operator", operator.creates(job), frozen, admitted},
+		{"a Pod's image", bob.patches(running, newImage), frozen, "cannot change spec.containers[0].image"},
+		{"in place, by its operator", operator.patches(running, newImage), frozen, admitted},
+		{"a Pod's delete", bob.deletes(running), frozen, admitted},
+		{"a Pod of an operator that runs as a user", client{"operator", "manager"}.creates(pod(controlled, "")), frozen, admitted},
+		{"an owner from a person", bob.patches(web(), owner), frozen, "cannot give it a controller"},
+		{"an adoption", operator.patches(web(), owner), frozen, admitted},
+
+		{"Reloader's variable", reloader.patches(web(), withVariable("web:1", "STAKATER_DB_SECRET")), frozen, admitted},
+		{"Reloader's annotation", reloader.patches(web(), "spec: {paused: true, template: {metadata: {annotations: {reloader.stakater.com/last-reloaded-from: x}}}}"), frozen, admitted},
+		{"not with an image", reloader.patches(web(), withVariable("web:2", "STAKATER_DB_SECRET")), frozen, "is frozen"},
+		{"not another variable", reloader.patches(web(), withVariable("web:1", "DEBUG")), frozen, "is frozen"},
+		{"not a person in its name", client{"bob", "Reloader"}.patches(web(), withVariable("web:1", "STAKATER_DB_SECRET")), frozen, "is frozen"},
+	})
+}
+
+func TestNoNamespaceIsMadeIntoAWindow(t *testing.T) {
+	bob, prod := kubectl("bob"), namespace("tier: prod")
+	judge(t, guard.CheckSchedule, []row{
+		{"selected", bob.creates(prod), with(nights()), "Namespace/shop cannot be created: Namespace/shop is under Freeze/nights"},
+		{"not selected", bob.creates(namespace("tier: dev")), with(nights()), admitted},
+		{"outside a window", bob.creates(prod), with(freeze("a", "weekly: [Sat]")), admitted},
+		{"allowed", bob.creates(prod), with(freeze("a", "weekly: [Fri], allow: [bob]")), admitted},
+		{"one that exists", bob.creates(prod), with(nights(), prodShop()), admitted},
+		{"by an exempt Kustomization", kustomizeController().creates(namespace("tier: prod, " + byKustomization("a"))),
+			with(nights(), kustomization("a").Patch("fluxguard", exemption("admin", inAnHour))), admitted},
+	})
+}
+
+func TestFluxReleasesNoKindIntoAFreeze(t *testing.T) {
+	marks := object.Marks(owners.HelmRelease, "pay")
+	pay, other := object.Manager(owners.HelmRelease, "pay"), "\n---\n{apiVersion: v1, kind: Secret, metadata: {name: x, labels: {"+marks+"}}}"
+	for name, tc := range map[string]struct {
+		user, namespace, manifest string
+		cluster                   []object.Object
+		want                      string
+	}{
+		"in its own namespace": {helm, "shop", other, with(prodShop(), nights(), pay), "Secret/shop/x is frozen, so Flux cannot release it"},
+		"from another":         {helm, "dev", service(marks, "") + other, with(prodShop(), nights(), pay), "Service/shop/web is frozen"},
+		"a new Namespace":      {helm, "dev", namespace("tier: prod, " + marks), with(nights(), pay), "Namespace/shop cannot be created"},
+		"elsewhere":            {helm, "dev", other, with(prodShop(), nights(), pay), admitted},
+		"by a person":          {"bob", "shop", service("", ""), with(prodShop(), nights()), admitted},
+		"images only":          {helm, "shop", other, with(prodShop(), freeze("a", "weekly: [Fri], scope: images"), pay), admitted},
+		"exempt":               {helm, "shop", other, with(prodShop(), nights(), pay.Patch("fluxguard", exemption("admin", inAnHour))), admitted},
+		"the parent of what is exempt": {helm, "shop", other, with(prodShop(), nights(), object.Manager(owners.HelmRelease, "pay", "flux-system_child_helm.toolkit.fluxcd.io_HelmRelease"),
+			object.Manager(owners.HelmRelease, "child").Patch("fluxguard", exemption("admin", inAnHour))), admitted},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := newCluster(tc.cluster...).guard()
+			objects := must.Value(helmrelease.Objects(tc.manifest, must.Value(g.ManifestNeeds(t.Context(), tc.namespace))))
+			verdict, err := g.JudgeRelease(t.Context(), &guard.Release{Name: "pay", Namespace: tc.namespace, Objects: objects, User: guard.User{Username: tc.user}}, guard.RuleLock)
+			expect(t, verdict, err, tc.want)
+		})
+	}
+}
+
+// pausedFor returns a Kustomization with the record of a pause.
+func pausedFor(record string) object.Object {
+	return kustomization("a").Patch("fluxguard", `{spec: {suspend: true}, metadata: {labels: {fluxguard.io/held: "true"}, annotations: {fluxguard.io/held-for: '{"pause":`+record+`}'}}}`)
+}
+
+const forTheFreeze = `{"locks":[],"reasons":["freeze:_shop__Namespace"]}`
+
+func TestASuspendThatAHoldWouldUndoIsRefused(t *testing.T) {
+	suspend := func(c client, obj object.Object) *guard.Request { return c.request(obj, obj) }
+	cli := client{"bob", ""}
+	judge(t, guard.CheckHold, []row{
+		{"in a freeze", suspend(cli, pausedFor(forTheFreeze)), nil, "To keep it paused after that: kubectl fluxguard lock kustomization/a -n flux-system"},
+		{"under its own lock", suspend(cli, pausedFor(`{"locks":["flux-system_a_kustomize.toolkit.fluxcd.io_Kustomization"]}`)), nil, "paused for its own lock"},
+		{"suspended before the hold", suspend(cli, pausedFor(`{"was":"true","locks":["_shop__Namespace"]}`)), nil, admitted},
+		{"an apply that changes nothing", suspend(client{"bob", "kubectl"}, pausedFor(forTheFreeze)), nil, admitted},
+		{"an annotation", cli.patches(pausedFor(forTheFreeze), annotations("note: x")), nil, admitted},
+	})
+}
+
+// drawWriteInAFreeze returns writes that too many things must meet for, to come about by chance.
+func drawWriteInAFreeze(d dice) (selection.Write, *cluster) {
+	home := pick(d, prodShop(), frozenShop("all")[0])
+	applied := object.Apply("kustomize-controller", service(byKustomization("a"), ""))
+	switch d.IntN(4) {
+	case 0:
+		return selection.Write{Request: kubectl("bob").creates(namespace("tier: prod"))}, newCluster(nights())
+	case 1:
+		return selection.Write{Request: kubectl("bob").request(pausedFor(forTheFreeze), pausedFor(forTheFreeze))}, newCluster()
+	}
+	request := pick(d, kustomizeController().deletes(applied), kustomizeController().patches(applied, "spec: {type: NodePort}"))
+	return selection.Write{Request: request, NamespaceLabels: home.GetLabels()}, newCluster(home, nights(), kustomization("a"))
 }

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -46,7 +44,7 @@ func (g *Guard) whatFreezes(ctx context.Context, name string, user User, from Fr
 	return slices.DeleteFunc(found, func(by frozenBy) bool { return !by.appliesTo(user, now) }), nil
 }
 
-func (g *Guard) windowsOn(namespace *unstructured.Unstructured, now time.Time, isInForce func(*Freeze, time.Time) bool) (found []frozenBy) {
+func (g *Guard) windowsOn(namespace owners.Object, now time.Time, isInForce func(*Freeze, time.Time) bool) (found []frozenBy) {
 	all := g.freezes()
 	for _, f := range all {
 		if isInForce(f, now) && f.Covers(namespace, now) {

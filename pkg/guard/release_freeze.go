@@ -4,18 +4,25 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/fluxguard/fluxguard/pkg/kinds"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 // judgeReleaseFreezes refuses a release that would create, change or drop a workload in a frozen Namespace, a hook included (Frozen).
+// It also refuses a release that would create a frozen Namespace, and a release by Flux that has an object of any kind in one.
 func (g *Guard) judgeReleaseFreezes(ctx context.Context, release *Release, manifest map[owners.ID]*unstructured.Unstructured) (denials []Verdict, err error) {
+	if denials, err = g.judgeNewNamespaces(ctx, release); err != nil {
+		return denials, err
+	}
 	namespaces := []string{release.Namespace}
 	for _, obj := range slices.Concat(release.Objects, release.Hooks) {
-		if id := release.idOf(obj); kinds.Of(id.GroupKind()).Frozen && !slices.Contains(namespaces, id.Namespace) {
+		if id := release.idOf(obj); id.Namespace != "" && !slices.Contains(namespaces, id.Namespace) {
 			namespaces = append(namespaces, id.Namespace)
 		}
 	}
@@ -69,10 +76,8 @@ func (g *Guard) judgeFrozenWorkloads(ctx context.Context, release *Release, mani
 		}
 	}
 
-	for _, manager := range []owners.Ref{helmRelease, release.ref()} {
-		if passes, err := g.managerPassesFreeze(ctx, manager, frozenWrite{user: release.User, namespace: namespace, isRelease: true}); passes || err != nil {
-			return nil, err
-		}
+	if passes, err := g.releasePassesFreeze(ctx, release, helmRelease, namespace); passes || err != nil {
+		return nil, err
 	}
 	if id, isManager := owners.ManagerID(helmRelease); isManager {
 		exemptable = id
@@ -84,5 +89,93 @@ func (g *Guard) judgeFrozenWorkloads(ctx context.Context, release *Release, mani
 			denials = append(denials, deny(ReasonFrozen, "%s is frozen, so the release cannot %s: %s", id, change, explanation))
 		}
 	}
+	if len(denials) > 0 {
+		return denials, nil
+	}
+	if id, found := g.otherKindFromGit(ctx, release, helmRelease, by); found {
+		denials = append(denials, deny(ReasonFrozen, "%s is frozen, so Flux cannot release it: %s", id, explanation))
+	}
 	return denials, nil
+}
+
+func (g *Guard) releasePassesFreeze(ctx context.Context, release *Release, helmRelease owners.Ref, namespace string) (bool, error) {
+	for _, manager := range []owners.Ref{helmRelease, release.ref()} {
+		if passes, err := g.managerPassesFreeze(ctx, manager, frozenWrite{user: release.User, namespace: namespace, isRelease: true}); passes || err != nil {
+			return passes, err
+		}
+	}
+	return false, nil
+}
+
+// otherKindFromGit returns an object that is no workload, and that Flux's release has in a frozen Namespace. The webhook may not
+// read most kinds, so it cannot tell whether the object changes. A HelmRelease gets this far only if it is new, or could not be paused.
+func (g *Guard) otherKindFromGit(ctx context.Context, release *Release, helmRelease owners.Ref, by frozenBy) (owners.ID, bool) {
+	if by.Scope != ScopeAll || helmRelease == (owners.Ref{}) || !release.User.isServiceAccount() {
+		return owners.ID{}, false
+	}
+	managers, _ := g.Cluster.Managers(ctx, Cached) // The cache does not fail.
+	if by.freeze != nil && slices.Contains(g.freezes().NeedRunning(managers), helmRelease) {
+		return owners.ID{}, false
+	}
+	m, _ := g.Cluster.Manager(ctx, owners.Claim{Owner: helmRelease}, Cached)
+	if m != nil && slices.ContainsFunc(g.exemptions(), func(e Exemption) bool { return e.Active(g.Now()) && AppliesAny(m, e.NeedsRunning(managers)) }) {
+		return owners.ID{}, false
+	}
+	for _, obj := range slices.Concat(release.Objects, release.Hooks) {
+		id := release.idOf(obj)
+		if kind := kinds.Of(id.GroupKind()); id.Namespace == by.Object.Name && !kind.Frozen && !kind.ClusterScoped {
+			return id, true
+		}
+	}
+	return owners.ID{}, false
+}
+
+func (g *Guard) judgeNewNamespaces(ctx context.Context, release *Release) (denials []Verdict, err error) {
+	helmRelease := release.helmRelease(g.Tools)
+	exemptable, _ := owners.ManagerID(helmRelease)
+	for _, obj := range release.Objects {
+		if !owners.IDOf(obj).IsNamespace() {
+			continue
+		}
+		namespace := obj.DeepCopy()
+		namespace.SetNamespace("")
+		namespace.SetLabels(labels.Merge(obj.GetLabels(), labels.Set{corev1.LabelMetadataName: obj.GetName()}))
+		verdict, err := g.refuseNewNamespace(ctx, namespace, release.User, exemptable)
+		if err != nil {
+			return denials, err
+		}
+		if !verdict.Denied() {
+			continue
+		}
+		if passes, err := g.releasePassesFreeze(ctx, release, helmRelease, obj.GetName()); err != nil {
+			return denials, err
+		} else if !passes {
+			denials = append(denials, verdict)
+		}
+	}
+	return denials, nil
+}
+
+// withFrozenNamespaces widens what is needed of a manifest to every object that may be in a frozen Namespace.
+func (g *Guard) withFrozenNamespaces(ctx context.Context, releaseNamespace string, needs ManifestNeeds) ManifestNeeds {
+	locksANamespace := slices.ContainsFunc(g.Cluster.Locks(), func(lock Lock) bool { return lock.Object.IsNamespace() })
+	if !locksANamespace && !g.anyFreezeHoldsFlux(g.Now()) {
+		return needs
+	}
+	var known sync.Map
+	isFrozen := func(name string) bool {
+		if frozen, isKnown := known.Load(name); isKnown {
+			return frozen == true
+		}
+		if namespace, _ := g.Cluster.Object(ctx, owners.NamespaceID(name), Cached); namespace == nil { // The cache does not fail.
+			return false
+		}
+		freezes, _ := g.whatFreezes(ctx, name, User{}, Cached, (*Freeze).HoldsFlux)
+		known.Store(name, len(freezes) > 0)
+		return len(freezes) > 0
+	}
+	return ManifestNeeds{
+		Word:        func(word string) bool { return needs.Word(word) || isFrozen(word) },
+		EveryObject: needs.EveryObject || isFrozen(releaseNamespace),
+	}
 }

@@ -36,6 +36,8 @@ func TestAFreezeNeedsNoTick(t *testing.T) {
 			from.UTC().Format(time.RFC3339), to.UTC().Format(time.RFC3339)), "freeze.fluxguard.io/sale")
 	}
 	run("create namespace shop")
+	run("create deployment running -n shop --image=web:1")
+	run("create clusterrolebinding reloader --clusterrole=cluster-admin --serviceaccount=shop:reloader")
 	schedule(time.Now().Add(time.Hour), time.Now().Add(2*time.Hour))
 	await(label, "(scheduled)")
 
@@ -66,7 +68,12 @@ func TestAFreezeNeedsNoTick(t *testing.T) {
 	await(label, "(active)")
 	must.Succeed(t, replica.Kill())
 	await(deploy, "failed calling webhook")
+	if out := run("set env deploy/running -n shop STAKATER_DB_SECRET=1 --field-manager=Reloader --as=system:serviceaccount:shop:reloader"); !strings.Contains(out, "updated") {
+		t.Errorf("a restart by Reloader in an outage: %s", out)
+	}
 	run("delete freeze sale")
+	// Writes still fail, so the Namespace is not open.
+	await("fluxguard freeze check -n shop", "still marked for a window that has ended")
 	must.Succeed(t, replica.Start(t.Context()))
 	await(deploy, "created")
 	takeLease(1)

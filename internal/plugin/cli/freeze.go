@@ -72,7 +72,13 @@ func newFreezeListCommand(s *session) *cobra.Command {
 				s.tell("No freezes are scheduled.")
 				return nil
 			}
-			return printTable(s.Out, freezeRows(rows, format.wide()))
+			err = printTable(s.Out, freezeRows(rows, format.wide()))
+			for _, row := range rows {
+				for _, note := range row.Notes() {
+					s.tell("%s.", note)
+				}
+			}
+			return err
 		},
 	}
 	format.addFlag(cmd)
@@ -104,7 +110,7 @@ func newFreezeCheckCommand(s *session) *cobra.Command {
 		Use:   "check",
 		Short: "Tell a pipeline whether a Namespace is frozen",
 		Long: templates.LongDesc(`
-			Say whether a Namespace is frozen, by a Freeze or by a person's lock. The two minutes before a window count, since Flux is paused by then.
+			Say whether a Namespace is frozen, by a Freeze or by a person's lock. The two minutes before a window count, since Flux is paused by then. So does a freeze that has ended and that the webhook has not lifted yet.
 
 			The exit code is 0 if it is open, 1 if it is frozen, and 2 if that could not be told.`),
 		Example: templates.Examples(`
@@ -116,7 +122,7 @@ func newFreezeCheckCommand(s *session) *cobra.Command {
 		Annotations: exitsLikeDiff(),
 		Args:        cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			at := time.Now()
+			var at time.Time
 			if cmd.Flags().Changed("at") {
 				if at, err = schedule.ParseTime(when, time.Local); err != nil {
 					return fmt.Errorf("--at %w", err)
@@ -138,10 +144,15 @@ func newFreezeCheckCommand(s *session) *cobra.Command {
 					s.say("%s", line)
 				}
 			}
-			if err == nil && answer.Frozen {
+			switch {
+			case err != nil:
+				return err
+			case answer.Frozen:
 				return exitFindings
+			case len(answer.Gaps) > 0:
+				return exitTrouble
 			}
-			return err
+			return nil
 		},
 	}
 	format.addFlag(cmd)

@@ -32,9 +32,9 @@ func newFreezeAddCommand(s *session) *cobra.Command {
 		Use:   "add NAME --namespace-selector SELECTOR",
 		Short: "Schedule a freeze",
 		Long: templates.LongDesc(`
-			Freeze the workloads of some Namespaces every week, or between two dates. Flux is paused two minutes before each window, and resumes at its end.
+			Freeze some Namespaces every week, or between two dates. Flux is paused two minutes before each window, and resumes at its end.
 
-			It says which Namespaces it selects, and which managers elsewhere will wait. With a name that exists, it replaces that Freeze.`),
+			It says which Namespaces it selects, which managers it cannot pause, and which managers elsewhere will wait. With a name that exists, it replaces that Freeze.`),
 		Example: templates.Examples(`
 			# Weekends and nights
 			kubectl fluxguard freeze add off-hours --namespace-selector tier=prod --time-zone Europe/Berlin --weekly 'Fri 16:00-Mon 08:00' --weekly 'Mon-Thu 18:00-08:00' -m "nobody is on call"
@@ -90,7 +90,9 @@ func (f *freezeAddFlags) run(cmd *cobra.Command, s *session, name string) (err e
 		return err
 	}
 	if f.write.mode() == verb.DryRunClient {
-		return f.write.printWithoutCluster(s, &verb.Result{Object: resource, Action: "created"})
+		result := &verb.Result{Object: resource, Action: "created"}
+		freeze.WarnIfItStaysShut(result, parsed)
+		return f.write.printWithoutCluster(s, result)
 	}
 	c, out, err := f.write.connect(s)
 	if err != nil {

@@ -74,7 +74,7 @@ func Exempt(ctx context.Context, c *verb.Cluster, target *unstructured.Unstructu
 		return nil, err
 	}
 	awaitResume(ctx, c, result, append([]*unstructured.Unstructured{obj}, e.paused...), options.Timeout)
-	c.Wake(ctx, result, e.deployers()...) // One that was stalled on the freeze had no hold to lift.
+	c.Wake(ctx, result, e.toWake()...) // One that was stalled on the freeze had no hold to lift.
 	return result, nil
 }
 

@@ -70,6 +70,44 @@ func (e *explainer) deployers() (refs []owners.Ref) {
 	return refs
 }
 
+// toWake returns the deployers, and the other managers that the exemption needs and that a refusal has stalled.
+func (e *explainer) toWake() []owners.Ref {
+	refs := e.deployers()
+	for _, m := range e.runs {
+		if guard.WasRefused(m) && !slices.Contains(refs, m.Ref()) {
+			refs = append(refs, m.Ref())
+		}
+	}
+	return refs
+}
+
+// explainReadyExprs warns of each dependency that stays paused, and that a manager asks more of than to be Ready.
+// To resume a HelmRelease would deploy all of its release, so that takes an exemption of its own.
+func (e *explainer) explainReadyExprs(ctx context.Context, m *owners.Manager) {
+	obj, _ := e.cluster.Client.Get(ctx, m.ID) // It was listed a moment ago.
+	if obj == nil {
+		return
+	}
+	dependencies, _, _ := unstructured.NestedSlice(obj.Object, "spec", "dependsOn")
+	for i, item := range dependencies {
+		fields, _ := item.(map[string]any)
+		expression, _ := fields["readyExpr"].(string)
+		if expression == "" || i >= len(m.DependsOn) || slices.ContainsFunc(e.runs, func(other *owners.Manager) bool { return other.Ref() == m.DependsOn[i] }) {
+			continue
+		}
+		id, isManager := owners.ManagerID(m.DependsOn[i])
+		if !isManager {
+			continue
+		}
+		if dependency, _ := e.cluster.Client.Get(ctx, id); dependency != nil && isHeldForFreeze(dependency) { // One that may not be read is among the gaps.
+			e.Warnf("%s waits until %s meets its readyExpr (%s), and the freeze keeps that dependency as it is. If the fix needs it to change, also run: kubectl fluxguard exempt %s --until %s -m %s",
+				m.ID, id, text.Fold(expression), id.Target(), e.exemption.Expires.UTC().Format(time.RFC3339), shellQuoted(e.exemption.Reason))
+		}
+	}
+}
+
+func shellQuoted(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+
 // explain takes what the user named, and what gets the exemption.
 func (e *explainer) explain(ctx context.Context, target, obj *unstructured.Unstructured) {
 	id := owners.IDOf(target)
@@ -88,6 +126,7 @@ func (e *explainer) explain(ctx context.Context, target, obj *unstructured.Unstr
 		if m.Suspended {
 			e.Warnf("a person has suspended %s, and it stays so", m.ID)
 		}
+		e.explainReadyExprs(ctx, m)
 	}
 	var previewed []owners.ID
 	for _, manager := range e.paused {

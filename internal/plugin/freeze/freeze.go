@@ -31,17 +31,30 @@ func Kind() schema.GroupKind { return v1alpha1.GroupVersion().WithKind("Freeze")
 
 // Read returns the valid Freezes, and says what is wrong with each of the others.
 func Read(ctx context.Context, client *kube.Client) (freezes guard.Freezes, malformed []string, err error) {
-	err = client.Each(ctx, kube.Query{Kind: Kind()}, func(obj *unstructured.Unstructured) {
-		if freeze, err := guard.ReadFreeze(obj); err == nil {
+	err = each(ctx, client, func(obj *unstructured.Unstructured, freeze *guard.Freeze, problem error) {
+		if problem == nil {
 			freezes = append(freezes, freeze)
 		} else {
-			malformed = append(malformed, fmt.Sprintf("Freeze/%s is malformed, and freezes nothing: %v", obj.GetName(), err))
+			malformed = append(malformed, describeMalformed(obj, problem))
 		}
 	})
-	if apierrors.IsForbidden(err) {
-		err = fmt.Errorf("reading the Freezes needs the ClusterRole fluxguard-viewer: %w", err)
-	}
 	return freezes, malformed, err
+}
+
+// each visits every Freeze, parsed or with what is wrong with it.
+func each(ctx context.Context, client *kube.Client, visit func(*unstructured.Unstructured, *guard.Freeze, error)) error {
+	err := client.Each(ctx, kube.Query{Kind: Kind()}, func(obj *unstructured.Unstructured) {
+		freeze, problem := guard.ReadFreeze(obj)
+		visit(obj, freeze, problem)
+	})
+	if apierrors.IsForbidden(err) {
+		return fmt.Errorf("reading the Freezes needs the ClusterRole fluxguard-viewer: %w", err)
+	}
+	return err
+}
+
+func describeMalformed(obj *unstructured.Unstructured, problem error) string {
+	return fmt.Sprintf("Freeze/%s is malformed, and freezes nothing: %v", obj.GetName(), problem)
 }
 
 func readNamespaces(ctx context.Context, client *kube.Client) (namespaces []metav1.Object, err error) {
@@ -88,6 +101,11 @@ type Row struct {
 	Namespaces []string    `json:"namespaces"`
 	// Windows has the present one, if any, and the next.
 	Windows []Window `json:"windows"`
+	// Refused are the managers that also deploy elsewhere, so that the Freeze cannot pause them. A change from Git that
+	// no hold keeps out is refused, which stalls them. [Row.NameManagers] fills it in.
+	Refused []owners.Ref `json:"refused,omitempty"`
+	// Unbound are the managers that must run for Git to change a Freeze. Their changes to the kinds that cannot be held pass.
+	Unbound []owners.Ref `json:"unbound,omitempty"`
 
 	Zone *time.Location `json:"-"`
 }
@@ -163,9 +181,17 @@ func List(ctx context.Context, c *verb.Cluster) (rows []Row, gaps []string, err 
 	if err != nil {
 		gaps = append(gaps, "could not list the Namespaces: "+verb.Describe(err))
 	}
+	var managers []*owners.Manager
+	if found, err := c.Managers(ctx); err != nil {
+		gaps = append(gaps, "could not list the managers: "+verb.Describe(err))
+	} else if managers = found.All(); len(freezes) > 0 {
+		gaps = append(gaps, found.Gaps()...)
+	}
 	rows = []Row{}
 	for _, f := range freezes {
-		rows = append(rows, RowOf(f, namespaces, time.Now()))
+		row := RowOf(f, namespaces, time.Now())
+		row.NameManagers(freezes, managers)
+		rows = append(rows, row)
 	}
 	return rows, gaps, nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -17,12 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
-	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
-	"github.com/fluxguard/fluxguard/internal/survey"
 	"github.com/fluxguard/fluxguard/internal/text"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/kinds"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -63,6 +59,7 @@ func Add(ctx context.Context, c *verb.Cluster, wanted *v1alpha1.Freeze, parsed *
 	resource.TypeMeta = wanted.TypeMeta
 	result := &verb.Result{Object: resource, Action: string(operation)}
 	warnIfDeclared(result, resource, c.Tools)
+	WarnIfItStaysShut(result, parsed)
 	explain(ctx, c, parsed, result)
 	if c.Writes() && timeout > 0 {
 		err = awaitStatus(ctx, store, resource, timeout)
@@ -111,34 +108,24 @@ func explain(ctx context.Context, c *verb.Cluster, f *guard.Freeze, result *verb
 	if err != nil {
 		return
 	}
-	for _, dependant := range dependantsElsewhere(managers, row.Namespaces) {
+	freezes, _, _ := Read(ctx, c.Client) // Without the Freezes, a manager that applies one is named as refused.
+	row.NameManagers(freezes, managers.All())
+	result.Details = append(result.Details, row.Notes()...)
+	for _, dependant := range row.dependantsElsewhere(managers) {
 		result.Detailf("%s deploys elsewhere, and will wait for what it depends on", dependant)
 	}
 }
 
-func dependantsElsewhere(managers *survey.Survey, namespaces []string) (waiting []owners.Ref) {
-	isPaused := func(m *owners.Manager) bool {
-		if slices.ContainsFunc(namespaces, func(namespace string) bool { return hold.DeploysOnlyIn(m, namespace) }) {
-			return true
-		}
-		for id := range m.Inventory.All() {
-			if m.ID.Kind != owners.Kustomization && kinds.Of(id.GroupKind()).Frozen && slices.Contains(namespaces, id.Namespace) {
-				return true
-			}
-		}
-		return false
+// WarnIfItStaysShut warns of a schedule under which Flux does not resume when its author would expect that.
+func WarnIfItStaysShut(result *verb.Result, f *guard.Freeze) {
+	now := time.Now()
+	if opens, closes := f.ShortOpening(now); !opens.IsZero() {
+		result.Warnf("Flux will not deploy in the opening from %s, because it is held from two minutes before each window. Leave more than two minutes between windows",
+			Window{opens, closes}.Format(f.Zone()))
 	}
-	for _, m := range managers.All() {
-		if !isPaused(m) {
-			continue
-		}
-		for _, dependant := range managers.Dependants(m.Ref()) {
-			if !isPaused(managers.Manager(dependant)) && !slices.Contains(waiting, dependant) {
-				waiting = append(waiting, dependant)
-			}
-		}
+	if f.Contains(now) && f.NextChange(now).IsZero() {
+		result.Warnf("its spans leave no gap, so it never opens")
 	}
-	return waiting
 }
 
 // Remove deletes a Freeze. The webhook then lifts its holds.

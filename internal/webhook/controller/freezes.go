@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -19,8 +20,10 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/history"
+	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/panics"
+	"github.com/fluxguard/fluxguard/internal/text"
 	"github.com/fluxguard/fluxguard/internal/webhook/state"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/owners"
@@ -48,7 +51,48 @@ func (l *leader) reconcileFreezes(ctx context.Context, _ all) (time.Time, error)
 	for _, entry := range entries {
 		errs = append(errs, l.reportFreeze(ctx, &entry.Resource, statusOfFreeze(entry, namespaces, errs, now)))
 	}
+	managers, err := l.State.Managers(ctx, guard.Cached)
+	errs = append(errs, err, l.followFrozen(ctx, frozenTerms(freezes, namespaces, managers, now), managers))
 	return nextEdge(freezes, now), errors.Join(errs...)
+}
+
+// frozenTerms returns, for each Namespace that a Freeze or a lock freezes, a text that changes when the holds may have to.
+func frozenTerms(freezes guard.Freezes, namespaces []*metav1.PartialObjectMetadata, managers []*owners.Manager, now time.Time) map[string]string {
+	deliverers := text.Join(slices.SortedFunc(slices.Values(freezes.NeedRunning(managers)), func(a, b owners.Ref) int { return cmp.Compare(a.String(), b.String()) }), ",")
+	terms := map[string]string{}
+	for _, namespace := range namespaces {
+		if holding := freezes.Holding(namespace, now); len(holding) > 0 {
+			terms[namespace.Name] = fmt.Sprint(hold.ScopeOf(holding), deliverers)
+		}
+		if lock := guard.ReadLock(namespace, nil); lock.Active(now) {
+			terms[namespace.Name] += fmt.Sprint(lock.Scope, lock.NoHold)
+		}
+	}
+	return terms
+}
+
+// followFrozen acts on a change of what is frozen. A manager may deploy to several Namespaces, so the holds of one
+// depend on the others. And a manager that a freeze has stalled would wait out its whole interval.
+func (l *leader) followFrozen(ctx context.Context, frozen map[string]string, managers []*owners.Manager) (err error) {
+	if maps.Equal(l.frozen, frozen) {
+		return nil
+	}
+	for name, was := range l.frozen {
+		for _, reason := range []owners.Reason{hold.ForFreeze(name), hold.ForLock(owners.NamespaceID(name))} {
+			if frozen[name] != "" && len(l.State.Holds()[reason]) > 0 {
+				l.ReasonChanged(reason)
+			}
+		}
+		for _, m := range managers {
+			if frozen[name] != was && guard.WasRefusedOver(m, owners.NamespaceID(name)) {
+				err = errors.Join(err, l.Client.RequestReconcile(ctx, m.Ref()))
+			}
+		}
+	}
+	if err == nil {
+		l.frozen = frozen
+	}
+	return err
 }
 
 // nextEdge is at most a minute away. A timer does not follow a clock that is set.

@@ -1,0 +1,35 @@
+package hold
+
+import (
+	"context"
+	"errors"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+// RememberSuspend records that a person has suspended a manager which a hold had paused. The end of the hold then leaves it suspended.
+func (r *Reconciler) RememberSuspend(ctx context.Context, id owners.ID) error {
+	notPaused := errors.New("no hold pauses it any more")
+	obj, err := r.Client.Get(ctx, id)
+	if err != nil {
+		return err
+	}
+	if obj == nil {
+		return notPaused
+	}
+	_, err = r.Client.Mutate(ctx, obj, func(obj *unstructured.Unstructured) error {
+		holds, err := owners.HoldsOf(obj)
+		if err != nil {
+			return err
+		}
+		if holds.Pause == nil {
+			return notPaused
+		}
+		holds.Pause.Was = new("true")
+		return store(obj, v1alpha1.HeldLabel, v1alpha1.HeldForAnnotation, holds.Hold, holds.Hold)
+	})
+	return err
+}
