@@ -102,6 +102,9 @@ func drawRefusals(t *testing.T, components []string) []refusal {
 	var refusals []refusal
 	for seed := range property.Seeds(4000) {
 		write, c := drawWrite(dice{rand.New(rand.NewPCG(seed, 0))})
+		if seed%100 == 0 {
+			write, c = drawWriteInAFreeze(dice{rand.New(rand.NewPCG(seed, 1))})
+		}
 		g := c.guard()
 		g.OwnAllKinds, g.ProtectData = slices.Contains(components, manifests.OwnerAllKinds), slices.Contains(components, manifests.ProtectData)
 		byRule := map[guard.Rule]map[string]string{}

@@ -60,10 +60,10 @@ func (g *Guard) ManifestNeeds(ctx context.Context, releaseNamespace string) (Man
 			words[kind.Kind] = true
 		}
 	}
-	return ManifestNeeds{
+	return g.withFrozenNamespaces(ctx, releaseNamespace, ManifestNeeds{
 		Word:        func(word string) bool { return words[word] || len(list.byWord[word]) > 0 },
 		EveryObject: g.needsEveryObject(releaseNamespace, managers),
-	}, nil
+	}), nil
 }
 
 // IsWordSeparator says how a manifest splits into the words of [Guard.Concerns].

@@ -28,6 +28,9 @@ func (a *admitter) judge(ctx context.Context, check guard.Check, r *request) (gu
 		return verdict, err
 	}
 
+	if check == guard.CheckHold {
+		verdict = a.rememberSuspend(ctx, req, verdict)
+	}
 	a.recordLetGo(ctx, verdict)
 	refused := verdict.Denied() && a.modes.Of(check.Rule()) == config.Enforce
 	if refused && req.New == nil {
