@@ -45,6 +45,8 @@ const (
 	Ended       Action = "ended"
 	Exempted    Action = "exempted"
 	Unexempted  Action = "unexempted"
+	// Dropped says that entries up to its time were pruned. Its object is their Namespace, their kind alone, or empty for all entries.
+	Dropped Action = "dropped"
 )
 
 // Fact says who did what to which object, when and why.
@@ -56,6 +58,9 @@ type Fact struct {
 	// User is the one that the API server authenticated. It is empty where only time has passed.
 	// +optional
 	User string `json:"user,omitempty"`
+	// Unverified is true where two callers have claimed the change, so that User and Manager may be wrong.
+	// +optional
+	Unverified bool `json:"unverified,omitempty"`
 	// Manager is set for a change that came from Git, as Kind/namespace/name.
 	// +optional
 	Manager string `json:"manager,omitempty"`

@@ -93,6 +93,10 @@ spec:
               time:
                 format: date-time
                 type: string
+              unverified:
+                description: Unverified is true where two callers have claimed the
+                  change, so that User and Manager may be wrong.
+                type: boolean
               user:
                 description: User is the one that the API server authenticated. It
                   is empty where only time has passed.

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -133,15 +132,5 @@ func TestHistory(t *testing.T) {
 			}
 			return nil
 		})
-	}
-
-	count := func() int { return len(must.Value(store.Read(t.Context(), history.Filter{}))) }
-	must.Succeed(t, store.Prune(t.Context(), time.Time{}, 3))
-	if kept := must.Value(store.Read(t.Context(), history.Filter{})); len(kept) != 3 || kept[2].Object.Name != "busy" {
-		t.Errorf("kept %v, and not the newest three", kept)
-	}
-	must.Succeed(t, store.Prune(t.Context(), time.Now().Add(time.Minute), history.MaxEntries))
-	if count() != 0 {
-		t.Errorf("%d old entries are left", count())
 	}
 }

@@ -27,7 +27,7 @@ func newHistoryCommand(s *session) *cobra.Command {
 		Long: templates.LongDesc(`
 			Show who locked, extended, overrode, unlocked, protected, transferred, banned, unbanned, froze and exempted what, when and why, and what expired. The oldest comes first, and times are in UTC.
 
-			The object need not exist any more. Bans and Freezes show in every namespace.`),
+			The object need not exist any more. Bans and Freezes show in every namespace. A warning says if entries were dropped. An author is marked as unverified if two callers have claimed the change.`),
 		Example: templates.Examples(`
 			# All of last night's incident
 			kubectl fluxguard history -A --since 24h
@@ -54,22 +54,39 @@ func newHistoryCommand(s *session) *cobra.Command {
 				}
 			}
 			facts, err := history.Store{Client: c.Client}.Read(cmd.Context(), filter)
-			switch {
-			case err != nil:
+			if err != nil {
 				return err
-			case format.structured():
-				return format.encode(s.Out, report[v1alpha1.Fact]{Items: facts})
-			case len(facts) == 0:
-				s.tell("No history found.")
-				return nil
 			}
-			return printTable(s.Out, historyRows(facts, allNamespaces, format.wide()))
+			found := historyReport(facts)
+			switch {
+			case format.structured():
+				return format.encode(s.Out, found)
+			case len(found.Items) == 0:
+				s.tell("No history found.")
+			default:
+				err = printTable(s.Out, historyRows(found.Items, allNamespaces, format.wide()))
+			}
+			s.warnAll(found.Gaps)
+			return err
 		},
 	}
 	format.addFlag(cmd)
 	cmd.Flags().BoolVarP(&allNamespaces, "all-namespaces", "A", false, "Show the history of every namespace")
 	cmd.Flags().StringVar(&since, "since", "", "Show only the last `DURATION`, such as 24h or 7d")
 	return cmd
+}
+
+// historyReport has the notices of dropped entries as its gaps.
+func historyReport(facts []v1alpha1.Fact) report[v1alpha1.Fact] {
+	found := report[v1alpha1.Fact]{Items: []v1alpha1.Fact{}}
+	for _, fact := range facts {
+		if fact.Action == v1alpha1.Dropped {
+			found.Gaps = append(found.Gaps, fact.Detail)
+		} else {
+			found.Items = append(found.Items, fact)
+		}
+	}
+	return found
 }
 
 // identify reads a target without reading the object, which may be gone.

@@ -13,140 +13,135 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/fluxguard/fluxguard/internal/history"
+	"github.com/fluxguard/fluxguard/internal/panics"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
-// commitTimeout is how long other webhooks and etcd may take over a write that this one has admitted.
-const commitTimeout = 10 * time.Second
+const (
+	// readTimeout is the longest that reading an object may delay the answer to a review.
+	readTimeout = time.Second
+	// commitTimeout is how long other webhooks and etcd may take over a write that this one has admitted.
+	commitTimeout = 10 * time.Second
+)
 
-// write is an admitted request, without its objects.
-type write struct {
-	fact  history.Fact
+var errNotCommitted = errors.New("the write was not committed")
+
+// claim is what a review says is about to happen. Anything that reaches the webhook's port can send
+// one, so a claim becomes a fact only once the object has been seen to make that very change.
+type claim struct {
+	*guard.Request
 	topic history.Topic
-	// state is what the topic's State will be once the write is committed.
-	state string
-	// replaces is the resourceVersion that an update was judged against.
-	replaces string
-	isDelete bool
+
+	resource dynamic.ResourceInterface
+	// options select the object, from the version at which before was read.
+	options metav1.ListOptions
+	// before is the object as the cluster had it during the review, or nil.
+	before *unstructured.Unstructured
 }
 
-// Admitted takes a write that is no dry-run. Only admission knows its user, and only a read can tell whether
-// it was committed: another webhook or a conflict may still refuse it.
+// Admitted takes a write that is no dry-run, before the review is answered. If the write would be a fact, Admitted
+// reads the object as it still is, and then watches in the background whether the write is committed.
 func (s *Stream) Admitted(topic history.Topic, req *guard.Request) {
-	fact, found := topic.Of(req, s.tools)
-	if !found {
+	claimed, found := topic.Of(req, s.tools)
+	if !found || !s.reserve(s.recording, claimed) {
 		return
 	}
-	w := &write{fact: fact, topic: topic, state: topic.State(req.New), isDelete: req.New == nil}
-	if req.Old != nil && req.New != nil {
-		w.replaces = req.Old.GetResourceVersion()
-	}
-	s.inBackground(s.recording, fact, func() {
-		// A second try on the same version of the object shows that the first has failed.
-		s.admitted.Store(fact.Name, w)
-		err := s.awaitCommit(w)
-		switch isLatest := s.admitted.CompareAndDelete(fact.Name, w); {
-		case !isLatest || errors.Is(err, errNotCommitted):
+	c := &claim{Request: req, topic: topic}
+	err := s.readBefore(c)
+	s.inSlot(s.recording, claimed, func() {
+		var change history.Change
+		if err == nil {
+			change, err = c.awaitCommit(s.life)
+		}
+		switch {
+		case errors.Is(err, errNotCommitted):
 		case apierrors.IsForbidden(err):
-			s.drop(fact, unconfirmed, err)
-			s.leaveEvent(fact) // The webhook may not read this kind. An Event is only a hint, so it needs no proof.
+			s.drop(claimed, unconfirmed, err)
+			// The webhook may not read this kind. An Event is only a hint, so it needs no proof, but then it names nobody.
+			claimed.User, claimed.Manager, claimed.Unverified = "", "", true
+			s.leaveEvent(claimed)
 		case err != nil:
-			s.drop(fact, unconfirmed, err)
+			s.drop(claimed, unconfirmed, err)
 		default:
-			s.publish(s.withManager(w))
+			if fact, found := topic.OfChange(change, req.User, req.FieldManager, s.tools); found {
+				fact.Time = claimed.Time
+				s.publish(s.withManager(fact, req.New == nil))
+			}
 		}
 	})
 }
 
-var errNotCommitted = errors.New("the write was not committed")
-
-func (s *Stream) awaitCommit(w *write) error {
-	ctx, cancel := context.WithTimeout(s.life, commitTimeout)
+// readBefore returns errNotCommitted if the object is not as the review says. The API server then sends another review, or none.
+func (s *Stream) readBefore(c *claim) (err error) {
+	defer panics.Catch(&err)
+	ctx, cancel := context.WithTimeout(s.life, readTimeout)
 	defer cancel()
-	id := history.ObjectOf(w.fact.Fact)
-	resource, err := s.client.Resource(id.GroupKind(), id.Namespace)
+	if c.resource, err = s.client.Resource(c.ID.GroupKind(), c.ID.Namespace); err != nil {
+		return err
+	}
+	c.options.FieldSelector = fields.OneTermEqualSelector("metadata.name", c.ID.Name).String()
+	list, err := c.resource.List(ctx, c.options)
 	if err != nil {
 		return err
 	}
-	options := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", id.Name).String()}
-	if w.replaces != "" {
-		if isKnown, err := w.awaitSuccessor(ctx, resource, options); isKnown {
-			return err
-		}
+	if c.options.ResourceVersion = list.GetResourceVersion(); len(list.Items) > 0 {
+		c.before = &list.Items[0]
 	}
-	return w.awaitState(ctx, resource, options)
+	if !c.shows(c.before, c.Old) {
+		return errNotCommitted
+	}
+	if isUpdate := c.Old != nil && c.New != nil; isUpdate && c.before.GetResourceVersion() != c.Old.GetResourceVersion() {
+		return errNotCommitted
+	}
+	return nil
 }
 
-// awaitSuccessor is exact: an update is committed only as the very next version. One that has lost to another
-// write is admitted again, and must count once. isKnown is false if the API server's history does not reach back so far.
-func (w *write) awaitSuccessor(ctx context.Context, resource dynamic.ResourceInterface, options metav1.ListOptions) (isKnown bool, err error) {
-	options.ResourceVersion = w.replaces
-	changes, err := resource.Watch(ctx, options)
-	if err != nil {
-		return false, nil // The other way reports it.
+// shows reports whether an object of the cluster is in the state of a claimed one. Either may be nil.
+func (c *claim) shows(seen, claimed *unstructured.Unstructured) bool {
+	if seen == nil || claimed == nil {
+		return seen == claimed
 	}
-	defer changes.Stop()
-	next := <-changes.ResultChan()
-	successor, _ := next.Object.(*unstructured.Unstructured)
-	switch {
-	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return true, errNotCommitted
-	case successor == nil || next.Type == watch.Error:
-		return false, nil
-	case next.Type == watch.Deleted || !w.isShownBy(successor):
-		return true, errNotCommitted
-	}
-	return true, nil
+	return seen.GetUID() == claimed.GetUID() && c.topic.State(seen) == c.topic.State(claimed)
 }
 
-// awaitState lists the one object, and then watches it.
-func (w *write) awaitState(ctx context.Context, resource dynamic.ResourceInterface, options metav1.ListOptions) error {
-	list, err := resource.List(ctx, options)
+// awaitCommit takes the object's next version for a create or an update: one that has lost to another write
+// is admitted again, and must count once. A delete may first wait for finalizers.
+func (c *claim) awaitCommit(ctx context.Context) (history.Change, error) {
+	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
+	events, err := c.resource.Watch(ctx, c.options)
 	if err != nil {
-		return err
+		return history.Change{}, err
 	}
-	var current *unstructured.Unstructured
-	if len(list.Items) > 0 {
-		current = &list.Items[0]
-	}
-	if w.isShownBy(current) {
-		return nil
-	}
-	options.ResourceVersion = list.GetResourceVersion()
-	changes, err := resource.Watch(ctx, options)
-	if err != nil {
-		return err
-	}
-	defer changes.Stop()
-	for change := range changes.ResultChan() {
-		current, _ = change.Object.(*unstructured.Unstructured)
-		if change.Type == watch.Deleted {
-			current = nil
+	defer events.Stop()
+	for event := range events.ResultChan() {
+		seen, _ := event.Object.(*unstructured.Unstructured)
+		if seen == nil || event.Type == watch.Error {
+			break
 		}
-		if change.Type != watch.Error && w.isShownBy(current) {
-			return nil
+		change, isGone := history.Change{Before: c.before, Version: seen.GetResourceVersion()}, event.Type == watch.Deleted
+		switch {
+		case c.New == nil && (isGone || seen.GetDeletionTimestamp() != nil && c.topic.State(seen) == ""):
+			return change, nil
+		case c.New == nil && c.shows(seen, c.Old):
+		case !isGone && c.shows(seen, c.New):
+			change.After = seen
+			return change, nil
+		default:
+			return change, errNotCommitted
 		}
 	}
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return errNotCommitted
+		return history.Change{}, errNotCommitted
 	}
-	return errors.New("the watch ended early")
-}
-
-// isShownBy takes nil for an object that does not exist.
-func (w *write) isShownBy(obj *unstructured.Unstructured) bool {
-	if obj == nil || obj.GetUID() != w.fact.UID {
-		return w.state == ""
-	}
-	return w.topic.State(obj) == w.state
+	return history.Change{}, errors.New("the watch ended early")
 }
 
 // withManager adds the revision to a fact from Git. A prune names no field manager, and is known by the account that the manager impersonates.
-func (s *Stream) withManager(w *write) history.Fact {
-	fact := w.fact
+func (s *Stream) withManager(fact history.Fact, isDelete bool) history.Fact {
 	id, hasManager := owners.ManagerID(fact.Owner)
-	if !hasManager || fact.Manager == "" && !w.isDelete {
+	if !hasManager || fact.Manager == "" && !isDelete {
 		return fact
 	}
 	ctx, cancel := context.WithTimeout(s.life, attemptTimeout)

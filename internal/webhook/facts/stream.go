@@ -5,7 +5,6 @@ package facts
 import (
 	"context"
 	"log/slog"
-	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -16,6 +15,8 @@ import (
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/history"
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/internal/match"
+	"github.com/fluxguard/fluxguard/internal/notify"
 	"github.com/fluxguard/fluxguard/internal/panics"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
@@ -23,7 +24,7 @@ import (
 const (
 	// maxInFlight bounds the memory that facts take, at each of two stages.
 	maxInFlight = 512
-	// attemptTimeout is for one request to the API server or to notification-controller.
+	// attemptTimeout is for one request to the API server.
 	attemptTimeout = 10 * time.Second
 )
 
@@ -44,7 +45,7 @@ type Stream struct {
 	events record.EventRecorder
 	log    *slog.Logger
 	// notifier is nil unless notifications are on.
-	notifier *notifier
+	notifier *notify.Sender
 	// Dropped counts facts by cause.
 	Dropped *prometheus.CounterVec
 
@@ -52,8 +53,6 @@ type Stream struct {
 	life context.Context //nolint:containedctx // A fact outlives the request that brought it.
 	// recording and notifying have a slot for each fact at that stage, so that a slow receiver costs no history.
 	recording, notifying chan struct{}
-	// admitted has the latest write that is waiting to be seen, by the name of its fact.
-	admitted sync.Map
 }
 
 // NewStream returns a stream that works until ctx ends. notifyAddress may be empty.
@@ -69,7 +68,7 @@ func NewStream(ctx context.Context, client *kube.Client, tools owners.Tools, eve
 		s.Dropped.WithLabelValues(string(c))
 	}
 	if notifyAddress != "" {
-		s.notifier = &notifier{notifyAddress, client.Mapper}
+		s.notifier = &notify.Sender{Address: notifyAddress, Component: match.Name, Mapper: client.Mapper}
 	}
 	return s
 }
@@ -81,22 +80,35 @@ func (s *Stream) drop(fact history.Fact, why cause, err error) {
 
 // inBackground drops a fact for which there is no slot.
 func (s *Stream) inBackground(slots chan struct{}, fact history.Fact, do func()) {
+	if s.reserve(slots, fact) {
+		s.inSlot(slots, fact, do)
+	}
+}
+
+// reserve takes a slot for a fact, or drops the fact.
+func (s *Stream) reserve(slots chan struct{}, fact history.Fact) bool {
 	select {
 	case slots <- struct{}{}:
-		go func() {
-			var fault error
-			defer func() {
-				<-slots
-				if fault != nil {
-					s.drop(fact, unconfirmed, fault)
-				}
-			}()
-			defer panics.Catch(&fault)
-			do()
-		}()
+		return true
 	default:
 		s.drop(fact, overflow, nil)
+		return false
 	}
+}
+
+// inSlot works in the background, and then frees the slot that was reserved.
+func (s *Stream) inSlot(slots chan struct{}, fact history.Fact, do func()) {
+	go func() {
+		var fault error
+		defer func() {
+			<-slots
+			if fault != nil {
+				s.drop(fact, unconfirmed, fault)
+			}
+		}()
+		defer panics.Catch(&fault)
+		do()
+	}()
 }
 
 // Happened takes a fact that needs no confirmation. It may be told any number of times.
@@ -107,8 +119,9 @@ func (s *Stream) Happened(fact history.Fact) {
 // publish leaves the other outlets to the replica that stores the fact first.
 func (s *Stream) publish(fact history.Fact) {
 	var isNews bool
+	told := fact
 	err := s.retry(func(ctx context.Context) (err error) {
-		isNews, err = history.Store{Client: s.client}.Add(ctx, fact)
+		fact, isNews, err = history.Store{Client: s.client}.Add(ctx, told)
 		return err
 	})
 	if err != nil {
@@ -121,7 +134,10 @@ func (s *Stream) publish(fact history.Fact) {
 		return
 	}
 	s.inBackground(s.notifying, fact, func() {
-		if err := s.retry(func(ctx context.Context) error { return s.notifier.send(ctx, fact) }); err != nil {
+		event := notify.Event{
+			ID: fact.Name, Object: history.ObjectOf(fact.Fact), Owner: fact.Owner, Time: fact.Time.Time, Reason: reasonOf(fact), Message: history.Sentence(fact.Fact),
+		}
+		if err := s.notifier.Send(s.life, event); err != nil {
 			s.drop(fact, notSent, err)
 		}
 	})
@@ -143,7 +159,7 @@ func (s *Stream) retry(attempt func(context.Context) error) (last error) {
 
 func (s *Stream) leaveEvent(fact history.Fact) {
 	eventType, object := corev1.EventTypeNormal, fact.Object
-	if fact.Action == v1alpha1.Overrode {
+	if fact.Action == v1alpha1.Overrode || fact.Unverified && fact.User != "" {
 		eventType = corev1.EventTypeWarning
 	}
 	about := &corev1.ObjectReference{APIVersion: fact.APIVersion, Kind: object.Kind, Namespace: object.Namespace, Name: object.Name, UID: fact.UID}
