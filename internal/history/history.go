@@ -103,6 +103,10 @@ func ObjectOf(fact v1alpha1.Fact) owners.ID {
 
 // Author returns the manager with its revision, or else the user. It is empty where only time has passed.
 func Author(fact v1alpha1.Fact) string {
+	if fact.Unverified {
+		fact.Unverified = false
+		return cmp.Or(Author(fact), "someone") + " (unverified)"
+	}
 	if fact.Manager != "" && fact.Revision != "" {
 		return fact.Manager + " at " + fact.Revision
 	}
