@@ -143,7 +143,7 @@ func (f *PoisonFilter) Matches(image string) bool {
 		name = name[:end]
 	}
 	parts := strings.FieldsFunc(strings.ToLower(image), func(r rune) bool { return r == '/' || r == ':' })
-	return passes(f.names[name]) || slices.ContainsFunc(append(parts, ""), func(part string) bool { return passes(f.prefixes[part]) })
+	return passes(f.names[name]) || slices.ContainsFunc(append(parts, ""), func(part string) bool { return passes(f.prefixes[strings.TrimRight(part, ".")]) })
 }
 
 // Expression returns a match condition that is true of an object with a new image that the filter matches.
@@ -155,7 +155,7 @@ func (f *PoisonFilter) Expression(extra kinds.Extra) string {
 		tests = append(tests, literal(f.names, source)+"[?image.find('[^/]*$').find('^[^:@]*')]"+matches)
 	}
 	if len(f.prefixes) > 0 {
-		tests = append(tests, "(image.lowerAscii().findAll('[^/:]+') + ['']).exists(part, "+literal(f.prefixes, source)+"[?part]"+matches+")")
+		tests = append(tests, "(image.lowerAscii().findAll('[^/:]*[^/:.]') + ['']).exists(part, "+literal(f.prefixes, source)+"[?part]"+matches+")")
 	}
 	if len(f.digests) > 0 {
 		tests = append(tests, fmt.Sprintf("image.find('@.{0,%d}') in %s", f.digestLength-1, literal(f.digests, func(bool) string { return "true" })))

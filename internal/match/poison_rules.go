@@ -107,7 +107,7 @@ func (r *imageRule) pattern() string {
 
 func (r repositories) pattern() string {
 	const (
-		hub      = `((?i:(index\.|registry-1\.)?docker\.io)(:443)?/)?`
+		hub      = `((?i:(index\.|registry-1\.)?docker\.io)\.?(:443)?/)?`
 		official = `[^/:@]+`
 	)
 	exactly := func(name string) string { return strings.Replace(regexp.QuoteMeta(name), `\*`, "[^:@]+", 1) }
@@ -118,9 +118,13 @@ func (r repositories) pattern() string {
 	case r.anyRegistry:
 		return "(.*/)?" + exactly(r.name)
 	case host != "docker.io":
-		return "(?i:" + regexp.QuoteMeta(host) + ")(:443)?/" + exactly(rest)
+		name, port, hasPort := strings.Cut(host, ":")
+		if !hasPort || strings.HasPrefix(host, "[") {
+			return "(?i:" + regexp.QuoteMeta(host) + `)\.?(:443)?/` + exactly(rest)
+		}
+		return "(?i:" + regexp.QuoteMeta(name) + `)\.?:` + port + "/" + exactly(rest)
 	case rest == "*": // A first part with a dot or a port is another registry.
-		return `((?i:(index\.|registry-1\.)?docker\.io)(:443)?/[^:@]+|[^/.:@]+/[^:@]+|` + official + ")"
+		return `((?i:(index\.|registry-1\.)?docker\.io)\.?(:443)?/[^:@]+|[^/.:@]+/[^:@]+|` + official + ")"
 	case rest == "library/*":
 		return hub + "(library/[^:@]+|" + official + ")"
 	case strings.HasPrefix(rest, "library/"):

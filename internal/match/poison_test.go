@@ -37,6 +37,7 @@ func images() []string {
 		"nginx", "nginx:1", " nginx:1.25 ", "library/nginx:1", "Index.Docker.io/nginx:1", "registry-1.docker.io/acme/nginx", "docker.io:443/nginx",
 		"localhost:5000/nginx:2", "nginx@" + digest, "nginx:1@" + digest, "other.example/x@" + digest, "acme/team/api:1", "acmelegacy/nginx",
 		"GHCR.io:443/acme/nginx", "ghcr.io/acme/team/api:1", "mirror.example:5000/docker.io/library/nginx:1", "mirror.example/acme/nginx:1", "my.app:1",
+		"ghcr.io./acme/nginx", "ghcr.io.:443/acme/team/api:1", "docker.io./library/nginx:1", "localhost.:5000/nginx", "mirror.example./acme/nginx:1",
 	}
 }
 

@@ -24,6 +24,12 @@ func TestPoisonMatches(t *testing.T) {
 		{"image: 'web@" + digest + "'", "web@" + digest + " mirror.example/other:2@" + digest, "web:1"},
 		{"image: 'web:1', digests: ['" + digest + "']", "web:1 other@" + digest, "web:2"},
 		{"image: web, semver: '>=1.4.0 <1.4.3'", "web:1.4.0 web:v1.4.2 web:1.4.2-alpine", "web:1.4.3 web:1.3.9 web:main web"},
+		{"image: 'nginx:1.2.x'", "nginx:1.2.0 nginx:1.2.13-alpine nginx:1.2.x", "nginx:1.20.0 nginx:1.3.0"},
+		{"image: 'nginx:v1.X.X-alpine'", "nginx:v1.2.3-alpine", "nginx:v1.2.3 nginx:v2.0.0-alpine"},
+		{"image: 'web:linux.x'", "web:linux.x", "web:linux.1"},
+		{"image: 'ghcr.io/acme/web'", "ghcr.io./acme/web:1 GHCR.io.:443/acme/web", "ghcr.io.example/acme/web"},
+		{"image: 'ghcr.io./*'", "ghcr.io/acme/web:1", "acme/web"},
+		{"image: 'my.app:1'", "my.app:1", "my.app:2"},
 		{"image: web, semver: '>=16'", "web:16 web:2026.1.0", "web:1234567 web:20240101-abcdef"},
 	} {
 		entry := parsePoison(object.Parse(poisonImage(tc.spec)))
@@ -34,6 +40,13 @@ func TestPoisonMatches(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestARegistryAloneIsNoBan(t *testing.T) {
+	for _, registry := range []string{"ghcr.io", "registry.example.com:5000", "localhost:5000"} {
+		verdict, err := newCluster().guard().Judge(t.Context(), guard.CheckPoisonImage, kubectl("bob").creates(poisonImage("image: '"+registry+"'")))
+		expect(t, verdict, err, `To ban all of its images, write "`+registry+`/*"`)
 	}
 }
 

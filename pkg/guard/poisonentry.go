@@ -92,6 +92,7 @@ func (p *Poison) parseImage(image string) error {
 	repository, tag := named, ""
 	if colon := strings.LastIndex(named, ":"); colon > strings.LastIndex(named, "/") {
 		repository, p.Tag = named[:colon], named[colon+1:]
+		p.Tag = withWildcardForX(p.Tag)
 		tag = ":" + strings.NewReplacer("*", "x", "?", "x", "[^", "x", "[", "x", "]", "x").Replace(p.Tag)
 	}
 	const standIn = "/x/x" // With one part, docker.io/* would be read as an official image.
@@ -101,6 +102,8 @@ func (p *Poison) parseImage(image string) error {
 		return fmt.Errorf("image %s would ban every image", quote(image))
 	case strings.Contains(prefix, "*"):
 		return fmt.Errorf("image %s: a * in a repository must be all of its last part, as in vendor/*", quote(image))
+	case !hasDigest && isRegistry(repository, p.Tag):
+		return fmt.Errorf("image %s is a registry, and names no image. To ban all of its images, write %s", quote(image), quote(image+"/*"))
 	case isPrefix:
 		repository = prefix + standIn
 	}
@@ -118,6 +121,32 @@ func (p *Poison) parseImage(image string) error {
 		p.Repository = ref.Repository
 	}
 	return nil
+}
+
+// withWildcardForX reads a version such as 1.2.x as the glob 1.2.*, which also matches a tag that is literally 1.2.x.
+func withWildcardForX(tag string) string {
+	version, variant, hasVariant := strings.Cut(tag, "-")
+	series := version
+	for strings.HasSuffix(strings.ToLower(series), ".x") {
+		series = series[:len(series)-len(".x")]
+	}
+	if series == version || !consistsOf(strings.TrimPrefix(series, "v"), "0123456789.") {
+		return tag
+	}
+	if hasVariant {
+		return series + ".*-" + variant
+	}
+	return series + ".*"
+}
+
+// isRegistry reports whether what would be read as an official image of Docker Hub, and its tag, are a host and its port.
+func isRegistry(repository, tag string) bool {
+	isHost := !strings.Contains(repository, "/") && (strings.Contains(repository, ".") || repository == "localhost")
+	return isHost && (tag == "" || len(tag) >= len("443") && consistsOf(tag, "0123456789"))
+}
+
+func consistsOf(text, characters string) bool {
+	return text != "" && strings.Trim(text, characters) == ""
 }
 
 // IsGlob reports whether Tag has wildcards.

@@ -28,7 +28,7 @@ func ParseReference(image string) (Reference, error) {
 func parseReference(image string) (Reference, error) {
 	normal := strings.TrimSpace(image)
 	if host, rest, found := strings.Cut(normal, "/"); found && strings.ContainsAny(host, ".:") {
-		host = strings.ToLower(host)
+		host = withoutFinalDot(strings.ToLower(host))
 		if strings.Contains(host, ".") || host == "localhost:443" { // Without its port, any other would be read as a part of the path.
 			host = strings.TrimSuffix(host, ":443")
 		}
@@ -49,6 +49,16 @@ func parseReference(image string) (Reference, error) {
 		ref.Digest = digested.Digest().String()
 	}
 	return ref, nil
+}
+
+// withoutFinalDot returns a host, which may have a port, without the dot that ends a fully qualified name.
+// It leaves a dot that alone tells a registry from the first part of a path.
+func withoutFinalDot(host string) string {
+	plain := strings.TrimSuffix(strings.Replace(host, ".:", ":", 1), ".")
+	if strings.ContainsAny(plain, ".:") || plain == "localhost" {
+		return plain
+	}
+	return host
 }
 
 // same reports whether two references name one image.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -68,6 +69,9 @@ func Add(ctx context.Context, c *verb.Cluster, entries []Entry, options AddOptio
 	}
 	added, err := put(ctx, store, entries, options.Keep, c.Progress("banning"))
 	if err != nil {
+		if apierrors.IsForbidden(err) && !isDenial(err) {
+			return added, fmt.Errorf("banning an image needs the ClusterRole fluxguard-poisoner: %w", err)
+		}
 		return added, fmt.Errorf("%w. %d of %d are stored: run it again to finish", err, len(added), len(entries))
 	}
 	if _, err := put(ctx, store, withReportedDigests(entries, impacts(), author), options.Keep, nil); err != nil {
@@ -80,12 +84,20 @@ func Add(ctx context.Context, c *verb.Cluster, entries []Entry, options AddOptio
 	}
 	for i, entry := range entries {
 		added[i].describe(entry.Resource, enforced)
+		if entry.Tag != "" && !strings.Contains(entry.Resource.Spec.Image, ":"+entry.Tag) {
+			added[i].Detailf("the x stands for any version, so it bans the tags %s", entry.Tag)
+		}
 		impacts()[entry.Poison].explain(added[i].Result, c.Tools, options.Lock)
 		if err == nil && options.Lock {
 			added[i].ToLock, added[i].Lock = impacts()[entry.Poison].toLock(added[i].Result, c.Tools), LockFor(entry.Resource)
 		}
 	}
 	return added, err
+}
+
+func isDenial(err error) bool {
+	_, refused := guard.DenialOf(err)
+	return refused
 }
 
 func confirmWide(entries []Entry, impacts func() map[*guard.Poison]*Impact, confirm func([]string) error) error {

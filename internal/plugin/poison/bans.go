@@ -2,6 +2,7 @@ package poison
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -15,7 +16,7 @@ type Bans []*guard.Poison
 
 // BansIn reads the entries that apply in a Namespace. One that may not be read is taken to have no labels.
 func BansIn(ctx context.Context, c *verb.Cluster, namespace string) (Bans, error) {
-	entries, err := readEntries(ctx, c)
+	entries, _, err := readEntries(ctx, c)
 	if err != nil {
 		return nil, err
 	}
@@ -26,19 +27,21 @@ func BansIn(ctx context.Context, c *verb.Cluster, namespace string) (Bans, error
 	return slices.DeleteFunc(entries, func(entry *guard.Poison) bool { return !entry.AppliesIn(labels) }), nil
 }
 
-// readEntries leaves out those that are malformed, which ban nothing.
-func readEntries(ctx context.Context, c *verb.Cluster) (entries []*guard.Poison, err error) {
+// readEntries leaves out those that are malformed, which ban nothing, and says what is wrong with each.
+func readEntries(ctx context.Context, c *verb.Cluster) (entries []*guard.Poison, malformed []string, err error) {
 	store, err := NewStore(c)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	list, err := store.List(ctx)
 	for _, entry := range list.Items {
 		if parsed, err := guard.ParsePoison(&entry); err == nil {
 			entries = append(entries, parsed)
+		} else {
+			malformed = append(malformed, fmt.Sprintf("PoisonImage/%s is malformed, so nothing was compared with it: %v", entry.Name, err))
 		}
 	}
-	return entries, err
+	return entries, malformed, err
 }
 
 // Cover reports whether an image is banned at a time.

@@ -31,18 +31,18 @@ type Exposed struct {
 // FindExposure looks in one namespace or, if that is empty, in all.
 func FindExposure(ctx context.Context, c *verb.Cluster, namespace string) (*Exposure, error) {
 	c.Discovery.Invalidate() // A kind that the cache lacks would pass for clean.
-	entries, err := readEntries(ctx, c)
+	entries, malformed, err := readEntries(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	exposure, reader := &Exposure{Items: []Exposed{}}, &reader{Cluster: c, only: namespace}
+	exposure, reader := &Exposure{Items: []Exposed{}, Gaps: malformed}, &reader{Cluster: c, only: namespace}
 	if len(entries) == 0 {
 		return exposure, nil
 	}
 	census := NewCensus(entries, c.ImageKinds, reader.namespaceLabels(ctx, entries))
 	reader.eachWorkload(ctx, census.Add)
 	if len(reader.gaps) > 0 {
-		exposure.Gaps = []string{"could not list everywhere: " + strings.Join(reader.gaps, ", ")}
+		exposure.Gaps = append(exposure.Gaps, "could not list everywhere: "+strings.Join(reader.gaps, ", "))
 	}
 	read := map[owners.ID]*unstructured.Unstructured{}
 	get := func(id owners.ID) *unstructured.Unstructured {

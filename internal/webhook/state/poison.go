@@ -93,7 +93,7 @@ func valid(entries []*PoisonEntry) []*guard.Poison {
 
 // Poison implements guard.Cluster. It reads the list live in two cases: while the watch is broken, and
 // when this replica's filter matches none of the images. The API server sends only images that its own
-// filter matches, so it may then know of an entry that this replica has not seen yet.
+// filter matches, so it may then know of an entry that this replica has not seen yet. With no images, the caller needs the whole list.
 func (s *State) Poison(ctx context.Context, images []string) (*guard.PoisonList, error) {
 	c := &s.poison
 	c.mu.Lock()
@@ -103,11 +103,20 @@ func (s *State) Poison(ctx context.Context, images []string) (*guard.PoisonList,
 	}
 	list, filter := c.list, c.filter
 	c.mu.Unlock()
-	isCurrent := c.entries.watching.Load() && slices.ContainsFunc(images, filter.Matches)
-	if len(images) == 0 || isCurrent {
+	if c.entries.watching.Load() && (len(images) == 0 || slices.ContainsFunc(images, filter.Matches)) {
 		return list, nil
 	}
+	live, err := s.livePoison(ctx)
+	if err != nil && len(images) == 0 {
+		// This is for a Helm release, which an error would admit unjudged by any rule.
+		s.log.Warn("judging by the cached poison list, which may be out of date", "error", err)
+		return list, nil
+	}
+	return live, err
+}
 
+func (s *State) livePoison(ctx context.Context) (*guard.PoisonList, error) {
+	c := &s.poison
 	c.liveMu.Lock()
 	defer c.liveMu.Unlock()
 	// Without a filter installed, every write comes this way.
