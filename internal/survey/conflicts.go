@@ -152,6 +152,9 @@ func (s *Survey) judge(obj owners.Object, orphans bool) (Finding, bool) {
 		}
 		return finding, orphans
 	case assessment.Verdict != owners.Contested:
+		if orphans {
+			s.noteUnsettled(finding.Object, assessment.Claimants)
+		}
 		return finding, false
 	}
 	finding.Claimants = slices.DeleteFunc(finding.Claimants, func(c owners.Claimant) bool { return !c.Standing.Counts() })
