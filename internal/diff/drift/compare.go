@@ -41,6 +41,11 @@ func (c *Checker) compare(ctx context.Context, pair *desired.Pair) result {
 		return found
 	}
 	differences, dryRunErr := c.differences(ctx, pair)
+	for _, leftover := range c.leftovers(ctx, pair) {
+		if !slices.ContainsFunc(differences, func(d compare.Difference) bool { return d.Pointer == leftover.Pointer }) {
+			differences = append(differences, leftover)
+		}
+	}
 	// An opt-out is reported even where an ignore rule or a hold would hide it.
 	differences = slices.DeleteFunc(differences, func(d compare.Difference) bool {
 		return slices.ContainsFunc(optOuts, func(optOut compare.Difference) bool { return optOut.Pointer == d.Pointer })

@@ -37,6 +37,17 @@ func (c *Checker) isNoise(ctx context.Context, pair *desired.Pair, d compare.Dif
 	return isAggregatedRole && strings.HasPrefix(d.Pointer+"/", "/rules/")
 }
 
+// leftovers returns the fields that keep running because a former manager of the object still owns them.
+func (c *Checker) leftovers(ctx context.Context, pair *desired.Pair) []compare.Difference {
+	if pair.Wanted == nil || pair.KeepsOthersFields() {
+		return nil
+	}
+	return slices.DeleteFunc(compare.LeftByFormerManagers(pair.Wanted, pair.Live, pair.Manager.FieldManager), func(d compare.Difference) bool {
+		isAutoscaled := d.Pointer == "/spec/replicas" && c.isAutoscaled(ctx, pair.ID, d)
+		return c.isIgnored(d.Writer) || pair.Ignored(d.Pointer) || pair.IsFluxguards(d) || desired.IsBookkeeping(d) || isAutoscaled || c.isSchemaDefault(pair, d)
+	})
+}
+
 // isPerson tells people from controllers by name, which is all there is. A name
 // that it does not know counts as a person: a missed edit is the worse mistake.
 func (c *Checker) isPerson(writer compare.Writer) bool {
@@ -46,12 +57,19 @@ func (c *Checker) isPerson(writer compare.Writer) bool {
 	controllers := []string{
 		"*controller*", "*operator*", "*-manager", "*injector*", "manager", "kube-*", "kubelet", "k3s", "before-first-apply",
 		"cert-manager*", "keda*", "kyverno*", "flagger", "pilot-discovery", "Reloader", "rancher", "openshift-*", "source-watcher",
-		// A tool that took an object over, or made it first, is a matter for conflicts.
+		// A tool that took an object over is a matter for conflicts. For the fields that it has left behind, see leftovers.
 		"helm",
 	}
-	matches := func(pattern string) bool { matched, _ := path.Match(pattern, writer.Manager); return matched }
 	bootstrap := writer.Manager == "flux" && writer.Applied
-	return !bootstrap && !slices.ContainsFunc(controllers, matches) && !slices.ContainsFunc(c.options.IgnoreWriters, matches)
+	return !bootstrap && !matchesAny(controllers, writer) && !c.isIgnored(writer)
+}
+
+func (c *Checker) isIgnored(writer compare.Writer) bool {
+	return matchesAny(c.options.IgnoreWriters, writer)
+}
+
+func matchesAny(patterns []string, writer compare.Writer) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { matched, _ := path.Match(pattern, writer.Manager); return matched })
 }
 
 // isSchemaDefault reports whether a live value is its CRD's default. Whoever writes the object around it is taken for its writer.
