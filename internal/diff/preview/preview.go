@@ -256,6 +256,7 @@ func (p *previewer) predictAll(ctx context.Context, next *apply, s *step) sets.S
 		w, err := p.predict(ctx, next, pair)
 		file := changeset.File{Path: hide(changeset.PathOf(pair.ID))}
 		err = cmp.Or(err, file.Append(w.before, w.after, next.Secrets))
+		leftovers := describeLeftovers(pair)
 
 		mu.Lock()
 		defer mu.Unlock()
@@ -269,6 +270,9 @@ func (p *previewer) predictAll(ctx context.Context, next *apply, s *step) sets.S
 		}
 		if w.note != "" {
 			section.Notes = append(section.Notes, hide(pair.ID.String()+": "+w.note))
+		}
+		if leftovers != "" {
+			section.Notes = append(section.Notes, hide(pair.ID.String()+": "+leftovers))
 		}
 		if file.Before != file.After {
 			section.Files = append(section.Files, file)
