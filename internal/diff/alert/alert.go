@@ -1,5 +1,5 @@
 // Package alert follows the findings of a long run, and tells what appeared and
-// what cleared: to its caller, as Events, and as Prometheus metrics.
+// what cleared: to its caller, as Events, to Flux's Alerts, and as Prometheus metrics.
 package alert
 
 import (
@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fluxguard/fluxguard/internal/diff/trigger"
+	"github.com/fluxguard/fluxguard/internal/text"
 )
 
 // Alert is one finding of a long run.
@@ -32,8 +33,9 @@ func (a Alert[Finding]) Message() string { return a.Name + ": " + strings.Join(a
 
 // Tracker remembers the alerts of the last pass. Its sinks may be nil.
 type Tracker[Finding any] struct {
-	Events  *Events
-	Metrics *Metrics
+	Events        *Events
+	Metrics       *Metrics
+	Notifications *Notifications
 
 	changes trigger.Changes[Alert[Finding]]
 }
@@ -59,13 +61,23 @@ func (t *Tracker[Finding]) Update(alerts []Alert[Finding]) (appeared, cleared []
 	if t.Metrics != nil {
 		t.Metrics.set(counts, stuckSince)
 	}
-	if t.Events != nil {
-		for _, a := range appeared {
-			t.Events.record(a.About, corev1.EventTypeWarning, a.Reason, a.Message())
-		}
-		for _, a := range cleared {
-			t.Events.record(a.About, corev1.EventTypeNormal, "Cleared", a.Name+": cleared")
-		}
+	for _, a := range appeared {
+		t.tell(a.About, corev1.EventTypeWarning, a.Reason, a.Message())
+	}
+	for _, a := range cleared {
+		t.tell(a.About, corev1.EventTypeNormal, "Cleared", a.Name+": cleared")
 	}
 	return appeared, cleared
+}
+
+// tell takes one change to the Events and the notifications.
+func (t *Tracker[Finding]) tell(about corev1.ObjectReference, severity, reason, message string) {
+	message = text.Line(message)
+	message = strings.ToValidUTF8(message[:min(len(message), maxMessage)], "")
+	if t.Events != nil {
+		t.Events.recorder.Event(&about, severity, reason, message)
+	}
+	if t.Notifications != nil {
+		t.Notifications.add(about, reason, message)
+	}
 }

@@ -2,13 +2,10 @@ package alert
 
 import (
 	"context"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/record"
-
-	"github.com/fluxguard/fluxguard/internal/text"
 )
 
 // maxMessage is the most that the events.k8s.io API takes.
@@ -26,9 +23,4 @@ func NewEvents(ctx context.Context, client corev1client.EventsGetter, component 
 	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: client.Events("")})
 	// A scheme is needed only for objects that are not references already.
 	return &Events{broadcaster.NewRecorder(nil, corev1.EventSource{Component: component})}
-}
-
-func (e *Events) record(about corev1.ObjectReference, severity, reason, message string) {
-	message = text.Line(message)
-	e.recorder.Event(&about, severity, reason, strings.ToValidUTF8(message[:min(len(message), maxMessage)], ""))
 }

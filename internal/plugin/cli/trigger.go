@@ -5,12 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fluxguard/fluxguard/internal/diff/alert"
 	"github.com/fluxguard/fluxguard/internal/diff/trigger"
+	"github.com/fluxguard/fluxguard/internal/notify"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 )
 
@@ -20,6 +22,7 @@ type triggerFlags struct {
 	interval       time.Duration
 	events         bool
 	metricsAddress string
+	notifyAddress  string
 }
 
 func (f *triggerFlags) addFlags(cmd *cobra.Command) {
@@ -28,6 +31,7 @@ func (f *triggerFlags) addFlags(cmd *cobra.Command) {
 	flags.DurationVar(&f.interval, "interval", 10*time.Minute, "Time between the passes of the interval trigger")
 	flags.BoolVar(&f.events, "events", false, "In a long run, record what appears and clears as Events")
 	flags.StringVar(&f.metricsAddress, "metrics-address", "", "In a long run, serve /metrics, /healthz and /readyz at this HOST:PORT")
+	flags.StringVar(&f.notifyAddress, "notify-address", "", "In a long run, send what appears and clears to Flux's notification-controller at this `URL`")
 }
 
 // plan refuses the flags that the chosen triggers would ignore.
@@ -40,10 +44,19 @@ func (f *triggerFlags) plan(cmd *cobra.Command, format *reportFormat) (trigger.P
 		err = errors.New("--interval needs --trigger interval")
 	case !plan.Continuous() && reportsElsewhere:
 		err = errors.New("--events and --metrics-address need a long run: add --trigger interval, or use --trigger resource without oneoff")
+	case !plan.Continuous() && f.notifyAddress != "":
+		err = errors.New("--notify-address needs a long run: add --trigger interval, or use --trigger resource without oneoff")
+	case f.notifyAddress != "" && !isHTTPURL(f.notifyAddress):
+		err = fmt.Errorf("--notify-address %q is not a URL such as http://notification-controller.flux-system.svc/", f.notifyAddress)
 	case plan.Continuous() && format.value == "yaml":
 		err = errors.New("a long run prints lines: use -o json")
 	}
 	return plan, err
+}
+
+func isHTTPURL(address string) bool {
+	parsed, err := url.Parse(address)
+	return err == nil && parsed.Host != "" && (parsed.Scheme == "http" || parsed.Scheme == "https")
 }
 
 // triggered is a run that its flags have been resolved for.
@@ -78,6 +91,12 @@ func runLong[Finding any](ctx context.Context, t *triggered, check alert.Check[F
 	var tracker alert.Tracker[Finding]
 	if t.events {
 		tracker.Events = alert.NewEvents(ctx, t.cluster.Clientset.CoreV1(), "fluxguard-"+t.name)
+	}
+	if t.notifyAddress != "" {
+		sender := &notify.Sender{Address: t.notifyAddress, Component: "fluxguard-" + t.name, Mapper: t.cluster.Mapper}
+		tracker.Notifications = alert.NewNotifications(ctx, sender, func(event notify.Event, err error) {
+			t.cluster.tell("error: a notification about %s was dropped: %s", event.Object, verb.Describe(err))
+		})
 	}
 	if t.metricsAddress != "" {
 		tracker.Metrics = alert.NewMetrics(t.name)

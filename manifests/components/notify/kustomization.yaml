@@ -1,4 +1,5 @@
-# Sends each fact of the history to Flux's notification-controller, whose Alerts carry it on.
+# Sends each fact of the history, and each finding of the drift watcher, to Flux's notification-controller,
+# whose Alerts carry it on. List this component after drift-watcher.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 resources:
@@ -6,7 +7,7 @@ resources:
 patches:
   - target:
       kind: Deployment
-      name: fluxguard
+      name: fluxguard|fluxguard-drift-watcher
     patch: |
       - op: add
         path: /spec/template/spec/containers/0/args/-

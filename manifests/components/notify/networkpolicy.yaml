@@ -17,8 +17,10 @@ spec:
             matchLabels:
               kubernetes.io/metadata.name: fluxguard-system
           podSelector:
-            matchLabels:
-              app.kubernetes.io/component: webhook
+            matchExpressions:
+              - key: app.kubernetes.io/component
+                operator: In
+                values: [webhook, drift-watcher]
       ports:
         - port: 9090
     # These two repeat Flux's default. Where Flux has no policies, this one would otherwise shut out
