@@ -123,9 +123,11 @@ func overlay(opts Options) (filesys.FileSystem, error) {
 			root.Components = append(root.Components, dir)
 		}
 	}
-	// Warn changes the webhooks that other components add, so it goes last.
-	if i := slices.Index(root.Components, path.Join("components", Warn)); i >= 0 {
-		root.Components = append(slices.Delete(root.Components, i, i+1), path.Join("components", Warn))
+	// Notify and Warn change what other components add, so they go last.
+	for _, last := range []string{path.Join("components", Notify), path.Join("components", Warn)} {
+		if i := slices.Index(root.Components, last); i >= 0 {
+			root.Components = append(slices.Delete(root.Components, i, i+1), last)
+		}
 	}
 	if opts.Image != "" {
 		root.Images = []types.Image{{Name: Repository, NewName: opts.Image}}

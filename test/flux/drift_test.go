@@ -10,6 +10,7 @@ import (
 func driftScenarios() []scenario {
 	return []scenario{
 		{"added-field", driftOfAddedField},
+		{"notification", driftReachesAnAlert},
 		{"upper-case-extension", upperCaseExtension},
 		{"source-not-ready", sourceNotReady},
 		{"helm-rollback", helmRollbackByHand},
