@@ -2,7 +2,6 @@ package match
 
 import (
 	"fmt"
-	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -63,8 +62,7 @@ func freezeWebhooks() []admissionv1.ValidatingWebhook {
 		otherKinds("freeze-flux.fluxguard.io", isLocked()...),
 		otherKinds("freeze-flux-scheduled.fluxguard.io", metav1.LabelSelectorRequirement{Key: v1alpha1.FreezeLabel, Operator: metav1.LabelSelectorOpExists}),
 		namespace, exempt, suspendWebhook(),
-		// A new Namespace has no label of ours to select it by.
-		webhook("freeze-new-namespace.fluxguard.io", Path(guard.CheckSchedule), failOpen, rule("", []string{"namespaces"}, onCreate), notKubernetes()),
+		webhook(NewNamespaceWebhook, Path(guard.CheckSchedule), failOpen, rule("", []string{"namespaces"}, onCreate), notKubernetes()),
 		webhook("schedule.fluxguard.io", Path(guard.CheckSchedule), failOpen, rule(v1alpha1.Group, []string{"freezes"}, onCreate, onUpdate, onDelete), changes()),
 	}
 }
@@ -85,10 +83,4 @@ func byHand() string {
 		"!request.userInfo.username.startsWith('system:') && !("+isHelm+") && !("+replacesPods+")")
 }
 
-func writesAs(fieldManagers []string) string {
-	quoted := make([]string, len(fieldManagers))
-	for i, name := range fieldManagers {
-		quoted[i] = quote(name)
-	}
-	return fieldManager + " in [" + strings.Join(quoted, ", ") + "]"
-}
+func writesAs(fieldManagers []string) string { return fieldManager + " in " + listOf(fieldManagers) }

@@ -48,7 +48,7 @@ func ParseFreeze(resource *v1alpha1.Freeze) (*Freeze, error) {
 	if f.namespaces, err = metav1.LabelSelectorAsSelector(spec.NamespaceSelector); err != nil {
 		return nil, fmt.Errorf("namespaceSelector: %w", err)
 	}
-	if requirements, _ := f.namespaces.Requirements(); slices.ContainsFunc(requirements, isSetByFreeze) {
+	if slices.ContainsFunc(f.Requirements(), isSetByFreeze) {
 		return nil, errors.New("namespaceSelector: a freeze changes fluxguard's labels, so it cannot select by them")
 	}
 	dates := make([]schedule.Dates, len(spec.Dates))
@@ -80,6 +80,12 @@ func (f *Freeze) Selects(namespace metav1.Object) bool {
 	isReserved := slices.Contains([]string{metav1.NamespaceSystem, "fluxguard-system", "flux-system"}, namespace.GetName())
 	hasFlux := namespaceLabels["app.kubernetes.io/part-of"] == "flux"
 	return !isReserved && !hasFlux && f.namespaces.Matches(labels.Set(namespaceLabels))
+}
+
+// Requirements returns those of the selector, which a Namespace must all meet.
+func (f *Freeze) Requirements() labels.Requirements {
+	requirements, _ := f.namespaces.Requirements()
+	return requirements
 }
 
 // Covers reports whether the Freeze selects a Namespace, or did when the window that is open at a time began.

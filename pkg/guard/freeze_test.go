@@ -147,8 +147,8 @@ func TestNoReleaseStartsJustBeforeAWindow(t *testing.T) {
 	}
 }
 
-func service(marks, more string) string {
-	return "{apiVersion: v1, kind: Service, metadata: {namespace: shop, name: web, labels: {" + marks + "}}, spec: {type: ClusterIP}, " + more + "}"
+func service(marks string) string {
+	return "{apiVersion: v1, kind: Service, metadata: {namespace: shop, name: web, labels: {" + marks + "}}, spec: {type: ClusterIP}}"
 }
 
 // declaredBy returns the Freeze nights as a Kustomization has applied it.
@@ -157,7 +157,7 @@ func declaredBy(name string) object.Object {
 }
 
 func TestGitChangesNoKindInAFreeze(t *testing.T) {
-	flux, a, manifest := kustomizeController(), kustomization("a", "shop_web__Service"), service(byKustomization("a"), "")
+	flux, a, manifest := kustomizeController(), kustomization("a", "shop_web__Service"), service(byKustomization("a"))
 	frozen := func(more ...object.Object) []object.Object { return append(with(prodShop(), nights()), more...) }
 	applied := object.Apply("kustomize-controller", manifest)
 	changes := flux.applies(applied, strings.Replace(manifest, "ClusterIP", "NodePort", 1))
@@ -170,7 +170,7 @@ func TestGitChangesNoKindInAFreeze(t *testing.T) {
 		{"a prune", flux.deletes(applied), frozen(a), "cannot delete it"},
 		{"a new object", flux.creates(manifest), frozen(kustomization("a")), "cannot create it"},
 		{"under a lock", changes, append(frozenShop("all"), a), "Namespace/shop is locked"},
-		{"a ResourceSet", operator.creates(service(object.Marks(owners.ResourceSet, "set"), "")), frozen(object.Manager(owners.ResourceSet, "set")), "cannot create it"},
+		{"a ResourceSet", operator.creates(service(object.Marks(owners.ResourceSet, "set"))), frozen(object.Manager(owners.ResourceSet, "set")), "cannot create it"},
 
 		{"what was deleted by hand comes back", flux.creates(manifest), frozen(a), admitted},
 		{"a finalizer", flux.patches(applied, "metadata: {finalizers: [finalizers.fluxcd.io]}"), frozen(a), admitted},
@@ -243,10 +243,10 @@ func TestFluxReleasesNoKindIntoAFreeze(t *testing.T) {
 		want                      string
 	}{
 		"in its own namespace": {helm, "shop", other, with(prodShop(), nights(), pay), "Secret/shop/x is frozen, so Flux cannot release it"},
-		"from another":         {helm, "dev", service(marks, "") + other, with(prodShop(), nights(), pay), "Service/shop/web is frozen"},
+		"from another":         {helm, "dev", service(marks) + other, with(prodShop(), nights(), pay), "Service/shop/web is frozen"},
 		"a new Namespace":      {helm, "dev", namespace("tier: prod, " + marks), with(nights(), pay), "Namespace/shop cannot be created"},
 		"elsewhere":            {helm, "dev", other, with(prodShop(), nights(), pay), admitted},
-		"by a person":          {"bob", "shop", service("", ""), with(prodShop(), nights()), admitted},
+		"by a person":          {"bob", "shop", service(""), with(prodShop(), nights()), admitted},
 		"images only":          {helm, "shop", other, with(prodShop(), freeze("a", "weekly: [Fri], scope: images"), pay), admitted},
 		"exempt":               {helm, "shop", other, with(prodShop(), nights(), pay.Patch("fluxguard", exemption("admin", inAnHour))), admitted},
 		"the parent of what is exempt": {helm, "shop", other, with(prodShop(), nights(), object.Manager(owners.HelmRelease, "pay", "flux-system_child_helm.toolkit.fluxcd.io_HelmRelease"),
@@ -283,7 +283,7 @@ func TestASuspendThatAHoldWouldUndoIsRefused(t *testing.T) {
 // drawWriteInAFreeze returns writes that too many things must meet for, to come about by chance.
 func drawWriteInAFreeze(d dice) (selection.Write, *cluster) {
 	home := pick(d, prodShop(), frozenShop("all")[0])
-	applied := object.Apply("kustomize-controller", service(byKustomization("a"), ""))
+	applied := object.Apply("kustomize-controller", service(byKustomization("a")))
 	switch d.IntN(4) {
 	case 0:
 		return selection.Write{Request: kubectl("bob").creates(namespace("tier: prod"))}, newCluster(nights())

@@ -32,7 +32,12 @@ type exemptObject struct {
 
 func (s *State) watchFreezes() {
 	query := kube.Query{Kind: v1alpha1.GroupVersion().WithKind("Freeze").GroupKind()}
-	s.freezes = newKindCache(s, query, summarizeFreeze, func(owners.ID, *FreezeEntry, *FreezeEntry) { s.notify(Observer.FreezeChanged) })
+	s.freezes = newKindCache(s, query, summarizeFreeze, func(_ owners.ID, before, after *FreezeEntry) {
+		s.notify(Observer.FreezeChanged)
+		if before == nil || after == nil || before.Resource.UID != after.Resource.UID || before.Resource.Generation != after.Resource.Generation {
+			s.notify(Observer.FilterChanged)
+		}
+	})
 
 	summarize := func(obj *unstructured.Unstructured) *exemptObject {
 		return &exemptObject{guard.ReadExemption(obj, s.config.Tools), contentHash(obj)}
