@@ -35,7 +35,7 @@ spec:
       expression: "['helm.toolkit.fluxcd.io', 'image.toolkit.fluxcd.io', 'kustomize.toolkit.fluxcd.io', 'source.toolkit.fluxcd.io']"
     # END generated
     - name: filtered
-      expression: "['poison.fluxguard.io', 'poison-open.fluxguard.io', 'owner-open.fluxguard.io']"
+      expression: "['poison.fluxguard.io', 'poison-open.fluxguard.io', 'owner-open.fluxguard.io', 'freeze-new-namespace.fluxguard.io']"
   validations:
     - reason: Forbidden
       message: fluxguard's account may change only fluxguard's labels and annotations, and those of a hold

@@ -78,6 +78,8 @@ func (l *leader) reconcileFilters(ctx context.Context, _ all) (time.Time, error)
 		match.PoisonWebhook:     poison,
 		match.PoisonOpenWebhook: poison,
 		match.OwnerOpenWebhook:  match.ToolFilter(l.Config.ExtraTools),
+
+		match.NewNamespaceWebhook: match.NamespaceFilter(l.State.Freezes()),
 	})
 	if err != nil {
 		return nextExpiry, fmt.Errorf("writing the match conditions: %w", err)
