@@ -30,12 +30,14 @@ type Freeze struct {
 	Allow        []string
 
 	namespaces labels.Selector
+	// declaredBy has the managers that apply the Freeze from Git.
+	declaredBy []owners.Ref
 }
 
 // ParseFreeze says what is wrong with a malformed Freeze.
 func ParseFreeze(resource *v1alpha1.Freeze) (*Freeze, error) {
 	spec := resource.Spec
-	f := &Freeze{Name: resource.Name, Reason: spec.Reason, Scope: cmp.Or(Scope(spec.Scope), ScopeAll), Allow: spec.Allow}
+	f := &Freeze{Name: resource.Name, Reason: spec.Reason, Scope: cmp.Or(Scope(spec.Scope), ScopeAll), Allow: spec.Allow, declaredBy: declarersOf(resource)}
 	if f.Scope != ScopeAll && f.Scope != ScopeImages {
 		return nil, fmt.Errorf("scope %s must be all or images", quote(spec.Scope))
 	}
@@ -46,7 +48,7 @@ func ParseFreeze(resource *v1alpha1.Freeze) (*Freeze, error) {
 	if f.namespaces, err = metav1.LabelSelectorAsSelector(spec.NamespaceSelector); err != nil {
 		return nil, fmt.Errorf("namespaceSelector: %w", err)
 	}
-	if requirements, _ := f.namespaces.Requirements(); slices.ContainsFunc(requirements, isSetByFreeze) {
+	if slices.ContainsFunc(f.Requirements(), isSetByFreeze) {
 		return nil, errors.New("namespaceSelector: a freeze changes fluxguard's labels, so it cannot select by them")
 	}
 	dates := make([]schedule.Dates, len(spec.Dates))
@@ -80,6 +82,12 @@ func (f *Freeze) Selects(namespace metav1.Object) bool {
 	return !isReserved && !hasFlux && f.namespaces.Matches(labels.Set(namespaceLabels))
 }
 
+// Requirements returns those of the selector, which a Namespace must all meet.
+func (f *Freeze) Requirements() labels.Requirements {
+	requirements, _ := f.namespaces.Requirements()
+	return requirements
+}
+
 // Covers reports whether the Freeze selects a Namespace, or did when the window that is open at a time began.
 func (f *Freeze) Covers(namespace metav1.Object, at time.Time) bool {
 	if f.Selects(namespace) {
@@ -103,6 +111,24 @@ func (f *Freeze) NextInWindow(at time.Time) time.Time {
 		return at
 	}
 	return f.NextChange(at)
+}
+
+// ShortOpening returns the first gap between two windows, from a time on, that is too short for Flux to resume. Both times are zero if there is none.
+func (f *Freeze) ShortOpening(at time.Time) (opens, closes time.Time) {
+	const week = 7 * 24 * time.Hour
+	last := f.RepeatsFrom(at).Add(2 * week)
+	// The weekly spans repeat, so only a date can bring a gap that their first weeks lack. The search gives up on dates that are decades away.
+	const maxWindows = 10_000
+	closes = f.NextInWindow(at)
+	for i := 0; i < maxWindows && !closes.IsZero() && closes.Before(last); i++ {
+		if opens = f.NextChange(closes); opens.IsZero() {
+			break
+		}
+		if closes = f.NextChange(opens); !closes.IsZero() && closes.Sub(opens) <= FreezeLead {
+			return opens, closes
+		}
+	}
+	return time.Time{}, time.Time{}
 }
 
 // Freezes are those of a cluster, in the order of their names.

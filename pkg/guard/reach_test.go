@@ -107,6 +107,9 @@ func drawRefusals(t *testing.T, components []string) []refusal {
 	var refusals []refusal
 	for seed := range property.Seeds(4000) {
 		write, c := drawWrite(dice{rand.New(rand.NewPCG(seed, 0))})
+		if seed%100 == 0 {
+			write, c = drawWriteInAFreeze(dice{rand.New(rand.NewPCG(seed, 1))})
+		}
 		g := c.guard()
 		g.OwnAllKinds = slices.Contains(components, manifests.OwnerAllKinds)
 		byRule := map[guard.Rule]map[string]string{}

@@ -48,6 +48,8 @@ type leader struct {
 	settings        *loop[all]
 	// recordedSettings is what the history is known to say of the settings.
 	recordedSettings string
+	// frozen has the terms of each frozen Namespace, as the loop of freezes last saw them.
+	frozen map[string]string
 	// woken are the contests whose claimant has been told that the way is free.
 	woken map[owners.Ref]bool
 	// refusals has, for each manager that fluxguard has refused, what stood in its way when it last tried.

@@ -27,6 +27,9 @@ func (a *admitter) judge(ctx context.Context, check guard.Check, r *request) (gu
 		return verdict, err
 	}
 
+	if check == guard.CheckHold {
+		verdict = a.rememberSuspend(ctx, req, verdict)
+	}
 	isEnforced := a.modes.Of(check.Rule()) == config.Enforce
 	for deadline := time.Now().Add(peerPatience); isEnforced; {
 		a.record(ctx, verdict)
