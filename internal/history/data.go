@@ -13,7 +13,7 @@ import (
 // OfLeftBehind takes data that a manager has left behind, and its record.
 func OfLeftBehind(obj owners.Object, drop *flux.Drop, tools owners.Tools) Fact {
 	fact := newFact(v1alpha1.LeftBehind, obj, stamp(drop.At), tools)
-	fact.Time, fact.Manager, fact.User = metav1.NewMicroTime(drop.At), drop.By.String(), drop.Sender
+	fact.Time, fact.Manager = metav1.NewMicroTime(drop.At), drop.By.String()
 	fact.Detail, fact.Owner, fact.EventReason = "To delete it: "+drop.DeleteCommand(), drop.By, "LeftBehind"
 	return fact
 }

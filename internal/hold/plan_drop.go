@@ -19,6 +19,9 @@ func (r *Reconciler) RecordDrop(ctx context.Context, drop flux.Drop) error {
 	if obj == nil {
 		return err
 	}
+	if isManaged, err := r.isManagedByDropper(ctx, obj, drop); !isManaged {
+		return err
+	}
 	obj, err = r.Client.MutateAs(ctx, obj, v1alpha1.LeftBehindFieldManager, func(obj *unstructured.Unstructured) error {
 		wanted := drop
 		if stored := flux.DropOf(obj); stored != nil && stored.IsOfData() {
@@ -37,6 +40,18 @@ func (r *Reconciler) RecordDrop(ctx context.Context, drop flux.Drop) error {
 		_, err = r.syncFrom(ctx, ForDrop(drop.Object), obj, nil)
 	}
 	return err
+}
+
+// isManagedByDropper checks a review against the cluster. Anyone can send one, and it must not get another object labelled as left behind.
+func (r *Reconciler) isManagedByDropper(ctx context.Context, obj *unstructured.Unstructured, drop flux.Drop) (bool, error) {
+	if drop.With != (owners.ID{}) && drop.ByVersion == "" {
+		return true, nil // The owner cannot be read, and the cache has shown that it owns this claim.
+	}
+	if owners.Claimed(r.Tools.Claims(obj), drop.By) {
+		return true, nil
+	}
+	m, _, err := r.newPlanner(newPlan()).manager(ctx, owners.Claim{Owner: drop.By})
+	return m != nil && m.Inventory.Lists(drop.Dropped()), err
 }
 
 // EndDrop removes the record from data that a manager in another cluster declares again. The holds follow.

@@ -7,6 +7,7 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/config"
 	"github.com/fluxguard/fluxguard/internal/history"
 	"github.com/fluxguard/fluxguard/internal/match"
@@ -37,8 +38,10 @@ func (l *leader) recordSettings(ctx context.Context, _ all) (time.Time, error) {
 		return time.Time{}, err
 	}
 	last, lastAt := config.DefaultSettings().String(), time.Time{}
-	if len(earlier) > 0 {
-		last, lastAt = earlier[len(earlier)-1].Detail, earlier[len(earlier)-1].Time.Time
+	for _, fact := range earlier {
+		if fact.Action == v1alpha1.Configured {
+			last, lastAt = fact.Detail, fact.Time.Time
+		}
 	}
 	if summary != last {
 		l.Facts.Happened(history.OfSettings(deployment, summary, lastAt, l.Config.Tools))
