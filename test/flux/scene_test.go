@@ -43,6 +43,8 @@ type scene struct {
 	t         *testing.T
 	namespace string
 	banned    []string
+	// user, if set, is whom the plugin acts as.
+	user string
 }
 
 // end explains a failure, and starts to remove what the scenario has made.
@@ -102,6 +104,9 @@ func (s *scene) try(line string, rest ...string) (string, error) {
 	args := append(strings.Fields(s.expand(line)), rest...)
 	if !strings.Contains(line, " -n ") {
 		args = append(args, "--namespace="+s.namespace)
+	}
+	if s.user != "" && strings.HasPrefix(line, "kubectl fluxguard ") {
+		args = append(args, "--as="+s.user)
 	}
 	return s.Run(s.t, "", args[0], args[1:]...)
 }
