@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"log/slog"
 	"strconv"
 
 	"github.com/go-logr/logr"
@@ -16,6 +17,7 @@ const maxVerbosity = 7
 func silenceLibraries() {
 	klog.SetLogger(logr.Discard())
 	ctrllog.SetLogger(logr.Discard())
+	slog.SetDefault(slog.New(slog.DiscardHandler))
 }
 
 func addVerbosityFlag(root *cobra.Command) {
