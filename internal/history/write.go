@@ -134,6 +134,9 @@ func describeLock(req *guard.Request, tools owners.Tools) v1alpha1.Fact {
 		fact = v1alpha1.Fact{Action: v1alpha1.Unlocked, Reason: before.Reason, Detail: "it is deleted"}
 	case after == nil:
 		fact = v1alpha1.Fact{Action: v1alpha1.Unlocked, Reason: before.Reason}
+		if revision := unlockRevision(req); revision != "" {
+			fact.Detail = "at revision " + revision
+		}
 	case before != nil && before.At.Equal(after.At) && !before.Expires.IsZero() && after.Expires.After(before.Expires):
 		fact = v1alpha1.Fact{Action: v1alpha1.Extended, Reason: after.Reason, Detail: "until " + stamp(after.Expires)}
 	default:
@@ -144,6 +147,15 @@ func describeLock(req *guard.Request, tools owners.Tools) v1alpha1.Fact {
 		fact.Action, fact.Detail = v1alpha1.Overrode, strings.TrimSpace(fmt.Sprintf("it was locked%s, and is %s %s", by(before), fact.Action, fact.Detail))
 	}
 	return fact
+}
+
+// unlockRevision returns the revision that an unlock has shown. What an earlier unlock has left behind does not count.
+func unlockRevision(req *guard.Request) string {
+	path := []string{"metadata", "annotations", v1alpha1.UnlockRevisionAnnotation}
+	if revision := field(req.New, path...); revision != field(req.Old, path...) {
+		return revision
+	}
+	return ""
 }
 
 func settingsOf(lock *guard.Lock) string {

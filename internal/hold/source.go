@@ -3,6 +3,7 @@ package hold
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,29 +13,72 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
-// RefreshSources asks the sources behind some held objects to fetch, and waits for
+// Source is a source of Flux's, and the revision that it had when it was read.
+type Source struct {
+	owners.Ref
+	Revision string
+	// IsChart is true for the chart of a HelmRelease, and false for the source of a Kustomization.
+	IsChart bool
+}
+
+// sourcesBehind returns the sources of some objects that are managers, and of the managers of all of them.
+// A manager that cannot be read is left out.
+func (r *Reconciler) sourcesBehind(ctx context.Context, objects []*unstructured.Unstructured) (sources []Source) {
+	lookups := r.newPlanner(newPlan())
+	for _, obj := range objects {
+		for _, owner := range append(r.fluxOwners(obj), owners.IDOf(obj).Ref()) {
+			if owner.Kind != owners.Kustomization && owner.Kind != owners.HelmRelease {
+				continue
+			}
+			m, _, _ := lookups.manager(ctx, owners.Claim{Owner: owner})
+			if m == nil {
+				continue
+			}
+			source := Source{Ref: m.Source, IsChart: owner.Kind == owners.HelmRelease}
+			if chart, _, _ := unstructured.NestedString(lookups.plan.seen[m.ID].Object, "status", "helmChart"); chart != "" {
+				source.Kind = "HelmChart"
+				source.Namespace, source.Name, _ = strings.Cut(chart, "/")
+			}
+			if !slices.Contains(sources, source) {
+				sources = append(sources, source)
+			}
+		}
+	}
+	return sources
+}
+
+// ReadSources returns the sources behind some objects, with the revisions that Flux would apply now.
+// It leaves out those whose revision cannot be told.
+func (r *Reconciler) ReadSources(ctx context.Context, objects []*unstructured.Unstructured) (sources []Source) {
+	for _, source := range r.sourcesBehind(ctx, objects) {
+		if obj, _ := r.Client.Get(ctx, sourceID(source.Ref)); obj != nil {
+			status, _ := statusOf(obj)
+			source.Revision = status.Artifact.Revision
+		}
+		if source.Revision != "" {
+			sources = append(sources, source)
+		}
+	}
+	return sources
+}
+
+// RefreshSources asks the sources of the Kustomizations behind some held objects to fetch, and waits for
 // that. Whoever has just pushed a fix means that commit, not the last one polled.
 // It returns the sources that did not answer in time, or could not fetch.
 func (r *Reconciler) RefreshSources(ctx context.Context, held []*unstructured.Unstructured, timeout time.Duration) (stale []owners.Ref) {
 	if timeout <= 0 {
 		return nil
 	}
-	lookups := r.newPlanner(newPlan())
-	var sources []owners.Ref
-	for _, obj := range held {
-		for _, owner := range append(r.fluxOwners(obj), owners.IDOf(obj).Ref()) {
-			if owner.Kind != owners.Kustomization {
-				continue
-			}
-			// What cannot be read or asked is used as it stands, as Flux would.
-			if m, _, _ := lookups.manager(ctx, owners.Claim{Owner: owner}); m != nil && !slices.Contains(sources, m.Source) {
-				sources = append(sources, m.Source)
-			}
-		}
-	}
+	// What cannot be read or asked is used as it stands, as Flux would.
+	sources := r.sourcesBehind(ctx, held)
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	return slices.DeleteFunc(sources, func(source owners.Ref) bool { return r.refresh(ctx, sourceID(source)) })
+	for _, source := range sources {
+		if !source.IsChart && !r.refresh(ctx, sourceID(source.Ref)) {
+			stale = append(stale, source.Ref)
+		}
+	}
+	return stale
 }
 
 // refresh is false if a source was asked and has not fetched.

@@ -26,7 +26,7 @@ func wholeIncident(s *scene) {
 	ban := "---\n{apiVersion: fluxguard.io/v1alpha1, kind: PoisonImage, metadata: {name: NS}, spec: {image: '" + imageOf("web", "2") + "', reason: leaks}}\n"
 	revision := s.commit("repo", tree{"apps": helmRelease(idleWeb("3")) + ban})
 	s.await("ks/apps", applied, "True "+revision)
-	s.run("kubectl fluxguard unlock hr/app")
+	s.says("kubectl fluxguard unlock hr/app --revision "+revision, "OCIRepository/NS/repo is at revision "+revision, "image: "+imageOf("web", "3"))
 	s.await("deploy/web", image, imageOf("web", "3"))
 
 	// The same lock twice is two notifications. The last is announced as ending, since it was taken an hour ago.
@@ -42,7 +42,7 @@ func wholeIncident(s *scene) {
 
 	s.awaitSaying("kubectl fluxguard history poison/NS", "unbanned")
 	s.says("kubectl fluxguard history poison/NS", "banned     Kustomization/NS/apps at "+revision)
-	s.says("kubectl fluxguard history hr/app", "to roll back to revision 1", "<!channel>", "unlocked")
+	s.says("kubectl fluxguard history hr/app", "to roll back to revision 1", "<!channel>", "unlocked", "at revision "+revision)
 	s.awaitSaying("kubectl fluxguard history deploy/web", "expired")
 	if out := s.run("kubectl fluxguard history"); strings.Contains(out, "never") {
 		s.t.Errorf("a dry-run is on record:\n%s", out)

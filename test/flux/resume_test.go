@@ -61,7 +61,7 @@ func resumeWithTheFix(s *scene, declare func(string) string, parentSpec string) 
 	hookRanOnce := s.remember("cm/hook-bad")
 	s.run("kubectl fluxguard lock deploy/web --rollback")
 	s.push("repo", tree{"apps": declare(helmRelease(deployment("web", "fixed")))})
-	if out := s.run("kubectl fluxguard unlock deploy/web"); strings.Contains(out, "stays paused") {
+	if out := s.run("kubectl fluxguard unlock deploy/web --yes"); strings.Contains(out, "stays paused") {
 		s.t.Fatal(out)
 	}
 	s.expectOnlyTheFix(hookRanOnce)
@@ -128,7 +128,7 @@ func resumeUnderABrokenParent(s *scene) {
 	hookRanOnce := s.remember("cm/hook-bad")
 	s.run("kubectl fluxguard lock deploy/web --rollback")
 	s.commit("repo", tree{"apps": "not: [yaml"})
-	s.says("kubectl fluxguard unlock deploy/web", "HelmRelease/NS/app stays paused until Kustomization/NS/apps has applied", "unlock deployment/web -n NS --now")
+	s.says("kubectl fluxguard unlock deploy/web --yes", "HelmRelease/NS/app stays paused until Kustomization/NS/apps has applied", "unlock deployment/web -n NS --now")
 	s.awaitSaying("kubectl get events --field-selector=reason=StillPaused", "helmrelease/app")
 	s.expect("hr/app", suspended, "true")
 
@@ -140,7 +140,8 @@ func resumeUndoesARollback(s *scene) {
 	s.releaseTwice(func(release string) string { return release })
 	s.run("kubectl fluxguard lock deploy/web --rollback")
 	s.expect("deploy/web", image, imageOf("web", "1"))
-	s.says("kubectl fluxguard unlock deploy/web", "Git still has "+imageOf("web", "bad"))
+	s.fails("kubectl fluxguard unlock deploy/web", "left locked, because the unlock may deploy what the rollback abandoned")
+	s.says("kubectl fluxguard unlock deploy/web --yes", "Git still has "+imageOf("web", "bad"))
 	s.await("deploy/web", image, imageOf("web", "bad"))
 	s.await("hr/app", ready+" "+lastRelease, "True 3")
 	s.run("kubectl fluxguard drift hr/app")

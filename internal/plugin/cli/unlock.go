@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/cli-runtime/pkg/printers"
 	"k8s.io/kubectl/pkg/util/templates"
 
 	"github.com/fluxguard/fluxguard/internal/diff/changeset"
@@ -30,7 +31,9 @@ func newUnlockCommand(s *session) *cobra.Command {
 		Use:   "unlock TARGET...",
 		Short: "Lift a lock and its holds",
 		Long: templates.LongDesc(`
-			Lift locks, restore what they paused, and ask Flux to reconcile. It first shows what Flux will then apply. If that shows a change, it asks on a terminal.
+			Lift locks, restore what they paused, and ask Flux to reconcile. It first shows the source's revision, and what Flux will apply of it. On a terminal it asks, unless it has seen that nothing changes. If the source has moved by the time of the answer, it shows the new preview and asks again.
+
+			Without a terminal it does not lift a rollback whose bad version is, or may be, still in Git, unless you pass --yes.
 
 			A paused release resumes once its parent has applied the source's newest revision, so that it does not deploy what the lock kept out. If the parent cannot apply, the release stays paused, and unlock says why.
 
@@ -39,6 +42,9 @@ func newUnlockCommand(s *session) *cobra.Command {
 			# Lift your own lock
 			kubectl fluxguard unlock deploy/web
 
+			# In a script: only if the source is at the commit that has the fix
+			kubectl fluxguard unlock deploy/web --revision 4f2a9c1
+
 			# Lift someone else's
 			kubectl fluxguard unlock ns/prod --force`),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd.Context(), s, args) },
@@ -46,7 +52,8 @@ func newUnlockCommand(s *session) *cobra.Command {
 	f.addFlags(cmd)
 	f.write.addFlags(cmd)
 	cmd.Flags().BoolVar(&f.options.Force, "force", false, "Lift another user's lock; needs the RBAC verb override on locks.fluxguard.io")
-	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "Do not ask")
+	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "Do not ask, and lift a rollback even if Git may still have the bad version")
+	cmd.Flags().StringArrayVar(&f.options.Revisions, "revision", nil, "Unlock only if the source is at this `REVISION`: as the preview names it, or at least 7 digits of its hash; repeat it for several sources")
 	cmd.Flags().BoolVar(&f.options.Now, "now", false, "Resume at once, with the spec that each paused object has, even if its parent has not applied Git")
 	cmd.Flags().DurationVar(&f.options.Timeout, "timeout", time.Minute, "How long to wait for Flux to resume; the webhook finishes what is left")
 	return cmd
@@ -57,13 +64,12 @@ func (f *unlockFlags) run(ctx context.Context, s *session, args []string) error 
 	if err != nil {
 		return err
 	}
-	f.options.Confirm = func(preview *unlock.Preview) error {
+	f.options.Confirm = func(preview *unlock.Preview) (bool, error) {
 		printUnlockPreview(s, preview)
-		mustAsk := c.Writes() && !f.yes && preview.HasChanges()
-		if mustAsk && !s.confirm(ctx, fmt.Sprintf("Unlock %s?", preview.Object)) {
-			return errors.New("left locked")
+		if !c.Writes() || f.yes {
+			return false, nil
 		}
-		return nil
+		return askToUnlock(ctx, s, preview)
 	}
 	unlocker, err := unlock.NewUnlocker(ctx, c.Cluster, f.options)
 	if err != nil {
@@ -72,9 +78,40 @@ func (f *unlockFlags) run(ctx context.Context, s *session, args []string) error 
 	return f.each(ctx, c, args, func(obj *unstructured.Unstructured) error { return out.print(unlocker.Unlock(ctx, obj)) })
 }
 
+// askToUnlock returns an error if the object is to stay locked.
+func askToUnlock(ctx context.Context, s *session, preview *unlock.Preview) (hasAsked bool, err error) {
+	question := fmt.Sprintf("Unlock %s?", preview.Object)
+	switch isTerminal := printers.IsTerminal(s.In); {
+	case !isTerminal && preview.MayUndoRollback:
+		return false, fmt.Errorf("left locked, because the unlock may deploy what the rollback abandoned. Make sure that Git has the fix. "+
+			"To unlock all the same: kubectl fluxguard unlock %s --yes", preview.Object.Target())
+	case !isTerminal || preview.IsComplete() && !preview.HasChanges():
+		return false, nil
+	case !preview.IsComplete():
+		question = "Flux may apply more than is shown. " + question
+	}
+	if !s.confirm(ctx, question) {
+		return true, errors.New("left locked")
+	}
+	return true, nil
+}
+
 // printUnlockPreview leaves out refusals: they come from the lock that is about to go.
 func printUnlockPreview(s *session, preview *unlock.Preview) {
+	for _, source := range preview.Moved {
+		s.tell("%s has moved to %s since that preview, so here is a new one.", source.Ref, source.Revision)
+	}
+	// A warning is printed once in a command, but each preview must be complete by itself.
+	if len(preview.Moved) > 0 {
+		s.warned.Clear()
+	}
 	s.warnAll(preview.Warnings)
+	for _, source := range preview.MainSources() {
+		s.tell("%s is at revision %s", source.Ref, source.Revision)
+	}
+	for _, id := range preview.Unforeseen {
+		s.tell("No preview of what %s will do: only its own controller can tell", id)
+	}
 	if preview.Err != nil {
 		s.tell("No preview of what Flux will apply: %s", verb.Describe(preview.Err))
 	}

@@ -6,11 +6,14 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/fluxguard/fluxguard/internal/diff/changeset"
 	"github.com/fluxguard/fluxguard/internal/diff/desired"
 	"github.com/fluxguard/fluxguard/internal/diff/live"
 	"github.com/fluxguard/fluxguard/internal/diff/preview"
 	"github.com/fluxguard/fluxguard/internal/diff/render"
+	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/plugin/rollback"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/pkg/guard"
@@ -20,14 +23,21 @@ import (
 // previewTimeout is the longest that a preview may delay an unlock.
 const previewTimeout = 10 * time.Second
 
-// Preview is what Flux will do once an object is unlocked. A preview that
-// fails does not stop the unlock, which is what someone on call needs most.
+// Preview is what Flux will do once an object is unlocked.
 type Preview struct {
-	Object   owners.ID
+	Object owners.ID
+	// Sources are those behind the object, at the revisions that were previewed.
+	Sources []hold.Source
+	// Moved are the sources that have moved since the preview that this one replaces.
+	Moved    []hold.Source
 	Warnings []string
 	// Err says why there is no preview at all.
 	Err     error
 	Applies []Apply
+	// Unforeseen are the Flux objects that resume, and whose next step no preview can tell.
+	Unforeseen []owners.ID
+	// MayUndoRollback is true if the version that a rollback abandoned is, or may be, still in Git.
+	MayUndoRollback bool
 }
 
 // Apply is what one manager will do.
@@ -40,6 +50,20 @@ type Apply struct {
 // HasChanges reports whether Flux was seen to change anything.
 func (p *Preview) HasChanges() bool {
 	return slices.ContainsFunc(p.Applies, func(apply Apply) bool { return len(apply.Changed()) > 0 })
+}
+
+// IsComplete reports whether all that Flux will do was seen.
+func (p *Preview) IsComplete() bool {
+	hasGap := func(apply Apply) bool { return apply.IsPartial || len(apply.Errors) > 0 }
+	return p.Err == nil && len(p.Unforeseen) == 0 && !slices.ContainsFunc(p.Applies, hasGap)
+}
+
+// MainSources leaves out the charts, unless there is no other source.
+func (p *Preview) MainSources() []hold.Source {
+	if main := slices.DeleteFunc(slices.Clone(p.Sources), func(source hold.Source) bool { return source.IsChart }); len(main) > 0 {
+		return main
+	}
+	return p.Sources
 }
 
 func (p *Preview) warnf(format string, args ...any) {
@@ -63,6 +87,47 @@ func previewTarget(id owners.ID, claims []owners.Claim) (target owners.ID, isMan
 	return id, false
 }
 
+// unforeseen returns what acts after the unlock of an object, and cannot be previewed: a source that fetches
+// again, a tool that only its own controller can render, or a release that gives a paused manager its new spec.
+func unforeseen(tools owners.Tools, obj *unstructured.Unstructured, held []*unstructured.Unstructured) (ids []owners.ID) {
+	add := func(id owners.ID) {
+		if !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	for _, freed := range append([]*unstructured.Unstructured{obj}, held...) {
+		id := owners.IDOf(freed)
+		isPreviewed := id.Kind == owners.Kustomization || id.Kind == owners.HelmRelease
+		isPaused := hold.HeldFor(freed, hold.ForLock(owners.IDOf(obj))).Has(hold.Pause)
+		if isPaused && !isPreviewed {
+			add(id)
+		}
+		if id.IsNamespace() || freed != obj && !isPaused {
+			continue
+		}
+		for _, claim := range tools.Claims(freed) {
+			owner, isManager := owners.ManagerID(claim.Owner)
+			isRendered := owner.Kind == owners.Kustomization || owner.Kind == owners.HelmRelease && !isPreviewed
+			if isManager && !claim.Foreign && !isRendered {
+				add(owner)
+			}
+		}
+	}
+	return ids
+}
+
+// preview shows what Flux would make of the sources as they are now.
+func (u *Unlocker) preview(ctx context.Context, p *Preview, obj *unstructured.Unstructured, lock *guard.Lock, held []*unstructured.Unstructured) {
+	p.Unforeseen = unforeseen(u.Tools, obj, held)
+	target, isManaged := previewTarget(lock.Object, u.Tools.Claims(obj))
+	if !isManaged {
+		p.fill(lock, nil, nil)
+		return
+	}
+	sections, err := u.previewBriefly(ctx, target, lock)
+	p.fill(lock, sections, err)
+}
+
 func (u *Unlocker) previewBriefly(ctx context.Context, target owners.ID, lock *guard.Lock) ([]changeset.Section, error) {
 	cluster, err := live.Connect(u.REST, u.Mapper, nil)
 	if err != nil {
@@ -77,12 +142,8 @@ func (u *Unlocker) previewBriefly(ctx context.Context, target owners.ID, lock *g
 
 // fill takes the result of the preview of a lock's end.
 func (p *Preview) fill(lock *guard.Lock, sections []changeset.Section, err error) {
-	p.Err = err
-	if lock.Rollback != "" {
-		p.warnOfRollback(lock, sections)
-	}
-	if err != nil {
-		return
+	if p.Err = err; err != nil {
+		sections = nil
 	}
 	for _, section := range sections {
 		apply := Apply{Section: section}
@@ -90,29 +151,39 @@ func (p *Preview) fill(lock *guard.Lock, sections []changeset.Section, err error
 		apply.PrunesNamespace = changes && namespace.Action() == changeset.Pruned
 		p.Applies = append(p.Applies, apply)
 	}
+	if lock.Rollback == "" {
+		return
+	}
+	for _, risk := range p.risksTo(lock) {
+		p.Warnings, p.MayUndoRollback = append(p.Warnings, risk), true
+	}
 }
 
-// warnOfRollback says whether the unlock brings back what a rollback abandoned.
-func (p *Preview) warnOfRollback(lock *guard.Lock, sections []changeset.Section) {
+// risksTo says in which ways the unlock may bring back what a rollback abandoned.
+func (p *Preview) risksTo(lock *guard.Lock) (risks []string) {
 	abandoned := rollback.Images(lock.Rollback)
-	for _, section := range sections {
-		files := section.Changed()
+	unknown := fmt.Sprintf("%s was rolled back, and it cannot be told whether Git has moved on: Flux will deploy what Git has", lock.Object)
+	if len(p.Unforeseen) > 0 {
+		return []string{unknown} // What was previewed is a spec as old as the lock.
+	}
+	for _, apply := range p.Applies {
+		files := apply.Changed()
 		if lock.RollbackRevision == 0 {
 			files = slices.DeleteFunc(files, func(file changeset.File) bool { return file.Path != changeset.PathOf(lock.Object) })
 		}
 		if len(files) > 0 && len(abandoned) == 0 {
-			p.warnf("%s was rolled back, and Git differs from that: see below that it no longer has the fault", lock.Object)
+			risks = append(risks, fmt.Sprintf("%s was rolled back, and Git differs from that: see below that it no longer has the fault", lock.Object))
 		}
 		for _, image := range abandoned {
 			if slices.ContainsFunc(files, func(file changeset.File) bool { return runs(file.After, image) }) {
-				p.warnf("Git still has %s, which %s was rolled back from: Flux will deploy it again", image, lock.Object)
+				risks = append(risks, fmt.Sprintf("Git still has %s, which %s was rolled back from: Flux will deploy it again", image, lock.Object))
 			}
 		}
 	}
-	isPartial := slices.ContainsFunc(sections, func(s changeset.Section) bool { return s.IsPartial })
-	if p.Err != nil || changeset.AnyFailed(sections) || isPartial {
-		p.warnf("%s was rolled back, and it cannot be told whether Git has moved on: Flux will deploy what Git has", lock.Object)
+	if !p.IsComplete() {
+		risks = append(risks, unknown)
 	}
+	return risks
 }
 
 // runs reports whether a workload's manifest runs an image. A search of its text would also find the lock's own record of that image.

@@ -4,7 +4,9 @@ package unlock
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,14 +14,12 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/hold"
+	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
-
-// fetchTimeout is the longest that a source may delay an unlock.
-const fetchTimeout = 10 * time.Second
 
 // Options say how to unlock.
 type Options struct {
@@ -29,8 +29,11 @@ type Options struct {
 	Now bool
 	// Timeout is how long to follow the resume. The webhook finishes what is left.
 	Timeout time.Duration
-	// Confirm gets the preview before anything is unlocked. An error leaves the object locked.
-	Confirm func(*Preview) error
+	// Revisions, if any, are what the sources must still be at.
+	Revisions []string
+	// Confirm gets the preview before anything is unlocked, and a new one whenever a source has moved.
+	// It reports whether it has waited for a person. An error leaves the object locked.
+	Confirm func(*Preview) (hasAsked bool, err error)
 }
 
 // Unlocker lifts locks in the user's name.
@@ -65,13 +68,19 @@ func (u *Unlocker) Unlock(ctx context.Context, obj *unstructured.Unstructured) (
 	result := &verb.Result{Action: "was not locked"}
 	if lock != nil {
 		result.Action = "unlocked"
-		if err := u.confirm(ctx, obj, lock, held); err != nil {
+		shown, err := u.confirm(ctx, obj, lock, held)
+		if err != nil {
 			return nil, err
 		}
+		edit = u.asShown(edit, lock, shown)
 	}
 	unlocked, err := u.Write(ctx, obj, edit)
 	if err != nil {
 		return nil, err
+	}
+	// The history has the revision by now. If this write fails, the next lock or unlock removes the note.
+	if tidy, err := u.withoutRevision(ctx, unlocked); err == nil {
+		unlocked = tidy
 	}
 	result.Object = unlocked
 	if !u.Writes() {
@@ -117,25 +126,33 @@ func (u *Unlocker) finishFreeze(ctx context.Context, namespace *unstructured.Uns
 	return err
 }
 
-// confirm brings the sources up to date, and has the user confirm what Flux will make of them.
-func (u *Unlocker) confirm(ctx context.Context, obj *unstructured.Unstructured, lock *guard.Lock, held []*unstructured.Unstructured) error {
-	preview := &Preview{Object: lock.Object}
-	if u.Writes() {
-		if len(lock.Allow) > 0 {
-			_, _ = u.holds.Sync(ctx, hold.ForLock(lock.Object)) // notes a last edit, which the webhook may not have seen yet
+// asShown confines an unlock to the lock that was previewed, and has it tell the history of the preview's revisions.
+func (u *Unlocker) asShown(unlock kube.Edit, lock *guard.Lock, shown *Preview) kube.Edit {
+	return func(obj *unstructured.Unstructured) error {
+		if current := guard.ReadLock(obj, u.Tools); current != nil && (current.String() != lock.String() || current.Rollback != lock.Rollback) {
+			return fmt.Errorf("left locked, because its lock has changed since the preview: it is now %s. To see the new preview, run the command again", current)
 		}
-		for _, source := range u.holds.RefreshSources(ctx, held, min(fetchTimeout, u.options.Timeout)) {
-			preview.warnf("%s has not fetched just now, so Flux goes on from the revision that it has", source)
+		if err := unlock(obj); err != nil {
+			return err
 		}
+		var revisions []string
+		for _, source := range shown.MainSources() {
+			revisions = append(revisions, source.Revision)
+		}
+		kube.SetAnnotation(obj, v1alpha1.UnlockRevisionAnnotation, strings.Join(revisions, ","))
+		return nil
 	}
-	if target, isManaged := previewTarget(lock.Object, u.Tools.Claims(obj)); isManaged {
-		sections, err := u.previewBriefly(ctx, target, lock)
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-		preview.fill(lock, sections, err)
+}
+
+func (u *Unlocker) withoutRevision(ctx context.Context, unlocked *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	if !u.Writes() {
+		kube.SetAnnotation(unlocked, v1alpha1.UnlockRevisionAnnotation, "")
+		return unlocked, nil
 	}
-	return u.options.Confirm(preview)
+	return u.Client.Mutate(ctx, unlocked, func(obj *unstructured.Unstructured) error {
+		kube.SetAnnotation(obj, v1alpha1.UnlockRevisionAnnotation, "")
+		return nil
+	})
 }
 
 // whileResuming returns a test that is true while a pause will end without anyone's help.

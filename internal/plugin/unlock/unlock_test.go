@@ -13,6 +13,7 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 	"github.com/fluxguard/fluxguard/test/must"
+	"github.com/fluxguard/fluxguard/test/object"
 )
 
 func web() owners.ID {
@@ -65,7 +66,41 @@ func TestAnUnlockSaysIfItUndoesARollback(t *testing.T) {
 			var p Preview
 			p.fill(&guard.Lock{Object: web(), Rollback: rollback.Record(tc.abandoned)}, []changeset.Section{tc.section}, tc.err)
 			must.Match(t, p.Warnings, tc.want...)
+			if p.MayUndoRollback != (len(tc.want) > 0) {
+				t.Errorf("MayUndoRollback is %t", p.MayUndoRollback)
+			}
 		})
+	}
+}
+
+func TestWhatNoPreviewCanForesee(t *testing.T) {
+	const paused = `{"pause":{"locks":["shop_web_apps_Deployment"]}}`
+	releaseOf := func(fieldManager, kind, name string) object.Object {
+		return object.Apply(fieldManager, "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {namespace: shop, name: pay, labels: {"+object.Marks(kind, name)+"}}}").Held(paused)
+	}
+	for want, held := range map[string]object.Object{
+		"[]":                                 releaseOf("kustomize-controller", owners.Kustomization, "apps"),
+		"[ResourceSet/flux-system/set]":      releaseOf("flux-operator", owners.ResourceSet, "set"),
+		"[HelmRelease/flux-system/umbrella]": releaseOf("helm-controller", owners.HelmRelease, "umbrella"),
+		"[ResourceSet/flux-system/other]":    object.Manager(owners.ResourceSet, "other").Held(paused),
+	} {
+		got := unforeseen(owners.BuiltinTools(), object.Deployment("web:1").Unstructured, []*unstructured.Unstructured{held.Unstructured})
+		if fmt.Sprint(got) != want {
+			t.Errorf("got %v, want %s", got, want)
+		}
+		p := Preview{Unforeseen: got}
+		if p.fill(&guard.Lock{Object: web(), Rollback: "web:2"}, nil, nil); p.MayUndoRollback != (len(got) > 0) || p.IsComplete() == (len(got) > 0) {
+			t.Errorf("with %s: got %+v", want, p)
+		}
+	}
+}
+
+func TestHowARevisionMayBeNamed(t *testing.T) {
+	const commit = "main@sha1:4f2a9c1d0e"
+	for wanted, want := range map[string]bool{commit: true, "sha1:4f2a9c1d0e": true, "4f2a9c1": true, "4f2a9c": false, "main": false, "": false, "4f2a9c2": false} {
+		if got := isRevision(commit, wanted); got != want {
+			t.Errorf("%q: got %t", wanted, got)
+		}
 	}
 }
 

@@ -1,0 +1,94 @@
+package unlock
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fluxguard/fluxguard/internal/hold"
+	"github.com/fluxguard/fluxguard/pkg/guard"
+)
+
+const (
+	// fetchTimeout is the longest that a source may delay a preview.
+	fetchTimeout = 10 * time.Second
+	// maxPreviews ends an unlock whose sources never stand still.
+	maxPreviews = 10
+	// shortestHash is the length to which Git abbreviates a commit.
+	shortestHash = 7
+)
+
+// confirm has the user confirm what Flux will make of the sources, until these are where the preview saw them. It returns that preview.
+func (u *Unlocker) confirm(ctx context.Context, obj *unstructured.Unstructured, lock *guard.Lock, held []*unstructured.Unstructured) (*Preview, error) {
+	if u.Writes() && len(lock.Allow) > 0 {
+		_, _ = u.holds.Sync(ctx, hold.ForLock(lock.Object)) // notes a last edit, which the webhook may not have seen yet
+	}
+	freed := append([]*unstructured.Unstructured{obj}, held...)
+	shown := u.readSources(ctx, freed, true)
+	for range maxPreviews {
+		if err := checkRevisions(u.options.Revisions, shown.Sources); err != nil {
+			return nil, err
+		}
+		shown.Object = lock.Object
+		u.preview(ctx, shown, obj, lock, held)
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		hasAsked, err := u.options.Confirm(shown)
+		if err != nil || !u.Writes() {
+			return shown, err
+		}
+		// A commit that was pushed while the user made up their mind would deploy at the source's next poll.
+		next := u.readSources(ctx, freed, hasAsked)
+		if slices.Equal(next.Sources, shown.Sources) {
+			return shown, nil
+		}
+		next.Moved = slices.DeleteFunc(slices.Clone(next.Sources), func(source hold.Source) bool { return slices.Contains(shown.Sources, source) })
+		shown = next
+	}
+	return nil, fmt.Errorf("left locked, because its sources have moved during each of %d previews. Run the command again", maxPreviews)
+}
+
+// readSources starts a preview. With fetch, it first has the sources fetch.
+func (u *Unlocker) readSources(ctx context.Context, freed []*unstructured.Unstructured, fetch bool) *Preview {
+	p := &Preview{}
+	if fetch && u.Writes() {
+		for _, source := range u.holds.RefreshSources(ctx, freed, min(fetchTimeout, u.options.Timeout)) {
+			p.warnf("%s has not fetched just now, so Flux goes on from the revision that it has", source)
+		}
+	}
+	p.Sources = u.holds.ReadSources(ctx, freed)
+	return p
+}
+
+// checkRevisions wants each revision to be that of one of the sources.
+func checkRevisions(revisions []string, sources []hold.Source) error {
+	for _, wanted := range revisions {
+		if slices.ContainsFunc(sources, func(source hold.Source) bool { return isRevision(source.Revision, wanted) }) {
+			continue
+		}
+		if len(sources) == 0 {
+			return fmt.Errorf("left locked, because no source of it can be read to compare with --revision %q", wanted)
+		}
+		var found []string
+		for _, source := range sources {
+			found = append(found, fmt.Sprintf("%s is at %s", source.Ref, source.Revision))
+		}
+		return fmt.Errorf("left locked, because no source is at --revision %q: %s", wanted, strings.Join(found, ", and "))
+	}
+	return nil
+}
+
+// isRevision reports whether a user means a revision such as main@sha1:4f2a9c1…. A branch or tag alone is not enough, since those move.
+func isRevision(revision, wanted string) bool {
+	if wanted == revision {
+		return true
+	}
+	digest := revision[strings.LastIndex(revision, "@")+1:]
+	_, hash, hasHash := strings.Cut(digest, ":")
+	return hasHash && (wanted == digest || len(wanted) >= shortestHash && strings.HasPrefix(hash, wanted))
+}
