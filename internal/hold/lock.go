@@ -26,13 +26,15 @@ type LockOptions struct {
 	Lock guard.Lock
 	// Force replaces another user's lock.
 	Force bool
-	// Rollback, if set, changes the object in the write that locks it.
+	// Rollback, if set, changes the object in the write that locks it. It may still change Lock.
 	Rollback kube.Edit
 	// Wait is how long an owner may take to finish what it is applying.
 	// Zero does not wait.
 	Wait time.Duration
 	// Waiting, if set, is told of each owner that has to be waited for.
 	Waiting func(owners.Ref)
+	// EndsWait, if set, is asked about an owner that is applying. If it is true, no owner is waited for any longer.
+	EndsWait func(ctx context.Context, owner *unstructured.Unstructured) bool
 }
 
 // Edit returns the write that takes the lock.
@@ -45,13 +47,15 @@ func (r *Reconciler) Edit(options *LockOptions) kube.Edit {
 		if err := r.mayReplace(obj, options.Lock.By, options.Force); err != nil {
 			return err
 		}
+		if options.Rollback != nil {
+			if err := options.Rollback(obj); err != nil {
+				return err
+			}
+		}
 		setLock(obj, &options.Lock)
 		if current != nil && current.Declared() && label == string(options.Lock.Scope) {
 			// Git's lock has expired. Only a new spelling takes the label from Flux.
 			kube.SetLabel(obj, v1alpha1.LockedLabel, strings.ToUpper(label))
-		}
-		if options.Rollback != nil {
-			return options.Rollback(obj)
 		}
 		return nil
 	}
@@ -114,6 +118,7 @@ func setLock(obj *unstructured.Unstructured, lock *guard.Lock) {
 		v1alpha1.LockRollbackAnnotation:         lock.Rollback,
 		v1alpha1.LockRollbackRevisionAnnotation: revision,
 		v1alpha1.LockPendingAnnotation:          "",
+		v1alpha1.UnlockRevisionAnnotation:       "",
 	} {
 		kube.SetAnnotation(obj, key, value)
 	}
@@ -192,11 +197,14 @@ func (r *Reconciler) awaitIdle(ctx context.Context, plan *Plan, options *LockOpt
 	ctx, cancel := context.WithTimeout(ctx, options.Wait)
 	defer cancel()
 	for _, id := range plan.managers() {
-		var busy bool
+		var busy, isOver bool
 		err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
 			obj, err := r.Client.GetTogether(ctx, id)
 			if obj == nil || err != nil || !r.Client.ReadManager(obj).Applying {
 				return true, err
+			}
+			if isOver = options.EndsWait != nil && options.EndsWait(ctx, obj); isOver {
+				return true, nil
 			}
 			if !busy && options.Waiting != nil {
 				options.Waiting(id.Ref())
@@ -205,6 +213,8 @@ func (r *Reconciler) awaitIdle(ctx context.Context, plan *Plan, options *LockOpt
 			return false, nil
 		})
 		switch {
+		case isOver:
+			return nil
 		case busy && errors.Is(ctx.Err(), context.DeadlineExceeded):
 			return fmt.Errorf("%s is still applying after %s: raise --timeout, or risk a half-applied change with --timeout=0", id, options.Wait)
 		case err != nil && !apierrors.IsForbidden(err):

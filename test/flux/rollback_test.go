@@ -16,6 +16,13 @@ func rollbackScenarios() []scenario {
 		{"what-stays", rollbackOfWhatStays},
 		{"after-remediation", rollbackAfterRemediation},
 		{"status", statusOfStall},
+		{"abandoned", rollbackPassesOverTheAbandoned},
+		{"health-expressions", rollbackWaitsAsFluxDoes},
+		{"hanging-upgrade", rollbackOfAHangingUpgrade},
+		{"hanging-upgrade-uninstalled", rollbackAfterAnUninstall},
+		{"hanging-upgrade-workload", workloadRollbackInAHangingUpgrade},
+		{"outdated-release", releaseRollbackIsPlannedAgain},
+		{"outdated-workload", workloadRollbackIsPlannedAgain},
 	}
 }
 
@@ -67,15 +74,11 @@ func interruptedRollback(s *scene) {
 	s.upgradeTo(idleWeb("1")+claim, 1)
 	s.upgradeTo(idleWeb("2")+claim, 2)
 
-	first := s.Command(s.t.Context(), "kubectl-fluxguard", "lock", "hr/app", "--rollback", "--namespace="+s.namespace)
-	var out strings.Builder
-	first.Stdout, first.Stderr = &out, &out
-	must.Succeed(s.t, first.Start())
+	first := s.begin("lock hr/app --rollback")
 	s.await("deploy/web", image, imageOf("web", "1"))
 	must.Succeed(s.t, first.Process.Signal(os.Interrupt))
-	if err := first.Wait(); err == nil || !strings.Contains(out.String(), "Run the same command again") {
-		s.t.Fatalf("%v:\n%s", err, &out)
-	}
+	first.awaitSaying("Run the same command again")
+	must.Error(s.t, first.Wait(), "exit status")
 
 	s.apply("{apiVersion: v1, kind: PersistentVolume, metadata: {name: NS-late}, spec: {storageClassName: NS-disk, accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, hostPath: {path: /tmp/NS-late}}}")
 	defer s.run("kubectl delete pv/NS-late --wait=false")
@@ -84,7 +87,8 @@ func interruptedRollback(s *scene) {
 	s.expect("secret/sh.helm.release.v1.app.v4", uid, absent)
 
 	// Git has not changed, and Flux goes back to it.
-	s.run("kubectl fluxguard unlock hr/app")
+	s.fails("kubectl fluxguard unlock hr/app", "unlock helmrelease/app -n NS --yes")
+	s.run("kubectl fluxguard unlock hr/app --yes")
 	s.await("deploy/web", image, imageOf("web", "2"))
 }
 
@@ -105,7 +109,7 @@ func refusedRollbacks(s *scene) {
 
 	s.says("kubectl fluxguard lock hr/app --rollback --force", "rolled back to revision 2")
 	s.await("pvc/new", uid, absent)
-	s.run("kubectl fluxguard unlock hr/app")
+	s.run("kubectl fluxguard unlock hr/app --yes")
 }
 
 func rollbackOfWhatStays(s *scene) {
@@ -119,7 +123,7 @@ func rollbackOfWhatStays(s *scene) {
 	s.upgradeTo(database(1), 2)
 	s.fails("kubectl fluxguard lock hr/app --rollback", "would delete data, with StatefulSet/NS/db")
 	s.poison(imageOf("web", "1"), "it leaks")
-	s.fails("kubectl fluxguard lock hr/app --rollback --force", "revision 1 has the poison image "+imageOf("web", "1")+" too")
+	s.fails("kubectl fluxguard lock hr/app --rollback --force", "revision 1 has the poison image "+imageOf("web", "1")+". To go to one of those all the same")
 	s.says("kubectl fluxguard lock hr/app --rollback=1 --force --dry-run", "still runs the poison image")
 }
 
@@ -134,7 +138,29 @@ func rollbackAfterRemediation(s *scene) {
 	s.says("kubectl fluxguard lock hr/app --rollback", "stays rolled back to revision 1")
 	s.expect("deploy/web", image, imageOf("web", "1"))
 	s.expect("secret/sh.helm.release.v1.app.v4", uid, absent)
-	s.run("kubectl fluxguard unlock hr/app")
+	s.run("kubectl fluxguard unlock hr/app --yes")
+}
+
+// The unlock deploys the abandoned revision again, and the next release is bad too.
+func rollbackPassesOverTheAbandoned(s *scene) {
+	s.serveChart()
+	s.upgradeTo(idleWeb("1"), 1)
+	s.upgradeTo(idleWeb("2"), 2)
+	s.run("kubectl fluxguard lock hr/app --rollback")
+	s.run("kubectl fluxguard unlock hr/app --yes")
+	s.await("hr/app", ready+" "+lastRelease, "True 4")
+	s.upgradeTo(idleWeb("3"), 5)
+	s.says("kubectl fluxguard lock hr/app --rollback", "rolled back to revision 3", "passes over revision 4, which was abandoned by an earlier rollback")
+	s.expect("deploy/web", image, imageOf("web", "1"))
+}
+
+func rollbackWaitsAsFluxDoes(s *scene) {
+	s.serveChart()
+	s.deploy(gated(idleWeb("1") + gate("")))
+	s.await("hr/app", ready+" "+lastRelease, "True 1")
+	s.deploy(gated(idleWeb("2")) + "  rollback: {timeout: 3s}\n")
+	s.await("hr/app", ready+" "+lastRelease, "True 2")
+	s.fails("kubectl fluxguard lock hr/app --rollback", "ConfigMap/NS/gate not ready")
 }
 
 func statusOfStall(s *scene) {

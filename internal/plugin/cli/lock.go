@@ -49,7 +49,7 @@ func newLockCommand(s *session) *cobra.Command {
 			# Give that lock two more hours
 			kubectl fluxguard lock deploy/web --extend 2h
 
-			# Go back to the revision before, and stay there
+			# Go back to the last good revision, and stay there
 			kubectl fluxguard lock deploy/web --rollback
 
 			# The same for a whole Helm release
@@ -69,14 +69,14 @@ func newLockCommand(s *session) *cobra.Command {
 	flags.StringVarP(&f.options.Lock.Reason, "message", "m", "", fmt.Sprintf("Why, in up to %d characters; every denial quotes it", guard.MaxReasonLength))
 	flags.BoolVar(&f.imagesOnly, "images-only", false, "Refuse only image changes and deletion")
 	flags.StringSliceVar(&f.options.Lock.Allow, "allow", nil, "Users and groups who may keep working on the object")
-	flags.StringVar(&f.rollback, "rollback", "", "Return a workload, or a HelmRelease's whole release, to an earlier `REVISION`; write --rollback=3")
+	flags.StringVar(&f.rollback, "rollback", "", "Return a workload, or a HelmRelease's whole release, to its last good revision, or to a `REVISION` as in --rollback=3")
 	flags.Lookup("rollback").NoOptDefVal = previousRevision
 	flags.StringVar(&f.rollbackImages, "rollback-images", "", "Return only a workload's images to those of an earlier `REVISION`")
 	flags.Lookup("rollback-images").NoOptDefVal = previousRevision
 	cmd.MarkFlagsMutuallyExclusive("rollback", "rollback-images")
 	flags.BoolVar(&f.options.Lock.NoHold, "no-hold", false, "Pause nothing of Flux, and let it stall if it changes the object")
 	flags.BoolVar(&f.options.Force, "force", false, "Replace another user's lock, which needs the RBAC verb override on locks.fluxguard.io; let a rollback delete a volume claim")
-	flags.DurationVar(&f.options.Timeout, "timeout", lock.IdleTimeout, "How long to wait for an owner that is applying; 0 does not wait")
+	flags.DurationVar(&f.options.Timeout, "timeout", lock.IdleTimeout, "How long to wait for an owner that is applying; 0 does not wait. The rollback of a HelmRelease by default waits for as long as its upgrade may take")
 	flags.StringVar(&f.extend, "extend", "", "Move the expiry of a lock later by this `DURATION`, and change nothing else")
 	for _, setting := range []string{"message", "images-only", "allow", "rollback", "rollback-images", "no-hold", "for", "until"} {
 		cmd.MarkFlagsMutuallyExclusive("extend", setting)
@@ -138,6 +138,7 @@ func (f *lockFlags) parse(cmd *cobra.Command, args []string) (extension time.Dur
 	if err := errors.Join(checkLength("--message", settings.Reason), checkLength("--allow", strings.Join(settings.Allow, ","))); err != nil {
 		return 0, err
 	}
+	f.options.HasTimeout = cmd.Flags().Changed("timeout")
 	f.options.RollsBackImages = f.rollbackImages != ""
 	f.options.RollBackTo, err = parseRevision(cmp.Or(f.rollback, f.rollbackImages), args)
 	return 0, err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/hold"
+	"github.com/fluxguard/fluxguard/internal/plugin/poison"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/owners"
@@ -30,7 +31,9 @@ type Options struct {
 	Force bool
 	// Timeout is how long to wait for an owner that is applying. Zero does not wait.
 	Timeout time.Duration
-	// RollBackTo, if set, is the revision to return to. Zero is the previous one.
+	// HasTimeout is false if Timeout is only the default. The rollback of a release then waits for as long as an upgrade may take.
+	HasTimeout bool
+	// RollBackTo, if set, is the revision to return to. Zero is the last good one.
 	RollBackTo *int64
 	// RollsBackImages takes only the images from that revision.
 	RollsBackImages bool
@@ -46,6 +49,7 @@ type Locker struct {
 	// enforced has the namespaces in which the webhook was seen to enforce locks.
 	enforced map[string]bool
 	canaries verb.Once[string, []*unstructured.Unstructured]
+	bans     verb.Once[string, poison.Bans]
 	// awaited has the owners that the user was told to wait for.
 	awaited sync.Map
 }
@@ -76,7 +80,7 @@ func (l *Locker) Lock(ctx context.Context, obj *unstructured.Unstructured, optio
 		replaced = nil
 	}
 
-	action, release, err := l.prepareRollback(ctx, obj, request, options)
+	back, err := l.planRollback(ctx, obj, request, options)
 	if err != nil {
 		return nil, err
 	}
@@ -109,6 +113,10 @@ func (l *Locker) Lock(ctx context.Context, obj *unstructured.Unstructured, optio
 		return nil, err
 	}
 
+	action := "locked"
+	if back != nil {
+		action = back.action()
+	}
 	result := &verb.Result{Object: locked, Action: action + describeSettings(lock)}
 	explainReplacement(result, replaced, lock)
 	e := explainer{Result: result, config: l.Config, object: obj, lock: lock, plan: plan, isEnforced: enforced, around: l.lookAround(ctx, obj, lock, plan)}
@@ -117,11 +125,8 @@ func (l *Locker) Lock(ctx context.Context, obj *unstructured.Unstructured, optio
 	if !enforced {
 		result.Warnf("no webhook enforces the lock on %s: fluxguard is not installed, only warns, or exempts the namespace. To find out: kubectl fluxguard check", id)
 	}
-	if request.Rollback != nil {
-		hintAtRelease(result, l.Tools.Claims(obj))
-	}
-	if release != nil {
-		err = errors.Join(err, release.run(ctx, id, result))
+	if back != nil {
+		err = errors.Join(err, back.run(ctx, result))
 	}
 	return result, err
 }

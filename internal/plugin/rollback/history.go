@@ -8,6 +8,9 @@ import (
 
 	"helm.sh/helm/v4/pkg/release/common"
 	release "helm.sh/helm/v4/pkg/release/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fluxguard/fluxguard/internal/helmrelease"
 )
 
 // history is the stored revisions of a Helm release, oldest first. It is never empty.
@@ -29,6 +32,23 @@ func (h history) numbers() (numbers []int) {
 	return numbers
 }
 
+// normalized returns copies whose manifests are equal if their objects are. Helm's text also varies with the hooks around them.
+func (h history) normalized() (copies history) {
+	for _, revision := range h {
+		var documents []string
+		err := helmrelease.EachObject(revision.Manifest, func(obj *unstructured.Unstructured) {
+			encoded, _ := obj.MarshalJSON() // It was decoded from JSON.
+			documents = append(documents, string(encoded))
+		})
+		normal := *revision
+		if slices.Sort(documents); err == nil {
+			normal.Manifest = strings.Join(documents, "---\n")
+		}
+		copies = append(copies, &normal)
+	}
+	return copies
+}
+
 // rolledBackTo returns the revision that a rollback went back to, or 0. Older versions of Helm have it only in the description.
 func rolledBackTo(revision *release.Release) int {
 	var number int
@@ -36,37 +56,102 @@ func rolledBackTo(revision *release.Release) int {
 	return cmp.Or(revision.Info.RollbackRevision, number)
 }
 
-// isGood reports whether a revision was deployed, and passed its tests. A failed one may have been marked as superseded since.
-func isGood(revision *release.Release) bool {
-	wasDeployed := revision.Info.Status == common.StatusDeployed || revision.Info.Status == common.StatusSuperseded
-	failedHook := slices.ContainsFunc(revision.Hooks, func(hook *release.Hook) bool { return hook.LastRun.Phase == release.HookPhaseFailed })
-	return wasDeployed && !failedHook && !strings.Contains(revision.Info.Description, " failed")
+// wasDeployed reports whether a revision was deployed, and its hooks succeeded. A failed one may have been marked as superseded since.
+func wasDeployed(revision *release.Release) bool {
+	isInstalled := revision.Info.Status == common.StatusDeployed || revision.Info.Status == common.StatusSuperseded
+	failedHook := slices.ContainsFunc(revision.Hooks, func(hook *release.Hook) bool { return hasFailed(hook) && !isTest(hook) })
+	return isInstalled && !failedHook && !strings.Contains(revision.Info.Description, " failed")
 }
+
+func failedTest(revision *release.Release) bool {
+	return slices.ContainsFunc(revision.Hooks, func(hook *release.Hook) bool { return hasFailed(hook) && isTest(hook) })
+}
+
+func hasFailed(hook *release.Hook) bool { return hook.LastRun.Phase == release.HookPhaseFailed }
+func isTest(hook *release.Hook) bool    { return slices.Contains(hook.Events, release.HookTest) }
 
 // isAt reports whether the release has been rolled back to a revision, and that has finished.
 func (h history) isAt(number int) bool {
 	return h.latest().Info.Status == common.StatusDeployed && rolledBackTo(h.latest()) == number
 }
 
+// criteria say what makes a revision good, beyond what the history shows.
+type criteria struct {
+	ignoresTests bool
+	// atMost, unless 0, rules out the revisions after it.
+	atMost int
+	// faultOf says why a revision is no good, or returns "".
+	faultOf func(*release.Release) string
+}
+
 // lastGood returns the revision to go back to. After Flux's own remediation that is the one which the release is at already.
-func (h history) lastGood() (int, error) {
+func (h history) lastGood(c criteria) (number int, passed []passedOver, err error) {
 	latest, earlier := h.latest(), h[:len(h)-1]
-	if number := rolledBackTo(latest); number != 0 {
-		isRemediation := len(earlier) > 0 && !isGood(earlier.latest())
-		if isRemediation || !isGood(latest) {
-			return number, nil
+	if number := rolledBackTo(latest); number != 0 && (c.atMost == 0 || number <= c.atMost) {
+		isRemediation := len(earlier) > 0 && c.failureOf(earlier.latest()) != ""
+		if (isRemediation || c.failureOf(latest) != "") && c.faultOf(latest) == "" {
+			return number, nil, nil
 		}
-		// What came after that revision has been given up once already.
-		earlier = slices.DeleteFunc(slices.Clone(earlier), func(r *release.Release) bool { return r.Version > number })
 	}
 	for _, revision := range slices.Backward(earlier) {
-		// A forced upgrade repeats the revision before it, fault and all.
-		isSameAsDeployed := revision.Manifest == latest.Manifest && latest.Info.Status == common.StatusDeployed
-		if isGood(revision) && !isSameAsDeployed {
-			return revision.Version, nil
+		fault := h.faultOf(revision, c)
+		if c.atMost != 0 && revision.Version > c.atMost {
+			fault = cmp.Or(fault, "was running when the rollback began")
+		}
+		if fault == "" {
+			return revision.Version, passed, nil
+		}
+		passed = append(passed, passedOver{int64(revision.Version), fault})
+	}
+	if len(passed) == 0 {
+		return 0, nil, fmt.Errorf("it has no earlier revision, only %v", h.numbers())
+	}
+	return 0, nil, noGoodRevision(passed)
+}
+
+// faultOf says why a revision is no good to go back to, or returns "".
+func (h history) faultOf(revision *release.Release, c criteria) string {
+	switch failure := c.failureOf(revision); {
+	case failure != "":
+		return failure
+	case repeats(h.latest(), revision):
+		return fmt.Sprintf("is the same as revision %d, the latest", h.latest().Version)
+	case h.wasAbandoned(revision):
+		return faultAbandoned
+	}
+	return c.faultOf(revision)
+}
+
+func (c criteria) failureOf(revision *release.Release) string {
+	switch {
+	case !wasDeployed(revision):
+		return faultUnavailable
+	case failedTest(revision) && !c.ignoresTests:
+		return "failed its tests"
+	}
+	return ""
+}
+
+// repeats reports whether the latest revision is an earlier one again, fault and all, as after a forced upgrade.
+// An upgrade that has not got through may have its fault in a hook.
+func repeats(latest, earlier *release.Release) bool {
+	hasSameHooks := slices.EqualFunc(latest.Hooks, earlier.Hooks, func(a, b *release.Hook) bool { return a.Manifest == b.Manifest })
+	return latest.Manifest == earlier.Manifest && (hasSameHooks || latest.Info.Status == common.StatusDeployed)
+}
+
+// wasAbandoned reports whether a rollback has left a revision, or another with its manifest, and no later rollback has chosen it.
+// A failed upgrade does not count: the same manifest may have worked at the next try.
+func (h history) wasAbandoned(revision *release.Release) (abandoned bool) {
+	for _, rollback := range h {
+		target := rolledBackTo(rollback)
+		isLeft := func(left *release.Release) bool {
+			return target < left.Version && left.Version < rollback.Version && wasDeployed(left) && left.Manifest == revision.Manifest
+		}
+		if target != 0 {
+			abandoned = rollback.Manifest != revision.Manifest && (abandoned || slices.ContainsFunc(h, isLeft))
 		}
 	}
-	return 0, fmt.Errorf("it has no earlier revision that was deployed and differs, among %v: name one with --rollback=REVISION", h.numbers())
+	return abandoned
 }
 
 // withoutAttemptsAt leaves out the rollbacks to a revision that were interrupted or have failed.

@@ -1,11 +1,17 @@
 package rollback
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
 	"helm.sh/helm/v4/pkg/release/common"
 	release "helm.sh/helm/v4/pkg/release/v1"
+
+	"github.com/fluxguard/fluxguard/internal/diff/render"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/test/must"
+	"github.com/fluxguard/fluxguard/test/object"
 )
 
 // historyFrom takes MANIFEST/STATUS/DESCRIPTION for each revision.
@@ -18,25 +24,56 @@ func historyFrom(revisions ...string) (h history) {
 }
 
 func TestLastGood(t *testing.T) {
-	failedTest := historyFrom("a/superseded", "b/superseded", "c/deployed")
-	failedTest[1].Hooks = []*release.Hook{{LastRun: release.HookExecution{Phase: release.HookPhaseFailed}}}
+	withHook := func(h history, number int, event release.HookEvent, phase release.HookPhase) history {
+		h.find(number).Hooks = []*release.Hook{{Manifest: "job", Events: []release.HookEvent{event}, LastRun: release.HookExecution{Phase: phase}}}
+		return h
+	}
+	failedTest := withHook(historyFrom("a/superseded", "b/superseded", "c/deployed"), 2, release.HookTest, release.HookPhaseFailed)
 	for name, tc := range map[string]struct {
-		history history
-		want    int
+		history  history
+		criteria criteria
+		want     int
 	}{
-		"the one before":               {historyFrom("a/superseded", "b/superseded", "c/deployed"), 2},
-		"none":                         {historyFrom("a/deployed"), 0},
-		"behind failed upgrades":       {historyFrom("a/deployed", "b/failed", "c/pending-upgrade"), 1},
-		"that were superseded":         {historyFrom("a/superseded", `b/superseded/Upgrade "app" failed`, "c/deployed"), 1},
-		"behind a failed test":         {failedTest, 1},
-		"behind a forced upgrade":      {historyFrom("a/superseded", "b/superseded", "b/deployed"), 1},
-		"after Flux's remediation":     {historyFrom("a/superseded", "b/superseded", "c/failed", "b/deployed/Rollback to 2"), 2},
-		"after someone's rollback":     {historyFrom("a/superseded", "b/superseded", "c/superseded", "b/deployed/Rollback to 2"), 1},
-		"during an unfinished one":     {historyFrom("a/superseded", "b/deployed", "a/pending-rollback/Rollback to 1"), 1},
-		"in the incident after a past": {historyFrom("a/superseded", "b/superseded", "a/superseded/Rollback to 1", "c/deployed"), 3},
+		"the one before":                 {history: historyFrom("a/superseded", "b/superseded", "c/deployed"), want: 2},
+		"none":                           {history: historyFrom("a/deployed")},
+		"behind failed upgrades":         {history: historyFrom("a/deployed", "b/failed", "c/pending-upgrade"), want: 1},
+		"that were superseded":           {history: historyFrom("a/superseded", `b/superseded/Upgrade "app" failed`, "c/deployed"), want: 1},
+		"behind a failed test":           {history: failedTest, want: 1},
+		"unless Flux ignores that":       {history: failedTest, criteria: criteria{ignoresTests: true}, want: 2},
+		"behind a forced upgrade":        {history: historyFrom("a/superseded", "b/superseded", "b/deployed"), want: 1},
+		"that is still running":          {history: historyFrom("a/superseded", "b/deployed", "b/pending-upgrade"), want: 1},
+		"before a hook that hangs":       {history: withHook(historyFrom("a/superseded", "b/deployed", "b/pending-upgrade"), 3, release.HookPreUpgrade, release.HookPhaseRunning), want: 2},
+		"after Flux's remediation":       {history: historyFrom("a/superseded", "b/superseded", "c/failed", "b/deployed/Rollback to 2"), want: 2},
+		"after someone's rollback":       {history: historyFrom("a/superseded", "b/superseded", "c/superseded", "b/deployed/Rollback to 2"), want: 1},
+		"during an unfinished one":       {history: historyFrom("a/superseded", "b/deployed", "a/pending-rollback/Rollback to 1"), want: 1},
+		"in the incident after a past":   {history: historyFrom("a/superseded", "b/superseded", "a/superseded/Rollback to 1", "c/deployed"), want: 3},
+		"behind an abandoned one again":  {history: historyFrom("a/superseded", "b/superseded", "a/superseded/Rollback to 1", "b/superseded", "c/deployed"), want: 3},
+		"one that worked at a later try": {history: historyFrom("a/superseded", "b/failed", "a/superseded/Rollback to 1", "b/superseded", "c/deployed"), want: 4},
+		"not what ran at the start":      {history: historyFrom("a/superseded", "b/superseded", "c/deployed"), criteria: criteria{atMost: 1}, want: 1},
+		"behind a banned one":            {history: historyFrom("a/superseded", "banned/superseded", "c/deployed"), want: 1},
+		"that Flux has gone back to":     {history: historyFrom("a/superseded", "banned/superseded", "c/failed", "banned/deployed/Rollback to 2"), want: 1},
 	} {
-		if got, err := tc.history.lastGood(); got != tc.want || (err != nil) != (tc.want == 0) {
+		tc.criteria.faultOf = func(revision *release.Release) string {
+			return map[string]string{"banned": faultBanned}[revision.Manifest]
+		}
+		if got, _, err := tc.history.lastGood(tc.criteria); got != tc.want || (err != nil) != (tc.want == 0) {
 			t.Errorf("%s: got %d and %v, want %d", name, got, err, tc.want)
+		}
+	}
+}
+
+func TestWhatAHelmReleaseSaysOfRollbacks(t *testing.T) {
+	for spec, want := range map[string]string{
+		"{}":                             "watcher false",
+		"{waitStrategy: {name: poller}}": "watcher false",
+		"{waitStrategy: {name: legacy}}": "legacy false",
+		"{waitStrategy: {name: legacy}, rollback: {disableWait: true}}":                       "hookOnly false",
+		"{test: {ignoreFailures: true}}":                                                      "watcher true",
+		"{test: {ignoreFailures: true}, upgrade: {remediation: {ignoreTestFailures: false}}}": "watcher false",
+	} {
+		read := must.Value(render.Spec[releaseSpec](object.Manager(owners.HelmRelease, "pay").Patch("flux", "spec: "+spec).Unstructured))
+		if got := fmt.Sprintf("%s %t", read.waitStrategy(), read.ignoresTests()); got != want {
+			t.Errorf("%s: got %s, want %s", spec, got, want)
 		}
 	}
 }

@@ -22,7 +22,7 @@ import (
 // Plan is what the rollback of a release does.
 type Plan struct {
 	Revision int
-	// IsDone is true if the release has been rolled back to it already. It has no Steps then.
+	// IsDone is true if the release has been rolled back to it already. Its Steps then only name the images.
 	IsDone bool
 	// Steps say what changes, one line each.
 	Steps []string
@@ -34,21 +34,41 @@ type Plan struct {
 	// LosesData are the objects that hold data, and that it deletes or scales down.
 	LosesData []owners.ID
 
+	// Fault is set if the user has named a revision that would have been passed over.
+	Fault string
+
 	// attempts are the revisions of earlier rollbacks to it that did not finish.
-	attempts      []int
-	wasServerSide bool
+	attempts []int
+	to       *release.Release
+	// before and after are the objects of the latest revision, and of to.
+	before, after manifest
 }
 
 type manifest map[owners.ID]*unstructured.Unstructured
 
-// Plan changes nothing. The revision 0 stands for the last good one.
-func (r *Release) Plan(ctx context.Context, revision int) (plan *Plan, err error) {
+// ReleaseWish says where a release is to go.
+type ReleaseWish struct {
+	// Revision is 0 for the last good one.
+	Revision int
+	// AtMost, unless 0, is the latest revision that counts as good.
+	AtMost int
+	// FindBanned returns a banned one of some images, which are listed by namespace, or "".
+	FindBanned func(images map[string][]string) string
+}
+
+// Plan changes nothing.
+func (r *Release) Plan(ctx context.Context, wish ReleaseWish) (plan *Plan, err error) {
 	all, err := r.history()
-	if err == nil && revision == 0 {
-		revision, err = all.lastGood()
-	}
 	if err != nil {
 		return nil, err
+	}
+	good := criteria{ignoresTests: r.spec.ignoresTests(), atMost: wish.AtMost, faultOf: func(revision *release.Release) string { return r.faultOf(ctx, revision, wish) }}
+	revision, normal := wish.Revision, all.normalized()
+	var passed []passedOver
+	if revision == 0 {
+		if revision, passed, err = normal.lastGood(good); err != nil {
+			return nil, err
+		}
 	}
 	plan = &Plan{Revision: revision, IsDone: all.isAt(revision), Restored: map[string][]string{}, Kept: map[string][]string{}}
 	if plan.IsDone {
@@ -59,18 +79,54 @@ func (r *Release) Plan(ctx context.Context, revision int) (plan *Plan, err error
 		return nil, err
 	}
 	from, to := h.latest(), h.find(revision)
-	plan.attempts, plan.wasServerSide = all[len(h):].numbers(), to.ApplyMethod == string(release.ApplyMethodServerSideApply)
-	before, beforeErr := r.objectsIn(from.Manifest)
-	after, afterErr := r.objectsIn(to.Manifest)
+	plan.attempts, plan.to, plan.Fault = all[len(h):].numbers(), to, normal[:len(h)].faultOf(normal.find(revision), good)
+	var beforeErr, afterErr error
+	plan.before, beforeErr = r.objectsIn(from.Manifest)
+	plan.after, afterErr = r.objectsIn(to.Manifest)
 	if err := cmp.Or(beforeErr, afterErr); err != nil {
 		return nil, err
 	}
 	if chartOf(from) != chartOf(to) {
 		plan.stepf("the chart goes from %s to %s", chartOf(from), chartOf(to))
 	}
-	plan.compareImages(before, after)
-	r.addDeletions(ctx, plan, before, after)
-	return plan, r.addHooks(plan, to)
+	plan.compareImages(plan.before, plan.after)
+	r.addDeletions(ctx, plan, plan.before, plan.after)
+	err = r.addHooks(plan, to)
+	plan.Steps = append(plan.Steps, stepsOver(passed)...)
+	return plan, err
+}
+
+// faultOf says what the cluster has against a revision, or returns "". A manifest that cannot be read fails the plan later.
+func (r *Release) faultOf(ctx context.Context, revision *release.Release, wish ReleaseWish) string {
+	objects, _ := r.objectsIn(revision.Manifest)
+	images := &Plan{Restored: map[string][]string{}}
+	images.compareImages(nil, objects)
+	_ = r.addHooks(images, revision)
+	if image := wish.FindBanned(images.Restored); image != "" {
+		return faultBanned + image
+	}
+	// Helm calls a revision deployed without a look at its Pods, if it is told not to wait.
+	if slices.ContainsFunc(objects.ids(), func(id owners.ID) bool { return r.neverRan(ctx, id, objects.imagesOf(id)) }) {
+		return faultUnavailable
+	}
+	return ""
+}
+
+// neverRan reports whether a workload has had some images, and never became available with them. What cannot be read shows nothing.
+func (r *Release) neverRan(ctx context.Context, id owners.ID, images []guard.Image) bool {
+	if !hasRevisions(id) {
+		return false
+	}
+	live, _ := r.cluster.Client.Get(ctx, id)
+	if live == nil {
+		return false
+	}
+	all, _ := readRevisions(ctx, r.cluster.Clientset, live)
+	tries := slices.DeleteFunc(slices.Clone(all), func(try *revision) bool {
+		then := live.DeepCopy()
+		return setTemplate(then, try.template) != nil || !slices.Equal(guard.Images(then), images)
+	})
+	return len(tries) > 0 && !slices.ContainsFunc(tries, func(try *revision) bool { return !all.neverBecameAvailable(try) })
 }
 
 func (p *Plan) stepf(format string, args ...any) {
@@ -89,6 +145,7 @@ func (r *Release) addDone(plan *Plan, h history) error {
 	before, beforeErr := r.objectsIn(h[max(0, len(h)-2)].Manifest)
 	after, afterErr := r.objectsIn(h.latest().Manifest)
 	plan.compareImages(after, after)
+	plan.to, plan.before, plan.after = h.latest(), before, after
 	plan.Abandoned = before.imagesNotIn(after)
 	return cmp.Or(beforeErr, afterErr)
 }
@@ -135,17 +192,12 @@ func (p *Plan) compareImages(before, after manifest) {
 	for _, id := range after.ids() {
 		running := before.imagesOf(id)
 		for _, image := range after.imagesOf(id) {
-			i := slices.IndexFunc(running, func(other guard.Image) bool { return other.Where == image.Where })
-			switch {
-			case i < 0:
-				p.stepf("%s gets %s with %s", id, image.Where, image.Reference)
-			case running[i] != image:
-				p.stepf("%s, %s, goes from %s to %s", id, image.Where, running[i].Reference, image.Reference)
-			default:
+			p.stepf("%s, %s, %s", id, image.Where, describeChange(running, image))
+			if slices.Contains(running, image) {
 				p.Kept[id.Namespace] = append(p.Kept[id.Namespace], image.Reference)
-				continue
+			} else {
+				p.Restored[id.Namespace] = append(p.Restored[id.Namespace], image.Reference)
 			}
-			p.Restored[id.Namespace] = append(p.Restored[id.Namespace], image.Reference)
 		}
 	}
 }

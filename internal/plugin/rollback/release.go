@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fluxcd/pkg/apis/kustomize"
+	"github.com/fluxcd/pkg/runtime/cel"
 	"helm.sh/helm/v4/pkg/action"
 	helmkube "helm.sh/helm/v4/pkg/kube"
 	release "helm.sh/helm/v4/pkg/release/v1"
@@ -20,6 +22,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/utils/ptr"
 
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
@@ -45,7 +48,39 @@ type releaseSpec struct {
 		DisableWait, DisableWaitForJobs, DisableHooks, Force, CleanupOnFail bool
 		ServerSideApply                                                     string
 	}
+	Upgrade struct {
+		Timeout     metav1.Duration
+		Remediation struct{ IgnoreTestFailures *bool }
+	}
+	Test             struct{ IgnoreFailures bool }
+	WaitStrategy     struct{ Name string }
+	HealthCheckExprs []kustomize.CustomHealthCheck
 }
+
+// ignoresTests reports whether Flux counts a revision as good although its tests have failed.
+func (s releaseSpec) ignoresTests() bool {
+	return ptr.Deref(s.Upgrade.Remediation.IgnoreTestFailures, s.Test.IgnoreFailures)
+}
+
+// waitStrategy returns Helm's name for the way in which helm-controller waits for a rollback.
+func (s releaseSpec) waitStrategy() helmkube.WaitStrategy {
+	switch {
+	case s.Rollback.DisableWait:
+		return helmkube.HookOnlyStrategy
+	case s.WaitStrategy.Name == "legacy":
+		return helmkube.LegacyStrategy
+	}
+	return helmkube.StatusWatcherStrategy
+}
+
+// notInstalledError is for a release that has no revision.
+type notInstalledError struct{ release owners.Ref }
+
+func (e notInstalledError) Error() string {
+	return fmt.Sprintf("its release %s is not installed", e.release)
+}
+
+func isNotInstalled(err error) bool { return errors.As(err, &notInstalledError{}) }
 
 // OpenRelease goes by the release that is installed, which the spec may no longer name.
 func OpenRelease(c *verb.Cluster, helmRelease *unstructured.Unstructured) (*Release, error) {
@@ -72,7 +107,7 @@ func OpenRelease(c *verb.Cluster, helmRelease *unstructured.Unstructured) (*Rele
 func (r *Release) history() (history, error) {
 	stored, err := r.helm.Releases.History(r.target.Name)
 	if errors.Is(err, driver.ErrReleaseNotFound) || err == nil && len(stored) == 0 {
-		return nil, fmt.Errorf("its release %s is not installed", r.target.Ref())
+		return nil, notInstalledError{r.target.Ref()}
 	} else if err != nil {
 		return nil, fmt.Errorf("reading the Secrets of %s: %w", r.target.Ref(), err)
 	}
@@ -93,8 +128,22 @@ func (r *Release) Timeout() time.Duration {
 	return cmp.Or(r.spec.Rollback.Timeout.Duration, r.spec.Timeout.Duration, defaultTimeout)
 }
 
+// UpgradeTimeout is how long each wait of an upgrade may take.
+func (r *Release) UpgradeTimeout() time.Duration {
+	return cmp.Or(r.spec.Upgrade.Timeout.Duration, r.spec.Timeout.Duration, defaultTimeout)
+}
+
+func (r *Release) isServerSide(plan *Plan) bool {
+	wanted := r.spec.Rollback.ServerSideApply
+	return wanted == "enabled" || wanted != "disabled" && plan.to.ApplyMethod == string(release.ApplyMethodServerSideApply)
+}
+
 // RollBack carries out a plan as helm-controller would. The HelmRelease must be suspended.
 func (r *Release) RollBack(ctx context.Context, plan *Plan) error {
+	newHealthReader, err := cel.NewStatusReader(r.spec.HealthCheckExprs)
+	if err != nil {
+		return fmt.Errorf("reading spec.healthCheckExprs: %w", err)
+	}
 	// Helm deletes what the latest revision has and the target lacks. Behind an unfinished attempt, that would be nothing.
 	for _, attempt := range plan.attempts {
 		if _, err := r.helm.Releases.Delete(r.target.Name, attempt); err != nil {
@@ -103,15 +152,13 @@ func (r *Release) RollBack(ctx context.Context, plan *Plan) error {
 	}
 	// MaxHistory stays 0: to prune old revisions now might prune the target, which a second run needs.
 	rollback, wanted := action.NewRollback(r.helm), r.spec.Rollback
-	isServerSide := wanted.ServerSideApply == "enabled" || wanted.ServerSideApply != "disabled" && plan.wasServerSide
+	isServerSide := r.isServerSide(plan)
 	rollback.Version, rollback.Timeout = plan.Revision, r.Timeout()
 	rollback.ServerSideApply, rollback.ForceConflicts, rollback.ForceReplace = fmt.Sprint(isServerSide), isServerSide, wanted.Force && !isServerSide
-	rollback.WaitStrategy, rollback.WaitForJobs = helmkube.StatusWatcherStrategy, !wanted.DisableWaitForJobs
-	if wanted.DisableWait {
-		rollback.WaitStrategy = helmkube.HookOnlyStrategy
-	}
+	rollback.WaitStrategy, rollback.WaitForJobs = r.spec.waitStrategy(), !wanted.DisableWaitForJobs
+	rollback.WaitOptions = []helmkube.WaitOption{helmkube.WithKStatusReaders(newHealthReader(r.cluster.Mapper))}
 	rollback.DisableHooks, rollback.CleanupOnFail = wanted.DisableHooks, wanted.CleanupOnFail
-	_, err := verb.Interruptibly(ctx, func() (struct{}, error) { return struct{}{}, rollback.Run(r.target.Name) })
+	_, err = verb.Interruptibly(ctx, func() (struct{}, error) { return struct{}{}, rollback.Run(r.target.Name) })
 	return err
 }
 
