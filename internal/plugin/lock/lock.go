@@ -146,7 +146,12 @@ func (l *Locker) isEnforced(ctx context.Context, obj *unstructured.Unstructured)
 
 // Extend moves the expiry of a lock later, and changes nothing else.
 func (l *Locker) Extend(ctx context.Context, obj *unstructured.Unstructured, by time.Duration, force bool) (*verb.Result, error) {
-	extended, err := l.Write(ctx, obj, l.holds.ExtendEdit(by, l.author, force))
+	extended, err := l.Write(ctx, obj, func(obj *unstructured.Unstructured) error {
+		if err := l.holds.ExtendEdit(by, l.author, force)(obj); err != nil {
+			return err
+		}
+		return l.checkExpiry(ctx, guard.ReadLock(obj, l.Tools))
+	})
 	if err != nil {
 		return nil, err
 	}

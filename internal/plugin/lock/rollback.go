@@ -214,7 +214,8 @@ func checkExpiry(lock *guard.Lock, readBans func() (poison.Bans, error)) error {
 		return fmt.Errorf("%s, unless that is poison: %w", refusal, err)
 	}
 	if !slices.ContainsFunc(abandoned, func(image string) bool { return bans.Cover(image, lock.Expires) }) {
-		return fmt.Errorf("%s: leave out --for and --until, or first run: kubectl fluxguard poison add %s", refusal, abandoned[0])
+		return fmt.Errorf("%s, since no ban on that lasts until %s. Lock without an expiry, or first run: kubectl fluxguard poison add %s",
+			refusal, lock.Expires.UTC().Format(time.RFC3339), abandoned[0])
 	}
 	return nil
 }
