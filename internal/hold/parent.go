@@ -113,9 +113,9 @@ func (p *parent) cannotBeAsked() (wait *Wait, over bool) {
 	return p.wait(Stuck, "it is suspended"), false
 }
 
-// stillToApply returns nil once a parent that was asked has applied the newest
-// revision. Its health does not count: it may be waiting for the paused manager.
-func (p *parent) stillToApply() *Wait {
+// stillToApply returns nil once a parent that was asked has applied the newest revision of
+// a paused manager. Its health does not count: it may be waiting for that manager.
+func (p *parent) stillToApply(paused owners.ID) *Wait {
 	isNewest := p.newest == "" || p.AttemptedRevision == p.newest
 	ready := p.status.condition("Ready")
 	if p.isRunning() {
@@ -125,10 +125,9 @@ func (p *parent) stillToApply() *Wait {
 		return p.wait(InProgress, "it is applying")
 	}
 	answered := p.status.LastHandledReconcileAt == p.request() && ready.ObservedGeneration == p.object.GetGeneration()
-	// Flux prunes and checks health after it has applied. Flux Operator says so only in its message.
-	failedAfterApply := slices.Contains([]string{"HealthCheckFailed", "HealthCheckCanceled", "PruneFailed"}, ready.Reason)
-	failedOperatorsHealthCheck := p.ref.Kind != owners.Kustomization && strings.Contains(ready.Message, "health check failed")
-	applied := ready.Status == metav1.ConditionTrue || failedAfterApply || failedOperatorsHealthCheck
+	// Flux prunes and checks health after it has applied.
+	failedAfterApply := slices.Contains([]string{"HealthCheckFailed", "PruneFailed"}, ready.Reason) || ready.Reason == "HealthCheckCanceled" && len(p.steps()) < 2
+	applied := ready.Status == metav1.ConditionTrue || failedAfterApply || p.operatorHasApplied(paused, ready.Message)
 	switch {
 	case !answered:
 		return p.wait(InProgress, "it has been asked to reconcile")
@@ -140,4 +139,33 @@ func (p *parent) stillToApply() *Wait {
 		return p.wait(InProgress, "it has yet to start on "+p.newest)
 	}
 	return nil
+}
+
+// steps returns the names of a ResourceSet's steps.
+func (p *parent) steps() (names []string) {
+	steps, _, _ := unstructured.NestedSlice(p.object.Object, "spec", "steps")
+	for _, step := range steps {
+		fields, _ := step.(map[string]any)
+		names = append(names, fmt.Sprint(fields["name"]))
+	}
+	return names
+}
+
+// operatorHasApplied reports whether Flux Operator has failed only in a health check, after it applied a manager.
+// It gives one reason for every failure, so that shows only in its message.
+func (p *parent) operatorHasApplied(paused owners.ID, failure string) bool {
+	if p.ref.Kind != owners.ResourceSet && p.ref.Kind != owners.FluxInstance {
+		return false
+	}
+	failure = strings.TrimPrefix(failure, "reconciliation failed: ")
+	if steps := p.steps(); len(steps) > 0 {
+		// The steps after the one that failed were not applied. Only Flux Operator can render which step has the manager.
+		i := slices.IndexFunc(steps, func(step string) bool {
+			return strings.HasPrefix(failure, fmt.Sprintf("step %q health check failed", step))
+		})
+		return i == len(steps)-1 || i >= 0 && strings.Contains(failure, paused.String()+" status")
+	}
+	isWait := strings.HasPrefix(failure, "timeout waiting for: [") || strings.HasPrefix(failure, "failed early due to stalled resources: [")
+	// The apply itself waits for these two kinds, before it goes on to the others.
+	return isWait && !strings.Contains(failure, "CustomResourceDefinition/") && !strings.Contains(failure, "Namespace/")
 }

@@ -166,7 +166,7 @@ func (ps *parents) advance(ctx context.Context, reason owners.Reason, obj *unstr
 	}
 
 	if progress.ParentRequest != nil && *progress.ParentRequest != p.request() {
-		return p.stillToApply(), nil
+		return p.stillToApply(owners.IDOf(obj)), nil
 	}
 	if progress.ParentRequest == nil {
 		if p.isRunning() { // that attempt may have passed over the object

@@ -1,6 +1,9 @@
 package flux_test
 
-import "strings"
+import (
+	"fmt"
+	"strings"
+)
 
 const (
 	lastRelease = "{.status.history[0].version}"
@@ -17,10 +20,12 @@ func resumeScenarios() []scenario {
 		}},
 		{"resume-under-a-set", func(s *scene) {
 			s.needs(fluxOperator)
-			resumeWithTheFix(s, func(release string) string { return resourceSet("set", release) }, "")
+			resumeWithTheFix(s, func(release string) string { return resourceSet("set", release) }, "", "--yes")
 		}},
 		{"resume-after-a-failure", resumeAfterAFailure},
-		{"resume-under-a-release", func(s *scene) { resumeWithTheFix(s, umbrella, "") }},
+		{"resume-under-an-unhealthy-set", resumeUnderAnUnhealthySet},
+		{"resume-behind-a-failed-step", resumeBehindAFailedStep},
+		{"resume-under-a-release", func(s *scene) { resumeWithTheFix(s, umbrella, "", "--yes") }},
 		{"resume-stalled-under-a-release", resumeStalledUnderAnUmbrella},
 		{"resume-on-expiry", resumeOnExpiry},
 		{"resume-parent-broken", resumeUnderABrokenParent},
@@ -53,15 +58,15 @@ func (s *scene) expectOnlyTheFix(hookRanOnce func()) {
 	hookRanOnce()
 }
 
-// The fix is pushed a moment before the unlock, so not even the source has it.
-func resumeWithTheFix(s *scene, declare func(string) string, parentSpec string) {
+// The fix is pushed a moment before the unlock, so not even the source has it. Only under a Kustomization can the preview show the fix.
+func resumeWithTheFix(s *scene, declare func(string) string, parentSpec string, unlockFlags ...string) {
 	s.releaseTwice(declare)
 	s.apply(kustomization("apps", "repo") + parentSpec)
 	s.awaitReady("ks/apps")
 	hookRanOnce := s.remember("cm/hook-bad")
 	s.run("kubectl fluxguard lock deploy/web --rollback")
 	s.push("repo", tree{"apps": declare(helmRelease(deployment("web", "fixed")))})
-	if out := s.run("kubectl fluxguard unlock deploy/web --yes"); strings.Contains(out, "stays paused") {
+	if out := s.run("kubectl fluxguard unlock deploy/web", unlockFlags...); strings.Contains(out, "stays paused") {
 		s.t.Fatal(out)
 	}
 	s.expectOnlyTheFix(hookRanOnce)
@@ -112,6 +117,40 @@ func resumeAfterAFailure(s *scene) {
 	s.push("repo", tree{"apps": unremedied(deployment("web", "fixed"))})
 	s.says("kubectl fluxguard unlock deploy/web", "HelmRelease/NS/app carries on")
 	s.expectOnlyTheFix(hookRanOnce)
+}
+
+// neverReady is a claim that no volume binds to.
+const neverReady = "---\n{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: NS, name: unbound}," +
+	" spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}, storageClassName: NS-none}}\n"
+
+// The set has nothing new for the release, so only its status shows that it has applied.
+func resumeUnderAnUnhealthySet(s *scene) {
+	s.needs(fluxOperator)
+	s.serveChart()
+	s.deploy(strings.Replace(resourceSet("set", helmRelease(idleWeb("1"))+neverReady), "namespace: NS}", "namespace: NS, annotations: {fluxcd.controlplane.io/reconcileTimeout: 2s}}", 1) + "  wait: true\n")
+	s.await("hr/app", ready+" "+lastRelease, "True 1")
+	s.run("kubectl fluxguard lock hr/app")
+	s.run("kubectl fluxguard unlock hr/app")
+	s.await("hr/app", suspended+held, "")
+}
+
+// The fix is in the set's second step, and its first step fails.
+func resumeBehindAFailedStep(s *scene) {
+	s.needs(fluxOperator)
+	s.serveChart()
+	steps := func(first, tag string) string {
+		return fmt.Sprintf("---\n{apiVersion: fluxcd.controlplane.io/v1, kind: ResourceSet, metadata: {name: set, namespace: NS},"+
+			" spec: {steps: [{name: first, timeout: 2s, resourcesTemplate: %q}, {name: release, resourcesTemplate: %q}]}}\n", first, helmRelease(idleWeb(tag)))
+	}
+	s.deploy(steps(configMap("NS", "settings"), "bad"))
+	s.await("hr/app", ready+" "+lastRelease, "True 1")
+	s.run("kubectl fluxguard lock hr/app")
+	s.push("repo", tree{"apps": steps(neverReady, "fixed")})
+	s.says("kubectl fluxguard unlock hr/app", "HelmRelease/NS/app stays paused until ResourceSet/NS/set has applied", `step "first" health check failed`)
+	s.expect("hr/app", suspended, "true")
+
+	s.deploy(steps(configMap("NS", "settings"), "fixed"))
+	s.await("deploy/web", image, imageOf("web", "fixed"))
 }
 
 func resumeOnExpiry(s *scene) {
