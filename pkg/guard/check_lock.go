@@ -49,7 +49,7 @@ func (g *Guard) refuseLockedChange(req *facts, changesLock bool) Verdict {
 	case change == "":
 	case changesLock && !isFromLockSetter(req):
 		return deny(ReasonLocked, "%s is %s, and one write may not both change the lock and %s%s. %s",
-			req.ID, lock, change, rolloutUndoHint(req), lock.remedy())
+			req.ID, lock, change, rolloutUndoHint(req), lock.howToLift())
 	case !changesLock && !lock.allows(req.User):
 		return deny(ReasonLocked, "%s is %s, so you cannot %s. %s", req.ID, lock, change, lock.remedy())
 	}
@@ -67,13 +67,13 @@ func (g *Guard) refuseLostLock(req *facts) Verdict {
 			return Verdict{}
 		}
 		return deny(ReasonLockWouldBeLost, "%s is %s, and %s would shed the lock by leaving it out. %s",
-			req.ID, before, quoteIfNeeded(req.writer()), before.remedy())
+			req.ID, before, quoteIfNeeded(req.writer()), before.howToLift())
 	}
 	becomesDeclared := after.Declared() && !before.Declared()
 	keepsASetter := slices.ContainsFunc(before.setters, after.setBy)
 	if becomesDeclared && !keepsASetter {
 		return deny(ReasonLockWouldBeLost, "%s is %s, and %s would take the lock over and then erase it. %s",
-			req.ID, before, after.DeclaredBy, before.remedy())
+			req.ID, before, after.DeclaredBy, before.howToLift())
 	}
 	return Verdict{}
 }
@@ -99,11 +99,12 @@ func (g *Guard) judgeLockChange(ctx context.Context, req *facts, before, after *
 		case err != nil:
 			return Verdict{}, fmt.Errorf("checking whether %s may override locks: %w", user, err)
 		case !mayOverride && isAnothers(before):
-			return deny(ReasonLockOfAnotherUser, "%s is %s, and %s may not change another user's lock. Ask its author, or someone with the RBAC verb "+
-				"override on locks.fluxguard.io: kubectl fluxguard unlock %s --force", req.ID, before, user, req.ID.Target()), nil
+			return deny(ReasonLockOfAnotherUser, "%s is %s, and %s may not change another user's lock. Ask its author. "+
+				"Someone with the ClusterRole fluxguard-oncall or fluxguard-overrider can take the lock over: kubectl fluxguard lock %s --take-over",
+				req.ID, before, user, req.ID.Target()), nil
 		case !mayOverride:
-			return deny(ReasonLockOfAnotherUser, "%s would be %s, and %s may not lock in another user's name without the RBAC verb override on "+
-				"locks.fluxguard.io. To lock in your own: kubectl fluxguard lock %s", req.ID, after, user, req.ID.Target()), nil
+			return deny(ReasonLockOfAnotherUser, "%s would be %s, and %s may not lock in another user's name without the ClusterRole "+
+				"fluxguard-overrider. To lock in your own: kubectl fluxguard lock %s", req.ID, after, user, req.ID.Target()), nil
 		}
 	}
 

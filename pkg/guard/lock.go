@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 	"unicode/utf8"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -193,9 +194,46 @@ func (l *Lock) String() string {
 	return s
 }
 
+// remedy says how to get a change past the lock. Lifting the lock of a rollback may redeploy an outage, so there that comes second.
 func (l *Lock) remedy() string {
-	if l.Declared() {
+	if l.Rollback == "" || l.Declared() || l.By == "" || slices.Contains(l.Allow, l.By) {
+		return l.howToLift()
+	}
+	return fmt.Sprintf("To work on it and keep the rollback, %s can run: %s. %s", quoteIfNeeded(l.By), l.commandToAllow(l.By), l.howToLift())
+}
+
+func (l *Lock) howToLift() string {
+	switch {
+	case l.Declared():
 		return fmt.Sprintf("To lift the lock, remove the label %s from the manifests of %s", v1alpha1.LockedLabel, l.DeclaredBy)
+	case l.Rollback != "":
+		return fmt.Sprintf("Lifting the lock ends its rollback. To see what Flux would then deploy: kubectl fluxguard unlock %s --dry-run", l.Object.Target())
 	}
 	return "To lift the lock: kubectl fluxguard unlock " + l.Object.Target()
+}
+
+// commandToAllow repeats the lock's settings, since locking again replaces them.
+func (l *Lock) commandToAllow(user string) string {
+	command := fmt.Sprintf("kubectl fluxguard lock %s --allow %s", l.Object.Target(), shellWord(strings.Join(append(slices.Clone(l.Allow), user), ",")))
+	if l.Scope == ScopeImages {
+		command += " --images-only"
+	}
+	if !l.Expires.IsZero() {
+		command += " --until " + l.Expires.UTC().Format(time.RFC3339)
+	}
+	if l.NoHold {
+		command += " --no-hold"
+	}
+	return command
+}
+
+// shellWord quotes a text unless a shell would take it as it is.
+func shellWord(text string) string {
+	isSpecial := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("@:,./_-+=", r)
+	}
+	if !strings.ContainsFunc(text, isSpecial) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -27,6 +27,12 @@ func TestLockProtects(t *testing.T) {
 			`Deployment/shop/web is locked by alice until 2027-01-01T02:00:00Z ("INC-1"), so you cannot change spec.replicas. ` +
 				"To lift the lock: kubectl fluxguard unlock deployment/web -n shop",
 		},
+		{
+			"the first remedy keeps a rollback, with the lock's settings",
+			alice.patches(lockedWeb("images", `fluxguard.io/lock-rollback: 'web:2', fluxguard.io/lock-allow: "on call", fluxguard.io/lock-expires: '2027-01-02T00:00:00Z'`), setImage("web:3")), nil,
+			"To work on it and keep the rollback, alice can run: kubectl fluxguard lock deployment/web -n shop --allow 'on call,alice' --images-only --until 2027-01-02T00:00:00Z. " +
+				"Lifting the lock ends its rollback. To see what Flux would then deploy: kubectl fluxguard unlock deployment/web -n shop --dry-run",
+		},
 		{"its author is bound", alice.patches(all, setImage("web:2")), nil, "cannot change spec.template.spec.containers[0].image"},
 		{"so is the admin", kubectl("admin").deletes(all), nil, "cannot delete it"},
 		{"true in any case means all", bob.patches(lockedWeb("True", ""), scale), nil, "is locked by alice"},
