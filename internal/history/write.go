@@ -94,6 +94,9 @@ func (t Topic) Of(req *guard.Request, tools owners.Tools) (Fact, bool) {
 	obj := cmp.Or(req.New, req.Old)
 	fact := newFact(told.Action, obj, field(req.Old, "metadata", "resourceVersion"), tools)
 	fact.User, fact.Reason, fact.Detail = req.User.Username, shorten(told.Reason), shorten(told.Detail)
+	if fact.Action == v1alpha1.TookOver {
+		fact.EventReason = "LockTakenOver"
+	}
 	if isFromManager(req, fluxClaimOn(obj, tools)) {
 		fact.Manager = fact.Owner.String()
 	}
@@ -137,6 +140,8 @@ func describeLock(req *guard.Request, tools owners.Tools) v1alpha1.Fact {
 		if revision := unlockRevision(req); revision != "" {
 			fact.Detail = "at revision " + revision
 		}
+	case isTakeOver(before, after, req.User):
+		return v1alpha1.Fact{Action: v1alpha1.TookOver, Reason: after.Reason, Detail: "the lock" + by(before)}
 	case before != nil && before.At.Equal(after.At) && !before.Expires.IsZero() && after.Expires.After(before.Expires):
 		fact = v1alpha1.Fact{Action: v1alpha1.Extended, Reason: after.Reason, Detail: "until " + stamp(after.Expires)}
 	default:
@@ -147,6 +152,15 @@ func describeLock(req *guard.Request, tools owners.Tools) v1alpha1.Fact {
 		fact.Action, fact.Detail = v1alpha1.Overrode, strings.TrimSpace(fmt.Sprintf("it was locked%s, and is %s %s", by(before), fact.Action, fact.Detail))
 	}
 	return fact
+}
+
+// isTakeOver reports whether a user has become the author of a lock that is otherwise as it was.
+func isTakeOver(before, after *guard.Lock, user guard.User) bool {
+	if before == nil || before.By == after.By || after.By != user.Username {
+		return false
+	}
+	return before.At.Equal(after.At) && before.Reason == after.Reason && before.Rollback == after.Rollback &&
+		before.NoHold == after.NoHold && settingsOf(before) == settingsOf(after)
 }
 
 // unlockRevision returns the revision that an unlock has shown. What an earlier unlock has left behind does not count.

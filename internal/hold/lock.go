@@ -64,30 +64,52 @@ func (r *Reconciler) Edit(options *LockOptions) kube.Edit {
 // ExtendEdit returns the write that moves a lock's expiry later, and changes nothing else.
 func (r *Reconciler) ExtendEdit(by time.Duration, user string, force bool) kube.Edit {
 	return func(obj *unstructured.Unstructured) error {
-		switch current := guard.ReadLock(obj, r.Tools); {
-		case current == nil:
-			return errors.New("it is not locked")
-		case !current.Active(r.Now()):
-			return fmt.Errorf("its lock expired at %s: lock it again", current.Expires.UTC().Format(time.RFC3339))
-		case current.Declared():
-			return fmt.Errorf("its lock is declared in the manifests of %s: change it there", current.DeclaredBy)
-		case current.Expires.IsZero():
-			return fmt.Errorf("it is %s, and that does not expire", current)
-		default:
-			if err := r.mayReplace(obj, user, force); err != nil {
-				return err
-			}
-			kube.SetAnnotation(obj, v1alpha1.LockExpiresAnnotation, current.Expires.Add(by).UTC().Format(time.RFC3339))
-			return nil
+		current, err := r.changeableLock(obj)
+		if err != nil {
+			return err
 		}
+		if current.Expires.IsZero() {
+			return fmt.Errorf("it is %s, and that does not expire", current)
+		}
+		if err := r.mayReplace(obj, user, force); err != nil {
+			return err
+		}
+		kube.SetAnnotation(obj, v1alpha1.LockExpiresAnnotation, current.Expires.Add(by).UTC().Format(time.RFC3339))
+		return nil
 	}
+}
+
+// TakeOverEdit returns the write that makes a lock a user's, and changes nothing else.
+func (r *Reconciler) TakeOverEdit(user string) kube.Edit {
+	return func(obj *unstructured.Unstructured) error {
+		if _, err := r.changeableLock(obj); err != nil {
+			return err
+		}
+		kube.SetAnnotation(obj, v1alpha1.LockedByAnnotation, user)
+		return nil
+	}
+}
+
+// changeableLock returns an object's lock, if that is in force and not Git's.
+func (r *Reconciler) changeableLock(obj *unstructured.Unstructured) (*guard.Lock, error) {
+	current := guard.ReadLock(obj, r.Tools)
+	switch {
+	case current == nil:
+		return nil, errors.New("it is not locked")
+	case !current.Active(r.Now()):
+		return nil, fmt.Errorf("its lock expired at %s: lock it again", current.Expires.UTC().Format(time.RFC3339))
+	case current.Declared():
+		return nil, fmt.Errorf("its lock is declared in the manifests of %s: change it there", current.DeclaredBy)
+	}
+	return current, nil
 }
 
 func (r *Reconciler) mayReplace(obj *unstructured.Unstructured, user string, force bool) error {
 	current := guard.ReadLock(obj, r.Tools)
 	isAnothers := current.Active(r.Now()) && current.By != "" && current.By != user
 	if isAnothers && !force {
-		return fmt.Errorf("it is %s: ask them, or override with --force", current)
+		return fmt.Errorf("it is %s. Ask them, or make the lock yours as it is: kubectl fluxguard lock %s --take-over. "+
+			"To change or lift their lock at once, override with --force", current, current.Object.Target())
 	}
 	return nil
 }

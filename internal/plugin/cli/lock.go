@@ -31,6 +31,7 @@ type lockFlags struct {
 	imagesOnly               bool
 	rollback, rollbackImages string
 	extend                   string
+	takeOver                 bool
 }
 
 func newLockCommand(s *session) *cobra.Command {
@@ -48,6 +49,9 @@ func newLockCommand(s *session) *cobra.Command {
 
 			# Give that lock two more hours
 			kubectl fluxguard lock deploy/web --extend 2h
+
+			# At the start of your shift, make a colleague's lock yours
+			kubectl fluxguard lock deploy/web --take-over
 
 			# Go back to the last good revision, and stay there
 			kubectl fluxguard lock deploy/web --rollback
@@ -78,9 +82,12 @@ func newLockCommand(s *session) *cobra.Command {
 	flags.BoolVar(&f.options.Force, "force", false, "Replace another user's lock, which needs the RBAC verb override on locks.fluxguard.io; let a rollback delete a volume claim")
 	flags.DurationVar(&f.options.Timeout, "timeout", lock.IdleTimeout, "How long to wait for an owner that is applying; 0 does not wait. The rollback of a HelmRelease by default waits for as long as its upgrade may take")
 	flags.StringVar(&f.extend, "extend", "", "Move the expiry of a lock later by this `DURATION`, and change nothing else")
+	flags.BoolVar(&f.takeOver, "take-over", false, "Make another user's lock yours, and change nothing else; needs the RBAC verb override on locks.fluxguard.io")
 	for _, setting := range []string{"message", "images-only", "allow", "rollback", "rollback-images", "no-hold", "for", "until"} {
 		cmd.MarkFlagsMutuallyExclusive("extend", setting)
+		cmd.MarkFlagsMutuallyExclusive("take-over", setting)
 	}
+	cmd.MarkFlagsMutuallyExclusive("take-over", "extend")
 	return cmd
 }
 
@@ -106,8 +113,11 @@ func (f *lockFlags) run(cmd *cobra.Command, s *session, args []string) error {
 	}
 	objects, errs := f.resolve(c, args)
 	lockOne := func(obj *unstructured.Unstructured) (*verb.Result, error) {
-		if extension > 0 {
+		switch {
+		case extension > 0:
 			return locker.Extend(cmd.Context(), obj, extension, f.options.Force)
+		case f.takeOver:
+			return locker.TakeOver(cmd.Context(), obj)
 		}
 		return locker.Lock(cmd.Context(), obj, f.options)
 	}

@@ -158,6 +158,27 @@ func (l *Locker) Extend(ctx context.Context, obj *unstructured.Unstructured, by 
 	return &verb.Result{Object: extended, Action: "locked until " + guard.ReadLock(extended, l.Tools).Expires.UTC().Format(time.RFC3339)}, nil
 }
 
+// TakeOver makes a lock the user's, and changes nothing else.
+func (l *Locker) TakeOver(ctx context.Context, obj *unstructured.Unstructured) (*verb.Result, error) {
+	var before *guard.Lock
+	taken, err := l.Write(ctx, obj, func(obj *unstructured.Unstructured) error {
+		before = guard.ReadLock(obj, l.Tools)
+		return l.holds.TakeOverEdit(l.author)(obj)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if before.By == l.author {
+		return &verb.Result{Object: taken, Action: "is already " + before.String()}, nil
+	}
+	result := &verb.Result{Object: taken, Action: "taken over, and " + guard.ReadLock(taken, l.Tools).String()}
+	result.Detailf("it was %s", before)
+	if len(before.Allow) > 0 {
+		result.Detailf("it still allows %s", strings.Join(before.Allow, ", "))
+	}
+	return result, nil
+}
+
 func describeSettings(lock *guard.Lock) string {
 	var settings string
 	if lock.Scope == guard.ScopeImages {
