@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -67,6 +68,9 @@ func Add(ctx context.Context, c *verb.Cluster, entries []Entry, options AddOptio
 		return nil, err
 	}
 	added, err := put(ctx, store, entries, options.Keep, c.Progress("banning"))
+	if apierrors.IsForbidden(err) && len(added) == 0 {
+		return nil, err // To run it again would not help.
+	}
 	if err != nil {
 		return added, fmt.Errorf("%w. %d of %d are stored: run it again to finish", err, len(added), len(entries))
 	}
