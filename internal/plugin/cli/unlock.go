@@ -69,7 +69,7 @@ func (f *unlockFlags) run(ctx context.Context, s *session, args []string) error 
 		if !c.Writes() || f.yes {
 			return false, nil
 		}
-		return askToUnlock(ctx, s, preview)
+		return f.ask(ctx, s, preview)
 	}
 	unlocker, err := unlock.NewUnlocker(ctx, c.Cluster, f.options)
 	if err != nil {
@@ -78,13 +78,17 @@ func (f *unlockFlags) run(ctx context.Context, s *session, args []string) error 
 	return f.each(ctx, c, args, func(obj *unstructured.Unstructured) error { return out.print(unlocker.Unlock(ctx, obj)) })
 }
 
-// askToUnlock returns an error if the object is to stay locked.
-func askToUnlock(ctx context.Context, s *session, preview *unlock.Preview) (hasAsked bool, err error) {
+// ask returns an error if the object is to stay locked.
+func (f *unlockFlags) ask(ctx context.Context, s *session, preview *unlock.Preview) (hasAsked bool, err error) {
 	question := fmt.Sprintf("Unlock %s?", preview.Object)
 	switch isTerminal := printers.IsTerminal(s.In); {
 	case !isTerminal && preview.MayUndoRollback:
+		command := "kubectl fluxguard unlock " + preview.Object.Target()
+		if f.options.Force {
+			command += " --force"
+		}
 		return false, fmt.Errorf("left locked, because the unlock may deploy what the rollback abandoned. Make sure that Git has the fix. "+
-			"To unlock all the same: kubectl fluxguard unlock %s --yes", preview.Object.Target())
+			"To unlock all the same: %s --yes", command)
 	case !isTerminal || preview.IsComplete() && !preview.HasChanges():
 		return false, nil
 	case !preview.IsComplete():
@@ -117,14 +121,14 @@ func printUnlockPreview(s *session, preview *unlock.Preview) {
 	}
 	for _, apply := range preview.Applies {
 		for _, failure := range apply.Errors {
-			s.tell("No preview of what %s will apply: %s", apply.Title, text.Fold(failure))
+			s.tell("No preview of what %s will apply: %s", apply.Title, verb.NameRole(text.Fold(failure)))
 		}
 		if changed := apply.Shown(); len(changed) > 0 {
 			s.tell("%s will apply this next:", apply.Title)
 			printUnified(s.ErrOut, changed)
 		}
 		for _, note := range apply.Notes {
-			s.warn("%s", text.Fold(note))
+			s.warn("%s", verb.NameRole(text.Fold(note)))
 		}
 		for _, finding := range apply.Findings {
 			isToldBelow := apply.PrunesNamespace && finding.Path == changeset.PathOf(owners.NamespaceID(preview.Object.Home()))

@@ -51,7 +51,7 @@ func (r *Result) AddOtherHolds(obj owners.Object, gone owners.Reason) {
 	}
 }
 
-// Describe puts an error on one line that leads with its cause.
+// Describe puts an error on one line that leads with its cause, and ends with a remedy if it knows one.
 func Describe(err error) string {
 	if transport, failed := errors.AsType[*url.Error](err); failed && !errors.Is(err, context.Canceled) {
 		if address, parseErr := url.Parse(transport.URL); parseErr == nil {
@@ -62,5 +62,5 @@ func Describe(err error) string {
 	if guard.IsOutage(line) {
 		line += ". The webhook is down: run kubectl fluxguard check"
 	}
-	return line
+	return NameRole(line)
 }
