@@ -18,8 +18,13 @@ spec:
         resources: [events, leases]
         operations: [UPDATE]
   matchConditions:
-    - name: by-the-webhook
-      expression: request.userInfo.username == 'system:serviceaccount:fluxguard-system:fluxguard'
+    # Of all roles only fluxguard-oncall has the verb hold. Whoever may update the object has that right from elsewhere.
+    - name: by-the-webhook-or-on-call
+      expression: >-
+        request.userInfo.username == 'system:serviceaccount:fluxguard-system:fluxguard' ||
+        (request.resource.group.contains('fluxcd.') || request.resource.resource == 'namespaces') &&
+        !authorizer.requestResource.check('update').allowed() &&
+        authorizer.group('fluxguard.io').resource('locks').namespace(object.metadata.?namespace.orValue(request.name)).check('hold').allowed()
   variables:
     # Each check runs in both directions, to see what is added as well as what is removed.
     - name: pairs
@@ -38,7 +43,7 @@ spec:
       expression: "['poison.fluxguard.io', 'poison-open.fluxguard.io', 'owner-open.fluxguard.io']"
   validations:
     - reason: Forbidden
-      message: fluxguard's account may change only fluxguard's labels and annotations, and those of a hold
+      message: fluxguard's account and the role fluxguard-oncall may change only fluxguard's labels and annotations, and those of a hold
       expression: >-
         variables.pairs.all(p,
           ['ownerReferences', 'finalizers'].all(field, p[0].metadata[?field] == p[1].metadata[?field]) &&
@@ -46,7 +51,7 @@ spec:
             key.startsWith('fluxguard.io/') || key in variables.holdKeys || key in variables.pauseAnnotations ||
             p[0].metadata[?field][?key] == p[1].metadata[?field][?key])))
     - reason: Forbidden
-      message: fluxguard's account may change nothing outside metadata but spec.suspend of Flux's objects
+      message: fluxguard's account and the role fluxguard-oncall may change nothing outside metadata but spec.suspend of Flux's objects
       expression: >-
         variables.pairs.all(p, p[0].all(field,
           field == 'metadata' || p[0][?field] == p[1][?field] ||
