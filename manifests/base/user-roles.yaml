@@ -1,4 +1,5 @@
 # Roles for people. None is bound to anyone. Locking needs no role: whoever may patch an object may lock it.
+# The role for on-call is in oncall.yaml.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
