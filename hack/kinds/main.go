@@ -21,6 +21,7 @@ func main() {
 	for file, lines := range map[string][]string{
 		"manifests/base/rbac.yaml":       webhookRules(),
 		"manifests/base/user-roles.yaml": viewerGroups(),
+		"manifests/base/oncall.yaml":     onCallRules(),
 		"manifests/base/policy.yaml":     pauseVariables(),
 		"docs/kinds.md":                  docsTable(),
 	} {

@@ -9,6 +9,7 @@ resources:
   - service.yaml
   - availability.yaml
   - user-roles.yaml
+  - oncall.yaml
   - fluxguard.io_freezes.yaml
   - fluxguard.io_historyentries.yaml
   - fluxguard.io_poisonimages.yaml

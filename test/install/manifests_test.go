@@ -57,6 +57,7 @@ func TestManifests(t *testing.T) {
 	})
 
 	effects := map[string]struct{ has, lacks string }{
+		"oncall":          {has: `- pods/portforward$`},
 		"drift-watcher":   {has: `name: fluxguard-drift-watcher$`},
 		"host-network":    {has: `hostNetwork: true$`},
 		"monitoring":      {has: `fluxguard.json: \|`},
