@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fluxguard/fluxguard/manifests"
@@ -34,6 +35,9 @@ func notInstalled() Result {
 // checkAnswer takes a warning for an answer too: that is the business of checkModes.
 func (c *Cluster) checkAnswer(ctx context.Context) Result {
 	got, err := c.try(ctx, unreadableLock)
+	if apierrors.IsForbidden(err) { // On-call may not write in the namespace default, but may lock that Namespace.
+		got, err = c.try(ctx, unreadableNamespaceLock)
+	}
 	if err == nil && !got.isSilent() {
 		return ok("the webhook answers")
 	}
