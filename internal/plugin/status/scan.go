@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
@@ -31,6 +32,7 @@ const parallelLists = 16
 type scan struct {
 	client    *kube.Client
 	kinds     kinds.Extra
+	tracks    func(schema.GroupKind) bool
 	namespace string
 
 	mu sync.Mutex
@@ -54,7 +56,7 @@ func scanCluster(ctx context.Context, c *verb.Cluster, namespace string) (*scan,
 	if err != nil {
 		return nil, err
 	}
-	s := &scan{client: c.Client, kinds: c.ImageKinds, namespace: namespace, gaps: gaps, namespaces: map[string]map[string]string{}}
+	s := &scan{client: c.Client, kinds: c.ImageKinds, tracks: c.Tracks, namespace: namespace, gaps: gaps, namespaces: map[string]map[string]string{}}
 	// Workloads come last, since the bans and the Namespaces say what to look for in them.
 	isWorkload := func(kind kube.Kind) bool { return s.kinds.Of(kind.GroupKind).HasImages() }
 	if err := s.listAll(ctx, served, func(kind kube.Kind) bool { return !isWorkload(kind) && kind.Kind != "Event" }); err != nil {
@@ -81,11 +83,20 @@ func (s *scan) listAll(ctx context.Context, served []kube.Kind, isChosen func(ku
 			if !kube.IsAboutOneKind(err) {
 				return err
 			}
-			s.locked(func() { s.unreadable = append(s.unreadable, kind.Kind) })
+			if !apierrors.IsForbidden(err) || s.mustSee(kind) {
+				s.locked(func() { s.unreadable = append(s.unreadable, kind.Kind) })
+			}
 			return nil
 		})
 	}
 	return group.Wait()
+}
+
+// mustSee is true for the kinds that the webhook reads. The others, such as Secrets, count only where the user may list them:
+// no role short of a cluster admin's lists them all, and a lock on one that gets in Flux's way shows in the stalled manager.
+func (s *scan) mustSee(kind kube.Kind) bool {
+	row := s.kinds.Of(kind.GroupKind)
+	return s.tracks(kind.GroupKind) || row.HasImages() || isPoisonImage(row) || kind.GroupKind == freeze.Kind()
 }
 
 func (s *scan) locked(do func()) {
@@ -158,15 +169,15 @@ func (s *scan) addWhole(obj *unstructured.Unstructured, row kinds.Kind) {
 }
 
 func (s *scan) explainGaps() {
-	const shown = 6
+	const shown, forOnCall = 6, ". To see those, ask for the ClusterRole fluxguard-viewer or fluxguard-oncall"
 	slices.Sort(s.unreadable)
 	if slices.Contains(s.unreadable, "PoisonImage") {
-		s.gaps = append(s.gaps, "could not list the bans, so banned images that run are not shown")
+		s.gaps = append(s.gaps, "could not list the bans, so banned images that run are not shown"+forOnCall)
 	}
 	if n := len(s.unreadable); n > 0 {
 		s.gaps = append(s.gaps, fmt.Sprintf("could not list %s, such as %s", text.Count(n, "kind"), strings.Join(s.unreadable[:min(n, shown)], ", ")))
 	}
 	if len(s.confined) > 0 {
-		s.gaps = append(s.gaps, "could not see Flux's objects in other namespaces, which may be stalled or suspended")
+		s.gaps = append(s.gaps, "could not see Flux's objects in other namespaces, which may be stalled or suspended"+forOnCall)
 	}
 }
