@@ -23,6 +23,11 @@ func wholeIncident(s *scene) {
 	s.run("kubectl fluxguard lock hr/app --rollback --dry-run=server -m never")
 	s.run("kubectl fluxguard lock hr/app --rollback -m <!channel>")
 	s.expect("deploy/web", image, imageOf("web", "1"))
+	for _, scope := range []string{"", " -A"} {
+		if out, _ := s.try("kubectl fluxguard status" + scope); strings.Contains(out, "Not seen") || !strings.Contains(out, "helmrelease/app") {
+			s.t.Errorf("status%s says:\n%s", scope, out)
+		}
+	}
 	ban := "---\n{apiVersion: fluxguard.io/v1alpha1, kind: PoisonImage, metadata: {name: NS}, spec: {image: '" + imageOf("web", "2") + "', reason: leaks}}\n"
 	revision := s.commit("repo", tree{"apps": helmRelease(idleWeb("3")) + ban})
 	s.await("ks/apps", applied, "True "+revision)

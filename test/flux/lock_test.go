@@ -110,6 +110,7 @@ func lockKeepsGeneratedConfigMap(s *scene) {
 
 func lockedClaimLeavesGit(s *scene) {
 	s.deploy(shop + configMap("NS", "stays"))
+	s.letEdit("NS-shop")
 	survived := s.remember("ns/NS-shop", "pvc/NS-shop/orders")
 	s.run("kubectl fluxguard lock pvc/orders -n NS-shop")
 	s.deploy(configMap("NS", "stays"))
@@ -122,6 +123,7 @@ func lockedClaimLeavesGit(s *scene) {
 
 func lockedClaimLeavesGitWithoutHold(s *scene) {
 	s.deploy(shop + configMap("NS", "stays"))
+	s.letEdit("NS-shop")
 	s.run("kubectl fluxguard lock pvc/orders -n NS-shop --no-hold")
 	s.commit("repo", tree{"apps": configMap("NS", "stays")})
 	s.awaitPart("ks/apps", message, "Namespace/NS-shop cannot be deleted")
@@ -163,6 +165,7 @@ func freeze(s *scene) {
 		return shop + deployment("api", tag) + strings.Replace(deployment("web", tag), "namespace: NS", "namespace: NS-shop", 1)
 	}
 	s.deploy(content("1"))
+	s.letEdit("NS-shop")
 	s.run("kubectl fluxguard lock ns/NS-shop")
 	s.deploy(content("2"))
 	s.expect("deploy/api", image, imageOf("api", "2"))

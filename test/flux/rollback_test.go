@@ -17,6 +17,7 @@ func rollbackScenarios() []scenario {
 		{"after-remediation", rollbackAfterRemediation},
 		{"status", statusOfStall},
 		{"abandoned", rollbackPassesOverTheAbandoned},
+		{"unavailable", rollbackPassesOverTheUnavailable},
 		{"health-expressions", rollbackWaitsAsFluxDoes},
 		{"hanging-upgrade", rollbackOfAHangingUpgrade},
 		{"hanging-upgrade-uninstalled", rollbackAfterAnUninstall},
@@ -152,6 +153,24 @@ func rollbackPassesOverTheAbandoned(s *scene) {
 	s.upgradeTo(idleWeb("3"), 5)
 	s.says("kubectl fluxguard lock hr/app --rollback", "rolled back to revision 3", "passes over revision 4, which was abandoned by an earlier rollback")
 	s.expect("deploy/web", image, imageOf("web", "1"))
+}
+
+// Helm is told not to wait, so it calls each revision deployed.
+func rollbackPassesOverTheUnavailable(s *scene) {
+	unschedulable := func(tag string) string {
+		return strings.Replace(deployment("web", tag), "containers:", "nodeSelector: {node: none}, containers:", 1)
+	}
+	s.serveChart()
+	s.upgradeTo(deployment("web", "1"), 1)
+	if !s.hasNodes() {
+		s.awaitSaying("kubectl get pods --output=name", "pod/web")
+		s.run("kubectl patch --subresource=status "+s.run("kubectl get pods --output=name"), `--patch={"status":{"conditions":[{"type":"Ready","status":"True"}]}}`)
+	}
+	s.await("deploy/web", "{.status.availableReplicas}", "1")
+	s.upgradeTo(unschedulable("2"), 2)
+	s.await("deploy/web", rollouts, "2")
+	s.upgradeTo(unschedulable("3"), 3)
+	s.says("kubectl fluxguard lock hr/app --rollback", "rolled back to revision 1", "passes over revision 2, which never became available")
 }
 
 func rollbackWaitsAsFluxDoes(s *scene) {

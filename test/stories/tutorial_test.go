@@ -33,6 +33,9 @@ func TestTutorial(t *testing.T) {
 
 	run := startShell(t)
 	for _, step := range steps {
+		if strings.HasPrefix(step.command, "kubectl fluxguard ") && !strings.HasSuffix(step.command, " --as alice") {
+			t.Errorf("%s runs as a cluster admin", step.command)
+		}
 		// Kubernetes' controllers need a moment, which a reader gives them. Only reads can be repeated.
 		isRead := strings.HasPrefix(step.command, "kubectl get ")
 		if isRead {
@@ -58,7 +61,8 @@ func stepsOf(page string) []step {
 func (s step) check(output string) error {
 	fold := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(fold(s.output)), "…", ".*") + "$"
-	if !regexp.MustCompile(pattern).MatchString(fold(output)) {
+	lacksARight := regexp.MustCompile("Not seen|No preview|is forbidden").MatchString(output) // … must not hide that
+	if lacksARight || !regexp.MustCompile(pattern).MatchString(fold(output)) {
 		return fmt.Errorf("$ %s\n%s\nThe page has:\n%s", s.command, output, s.output)
 	}
 	return nil
