@@ -26,13 +26,15 @@ type LockOptions struct {
 	Lock guard.Lock
 	// Force replaces another user's lock.
 	Force bool
-	// Rollback, if set, changes the object in the write that locks it.
+	// Rollback, if set, changes the object in the write that locks it. It may still change Lock.
 	Rollback kube.Edit
 	// Wait is how long an owner may take to finish what it is applying.
 	// Zero does not wait.
 	Wait time.Duration
 	// Waiting, if set, is told of each owner that has to be waited for.
 	Waiting func(owners.Ref)
+	// EndsWait, if set, is asked about an owner that is applying. If it is true, no owner is waited for any longer.
+	EndsWait func(ctx context.Context, owner *unstructured.Unstructured) bool
 }
 
 // Edit returns the write that takes the lock.
@@ -45,13 +47,15 @@ func (r *Reconciler) Edit(options *LockOptions) kube.Edit {
 		if err := r.mayReplace(obj, options.Lock.By, options.Force); err != nil {
 			return err
 		}
+		if options.Rollback != nil {
+			if err := options.Rollback(obj); err != nil {
+				return err
+			}
+		}
 		setLock(obj, &options.Lock)
 		if current != nil && current.Declared() && label == string(options.Lock.Scope) {
 			// Git's lock has expired. Only a new spelling takes the label from Flux.
 			kube.SetLabel(obj, v1alpha1.LockedLabel, strings.ToUpper(label))
-		}
-		if options.Rollback != nil {
-			return options.Rollback(obj)
 		}
 		return nil
 	}
@@ -60,30 +64,52 @@ func (r *Reconciler) Edit(options *LockOptions) kube.Edit {
 // ExtendEdit returns the write that moves a lock's expiry later, and changes nothing else.
 func (r *Reconciler) ExtendEdit(by time.Duration, user string, force bool) kube.Edit {
 	return func(obj *unstructured.Unstructured) error {
-		switch current := guard.ReadLock(obj, r.Tools); {
-		case current == nil:
-			return errors.New("it is not locked")
-		case !current.Active(r.Now()):
-			return fmt.Errorf("its lock expired at %s: lock it again", current.Expires.UTC().Format(time.RFC3339))
-		case current.Declared():
-			return fmt.Errorf("its lock is declared in the manifests of %s: change it there", current.DeclaredBy)
-		case current.Expires.IsZero():
-			return fmt.Errorf("it is %s, and that does not expire", current)
-		default:
-			if err := r.mayReplace(obj, user, force); err != nil {
-				return err
-			}
-			kube.SetAnnotation(obj, v1alpha1.LockExpiresAnnotation, current.Expires.Add(by).UTC().Format(time.RFC3339))
-			return nil
+		current, err := r.changeableLock(obj)
+		if err != nil {
+			return err
 		}
+		if current.Expires.IsZero() {
+			return fmt.Errorf("it is %s, and that does not expire", current)
+		}
+		if err := r.mayReplace(obj, user, force); err != nil {
+			return err
+		}
+		kube.SetAnnotation(obj, v1alpha1.LockExpiresAnnotation, current.Expires.Add(by).UTC().Format(time.RFC3339))
+		return nil
 	}
+}
+
+// TakeOverEdit returns the write that makes a lock a user's, and changes nothing else.
+func (r *Reconciler) TakeOverEdit(user string) kube.Edit {
+	return func(obj *unstructured.Unstructured) error {
+		if _, err := r.changeableLock(obj); err != nil {
+			return err
+		}
+		kube.SetAnnotation(obj, v1alpha1.LockedByAnnotation, user)
+		return nil
+	}
+}
+
+// changeableLock returns an object's lock, if that is in force and not Git's.
+func (r *Reconciler) changeableLock(obj *unstructured.Unstructured) (*guard.Lock, error) {
+	current := guard.ReadLock(obj, r.Tools)
+	switch {
+	case current == nil:
+		return nil, errors.New("it is not locked")
+	case !current.Active(r.Now()):
+		return nil, fmt.Errorf("its lock expired at %s: lock it again", current.Expires.UTC().Format(time.RFC3339))
+	case current.Declared():
+		return nil, fmt.Errorf("its lock is declared in the manifests of %s: change it there", current.DeclaredBy)
+	}
+	return current, nil
 }
 
 func (r *Reconciler) mayReplace(obj *unstructured.Unstructured, user string, force bool) error {
 	current := guard.ReadLock(obj, r.Tools)
 	isAnothers := current.Active(r.Now()) && current.By != "" && current.By != user
 	if isAnothers && !force {
-		return fmt.Errorf("it is %s: ask them, or override with --force", current)
+		return fmt.Errorf("it is %s. Ask them, or make the lock yours as it is: kubectl fluxguard lock %s --take-over. "+
+			"To change or lift their lock at once, override with --force", current, current.Object.Target())
 	}
 	return nil
 }
@@ -114,6 +140,7 @@ func setLock(obj *unstructured.Unstructured, lock *guard.Lock) {
 		v1alpha1.LockRollbackAnnotation:         lock.Rollback,
 		v1alpha1.LockRollbackRevisionAnnotation: revision,
 		v1alpha1.LockPendingAnnotation:          "",
+		v1alpha1.UnlockRevisionAnnotation:       "",
 	} {
 		kube.SetAnnotation(obj, key, value)
 	}
@@ -192,11 +219,14 @@ func (r *Reconciler) awaitIdle(ctx context.Context, plan *Plan, options *LockOpt
 	ctx, cancel := context.WithTimeout(ctx, options.Wait)
 	defer cancel()
 	for _, id := range plan.managers() {
-		var busy bool
+		var busy, isOver bool
 		err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
 			obj, err := r.Client.GetTogether(ctx, id)
 			if obj == nil || err != nil || !r.Client.ReadManager(obj).Applying {
 				return true, err
+			}
+			if isOver = options.EndsWait != nil && options.EndsWait(ctx, obj); isOver {
+				return true, nil
 			}
 			if !busy && options.Waiting != nil {
 				options.Waiting(id.Ref())
@@ -205,6 +235,8 @@ func (r *Reconciler) awaitIdle(ctx context.Context, plan *Plan, options *LockOpt
 			return false, nil
 		})
 		switch {
+		case isOver:
+			return nil
 		case busy && errors.Is(ctx.Err(), context.DeadlineExceeded):
 			return fmt.Errorf("%s is still applying after %s: raise --timeout, or risk a half-applied change with --timeout=0", id, options.Wait)
 		case err != nil && !apierrors.IsForbidden(err):

@@ -23,10 +23,15 @@ func wholeIncident(s *scene) {
 	s.run("kubectl fluxguard lock hr/app --rollback --dry-run=server -m never")
 	s.run("kubectl fluxguard lock hr/app --rollback -m <!channel>")
 	s.expect("deploy/web", image, imageOf("web", "1"))
+	for _, scope := range []string{"", " -A"} {
+		if out, _ := s.try("kubectl fluxguard status" + scope); strings.Contains(out, "Not seen") || !strings.Contains(out, "helmrelease/app") {
+			s.t.Errorf("status%s says:\n%s", scope, out)
+		}
+	}
 	ban := "---\n{apiVersion: fluxguard.io/v1alpha1, kind: PoisonImage, metadata: {name: NS}, spec: {image: '" + imageOf("web", "2") + "', reason: leaks}}\n"
 	revision := s.commit("repo", tree{"apps": helmRelease(idleWeb("3")) + ban})
 	s.await("ks/apps", applied, "True "+revision)
-	s.run("kubectl fluxguard unlock hr/app")
+	s.says("kubectl fluxguard unlock hr/app --revision "+revision, "OCIRepository/NS/repo is at revision "+revision, "image: "+imageOf("web", "3"))
 	s.await("deploy/web", image, imageOf("web", "3"))
 
 	// The same lock twice is two notifications. The last is announced as ending, since it was taken an hour ago.
@@ -42,7 +47,7 @@ func wholeIncident(s *scene) {
 
 	s.awaitSaying("kubectl fluxguard history poison/NS", "unbanned")
 	s.says("kubectl fluxguard history poison/NS", "banned     Kustomization/NS/apps at "+revision)
-	s.says("kubectl fluxguard history hr/app", "to roll back to revision 1", "<!channel>", "unlocked")
+	s.says("kubectl fluxguard history hr/app", "to roll back to revision 1", "<!channel>", "unlocked", "at revision "+revision)
 	s.awaitSaying("kubectl fluxguard history deploy/web", "expired")
 	if out := s.run("kubectl fluxguard history"); strings.Contains(out, "never") {
 		s.t.Errorf("a dry-run is on record:\n%s", out)

@@ -68,6 +68,9 @@ func Add(ctx context.Context, c *verb.Cluster, entries []Entry, options AddOptio
 		return nil, err
 	}
 	added, err := put(ctx, store, entries, options.Keep, c.Progress("banning"))
+	if apierrors.IsForbidden(err) && len(added) == 0 {
+		return nil, err // To run it again would not help.
+	}
 	if err != nil {
 		if apierrors.IsForbidden(err) && !isDenial(err) {
 			return added, fmt.Errorf("banning an image needs the ClusterRole fluxguard-poisoner: %w", err)
