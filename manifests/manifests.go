@@ -41,6 +41,7 @@ const (
 	ProtectData   = "protect-data"
 	NoProtectData = "no-protect-data"
 	NoReleaseRule = "no-release-rule"
+	OnCall        = "oncall"
 	Monitoring    = "monitoring"
 	DriftWatcher  = "drift-watcher"
 )

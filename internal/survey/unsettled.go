@@ -14,7 +14,7 @@ func (s *Survey) noteUnsettled(id owners.ID, claimants []owners.Claimant) {
 			return false
 		}
 		settled := *c.Manager
-		settled.Ready = true
+		settled.HasPruned = true
 		return c.Claim.Standing(id, &settled, true) == owners.Dropped
 	}
 	if slices.ContainsFunc(claimants, func(c owners.Claimant) bool { return c.Standing.Counts() && !isUnsettled(c) }) {

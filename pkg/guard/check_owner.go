@@ -26,8 +26,8 @@ func (g *Guard) checkOwner(ctx context.Context, req *facts) (Verdict, error) {
 		return Verdict{}, nil
 	}
 	if problem := validateTransfer(req); problem != nil {
-		return deny(ReasonTransferInvalid, "%s cannot be transferred: annotation %s: %v. Use: %s",
-			req.ID, v1alpha1.OwnerAnnotation, problem, transferCommand(req.ID, "OWNER")), nil
+		return deny(ReasonTransferInvalid, "%s cannot be transferred: annotation %s: %v. Name the new owner as Kind/namespace/name. "+
+			"To see who manages it now: kubectl fluxguard owners %s", req.ID, v1alpha1.OwnerAnnotation, problem, req.ID.Target()), nil
 	}
 	if hasOnlyAController(req) {
 		return Verdict{}, nil

@@ -48,7 +48,7 @@ func TestFlux(t *testing.T) {
 	c.install(t)
 	c.play(t, "locks", append(asOnCall(lockScenarios()), scenario{"tenant", tenantRollsBack}))
 	c.play(t, "rollbacks", asOnCall(rollbackScenarios()))
-	c.play(t, "freezes", freezeScenarios())
+	c.play(t, "freezes", asOnCall(freezeScenarios()))
 	c.play(t, "incident", asOnCall([]scenario{{"whole", wholeIncident}}))
 	c.play(t, "drift", driftScenarios())
 	c.play(t, "previews", previewScenarios())

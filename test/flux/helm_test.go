@@ -109,6 +109,7 @@ func helmTeardown(s *scene) {
 	s.await("deploy/api", uid, absent)
 	s.fails("kubectl delete ns/NS-shop --wait=false", "belongs to HelmRelease/NS/app")
 
+	s.run("kubectl label hr/app" + optOut)
 	s.run("kubectl delete hr/app --wait=false")
 	s.await("hr/app", uid, absent)
 	s.await("deploy/web", uid, absent)

@@ -44,8 +44,15 @@ func sharedNamespace(s *scene) {
 	s.expect("ks/apps", ready, "True")
 	s.expect("ns/NS-shop", appliedBy, "rival")
 
+	// Without the protection of data, only the owner rule keeps the Namespace.
+	s.run("kubectl label ks/rival" + optOut)
 	s.commit("other", tree{"rival": configMap("NS", "rest")})
 	s.awaitPart("ks/rival", message, "NS/apps")
+	survived()
+
+	s.run("kubectl label ks/rival fluxguard.io/protected-")
+	s.reconcile("ks/rival")
+	s.await("ks/rival", ready, "True")
 	survived()
 }
 

@@ -105,7 +105,9 @@ func (s *scene) try(line string, rest ...string) (string, error) {
 	if !strings.Contains(line, " -n ") {
 		args = append(args, "--namespace="+s.namespace)
 	}
-	if s.user != "" && strings.HasPrefix(line, "kubectl fluxguard ") {
+	// The schedule is not on-call's to change.
+	isSchedule := strings.Contains(line, " freeze add ") || strings.Contains(line, " freeze remove ")
+	if s.user != "" && strings.HasPrefix(line, "kubectl fluxguard ") && !isSchedule {
 		args = append(args, "--as="+s.user)
 	}
 	return s.Run(s.t, "", args[0], args[1:]...)

@@ -53,7 +53,7 @@ func TestIncidentTools(t *testing.T) {
 	expect(t, 0, "kubectl fluxguard poison add acme/web:1")
 	expect(t, 1, "kubectl fluxguard status -A", "Deployment/shop/web runs acme/web:1 (2 Pods)", "2 locks")
 	expect(t, 0, "kubectl fluxguard status", "0 locks")
-	expect(t, 0, "kubectl fluxguard status -n shop --as tenant", "Not seen:", "could not list the bans", "2 locks")
+	expect(t, 2, "kubectl fluxguard status -n shop --as tenant", "Not seen:", "could not list the bans", "2 locks")
 
 	t.Run("each kind is listed once", func(t *testing.T) {
 		var mu sync.Mutex

@@ -89,6 +89,7 @@ func (f *installFlags) optionsFor(ctx context.Context, s *session, installer *in
 	if f.reset {
 		options = install.DefaultOptions()
 	}
+	options.SetComponent(manifests.OnCall, installer.HasFluxNamespace(ctx))
 	if err := f.applyTo(&options, s, given); err != nil {
 		return options, err
 	}

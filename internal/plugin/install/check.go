@@ -10,8 +10,6 @@ import (
 	"github.com/Masterminds/semver/v3"
 	"github.com/distribution/reference"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fluxguard/fluxguard/internal/match"
@@ -59,9 +57,10 @@ func unknown(err error) Result {
 
 const (
 	// renewalOverdue is well past the 30 days before expiry at which cert-manager renews.
-	renewalOverdue = 14 * 24 * time.Hour
-	inspectPods    = "kubectl -n " + manifests.Namespace + " describe pods"
-	watcherLogs    = "kubectl -n " + manifests.Namespace + " logs deploy/" + manifests.Watcher
+	renewalOverdue   = 14 * 24 * time.Hour
+	inspectPods      = "kubectl -n " + manifests.Namespace + " describe pods"
+	renewCertificate = "kubectl -n " + manifests.Namespace + " describe certificates, or renew your own"
+	watcherLogs      = "kubectl -n " + manifests.Namespace + " logs deploy/" + manifests.Watcher
 )
 
 // Report is the result of every check.
@@ -150,46 +149,6 @@ func (c *Cluster) checkReplicas(ctx context.Context) Result {
 	result := ok("%d of %d are available", available, wanted)
 	if available < max(wanted, 1) {
 		result.Status, result.Remedy = Warning, inspectPods
-	}
-	return result
-}
-
-// checkCertificate goes by whichever expires first: the serving certificate, or the last of its CAs.
-func (c *Cluster) checkCertificate(ctx context.Context, config *admissionv1.ValidatingWebhookConfiguration, now time.Time) Result {
-	const remedy = "kubectl -n " + manifests.Namespace + " describe certificates, or renew your own"
-	var secret corev1.Secret
-	if err := c.client.Get(ctx, client.ObjectKey{Namespace: manifests.Namespace, Name: manifests.TLSSecret}, &secret); absent(err) {
-		return Result{Status: Failed, Detail: "there is no Secret " + manifests.TLSSecret, Remedy: remedy}
-	} else if err != nil {
-		return unknown(err)
-	}
-	chain, err := cert.ParseCertsPEM(secret.Data[corev1.TLSCertKey])
-	if err != nil {
-		return Result{Status: Failed, Detail: fmt.Sprintf("Secret %s: %v", manifests.TLSSecret, err), Remedy: remedy}
-	}
-	subject, expires := "it", chain[0].NotAfter
-	for _, webhook := range config.Webhooks {
-		authorities, err := cert.ParseCertsPEM(webhook.ClientConfig.CABundle)
-		if err != nil {
-			return Result{Status: Failed, Detail: webhook.Name + " has no CA bundle", Remedy: "see that cert-manager's cainjector runs, or install with --ca-bundle"}
-		}
-		var last time.Time
-		for _, authority := range authorities {
-			if authority.NotAfter.After(last) {
-				last = authority.NotAfter
-			}
-		}
-		if last.Before(expires) {
-			subject, expires = "its CA", last
-		}
-	}
-
-	result := ok("%s is valid until %s", subject, expires.UTC().Format(time.RFC3339))
-	switch {
-	case expires.Before(now):
-		result = Result{Status: Failed, Detail: subject + " expired at " + expires.UTC().Format(time.RFC3339), Remedy: remedy}
-	case expires.Before(now.Add(renewalOverdue)):
-		result.Status, result.Remedy = Warning, remedy
 	}
 	return result
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/match"
 	"github.com/fluxguard/fluxguard/internal/version"
 	"github.com/fluxguard/fluxguard/manifests"
+	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 // PresentOptions returns the options with which this plugin would keep every setting of the present installation.
@@ -42,6 +43,8 @@ func optionsOf(objects []*unstructured.Unstructured, pluginVersion string) (Opti
 		switch kind, name := object.GetKind(), object.GetName(); {
 		case kind == "Certificate":
 			hasCertificate = true
+		case kind == "Role" && name == "fluxguard-oncall":
+			o.SetComponent(manifests.OnCall, true)
 		case kind == "ServiceMonitor":
 			o.SetComponent(manifests.Monitoring, true)
 		case kind == "Deployment" && name == manifests.Watcher:
@@ -156,4 +159,10 @@ func componentOf(flag string) string {
 		return manifests.HostNetwork
 	}
 	return ""
+}
+
+// HasFluxNamespace reports whether the cluster has the namespace that the oncall component needs.
+func (c *Cluster) HasFluxNamespace(ctx context.Context) bool {
+	namespace, _ := c.Client.Get(ctx, owners.NamespaceID("flux-system")) // The preflight reports a missing right.
+	return namespace != nil && namespace.GetDeletionTimestamp() == nil
 }

@@ -71,7 +71,9 @@ func (o Options) Describe() []string {
 		}
 	}
 	for _, name := range slices.Sorted(slices.Values(o.Components)) {
-		flags = append(flags, "--component "+name)
+		if name != manifests.OnCall { // install adds that by itself.
+			flags = append(flags, "--component "+name)
+		}
 	}
 	for _, name := range o.PullSecrets {
 		flags = append(flags, "--image-pull-secret "+name)

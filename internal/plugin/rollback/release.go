@@ -104,6 +104,23 @@ func OpenRelease(c *verb.Cluster, helmRelease *unstructured.Unstructured) (*Rele
 	return r, r.helm.Init(connection{c, r.target.Namespace}, r.target.Storage, "secret")
 }
 
+// IsDone reports whether the release of a HelmRelease has been rolled back to a revision.
+func IsDone(ctx context.Context, c *verb.Cluster, id owners.ID, revision int) (bool, error) {
+	helmRelease, err := c.Client.Get(ctx, id)
+	if helmRelease == nil {
+		return true, err
+	}
+	r, err := OpenRelease(c, helmRelease)
+	if err != nil {
+		return false, err
+	}
+	all, err := r.history()
+	if isNotInstalled(err) {
+		return false, nil
+	}
+	return err == nil && all.isAt(revision), err
+}
+
 func (r *Release) history() (history, error) {
 	stored, err := r.helm.Releases.History(r.target.Name)
 	if errors.Is(err, driver.ErrReleaseNotFound) || err == nil && len(stored) == 0 {

@@ -36,7 +36,7 @@ type scan struct {
 	namespace string
 
 	mu sync.Mutex
-	// marked have a lock, a protection, a hold or an exemption.
+	// marked have one of fluxguard's labels.
 	marked []owners.Object
 	// managers also has Flux's sources and other objects that can be suspended.
 	managers   []*owners.Manager
@@ -67,6 +67,7 @@ func scanCluster(ctx context.Context, c *verb.Cluster, namespace string) (*scan,
 		return nil, err
 	}
 	slices.SortFunc(s.marked, func(a, b owners.Object) int { return cmp.Compare(owners.IDOf(a).String(), owners.IDOf(b).String()) })
+	slices.SortFunc(s.managers, func(a, b *owners.Manager) int { return cmp.Compare(a.ID.String(), b.ID.String()) })
 	s.explainGaps()
 	return s, nil
 }
@@ -141,7 +142,9 @@ func (s *scan) addMetadata(obj owners.Object) {
 	if owners.IDOf(obj).IsNamespace() {
 		s.namespaces[obj.GetName()], s.homes = labels, append(s.homes, obj)
 	}
-	if labels[v1alpha1.LockedLabel]+labels[v1alpha1.ProtectedLabel]+labels[v1alpha1.HeldLabel]+labels[v1alpha1.ExemptLabel]+labels[v1alpha1.LeftBehindLabel] != "" {
+	if slices.ContainsFunc([]string{
+		v1alpha1.LockedLabel, v1alpha1.ProtectedLabel, v1alpha1.HeldLabel, v1alpha1.KeptLabel, v1alpha1.ExemptLabel, v1alpha1.TransferredLabel, v1alpha1.LeftBehindLabel,
+	}, func(key string) bool { return labels[key] != "" }) {
 		s.marked = append(s.marked, obj)
 	}
 }
@@ -164,6 +167,8 @@ func (s *scan) addWhole(obj *unstructured.Unstructured, row kinds.Kind) {
 		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &entry) // A malformed one bans nothing.
 		if parsed, err := guard.ParsePoison(&entry); err == nil {
 			s.entries = append(s.entries, parsed)
+		} else {
+			s.gaps = append(s.gaps, fmt.Sprintf("PoisonImage/%s is malformed, and bans nothing: %v", obj.GetName(), err))
 		}
 	}
 }

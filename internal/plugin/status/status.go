@@ -24,7 +24,18 @@ import (
 type Report struct {
 	Guard   []install.Result `json:"guard"`
 	Stalled []Stall          `json:"stalled"`
-	Banned  []poison.Running `json:"banned"`
+	// Failing are Flux's objects that fail for a reason of their own.
+	Failing []Trouble `json:"failing,omitempty"`
+	// Waiting are the managers that a hold keeps from deploying, although it is not on them or is over.
+	Waiting []Trouble `json:"waiting,omitempty"`
+	// Unfinished are rollbacks.
+	Unfinished []Trouble `json:"unfinished,omitempty"`
+	// Unenforced are locks and protections.
+	Unenforced []Trouble `json:"unenforced,omitempty"`
+	// Stale are held for a reason that is over.
+	Stale     []Trouble        `json:"stale,omitempty"`
+	Transfers []Transfer       `json:"transfers,omitempty"`
+	Banned    []poison.Running `json:"banned"`
 	// Freezes are those that cover a Namespace, and have a window left.
 	Freezes []freeze.Row `json:"freezes,omitempty"`
 	// Frozen are the Namespaces in which Flux is held for a Freeze.
@@ -59,8 +70,18 @@ type Pause struct {
 	For    string    `json:"for"`
 }
 
-// HasFindings is false for locks, and for what a person has suspended: those are meant.
-func (r *Report) HasFindings() bool { return len(r.Stalled)+len(r.Banned)+len(r.Frozen) > 0 }
+// HasFindings is false for what someone has meant: locks, transfers, suspensions, data that is left behind, and guards that are off.
+func (r *Report) HasFindings() bool {
+	isGuardAtFault := slices.ContainsFunc(r.Guard, func(result install.Result) bool {
+		return result.Status == install.Failed || result.Status == install.Warning && result.Check != "modes" && result.Check != "replicas"
+	})
+	return isGuardAtFault || len(r.Stalled)+len(r.Banned)+len(r.Frozen)+len(slices.Concat(r.Failing, r.Waiting, r.Unfinished, r.Unenforced, r.Stale)) > 0
+}
+
+// IsPartial reports whether there is something that it could not look at.
+func (r *Report) IsPartial() bool {
+	return len(r.Gaps) > 0 || slices.ContainsFunc(r.Guard, func(result install.Result) bool { return result.Status == install.Unknown })
+}
 
 // Take reports on a namespace, with the managers that deploy to it, or on all if namespace is empty.
 func Take(ctx context.Context, c *verb.Cluster, namespace string) (*Report, error) {
@@ -72,14 +93,20 @@ func Take(ctx context.Context, c *verb.Cluster, namespace string) (*Report, erro
 	if err != nil {
 		return nil, err
 	}
-	report := reportOf(found, c.Tools, namespace)
+	health, listing, concerns := installation.Health(ctx), lock.ListingOf(found.marked, c.Tools, namespace), concernsOf(found.managers, namespace)
+	report := reportOf(found, listing, c.Tools, concerns)
+	report.Guard = health.Results
+	report.addManagers(found, concerns)
+	report.addUnenforced(listing.Protections, health.AdmitsLocked)
+	report.addUnfinished(ctx, c)
+	report.addStale(ctx, c, found, concerns)
+	report.addTransfers(found, c.Tools, concerns)
 	report.addData(ctx, c.Client, found.marked, namespace)
-	report.Guard = installation.Health(ctx)
 	return report, nil
 }
 
-func reportOf(found *scan, tools owners.Tools, namespace string) *Report {
-	listing := lock.ListingOf(found.marked, tools, namespace)
+func reportOf(found *scan, listing *lock.Listing, tools owners.Tools, concerns func(owners.ID) bool) *Report {
+	namespace := found.namespace
 	report := &Report{
 		Stalled: []Stall{}, Banned: append([]poison.Running{}, found.census.Running()...), Suspended: []owners.ID{},
 		Locks: listing.Items, Resuming: listing.Resuming, Protected: len(listing.Protections), Gaps: found.gaps,
@@ -90,7 +117,6 @@ func reportOf(found *scan, tools owners.Tools, namespace string) *Report {
 		}
 		return a.Expires.Compare(b.Expires)
 	})
-	concerns := concernsOf(found.managers, namespace)
 	for _, m := range found.managers {
 		if concerns(m.ID) && guard.WasRefused(m) && !m.Paused {
 			report.Stalled = append(report.Stalled, Stall{m.ID, explain(m)})
@@ -121,6 +147,7 @@ func reportOf(found *scan, tools owners.Tools, namespace string) *Report {
 func (r *Report) addFreezes(found *scan, now time.Time) {
 	for _, f := range found.freezes {
 		if row := freeze.RowOf(f, found.homes, now); len(row.Namespaces) > 0 && len(row.Windows) > 0 {
+			row.NameManagers(found.freezes, found.managers)
 			r.Freezes = append(r.Freezes, row)
 		}
 	}

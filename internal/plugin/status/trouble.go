@@ -1,0 +1,146 @@
+package status
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/fluxguard/fluxguard/internal/plugin/rollback"
+	"github.com/fluxguard/fluxguard/internal/plugin/verb"
+	"github.com/fluxguard/fluxguard/internal/text"
+	"github.com/fluxguard/fluxguard/manifests"
+	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/owners"
+)
+
+// Trouble is something wrong with an object.
+type Trouble struct {
+	Object owners.ID `json:"object"`
+	// Message has the cause and the remedy.
+	Message string `json:"message"`
+}
+
+func troubleWith(id owners.ID, format string, args ...any) Trouble {
+	return Trouble{id, fmt.Sprintf(format, args...)}
+}
+
+// addManagers finds the Flux objects that Git does not reach, for a reason other than a denial.
+func (r *Report) addManagers(found *scan, concerns func(owners.ID) bool) {
+	pausedFor := map[owners.Ref][]owners.Reason{}
+	for _, obj := range found.marked {
+		holds, _ := owners.HoldsOf(obj) // check reports a record that is unreadable
+		pausedFor[owners.IDOf(obj).Ref()] = owners.ReasonsOf(holds.Pause)
+	}
+	for _, m := range found.managers {
+		switch {
+		case m.Failure == "" || m.Paused || guard.WasRefused(m):
+		case m.Blocked:
+			for _, other := range found.managers {
+				reasons := pausedFor[other.Ref()]
+				if len(reasons) > 0 && m.WaitsFor(other.Ref(), found.managers) && (concerns(m.ID) || reasons[0].Object.Home() == found.namespace) {
+					r.Waiting = append(r.Waiting, troubleWith(m.ID, "it waits for %s, which is paused for %s", other.Ref(), reasons[0]))
+					break
+				}
+			}
+		case concerns(m.ID):
+			r.Failing = append(r.Failing, troubleWith(m.ID, "%.*s", maxFailureLength, text.Fold(m.Failure)))
+		}
+	}
+	for _, m := range found.managers {
+		if !slices.Contains(r.Resuming, m.ID) {
+			continue
+		}
+		for _, parent := range found.managers {
+			if slices.Contains(m.Parents, parent.Ref()) && (parent.Suspended || parent.Failure != "") {
+				r.Waiting = append(r.Waiting, troubleWith(m.ID, "it stays paused after its unlock until %s applies it, and that is suspended or not Ready. "+
+					"To see how to resume it now: kubectl describe %s", parent.Ref(), m.ID.Target()))
+			}
+		}
+	}
+}
+
+// maxFailureLength keeps one of Flux's messages, which can have 20,000 characters, to a few lines.
+const maxFailureLength = 300
+
+// addUnenforced finds the locks and protections that refuse nothing.
+func (r *Report) addUnenforced(protections []*guard.Protection, admitsLocked bool) {
+	const isExempt = "it is %s, but fluxguard guards nothing in %s"
+	for _, row := range r.Locks {
+		switch {
+		case row.Expired:
+		case manifests.Exempt(row.Object.Home()):
+			r.Unenforced = append(r.Unenforced, troubleWith(row.Object, isExempt, "locked", row.Object.Home()))
+		case admitsLocked:
+			r.Unenforced = append(r.Unenforced, troubleWith(row.Object, "it is locked, but no webhook refuses a change to it. To find out why: kubectl fluxguard check"))
+		}
+	}
+	for _, protection := range protections {
+		if manifests.Exempt(protection.Object.Home()) {
+			r.Unenforced = append(r.Unenforced, troubleWith(protection.Object, isExempt, "protected", protection.Object.Home()))
+		}
+	}
+}
+
+// addUnfinished finds the HelmReleases whose lock has a rollback that their release has not reached. A workload's rollback is one write.
+func (r *Report) addUnfinished(ctx context.Context, c *verb.Cluster) {
+	for _, row := range r.Locks {
+		if row.RollbackRevision == 0 || row.Expired {
+			continue
+		}
+		switch isDone, err := rollback.IsDone(ctx, c, row.Object, row.RollbackRevision); {
+		case err != nil:
+			r.Gaps = append(r.Gaps, fmt.Sprintf("could not tell whether the rollback of %s has finished: %s", row.Object, verb.Describe(err)))
+		case !isDone:
+			r.Unfinished = append(r.Unfinished, troubleWith(row.Object, "its rollback to revision %d has not finished. "+
+				"Unless someone is still running it, finish it: kubectl fluxguard lock %s --rollback", row.RollbackRevision, row.Object.Target()))
+		}
+	}
+}
+
+// addStale finds the holds whose lock, freeze or protection is over. It asks the cluster only about those whose reason the scan has not seen.
+func (r *Report) addStale(ctx context.Context, c *verb.Cluster, found *scan, concerns func(owners.ID) bool) {
+	isKnown := map[owners.Reason]bool{}
+	for _, obj := range found.marked {
+		id := owners.IDOf(obj)
+		isKnown[owners.Reason{Kind: owners.ForLock, Object: id}] = guard.ReadLock(obj, c.Tools).Active(time.Now())
+		isKnown[owners.Reason{Kind: owners.ForProtection, Object: id}] = guard.IsProtected(obj)
+	}
+	for _, obj := range found.marked {
+		id := owners.IDOf(obj)
+		holds, _ := owners.HoldsOf(obj) // check reports a record that is unreadable
+		if holds.Resume != nil || !concerns(id) && id.Home() != found.namespace {
+			continue
+		}
+		for _, reason := range holds.Reasons() {
+			isFrozen := reason.Kind == owners.ForFreeze && slices.Contains(r.Frozen, reason.Object.Name)
+			if isKnown[reason] || isFrozen || !reason.StopsChanges() && reason.Kind != owners.ForProtection {
+				continue
+			}
+			isKnown[reason] = true
+			// A reason that may not be read is taken to stand.
+			if needed, err := c.Holds("").Needed(ctx, reason); err == nil && !needed {
+				r.Stale = append(r.Stale, troubleWith(id, "it is still held for %s, which is over. To lift that: kubectl fluxguard check --lift-stale-holds", reason))
+			}
+		}
+	}
+}
+
+// Transfer is a transfer that is not complete.
+type Transfer struct {
+	Object owners.ID  `json:"object"`
+	To     owners.Ref `json:"to"`
+	// From are the old owners that have yet to drop the object.
+	From []owners.Ref `json:"from,omitempty"`
+}
+
+func (r *Report) addTransfers(found *scan, tools owners.Tools, concerns func(owners.ID) bool) {
+	for _, obj := range found.marked {
+		id, from := owners.IDOf(obj), owners.OldOwnersOf(obj)
+		to, isTransferred := owners.TransferOf(obj)
+		isPending := isTransferred && (len(from) > 0 || !owners.Claimed(tools.Claims(obj), to))
+		if isPending && (concerns(id) || id.Home() == found.namespace) {
+			r.Transfers = append(r.Transfers, Transfer{id, to, from})
+		}
+	}
+}
