@@ -4,10 +4,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fluxguard/fluxguard/internal/diff/chartrepo"
 	"github.com/fluxguard/fluxguard/internal/diff/desired"
-	"github.com/fluxguard/fluxguard/internal/diff/live"
+	"github.com/fluxguard/fluxguard/internal/diff/desired/live"
 	"github.com/fluxguard/fluxguard/internal/diff/preview"
+	"github.com/fluxguard/fluxguard/internal/diff/source/chartrepo"
 	"github.com/fluxguard/fluxguard/test/must"
 )
 

@@ -12,10 +12,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/fluxguard/fluxguard/internal/diff/compare"
-	"github.com/fluxguard/fluxguard/internal/diff/live"
-	"github.com/fluxguard/fluxguard/internal/diff/redact"
+	"github.com/fluxguard/fluxguard/internal/diff/desired/compare"
+	"github.com/fluxguard/fluxguard/internal/diff/desired/live"
 	"github.com/fluxguard/fluxguard/internal/diff/render"
+	"github.com/fluxguard/fluxguard/internal/diff/report/redact"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 

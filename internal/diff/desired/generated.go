@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fluxguard/fluxguard/internal/diff/compare"
+	"github.com/fluxguard/fluxguard/internal/diff/desired/compare"
 )
 
 // GeneratedField is a field that a chart makes up anew each time, wholly or in part.

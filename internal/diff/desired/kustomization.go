@@ -14,9 +14,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/fluxguard/fluxguard/internal/diff/artifact"
-	"github.com/fluxguard/fluxguard/internal/diff/redact"
 	"github.com/fluxguard/fluxguard/internal/diff/render"
+	"github.com/fluxguard/fluxguard/internal/diff/report/redact"
+	"github.com/fluxguard/fluxguard/internal/diff/source/artifact"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 

@@ -11,10 +11,10 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/fluxguard/fluxguard/internal/diff/chartrepo"
-	"github.com/fluxguard/fluxguard/internal/diff/compare"
-	"github.com/fluxguard/fluxguard/internal/diff/live"
+	"github.com/fluxguard/fluxguard/internal/diff/desired/compare"
+	"github.com/fluxguard/fluxguard/internal/diff/desired/live"
 	"github.com/fluxguard/fluxguard/internal/diff/render"
+	"github.com/fluxguard/fluxguard/internal/diff/source/chartrepo"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 

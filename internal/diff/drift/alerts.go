@@ -8,8 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/fluxguard/fluxguard/internal/diff/alert"
 	"github.com/fluxguard/fluxguard/internal/diff/desired"
+	"github.com/fluxguard/fluxguard/internal/diff/watch/alert"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 

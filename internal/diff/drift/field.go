@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fluxguard/fluxguard/internal/diff/compare"
 	"github.com/fluxguard/fluxguard/internal/diff/desired"
-	"github.com/fluxguard/fluxguard/internal/diff/redact"
+	"github.com/fluxguard/fluxguard/internal/diff/desired/compare"
+	"github.com/fluxguard/fluxguard/internal/diff/report/redact"
 )
 
 // fieldOf returns a difference in an object for the report, with secret values hidden.

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/fluxguard/fluxguard/internal/diff/compare"
 	"github.com/fluxguard/fluxguard/internal/diff/desired"
+	"github.com/fluxguard/fluxguard/internal/diff/desired/compare"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 

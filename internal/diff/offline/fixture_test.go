@@ -9,10 +9,10 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"github.com/fluxguard/fluxguard/internal/diff/changeset"
-	"github.com/fluxguard/fluxguard/internal/diff/chartrepo"
 	"github.com/fluxguard/fluxguard/internal/diff/offline"
 	"github.com/fluxguard/fluxguard/internal/diff/render"
+	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
+	"github.com/fluxguard/fluxguard/internal/diff/source/chartrepo"
 	"github.com/fluxguard/fluxguard/test/must"
 )
 

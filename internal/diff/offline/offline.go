@@ -17,12 +17,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/fluxguard/fluxguard/internal/diff/changeset"
-	"github.com/fluxguard/fluxguard/internal/diff/chartrepo"
-	"github.com/fluxguard/fluxguard/internal/diff/git"
-	"github.com/fluxguard/fluxguard/internal/diff/layout"
-	"github.com/fluxguard/fluxguard/internal/diff/parallel"
+	"github.com/fluxguard/fluxguard/internal/diff/offline/layout"
 	"github.com/fluxguard/fluxguard/internal/diff/render"
+	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
+	"github.com/fluxguard/fluxguard/internal/diff/source/chartrepo"
+	"github.com/fluxguard/fluxguard/internal/diff/source/git"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
 )
 

@@ -7,9 +7,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/fluxguard/fluxguard/internal/diff/fileset"
-	"github.com/fluxguard/fluxguard/internal/diff/layout"
+	"github.com/fluxguard/fluxguard/internal/diff/offline/layout"
 	"github.com/fluxguard/fluxguard/internal/diff/render"
+	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 )
 
 // planPart is for a chart, a kustomize directory or a manifest that is rendered as it stands.

@@ -10,9 +10,9 @@ import (
 	"github.com/Masterminds/semver/v3"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/fluxguard/fluxguard/internal/diff/git"
-	"github.com/fluxguard/fluxguard/internal/diff/layout"
 	"github.com/fluxguard/fluxguard/internal/diff/memo"
+	"github.com/fluxguard/fluxguard/internal/diff/offline/layout"
+	"github.com/fluxguard/fluxguard/internal/diff/source/git"
 )
 
 // repository is what Git knows of the two sides. They need not be clones at all.

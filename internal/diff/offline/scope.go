@@ -6,10 +6,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/fluxguard/fluxguard/internal/diff/changeset"
-	"github.com/fluxguard/fluxguard/internal/diff/fileset"
-	"github.com/fluxguard/fluxguard/internal/diff/layout"
+	"github.com/fluxguard/fluxguard/internal/diff/offline/layout"
 	"github.com/fluxguard/fluxguard/internal/diff/render"
+	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
+	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 )
 
 // scope is what one section compares: a cluster, a chart with one values file, or a plain directory.

@@ -7,10 +7,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/fluxguard/fluxguard/internal/diff/fileset"
-	"github.com/fluxguard/fluxguard/internal/diff/layout"
 	"github.com/fluxguard/fluxguard/internal/diff/memo"
+	"github.com/fluxguard/fluxguard/internal/diff/offline/layout"
 	"github.com/fluxguard/fluxguard/internal/diff/render"
+	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 )
 
 // side is one of the two directories.

@@ -8,9 +8,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/fluxguard/fluxguard/internal/diff/changeset"
-	"github.com/fluxguard/fluxguard/internal/diff/fileset"
-	"github.com/fluxguard/fluxguard/internal/diff/generator"
+	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
+	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
+	"github.com/fluxguard/fluxguard/internal/diff/source/generator"
 )
 
 // reached has the files that any section's managers read. It is safe for concurrent use.

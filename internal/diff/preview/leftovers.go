@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fluxguard/fluxguard/internal/diff/compare"
 	"github.com/fluxguard/fluxguard/internal/diff/desired"
+	"github.com/fluxguard/fluxguard/internal/diff/desired/compare"
 )
 
 // describeLeftovers names the fields that Git lacks and that the apply leaves running. It is empty if there are none.

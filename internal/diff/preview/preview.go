@@ -15,12 +15,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/fluxguard/fluxguard/internal/diff/changeset"
-	"github.com/fluxguard/fluxguard/internal/diff/chartrepo"
 	"github.com/fluxguard/fluxguard/internal/diff/desired"
-	"github.com/fluxguard/fluxguard/internal/diff/live"
-	"github.com/fluxguard/fluxguard/internal/diff/parallel"
+	"github.com/fluxguard/fluxguard/internal/diff/desired/live"
 	"github.com/fluxguard/fluxguard/internal/diff/render"
+	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
+	"github.com/fluxguard/fluxguard/internal/diff/source/chartrepo"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/konfig"
 
-	"github.com/fluxguard/fluxguard/internal/diff/fileset"
+	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 )
 
 // Checkout says where a Kustomization's files are.

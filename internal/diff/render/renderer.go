@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/diff/memo"
-	"github.com/fluxguard/fluxguard/internal/diff/worker"
+	"github.com/fluxguard/fluxguard/internal/diff/render/worker"
 )
 
 const (

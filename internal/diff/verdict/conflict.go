@@ -3,7 +3,7 @@ package verdict
 import (
 	"slices"
 
-	"github.com/fluxguard/fluxguard/internal/diff/changeset"
+	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 

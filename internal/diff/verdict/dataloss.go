@@ -3,7 +3,7 @@ package verdict
 import (
 	"fmt"
 
-	"github.com/fluxguard/fluxguard/internal/diff/changeset"
+	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )

@@ -12,7 +12,7 @@ import (
 
 	"k8s.io/cli-runtime/pkg/printers"
 
-	"github.com/fluxguard/fluxguard/internal/diff/changeset"
+	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
 	"github.com/fluxguard/fluxguard/internal/text"
 )
 

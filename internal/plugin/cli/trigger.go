@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fluxguard/fluxguard/internal/diff/alert"
-	"github.com/fluxguard/fluxguard/internal/diff/trigger"
+	"github.com/fluxguard/fluxguard/internal/diff/watch/alert"
+	"github.com/fluxguard/fluxguard/internal/diff/watch/trigger"
 	"github.com/fluxguard/fluxguard/internal/notify"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 )

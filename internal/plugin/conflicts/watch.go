@@ -14,8 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/fluxguard/fluxguard/internal/diff/alert"
-	"github.com/fluxguard/fluxguard/internal/diff/trigger"
+	"github.com/fluxguard/fluxguard/internal/diff/watch/alert"
+	"github.com/fluxguard/fluxguard/internal/diff/watch/trigger"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/internal/survey"

@@ -20,8 +20,8 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	repo "helm.sh/helm/v4/pkg/repo/v1"
 
-	"github.com/fluxguard/fluxguard/internal/diff/fileset"
 	"github.com/fluxguard/fluxguard/internal/diff/memo"
+	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 )
 
 // maxDependencyDepth ends charts that depend on each other through file://.

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"github.com/fluxguard/fluxguard/internal/diff/redact"
+	"github.com/fluxguard/fluxguard/internal/diff/report/redact"
 )
 
 func TestPair(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"sigs.k8s.io/yaml"
 
-	"github.com/fluxguard/fluxguard/internal/diff/fileset"
+	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 )
 
 // maxExtracted is the limit on one archive, as on a source's artifact.

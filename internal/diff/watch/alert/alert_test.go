@@ -5,8 +5,8 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/fluxguard/fluxguard/internal/diff/alert"
-	"github.com/fluxguard/fluxguard/internal/diff/trigger"
+	"github.com/fluxguard/fluxguard/internal/diff/watch/alert"
+	"github.com/fluxguard/fluxguard/internal/diff/watch/trigger"
 	"github.com/fluxguard/fluxguard/test/must"
 )
 

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fluxguard/fluxguard/internal/diff/fileset"
+	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 

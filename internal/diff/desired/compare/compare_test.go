@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/fluxguard/fluxguard/internal/diff/compare"
+	"github.com/fluxguard/fluxguard/internal/diff/desired/compare"
 )
 
 // FuzzManagedFields reads any fieldsV1, which clients may write themselves.

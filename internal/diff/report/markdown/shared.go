@@ -3,7 +3,7 @@ package markdown
 import (
 	"strings"
 
-	"github.com/fluxguard/fluxguard/internal/diff/changeset"
+	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
 )
 
 // shared is an item that one or more sections have.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/fluxguard/fluxguard/internal/diff/trigger"
+	"github.com/fluxguard/fluxguard/internal/diff/watch/trigger"
 )
 
 // Check makes one pass of a long run, and returns everything that is wrong now.

@@ -9,8 +9,8 @@ import (
 	"github.com/fluxcd/pkg/tar"
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"github.com/fluxguard/fluxguard/internal/diff/fileset"
-	"github.com/fluxguard/fluxguard/internal/diff/generator"
+	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
+	"github.com/fluxguard/fluxguard/internal/diff/source/generator"
 	"github.com/fluxguard/fluxguard/test/must"
 )
 
