@@ -65,7 +65,7 @@ func neededDocuments(manifest string, needs guard.ManifestNeeds) []string {
 			wanted = append(wanted, text)
 		case needs.EveryObject:
 			wanted = append(wanted, withoutSpec(text))
-		case isShorter && strings.Contains(text, owners.HelmReleaseNameLabel):
+		case isShorter && strings.Contains(text, owners.NameLabel(owners.HelmRelease)):
 			shortest = text
 		}
 	}

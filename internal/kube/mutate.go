@@ -116,26 +116,6 @@ func patchFor(obj *unstructured.Unstructured, edit Edit) ([]byte, error) {
 	return jsonpatch.MergeMergePatches(patch, fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q}}`, obj.GetResourceVersion()))
 }
 
-// SetLabel sets a label; an empty value removes it.
-func SetLabel(obj metav1.Object, key, value string) { obj.SetLabels(with(obj.GetLabels(), key, value)) }
-
-// SetAnnotation sets an annotation; an empty value removes it.
-func SetAnnotation(obj metav1.Object, key, value string) {
-	obj.SetAnnotations(with(obj.GetAnnotations(), key, value))
-}
-
-func with(values map[string]string, key, value string) map[string]string {
-	switch {
-	case value == "":
-		delete(values, key)
-	case values == nil:
-		values = map[string]string{key: value}
-	default:
-		values[key] = value
-	}
-	return values
-}
-
 // ShareLabel makes fluxguard a field manager of a label, beside its others.
 func (c *Client) ShareLabel(ctx context.Context, obj *unstructured.Unstructured, key string) error {
 	resource, err := c.Resource(obj.GroupVersionKind().GroupKind(), obj.GetNamespace())

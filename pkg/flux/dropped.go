@@ -102,9 +102,6 @@ func (d *Drop) IsAdoptedBy(m *owners.Manager) bool {
 	return Declares(m, d.Dropped()) && !isAsItWas
 }
 
-// ByHelm reports whether Helm sent the delete.
-func (d *Drop) ByHelm() bool { return owners.BuiltinTools().DrivesHelm(d.By.Kind) }
-
 // DeleteCommand returns the command with which a person deletes what was left behind.
 func (d *Drop) DeleteCommand() string {
 	command := "kubectl delete " + d.Dropped().Target()

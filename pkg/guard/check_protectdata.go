@@ -129,7 +129,7 @@ func (g *Guard) keepData(l dataLoss) Verdict {
 	leftBehind := "fluxguard has it left behind, and the manager goes on by itself. To see it: kubectl fluxguard status -A"
 
 	switch {
-	case !l.sender.Verifiable() && !drop.ByHelm():
+	case !l.sender.Verifiable() && !l.sender.drivesHelm():
 		return refuse(fmt.Sprintf("Put it back, or tell %s not to prune it. %s", by, ifMeant))
 	case !g.tracks(l.ID.GroupKind()) && l.sender.triesAgain():
 		return refuse(fmt.Sprintf("To have it left behind: kubectl fluxguard protect %s. %s", l.ID.Target(), ifMeant))

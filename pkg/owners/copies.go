@@ -1,6 +1,7 @@
 package owners
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -27,4 +28,9 @@ func (k Key) Copied(obj metav1.Object) bool {
 	}
 	controller := metav1.GetControllerOfNoCopy(obj)
 	return controller != nil && slices.Contains(referenceWriters(entries, controller), writers[0])
+}
+
+// referenceWriters returns the field managers that have written one of the ownerReferences.
+func referenceWriters(entries []entry, ref *metav1.OwnerReference) []string {
+	return managersOf(entries, "f:metadata", "f:ownerReferences", fmt.Sprintf(`k:{"uid":%q}`, ref.UID))
 }

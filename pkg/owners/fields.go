@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,11 +19,12 @@ type Key struct {
 // String returns the key's name.
 func (k Key) String() string { return k.Label + k.Annotation }
 
-// Holders returns the field managers of the key on an object. It has nothing to do with holds.
+// Holders returns the field managers that have set the key on an object.
 func (k Key) Holders(obj metav1.Object) []string {
 	return managersOf(entriesOf(obj), k.path()...)
 }
 
+// path returns where the key is in an entry of managedFields.
 func (k Key) path() []string {
 	if k.Label != "" {
 		return []string{"f:metadata", "f:labels", "f:" + k.Label}
@@ -32,34 +32,7 @@ func (k Key) path() []string {
 	return []string{"f:metadata", "f:annotations", "f:" + k.Annotation}
 }
 
-// view is an object with its metadata read once: on an unstructured object
-// every getter makes a copy.
-type view struct {
-	Object
-	id          ID
-	labels      map[string]string
-	annotations map[string]string
-	entries     []entry
-}
-
-func newView(obj Object) view {
-	return view{obj, IDOf(obj), obj.GetLabels(), obj.GetAnnotations(), entriesOf(obj)}
-}
-
-func (v view) get(k Key) string {
-	if k.Label != "" {
-		return v.labels[k.Label]
-	}
-	return v.annotations[k.Annotation]
-}
-
-// hasSwitch reports whether a label or an annotation has a value, the way Flux
-// reads its opt-outs.
-func (v view) hasSwitch(key, value string) bool {
-	return strings.EqualFold(v.labels[key], value) || strings.EqualFold(v.annotations[key], value)
-}
-
-// entry is one of an object's managedFields.
+// entry is one entry of an object's managedFields.
 type entry struct {
 	manager, subresource string
 	time                 time.Time
@@ -68,8 +41,8 @@ type entry struct {
 	decoded map[string]any
 }
 
-// entriesOf spares an unstructured object GetManagedFields, which would encode
-// every field set as JSON: that takes longer than all the rest of a verdict.
+// entriesOf returns the managedFields of an object. For an unstructured object it avoids GetManagedFields,
+// which encodes every field set as JSON, and takes longer than all the rest of a verdict.
 func entriesOf(obj metav1.Object) []entry {
 	var entries []entry
 	if obj, isUnstructured := obj.(*unstructured.Unstructured); isUnstructured {
@@ -100,6 +73,7 @@ func entriesOf(obj metav1.Object) []entry {
 	return entries
 }
 
+// managersOf returns the field managers whose entries have a field. Each step of the path starts with "f:".
 func managersOf(entries []entry, path ...string) []string {
 	var managers []string
 	for _, e := range entries {
@@ -110,6 +84,7 @@ func managersOf(entries []entry, path ...string) []string {
 	return managers
 }
 
+// has reports whether the entry has a field.
 func (e entry) has(path ...string) bool {
 	if e.decoded != nil {
 		_, found, _ := unstructured.NestedFieldNoCopy(e.decoded, path...)

@@ -1,10 +1,7 @@
 package owners
 
 import (
-	"strings"
-
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 )
 
 // The kinds of manager that other packages treat specially.
@@ -20,13 +17,23 @@ const (
 	Helm = "Helm"
 )
 
-// The labels that helm-controller puts on every object that it releases.
-const (
-	HelmReleaseNameLabel      = helmReleasePrefix + "/name"
-	HelmReleaseNamespaceLabel = helmReleasePrefix + "/namespace"
+// NameLabel returns the label in which a kind of manager puts its name, on every object that it applies.
+func NameLabel(managerKind string) string { return labelPrefix(managerKind) + "/name" }
 
-	helmReleasePrefix = "helm.toolkit.fluxcd.io"
-)
+// NamespaceLabel returns the label in which a kind of manager puts its namespace.
+func NamespaceLabel(managerKind string) string { return labelPrefix(managerKind) + "/namespace" }
+
+func labelPrefix(managerKind string) string {
+	switch managerKind {
+	case Kustomization:
+		return "kustomize.toolkit.fluxcd.io"
+	case HelmRelease:
+		return "helm.toolkit.fluxcd.io"
+	case ResourceSet:
+		return "resourceset.fluxcd.controlplane.io"
+	}
+	return "fluxcd.controlplane.io"
+}
 
 // SkipKey makes a Kustomization pass over an object where it is "disabled".
 const SkipKey = "kustomize.toolkit.fluxcd.io/reconcile"
@@ -50,76 +57,7 @@ const (
 	HelmPolicyKey = "helm.sh/resource-policy"
 )
 
-// CRDKind returns the group and kind of a CustomResourceDefinition.
-func CRDKind() schema.GroupKind {
-	return schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
-}
-
 // ExternalArtifactKind returns the group and kind of Flux's ExternalArtifact.
 func ExternalArtifactKind() schema.GroupKind {
 	return schema.GroupKind{Group: "source.toolkit.fluxcd.io", Kind: "ExternalArtifact"}
-}
-
-func fluxTools() Tools {
-	labelled := func(kind, prefix, controller string) Tool {
-		return Tool{
-			Kind:          kind,
-			FieldManagers: []string{controller},
-			Name:          Key{Label: prefix + "/name"},
-			Namespace:     Key{Label: prefix + "/namespace"},
-			Users:         []string{"system:serviceaccount:*:" + controller},
-		}
-	}
-
-	kustomization := labelled(Kustomization, "kustomize.toolkit.fluxcd.io", "kustomize-controller")
-	// flux bootstrap writes the same manifests as the Kustomization it creates.
-	kustomization.FieldManagers = append(kustomization.FieldManagers, "flux")
-	kustomization.checksMarks = true
-	kustomization.refine = func(v view, claim *Claim) bool {
-		claim.OptedOut = optedOutOfKustomization(v)
-		return true
-	}
-
-	helmRelease := labelled(HelmRelease, helmReleasePrefix, "helm-controller")
-	helmRelease.wraps = []string{Helm}
-	helmRelease.refine = func(v view, claim *Claim) bool {
-		claim.OptedOut = v.annotations["helm.sh/hook"] != "" // labelled, but never listed or kept up
-		return true
-	}
-
-	generator := Tool{
-		Kind:          ArtifactGenerator,
-		FieldManagers: []string{"source-watcher"},
-		Name:          Key{Label: "source.extensions.fluxcd.io/generator"},
-		Users:         []string{"system:serviceaccount:*:source-watcher"},
-		refine: func(v view, claim *Claim) bool {
-			claim.UID, claim.Owner.Name = types.UID(claim.Owner.Name), ""
-			if source, found := artifactSource(v); found && source.Owner.Kind == ArtifactGenerator {
-				claim.Owner = source.Owner
-			}
-			return true
-		},
-	}
-
-	resourceSet := labelled(ResourceSet, "resourceset.fluxcd.controlplane.io", "flux-operator")
-	instance := labelled(FluxInstance, "fluxcd.controlplane.io", "flux-operator")
-	resourceSet.checksMarks, instance.checksMarks = true, true
-
-	return Tools{kustomization, helmRelease, generator, resourceSet, instance}
-}
-
-// optedOutOfKustomization ignores the label that one of our holds has set: a
-// held object still belongs to its Kustomization.
-func optedOutOfKustomization(v view) bool {
-	if v.hasSwitch(SSAKey, "Ignore") || v.hasSwitch(SSAKey, "IfNotPresent") || strings.EqualFold(v.annotations[SkipKey], "disabled") {
-		return true
-	}
-	hold, err := HoldsOf(v.Object)
-	if err != nil {
-		return false
-	}
-	if hold.Skip != nil {
-		return hold.Skip.Was != nil && strings.EqualFold(*hold.Skip.Was, "disabled")
-	}
-	return v.hasSwitch(SkipKey, "disabled")
 }

@@ -138,3 +138,8 @@ func ParseRef(s string) (Ref, error) {
 	}
 	return ref, nil
 }
+
+// CRDKind returns the group and kind of a CustomResourceDefinition.
+func CRDKind() schema.GroupKind {
+	return schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+}

@@ -37,8 +37,8 @@ func (m *Manager) readMetadata(obj *unstructured.Unstructured) {
 	if refusal := annotations[v1alpha1.RefusedDeleteAnnotation]; refusal != "" && m.Deleting {
 		m.Failure = refusal
 	}
-	for _, tool := range fluxTools() {
-		parent := Ref{Kind: tool.Kind, Namespace: labels[tool.Namespace.Label], Name: labels[tool.Name.Label]}
+	for _, kind := range []string{Kustomization, HelmRelease, ResourceSet, FluxInstance} {
+		parent := Ref{Kind: kind, Namespace: labels[NamespaceLabel(kind)], Name: labels[NameLabel(kind)]}
 		if parent.Namespace != "" && parent.Name != "" && parent != m.Ref() {
 			m.Parents = append(m.Parents, parent)
 		}

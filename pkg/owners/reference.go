@@ -1,7 +1,6 @@
 package owners
 
 import (
-	"fmt"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,10 +33,6 @@ func (ts Tools) referenceClaims(v view, marked []Claim) []Claim {
 			return !c.Foreign && isPartOfIt
 		})
 	})
-}
-
-func referenceWriters(entries []entry, ref *metav1.OwnerReference) []string {
-	return managersOf(entries, "f:metadata", "f:ownerReferences", fmt.Sprintf(`k:{"uid":%q}`, ref.UID))
 }
 
 func artifactSource(v view) (Claim, bool) {

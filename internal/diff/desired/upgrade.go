@@ -202,7 +202,7 @@ func (l *Loader) renderUpgrade(ctx context.Context, next upgrading, loaded *char
 		output, err = l.renderer.HelmRelease(ctx, next.Resource, loaded, l.lookup, release)
 		release = render.ReleaseOf(next.Resource)
 		ssautil.SetCommonMetadata(output.Objects,
-			map[string]string{owners.HelmReleaseNameLabel: next.ID.Name, owners.HelmReleaseNamespaceLabel: next.ID.Namespace}, nil)
+			map[string]string{owners.NameLabel(owners.HelmRelease): next.ID.Name, owners.NamespaceLabel(owners.HelmRelease): next.ID.Namespace}, nil)
 	}
 	if err != nil {
 		return nil, err

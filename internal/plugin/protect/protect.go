@@ -113,7 +113,7 @@ func explainGaps(result *verb.Result, obj *unstructured.Unstructured, unprotecte
 	if kinds.Of(id.GroupKind()).Manager || id.IsNamespace() {
 		result.Detailf("its objects can still be deleted one by one")
 	}
-	if release := owners.ReleaseOf(obj); release.Name != "" && obj.GetLabels()[owners.HelmReleaseNameLabel] == "" {
+	if release := owners.ReleaseOf(obj); release.Name != "" && obj.GetLabels()[owners.NameLabel(owners.HelmRelease)] == "" {
 		result.Warnf("helm uninstall deletes the rest of %s, and then stops at %s. "+
 			"To have it pass over that, give it the annotation %s=keep in the chart", release, id, owners.HelmPolicyKey)
 	}

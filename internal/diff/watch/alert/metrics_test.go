@@ -22,7 +22,7 @@ func TestMonitoringUsesExposedMetrics(t *testing.T) {
 	defer response.Body.Close()
 	exposed := string(must.Value(io.ReadAll(response.Body)))
 	for _, file := range []string{"alerts.yaml", "dashboard.json"} {
-		names := regexp.MustCompile(`fluxguard_drift_\w+`).FindAllString(string(must.Value(os.ReadFile("../../../manifests/components/monitoring/"+file))), -1)
+		names := regexp.MustCompile(`fluxguard_drift_\w+`).FindAllString(string(must.Value(os.ReadFile("../../../../manifests/components/monitoring/"+file))), -1)
 		if len(names) == 0 {
 			t.Errorf("%s uses none of the watcher's metrics", file)
 		}
