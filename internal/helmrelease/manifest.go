@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/panics"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 const separator = "\n---"
@@ -65,7 +65,7 @@ func neededDocuments(manifest string, needs guard.ManifestNeeds) []string {
 			wanted = append(wanted, text)
 		case needs.EveryObject:
 			wanted = append(wanted, withoutSpec(text))
-		case isShorter && strings.Contains(text, owners.NameLabel(owners.HelmRelease)):
+		case isShorter && strings.Contains(text, flux.NameLabel(flux.HelmRelease)):
 			shortest = text
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -26,7 +27,7 @@ type Change struct {
 // The fact has the same name whoever claims it, so that [Store.Add] notices a second claim.
 func (t Topic) OfChange(change Change, user guard.User, fieldManager string, tools owners.Tools) (Fact, bool) {
 	obj := cmp.Or(change.After, change.Before)
-	fact, found := t.Of(&guard.Request{ID: owners.IDOf(obj), Old: change.Before, New: change.After, User: user, FieldManager: fieldManager}, tools)
+	fact, found := t.Of(&guard.Request{ID: objmeta.IDOf(obj), Old: change.Before, New: change.After, User: user, FieldManager: fieldManager}, tools)
 	sum := sha256.Sum256(fmt.Append(nil, obj.GetUID(), "/", change.Version, "/", t.State(change.Before), "/", t.State(change.After)))
 	fact.Name = fmt.Sprintf("%s%x", changePrefix, sum[:10])
 	return fact, found

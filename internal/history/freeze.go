@@ -13,6 +13,7 @@ import (
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/text"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -77,7 +78,7 @@ func describeExemption(req *guard.Request, tools owners.Tools) v1alpha1.Fact {
 }
 
 // OfExpiredExemption takes an object, and its exemption whose expiry has passed.
-func OfExpiredExemption(obj owners.Object, exemption *guard.Exemption, tools owners.Tools) Fact {
+func OfExpiredExemption(obj objmeta.Object, exemption *guard.Exemption, tools owners.Tools) Fact {
 	fact := newFact(v1alpha1.Expired, obj, "exemption "+stamp(exemption.Expires), tools)
 	fact.Time, fact.Detail, fact.Reason = metav1.NewMicroTime(exemption.Expires), "the exemption by "+exemption.By, exemption.Reason
 	fact.EventReason = "ExemptionExpired"

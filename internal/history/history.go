@@ -13,7 +13,9 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/text"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -32,14 +34,14 @@ type Fact struct {
 	UID        types.UID
 	APIVersion string
 	// Owner is the object's manager, if it has one of Flux's.
-	Owner owners.Ref
+	Owner objmeta.Ref
 	// EventReason, if set, replaces the one that follows from the action.
 	EventReason string
 }
 
 // newFact takes what tells this occurrence from others with the same object and action.
-func newFact(action v1alpha1.Action, obj owners.Object, occurrence string, tools owners.Tools) Fact {
-	id := owners.IDOf(obj)
+func newFact(action v1alpha1.Action, obj objmeta.Object, occurrence string, tools owners.Tools) Fact {
+	id := objmeta.IDOf(obj)
 	sum := sha256.Sum256(fmt.Append(nil, obj.GetUID(), "/", action, "/", occurrence))
 	return Fact{
 		Fact: v1alpha1.Fact{Time: metav1.NowMicro(), Action: action, Object: v1alpha1.FactObject{Group: id.Group, Kind: id.Kind, Namespace: id.Namespace, Name: id.Name}},
@@ -49,9 +51,9 @@ func newFact(action v1alpha1.Action, obj owners.Object, occurrence string, tools
 }
 
 // fluxClaimOn is zero for an object that none of Flux's managers has.
-func fluxClaimOn(obj owners.Object, tools owners.Tools) owners.Claim {
+func fluxClaimOn(obj objmeta.Object, tools owners.Tools) owners.Claim {
 	for _, claim := range tools.Claims(obj) {
-		if claim.Verifiable() && !claim.Foreign && claim.Owner.Kind != owners.Application {
+		if claim.Verifiable() && !claim.Foreign && claim.Owner.Kind != flux.Application {
 			return claim
 		}
 	}
@@ -59,7 +61,7 @@ func fluxClaimOn(obj owners.Object, tools owners.Tools) owners.Claim {
 }
 
 // OfClock returns what the passing of time has brought about for an object's lock. It is false if that is nothing.
-func OfClock(obj owners.Object, tools owners.Tools, now time.Time) (Fact, bool) {
+func OfClock(obj objmeta.Object, tools owners.Tools, now time.Time) (Fact, bool) {
 	lock := guard.ReadLock(obj, tools)
 	if lock == nil || lock.Expires.IsZero() || now.Sub(lock.Expires) > IsNewsFor {
 		return Fact{}, false
@@ -97,8 +99,8 @@ func by(lock *guard.Lock) string {
 }
 
 // ObjectOf returns the object that a fact is about.
-func ObjectOf(fact v1alpha1.Fact) owners.ID {
-	return owners.ID{Group: fact.Object.Group, Kind: fact.Object.Kind, Namespace: fact.Object.Namespace, Name: fact.Object.Name}
+func ObjectOf(fact v1alpha1.Fact) objmeta.ID {
+	return objmeta.ID{Group: fact.Object.Group, Kind: fact.Object.Kind, Namespace: fact.Object.Namespace, Name: fact.Object.Name}
 }
 
 // Author returns the manager with its revision, or else the user. It is empty where only time has passed.

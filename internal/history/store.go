@@ -18,7 +18,7 @@ import (
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/match"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // disputed ends the name of the entry for a second claim on a change. Entries cannot be rewritten, so it stands beside the first.
@@ -82,7 +82,7 @@ func (s Store) each(ctx context.Context, selector string, visit func(*v1alpha1.H
 // Filter selects facts. The zero value selects all.
 type Filter struct {
 	// Object, if set, is the only one.
-	Object owners.ID
+	Object objmeta.ID
 	// Namespace, if set, selects its objects, itself, and the bans and Freezes, which may concern any namespace.
 	Namespace string
 	Since     time.Time
@@ -93,11 +93,11 @@ func (f Filter) selects(fact v1alpha1.Fact) bool {
 	switch {
 	case fact.Action == v1alpha1.Ending || fact.Time.Time.Before(f.Since): // That entry only keeps its notification from being sent twice.
 		return false
-	case fact.Action == v1alpha1.Dropped && id == owners.ID{}:
+	case fact.Action == v1alpha1.Dropped && id == objmeta.ID{}:
 		return true
-	case fact.Action == v1alpha1.Dropped && f.Object != owners.ID{}:
+	case fact.Action == v1alpha1.Dropped && f.Object != objmeta.ID{}:
 		return fact.Object == shareOf(v1alpha1.Fact{Object: v1alpha1.FactObject(f.Object)}).of
-	case f.Object != owners.ID{}:
+	case f.Object != objmeta.ID{}:
 		return id == f.Object
 	}
 	return f.Namespace == "" || id.Home() == f.Namespace || id.Group == v1alpha1.Group

@@ -10,23 +10,24 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Exempt is what the exemptions in force ask of every freeze. A dependency may deploy to another frozen Namespace.
 type Exempt struct {
 	// Runs has the managers that must not be paused.
-	Runs sets.Set[owners.Ref]
+	Runs sets.Set[objmeta.Ref]
 
 	active  []guard.Exemption
-	objects sets.Set[owners.ID]
+	objects sets.Set[objmeta.ID]
 }
 
 // ExemptOf leaves out the exemptions that have expired.
-func ExemptOf(exemptions []guard.Exemption, managers []*owners.Manager, now time.Time) Exempt {
-	e := Exempt{Runs: sets.New[owners.Ref](), objects: sets.New[owners.ID]()}
+func ExemptOf(exemptions []guard.Exemption, managers []*flux.Manager, now time.Time) Exempt {
+	e := Exempt{Runs: sets.New[objmeta.Ref](), objects: sets.New[objmeta.ID]()}
 	for _, exemption := range exemptions {
 		if !exemption.Active(now) {
 			continue
@@ -39,12 +40,12 @@ func ExemptOf(exemptions []guard.Exemption, managers []*owners.Manager, now time
 }
 
 // Frees reports whether a manager is to go on applying a workload.
-func (e Exempt) Frees(obj owners.Object, manager owners.Ref) bool {
-	id := owners.IDOf(obj)
+func (e Exempt) Frees(obj objmeta.Object, manager objmeta.Ref) bool {
+	id := objmeta.IDOf(obj)
 	return kinds.Of(id.GroupKind()).Frozen && (e.objects.Has(id) || e.freesAll(manager))
 }
 
-func (e Exempt) freesAll(manager owners.Ref) bool {
+func (e Exempt) freesAll(manager objmeta.Ref) bool {
 	return slices.ContainsFunc(e.active, func(exemption guard.Exemption) bool { return exemption.Frees(manager) })
 }
 
@@ -72,8 +73,8 @@ func SetExemption(obj *unstructured.Unstructured, exemption *guard.Exemption) {
 	if exemption != nil {
 		label, by, reason, expires = "true", exemption.By, exemption.Reason, exemption.Expires.UTC().Format(time.RFC3339)
 	}
-	kube.SetLabel(obj, v1alpha1.ExemptLabel, label)
-	kube.SetAnnotation(obj, v1alpha1.ExemptByAnnotation, by)
-	kube.SetAnnotation(obj, v1alpha1.ExemptReasonAnnotation, reason)
-	kube.SetAnnotation(obj, v1alpha1.ExemptExpiresAnnotation, expires)
+	objmeta.SetLabel(obj, v1alpha1.ExemptLabel, label)
+	objmeta.SetAnnotation(obj, v1alpha1.ExemptByAnnotation, by)
+	objmeta.SetAnnotation(obj, v1alpha1.ExemptReasonAnnotation, reason)
+	objmeta.SetAnnotation(obj, v1alpha1.ExemptExpiresAnnotation, expires)
 }

@@ -10,14 +10,15 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 const pollInterval = 250 * time.Millisecond
 
 // Find returns the objects that are held for a reason: where its plan leads,
 // and among some further kinds in its namespace.
-func (r *Reconciler) Find(ctx context.Context, reason owners.Reason, obj *unstructured.Unstructured, kinds ...schema.GroupKind) ([]*unstructured.Unstructured, error) {
+func (r *Reconciler) Find(ctx context.Context, reason flux.Reason, obj *unstructured.Unstructured, kinds ...schema.GroupKind) ([]*unstructured.Unstructured, error) {
 	plan, err := r.planFor(ctx, reason, obj)
 	if err != nil {
 		return nil, err
@@ -29,7 +30,7 @@ func (r *Reconciler) Find(ctx context.Context, reason owners.Reason, obj *unstru
 			return nil, err
 		}
 		for _, obj := range kept {
-			plan.seen[owners.IDOf(obj)] = obj
+			plan.seen[objmeta.IDOf(obj)] = obj
 		}
 	}
 	return plan.heldFor(reason), nil
@@ -43,10 +44,10 @@ type WaitOptions struct {
 
 // Follow syncs a reason until it has nothing left to wait for. It reports on the
 // objects that were held beforehand, even if the webhook has lifted them first.
-func (r *Reconciler) Follow(ctx context.Context, reason owners.Reason, held []*unstructured.Unstructured, options WaitOptions) (*Outcome, error) {
-	ids := make([]owners.ID, len(held))
+func (r *Reconciler) Follow(ctx context.Context, reason flux.Reason, held []*unstructured.Unstructured, options WaitOptions) (*Outcome, error) {
+	ids := make([]objmeta.ID, len(held))
 	for i, obj := range held {
-		ids[i] = owners.IDOf(obj)
+		ids[i] = objmeta.IDOf(obj)
 	}
 	timeout := time.After(options.Timeout)
 	for expired := false; ; {

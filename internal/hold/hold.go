@@ -15,7 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -25,12 +27,12 @@ type Reconciler struct {
 	Tools  owners.Tools
 	Now    func() time.Time
 	// MayPause reports whether a lock may newly pause a manager.
-	MayPause func(ctx context.Context, lock *guard.Lock, manager owners.ID) (bool, error)
+	MayPause func(ctx context.Context, lock *guard.Lock, manager objmeta.ID) (bool, error)
 	// Reaches, if set, reports whether the client may read and patch a kind.
 	Reaches func(schema.GroupKind) bool
 	// Surveyed, if set, returns a manager with the inventory that only Helm's
 	// Secrets have. known is false if the manager could not be looked for.
-	Surveyed func(context.Context, owners.Ref) (m *owners.Manager, known bool)
+	Surveyed func(context.Context, objmeta.Ref) (m *flux.Manager, known bool)
 	// Cache, if set, spares the lists that each freeze of a Namespace needs.
 	Cache Cache
 	// ResumeNow ends a pause without waiting for the parent to apply.
@@ -41,7 +43,7 @@ type Reconciler struct {
 
 // Cache has what the webhook watches.
 type Cache interface {
-	Managers(context.Context, guard.Freshness) ([]*owners.Manager, error)
+	Managers(context.Context, guard.Freshness) ([]*flux.Manager, error)
 	Exemptions() []guard.Exemption
 	Freezes() guard.Freezes
 }
@@ -49,22 +51,22 @@ type Cache interface {
 func (r *Reconciler) reaches(kind schema.GroupKind) bool { return r.Reaches == nil || r.Reaches(kind) }
 
 // ForLock returns the reason that stands for the lock on an object.
-func ForLock(id owners.ID) owners.Reason { return owners.Reason{Kind: owners.ForLock, Object: id} }
+func ForLock(id objmeta.ID) flux.Reason { return flux.Reason{Kind: flux.ForLock, Object: id} }
 
 // ForFreeze returns the reason that stands for the Freezes of a Namespace.
-func ForFreeze(namespace string) owners.Reason {
-	return owners.Reason{Kind: owners.ForFreeze, Object: owners.NamespaceID(namespace)}
+func ForFreeze(namespace string) flux.Reason {
+	return flux.Reason{Kind: flux.ForFreeze, Object: objmeta.NamespaceID(namespace)}
 }
 
 // ForTransfer returns the reason that stands for the transfer of an object.
-func ForTransfer(id owners.ID) owners.Reason {
-	return owners.Reason{Kind: owners.ForTransfer, Object: id}
+func ForTransfer(id objmeta.ID) flux.Reason {
+	return flux.Reason{Kind: flux.ForTransfer, Object: id}
 }
 
 // ForProtection returns the reason that stands for the protection of an object.
-func ForProtection(id owners.ID) owners.Reason {
-	return owners.Reason{Kind: owners.ForProtection, Object: id}
+func ForProtection(id objmeta.ID) flux.Reason {
+	return flux.Reason{Kind: flux.ForProtection, Object: id}
 }
 
 // ForDrop returns the reason that stands for the record of a refused delete on an object.
-func ForDrop(id owners.ID) owners.Reason { return owners.Reason{Kind: owners.ForDrop, Object: id} }
+func ForDrop(id objmeta.ID) flux.Reason { return flux.Reason{Kind: flux.ForDrop, Object: id} }

@@ -8,7 +8,9 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 	"github.com/fluxguard/fluxguard/test/must"
 	"github.com/fluxguard/fluxguard/test/object"
@@ -20,31 +22,31 @@ func reconciler() *Reconciler {
 	return &Reconciler{Tools: owners.BuiltinTools(), Now: func() time.Time { return time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC) }}
 }
 
-func lockOn(name string) owners.Reason {
-	return ForLock(owners.ID{Group: "apps", Kind: "Deployment", Namespace: "shop", Name: name})
+func lockOn(name string) flux.Reason {
+	return ForLock(objmeta.ID{Group: "apps", Kind: "Deployment", Namespace: "shop", Name: name})
 }
 
-func heldBy(obj object.Object, reason owners.Reason, switches Switches) object.Object {
+func heldBy(obj object.Object, reason flux.Reason, switches Switches) object.Object {
 	return must.Value(obj.Edited(reconciler().edit(reason, &Step{Switches: switches})))
 }
 
 func TestTheLastReasonRestoresTheSwitch(t *testing.T) {
-	release := object.Manager(owners.HelmRelease, "pay")
+	release := object.Manager(flux.HelmRelease, "pay")
 	for name, tc := range map[string]struct {
 		before object.Object
 		paused bool
 	}{
 		"it was running":        {release, false},
 		"a person suspended it": {release.Patch("flux", "spec: {suspend: true}"), true},
-		"by an annotation":      {object.Manager(owners.ResourceSet, "set"), false},
+		"by an annotation":      {object.Manager(flux.ResourceSet, "set"), false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			one := heldBy(heldBy(heldBy(tc.before, lockOn("a"), Pause), lockOn("b"), Pause), lockOn("a"), 0)
-			if !owners.IsPaused(one.Unstructured) || HeldFor(one, lockOn("a")) != 0 || HeldFor(one, lockOn("b")) != Pause {
+			if !flux.IsPaused(one.Unstructured) || HeldFor(one, lockOn("a")) != 0 || HeldFor(one, lockOn("b")) != Pause {
 				t.Errorf("with one lock left: %v", one.Object)
 			}
 			none := heldBy(one, lockOn("b"), 0)
-			if owners.IsPaused(none.Unstructured) != tc.paused || none.GetLabels()[v1alpha1.HeldLabel] != "" {
+			if flux.IsPaused(none.Unstructured) != tc.paused || none.GetLabels()[v1alpha1.HeldLabel] != "" {
 				t.Errorf("with no lock left: %v", none.Object)
 			}
 			if none.GetAnnotations()[kube.ReconcileAnnotation] == "" {
@@ -60,8 +62,8 @@ func TestAnOptOutThatGitHasDeclaredMeanwhileStays(t *testing.T) {
 	if got := Without(held.Unstructured, lockOn("web")).GetLabels(); len(got) > 0 {
 		t.Errorf("without the lock it has %v", got)
 	}
-	declared := held.Apply("kustomize-controller", fmt.Sprintf(manifest, owners.PruneKey+": disabled"))
-	if got := Without(declared.Unstructured, lockOn("web")).GetLabels(); !maps.Equal(got, map[string]string{owners.PruneKey: "disabled"}) {
+	declared := held.Apply("kustomize-controller", fmt.Sprintf(manifest, flux.PruneKey+": disabled"))
+	if got := Without(declared.Unstructured, lockOn("web")).GetLabels(); !maps.Equal(got, map[string]string{flux.PruneKey: "disabled"}) {
 		t.Errorf("once Git declares it, it has %v", got)
 	}
 }

@@ -17,26 +17,27 @@ import (
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/text"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Holds are the held objects of a cluster, by the reason that they are held for.
-type Holds map[owners.Reason][]*unstructured.Unstructured
+type Holds map[flux.Reason][]*unstructured.Unstructured
 
 // Reasons returns the reasons in a stable order.
-func (h Holds) Reasons() []owners.Reason {
-	return slices.SortedFunc(maps.Keys(h), owners.Reason.Compare)
+func (h Holds) Reasons() []flux.Reason {
+	return slices.SortedFunc(maps.Keys(h), flux.Reason.Compare)
 }
 
 // String counts the reasons, as in "2 locks and 1 protection".
 func (h Holds) String() string {
-	counts := map[owners.ReasonKind]int{}
+	counts := map[flux.ReasonKind]int{}
 	for reason := range h {
 		counts[reason.Kind]++
 	}
-	parts := []string{text.Count(counts[owners.ForLock], "lock")}
-	for _, kind := range []owners.ReasonKind{owners.ForFreeze, owners.ForTransfer, owners.ForProtection, owners.ForDrop} {
+	parts := []string{text.Count(counts[flux.ForLock], "lock")}
+	for _, kind := range []flux.ReasonKind{flux.ForFreeze, flux.ForTransfer, flux.ForProtection, flux.ForDrop} {
 		if counts[kind] > 0 {
 			parts = append(parts, text.Count(counts[kind], string(kind)))
 		}
@@ -51,11 +52,11 @@ func keptLabels() []string { return []string{v1alpha1.KeptLabel, v1alpha1.Transf
 // once, and an error for each kind that could not be listed.
 func (r *Reconciler) list(ctx context.Context, kinds []schema.GroupKind, namespace string, labels []string) ([]*unstructured.Unstructured, []error) {
 	var mu sync.Mutex
-	found, errs := map[owners.ID]*unstructured.Unstructured{}, make([]error, len(kinds))
+	found, errs := map[objmeta.ID]*unstructured.Unstructured{}, make([]error, len(kinds))
 	collect := func(obj *unstructured.Unstructured) {
 		mu.Lock()
 		defer mu.Unlock()
-		found[owners.IDOf(obj)] = obj
+		found[objmeta.IDOf(obj)] = obj
 	}
 	var group errgroup.Group
 	group.SetLimit(parallelLists)
@@ -79,7 +80,7 @@ func (r *Reconciler) All(ctx context.Context, kinds []kube.Kind) (Holds, error) 
 	for _, obj := range objects {
 		record, isDamaged := readHolds(obj)
 		reasons := record.Reasons()
-		if own := ForLock(owners.IDOf(obj)); isDamaged && !slices.Contains(reasons, own) {
+		if own := ForLock(objmeta.IDOf(obj)); isDamaged && !slices.Contains(reasons, own) {
 			reasons = append(reasons, own)
 		}
 		for _, reason := range reasons {
@@ -90,15 +91,15 @@ func (r *Reconciler) All(ctx context.Context, kinds []kube.Kind) (Holds, error) 
 }
 
 // Needed reports whether a reason still has a use for its holds.
-func (r *Reconciler) Needed(ctx context.Context, reason owners.Reason) (bool, error) {
+func (r *Reconciler) Needed(ctx context.Context, reason flux.Reason) (bool, error) {
 	obj, err := r.Client.Get(ctx, reason.Object)
 	if obj == nil {
 		return false, err
 	}
-	if reason.Kind == owners.ForLock {
+	if reason.Kind == flux.ForLock {
 		return r.pendingUntil(obj).After(r.Now()) || r.wantsHolds(obj, guard.ReadLock(obj, r.Tools)), nil
 	}
-	if reason.Kind == owners.ForFreeze {
+	if reason.Kind == flux.ForFreeze {
 		return isInFreeze(obj), nil
 	}
 	plan, err := r.planFor(ctx, reason, obj)

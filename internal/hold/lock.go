@@ -17,7 +17,7 @@ import (
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // LockOptions describe a lock to take.
@@ -32,7 +32,7 @@ type LockOptions struct {
 	// Zero does not wait.
 	Wait time.Duration
 	// Waiting, if set, is told of each owner that has to be waited for.
-	Waiting func(owners.Ref)
+	Waiting func(objmeta.Ref)
 	// EndsWait, if set, is asked about an owner that is applying. If it is true, no owner is waited for any longer.
 	EndsWait func(ctx context.Context, owner *unstructured.Unstructured) bool
 }
@@ -55,7 +55,7 @@ func (r *Reconciler) Edit(options *LockOptions) kube.Edit {
 		setLock(obj, &options.Lock)
 		if current != nil && current.Declared() && label == string(options.Lock.Scope) {
 			// Git's lock has expired. Only a new spelling takes the label from Flux.
-			kube.SetLabel(obj, v1alpha1.LockedLabel, strings.ToUpper(label))
+			objmeta.SetLabel(obj, v1alpha1.LockedLabel, strings.ToUpper(label))
 		}
 		return nil
 	}
@@ -74,7 +74,7 @@ func (r *Reconciler) ExtendEdit(by time.Duration, user string, force bool) kube.
 		if err := r.mayReplace(obj, user, force); err != nil {
 			return err
 		}
-		kube.SetAnnotation(obj, v1alpha1.LockExpiresAnnotation, current.Expires.Add(by).UTC().Format(time.RFC3339))
+		objmeta.SetAnnotation(obj, v1alpha1.LockExpiresAnnotation, current.Expires.Add(by).UTC().Format(time.RFC3339))
 		return nil
 	}
 }
@@ -85,7 +85,7 @@ func (r *Reconciler) TakeOverEdit(user string) kube.Edit {
 		if _, err := r.changeableLock(obj); err != nil {
 			return err
 		}
-		kube.SetAnnotation(obj, v1alpha1.LockedByAnnotation, user)
+		objmeta.SetAnnotation(obj, v1alpha1.LockedByAnnotation, user)
 		return nil
 	}
 }
@@ -129,7 +129,7 @@ func setLock(obj *unstructured.Unstructured, lock *guard.Lock) {
 	if lock.NoHold {
 		hold = "false"
 	}
-	kube.SetLabel(obj, v1alpha1.LockedLabel, string(lock.Scope))
+	objmeta.SetLabel(obj, v1alpha1.LockedLabel, string(lock.Scope))
 	for key, value := range map[string]string{
 		v1alpha1.LockedByAnnotation:             lock.By,
 		v1alpha1.LockReasonAnnotation:           lock.Reason,
@@ -142,7 +142,7 @@ func setLock(obj *unstructured.Unstructured, lock *guard.Lock) {
 		v1alpha1.LockPendingAnnotation:          "",
 		v1alpha1.UnlockRevisionAnnotation:       "",
 	} {
-		kube.SetAnnotation(obj, key, value)
+		objmeta.SetAnnotation(obj, key, value)
 	}
 }
 
@@ -166,7 +166,7 @@ func (r *Reconciler) Lock(ctx context.Context, obj *unstructured.Unstructured, o
 			return nil, err
 		}
 	}
-	written := &Outcome{objects: map[owners.ID]*unstructured.Unstructured{}}
+	written := &Outcome{objects: map[objmeta.ID]*unstructured.Unstructured{}}
 	marked, err := r.whilePending(ctx, obj, func(ctx context.Context) error {
 		if err := r.write(ctx, reason, plan.Steps, written); err != nil {
 			return err
@@ -187,7 +187,7 @@ func (r *Reconciler) Lock(ctx context.Context, obj *unstructured.Unstructured, o
 }
 
 // abandonLock lifts the holds of a lock that could not be taken, even if ctx has ended. It returns the cause, with what has come of that.
-func (r *Reconciler) abandonLock(ctx context.Context, id owners.ID, cause error) error {
+func (r *Reconciler) abandonLock(ctx context.Context, id objmeta.ID, cause error) error {
 	if ctx.Err() != nil {
 		cause = errors.New("interrupted")
 	}

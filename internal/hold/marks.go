@@ -12,7 +12,8 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // A mark is the hold on a Namespace, CRD or HelmRelease that contains protected objects. Its record names one of them for each
@@ -24,16 +25,16 @@ type mark struct {
 	// isUnconfirmed is true for a protection that is not stored yet.
 	isUnconfirmed bool
 	// successor takes over from a witness that is lifted. It is zero if there is none.
-	successor owners.Reason
+	successor flux.Reason
 }
 
 // edit holds a container by some switches, or with none, lifts a witness.
-func (m *mark) edit(reason owners.Reason, switches Switches) kube.Edit {
+func (m *mark) edit(reason flux.Reason, switches Switches) kube.Edit {
 	return func(container *unstructured.Unstructured) error {
 		witnesses := witnessesOf(container, reason.Object)
 		hasAnother := len(witnesses) > 0 && !slices.Contains(witnesses, reason)
 		switch {
-		case switches == 0 && (m.successor == owners.Reason{} || HeldFor(container, reason) == 0):
+		case switches == 0 && (m.successor == flux.Reason{} || HeldFor(container, reason) == 0):
 			return setSwitches(container, reason, 0)
 		case switches == 0:
 			return makeWitness(container, m.successor, HeldFor(container, reason), witnesses)
@@ -48,16 +49,16 @@ func (m *mark) edit(reason owners.Reason, switches Switches) kube.Edit {
 }
 
 // witnessesOf returns the protections of one kind that a container is marked for. Formats 1 and 2 listed every one.
-func witnessesOf(container *unstructured.Unstructured, ofKind owners.ID) []owners.Reason {
+func witnessesOf(container *unstructured.Unstructured, ofKind objmeta.ID) []flux.Reason {
 	holds, _ := readHolds(container)
-	return slices.DeleteFunc(owners.ReasonsOf(holds.ContainsProtected), func(reason owners.Reason) bool {
+	return slices.DeleteFunc(flux.ReasonsOf(holds.ContainsProtected), func(reason flux.Reason) bool {
 		return reason.Object.GroupKind() != ofKind.GroupKind()
 	})
 }
 
 // makeWitness puts one witness in the place of others.
-func makeWitness(container *unstructured.Unstructured, witness owners.Reason, switches Switches, others []owners.Reason) error {
-	return editHolds(witness, func(_ *unstructured.Unstructured, holds *owners.Holds) Switches {
+func makeWitness(container *unstructured.Unstructured, witness flux.Reason, switches Switches, others []flux.Reason) error {
+	return editHolds(witness, func(_ *unstructured.Unstructured, holds *flux.Holds) Switches {
 		for _, held := range holds.Switches() {
 			for _, other := range others {
 				if held != nil && other != witness {
@@ -69,17 +70,17 @@ func makeWitness(container *unstructured.Unstructured, witness owners.Reason, sw
 	})(container)
 }
 
-func setSwitches(obj *unstructured.Unstructured, reason owners.Reason, switches Switches) error {
-	return editHolds(reason, func(*unstructured.Unstructured, *owners.Holds) Switches { return switches })(obj)
+func setSwitches(obj *unstructured.Unstructured, reason flux.Reason, switches Switches) error {
+	return editHolds(reason, func(*unstructured.Unstructured, *flux.Holds) Switches { return switches })(obj)
 }
 
 // passMarksOn carries out the steps that lift a protection. A mark whose container cannot be searched stays.
-func (r *Reconciler) passMarksOn(ctx context.Context, reason owners.Reason, steps []*Step, outcome *Outcome) error {
+func (r *Reconciler) passMarksOn(ctx context.Context, reason flux.Reason, steps []*Step, outcome *Outcome) error {
 	var errs []error
 	for _, step := range steps {
 		err := r.passMarkOn(ctx, reason, step, outcome)
 		if kube.LacksRight(err) {
-			outcome.Forbidden = append(outcome.Forbidden, owners.IDOf(step.Object))
+			outcome.Forbidden = append(outcome.Forbidden, objmeta.IDOf(step.Object))
 		} else {
 			errs = append(errs, err)
 		}
@@ -87,7 +88,7 @@ func (r *Reconciler) passMarksOn(ctx context.Context, reason owners.Reason, step
 	return errors.Join(errs...)
 }
 
-func (r *Reconciler) passMarkOn(ctx context.Context, reason owners.Reason, step *Step, outcome *Outcome) error {
+func (r *Reconciler) passMarkOn(ctx context.Context, reason flux.Reason, step *Step, outcome *Outcome) error {
 	switches := HeldFor(step.Object, reason)
 	if !switches.Has(ContainsProtected) {
 		return r.write(ctx, reason, []*Step{step}, outcome)
@@ -97,14 +98,14 @@ func (r *Reconciler) passMarkOn(ctx context.Context, reason owners.Reason, step 
 		return err
 	}
 	step.mark = &mark{successor: successor}
-	if err := r.write(ctx, reason, []*Step{step}, outcome); err != nil || successor != (owners.Reason{}) {
+	if err := r.write(ctx, reason, []*Step{step}, outcome); err != nil || successor != (flux.Reason{}) {
 		return err
 	}
 	// An object that was protected since the search has found the old witness in place, and has written nothing.
-	if successor, err = r.findSuccessor(ctx, step.Object, reason.Object); err != nil || successor == (owners.Reason{}) {
+	if successor, err = r.findSuccessor(ctx, step.Object, reason.Object); err != nil || successor == (flux.Reason{}) {
 		return err
 	}
-	container := outcome.objects[owners.IDOf(step.Object)]
+	container := outcome.objects[objmeta.IDOf(step.Object)]
 	if container == nil {
 		return nil
 	}
@@ -113,34 +114,34 @@ func (r *Reconciler) passMarkOn(ctx context.Context, reason owners.Reason, step 
 
 // findSuccessor returns the protection of another object of the witness's kind in a container, or the zero Reason.
 // It chooses at random. In whatever order many protections then end, only a few of them are witnesses and need a search.
-func (r *Reconciler) findSuccessor(ctx context.Context, container *unstructured.Unstructured, witness owners.ID) (owners.Reason, error) {
-	id, query := owners.IDOf(container), kube.Query{Kind: witness.GroupKind(), Labels: v1alpha1.ProtectedLabel}
+func (r *Reconciler) findSuccessor(ctx context.Context, container *unstructured.Unstructured, witness objmeta.ID) (flux.Reason, error) {
+	id, query := objmeta.IDOf(container), kube.Query{Kind: witness.GroupKind(), Labels: v1alpha1.ProtectedLabel}
 	if id.IsNamespace() {
 		query.Namespace = id.Name
 	}
-	var candidates []owners.ID
+	var candidates []objmeta.ID
 	collect := func(obj *metav1.PartialObjectMetadata) {
 		containers, _ := r.containersOf(obj) // The list has just mapped this kind.
-		if owners.IDOf(obj) != witness && wantsProtection(obj) && slices.Contains(containers, id) && r.contains(container, obj) {
-			candidates = append(candidates, owners.IDOf(obj))
+		if objmeta.IDOf(obj) != witness && wantsProtection(obj) && slices.Contains(containers, id) && r.contains(container, obj) {
+			candidates = append(candidates, objmeta.IDOf(obj))
 		}
 	}
 	err := r.Client.EachMetadata(ctx, query, collect)
-	if kube.LacksRight(err) && owners.IsManager(id) && fillsOnly(r.Client.ReadManager(container), witness) {
+	if kube.LacksRight(err) && flux.IsManager(id) && fillsOnly(r.Client.ReadManager(container), witness) {
 		query.Namespace = witness.Namespace
 		err = r.Client.EachMetadata(ctx, query, collect)
 	}
 	if err != nil {
-		return owners.Reason{}, fmt.Errorf("looking for other protected objects in %s: %w", id, err)
+		return flux.Reason{}, fmt.Errorf("looking for other protected objects in %s: %w", id, err)
 	}
 	if len(candidates) == 0 {
-		return owners.Reason{}, nil
+		return flux.Reason{}, nil
 	}
 	return ForProtection(candidates[rand.IntN(len(candidates))]), nil //nolint:gosec // It only spreads the work.
 }
 
 // fillsOnly reports whether all that a manager lists of an object's kind is in that object's namespace.
-func fillsOnly(m *owners.Manager, like owners.ID) bool {
+func fillsOnly(m *flux.Manager, like objmeta.ID) bool {
 	for id := range m.Inventory.All() {
 		if id.GroupKind() == like.GroupKind() && id.Namespace != like.Namespace {
 			return false
@@ -151,7 +152,7 @@ func fillsOnly(m *owners.Manager, like owners.ID) bool {
 
 // MissingMark is a container that can be deleted although a protected object is in it.
 type MissingMark struct {
-	Container, Protected owners.ID
+	Container, Protected objmeta.ID
 }
 
 // MissingMarks looks at the containers of every protected object of some kinds. It returns one result for each container and kind.
@@ -161,14 +162,14 @@ func (r *Reconciler) MissingMarks(ctx context.Context, kinds []kube.Kind) ([]Mis
 	containers, reported := newPlan(), map[MissingMark]bool{}
 	var missing []MissingMark
 	for _, obj := range slices.DeleteFunc(protected, func(obj *unstructured.Unstructured) bool { return !wantsProtection(obj) }) {
-		plan, id := newPlan(), owners.IDOf(obj)
+		plan, id := newPlan(), objmeta.IDOf(obj)
 		plan.seen = containers.seen
 		errs = append(errs, r.newPlanner(plan).markContainers(ctx, obj))
 		for _, forbidden := range plan.Forbidden {
 			errs = append(errs, fmt.Errorf("you may not read %s, which contains the protected %s", forbidden, id))
 		}
 		for _, step := range plan.Steps {
-			key := MissingMark{owners.IDOf(step.Object), owners.ID{Group: id.Group, Kind: id.Kind}}
+			key := MissingMark{objmeta.IDOf(step.Object), objmeta.ID{Group: id.Group, Kind: id.Kind}}
 			isMarked := step.Object.GetLabels()[v1alpha1.ContainsProtectedLabel] == "true" && len(witnessesOf(step.Object, id)) > 0
 			if !isMarked && !reported[key] {
 				reported[key], missing = true, append(missing, MissingMark{key.Container, id})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -16,19 +17,19 @@ import (
 // forgotten it, and will never prune it.
 type Orphan struct {
 	Object *unstructured.Unstructured
-	Owner  owners.Ref
+	Owner  objmeta.Ref
 	// OwnerIsGone is true when the manager itself is no longer there.
 	OwnerIsGone bool
 	// NamespacePruner is the manager that is about to prune the object's Namespace, if any.
-	NamespacePruner owners.Ref
+	NamespacePruner objmeta.Ref
 }
 
 func (o Orphan) String() string {
-	id := owners.IDOf(o.Object)
+	id := objmeta.IDOf(o.Object)
 	switch {
-	case o.NamespacePruner != owners.Ref{}:
+	case o.NamespacePruner != objmeta.Ref{}:
 		return fmt.Sprintf("%s dropped %s while it was held, and it will be deleted with %s, which %s is about to prune",
-			o.Owner, id, owners.NamespaceID(id.Namespace), o.NamespacePruner)
+			o.Owner, id, objmeta.NamespaceID(id.Namespace), o.NamespacePruner)
 	case o.OwnerIsGone:
 		return fmt.Sprintf("%s is gone, or in another cluster, and has left %s behind. To see if anything manages it now: kubectl fluxguard owners %s",
 			o.Owner, id, id.Target())
@@ -39,25 +40,25 @@ func (o Orphan) String() string {
 }
 
 // report adds to an outcome what has come of the objects that were held before.
-func (r *Reconciler) report(ctx context.Context, reason owners.Reason, before []*unstructured.Unstructured, outcome *Outcome) error {
-	resumed := func(ref owners.Ref) {
+func (r *Reconciler) report(ctx context.Context, reason flux.Reason, before []*unstructured.Unstructured, outcome *Outcome) error {
+	resumed := func(ref objmeta.Ref) {
 		if !slices.Contains(outcome.Resumed, ref) {
 			outcome.Resumed = append(outcome.Resumed, ref)
 		}
 	}
 	lookups := r.newPlanner(newPlan())
 	for _, was := range before {
-		obj := outcome.objects[owners.IDOf(was)]
+		obj := outcome.objects[objmeta.IDOf(was)]
 		if obj == nil {
 			continue
 		}
 		lifted := HeldFor(was, reason) &^ HeldFor(obj, reason)
-		if lifted.Has(Pause) && !owners.IsPaused(obj) {
-			resumed(owners.IDOf(obj).Ref())
+		if lifted.Has(Pause) && !flux.IsPaused(obj) {
+			resumed(objmeta.IDOf(obj).Ref())
 		}
-		if lifted.Has(Skip) && obj.GetLabels()[owners.SkipKey] == "" {
+		if lifted.Has(Skip) && obj.GetLabels()[flux.SkipKey] == "" {
 			for _, owner := range r.fluxOwners(obj) {
-				if m, _, _ := lookups.manager(ctx, owners.Claim{Owner: owner}); m != nil && !m.Paused && owner.Kind == owners.Kustomization {
+				if m, _, _ := lookups.manager(ctx, owners.Claim{Owner: owner}); m != nil && !m.Paused && owner.Kind == flux.Kustomization {
 					resumed(owner)
 				}
 			}
@@ -77,7 +78,7 @@ func (r *Reconciler) report(ctx context.Context, reason owners.Reason, before []
 
 // orphan returns nil unless every manager of an object is known to have left it.
 func (p *planner) orphan(ctx context.Context, obj *unstructured.Unstructured) (*Orphan, error) {
-	id := owners.IDOf(obj)
+	id := objmeta.IDOf(obj)
 	var orphan *Orphan
 	for _, claim := range p.Tools.Claims(obj) {
 		if claim.Foreign {
@@ -100,27 +101,27 @@ func (p *planner) orphan(ctx context.Context, obj *unstructured.Unstructured) (*
 		return orphan, nil
 	}
 	var err error
-	orphan.NamespacePruner, err = p.refusedPrunerOf(ctx, owners.NamespaceID(id.Namespace))
+	orphan.NamespacePruner, err = p.refusedPrunerOf(ctx, objmeta.NamespaceID(id.Namespace))
 	return orphan, err
 }
 
 // refusedPrunerOf returns the manager that was refused the prune of a Namespace,
 // and will try again. That happens where the Namespace had no hold.
-func (p *planner) refusedPrunerOf(ctx context.Context, id owners.ID) (owners.Ref, error) {
+func (p *planner) refusedPrunerOf(ctx context.Context, id objmeta.ID) (objmeta.Ref, error) {
 	namespace, err := p.readOnce(ctx, p.plan, id)
-	if namespace == nil || namespace.GetLabels()[owners.PruneKey] != "" {
-		return owners.Ref{}, err
+	if namespace == nil || namespace.GetLabels()[flux.PruneKey] != "" {
+		return objmeta.Ref{}, err
 	}
 	for _, owner := range p.fluxOwners(namespace) {
 		m, _, err := p.manager(ctx, owners.Claim{Owner: owner})
 		if err != nil {
-			return owners.Ref{}, err
+			return objmeta.Ref{}, err
 		}
 		if m != nil && guard.WasRefusedDeletionOf(m, id) {
 			return owner, nil
 		}
 	}
-	return owners.Ref{}, nil
+	return objmeta.Ref{}, nil
 }
 
 // isStillKept is true of a container whose mark has passed to another protected object, and of data that is left behind.

@@ -13,17 +13,18 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/fluxguard/fluxguard/internal/kube"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // parent is how far the manager of a paused manager has got.
 type parent struct {
-	ref owners.Ref
+	ref objmeta.Ref
 	// forbidden is true when it, or its source, may not be read.
 	forbidden bool
 	// object is nil when it is gone.
 	object *unstructured.Unstructured
-	*owners.Manager
+	*flux.Manager
 	status fluxStatus
 	// newest is the revision that its source has, if it has a source.
 	newest string
@@ -41,7 +42,7 @@ type fluxStatus struct {
 func statusOf(obj *unstructured.Unstructured) (status fluxStatus, err error) {
 	fields, _, _ := unstructured.NestedMap(obj.Object, "status")
 	if err = runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &status); err != nil {
-		err = fmt.Errorf("reading the status of %s: %w", owners.IDOf(obj), err)
+		err = fmt.Errorf("reading the status of %s: %w", objmeta.IDOf(obj), err)
 	}
 	return status, err
 }
@@ -53,21 +54,21 @@ func (s fluxStatus) condition(name string) metav1.Condition {
 	return metav1.Condition{}
 }
 
-func sourceID(source owners.Ref) owners.ID {
-	return owners.ID{Group: owners.ExternalArtifactKind().Group, Kind: source.Kind, Namespace: source.Namespace, Name: source.Name}
+func sourceID(source objmeta.Ref) objmeta.ID {
+	return objmeta.ID{Group: flux.ExternalArtifactKind().Group, Kind: source.Kind, Namespace: source.Namespace, Name: source.Name}
 }
 
-func (r *Reconciler) readParent(ctx context.Context, ref owners.Ref) (*parent, error) {
+func (r *Reconciler) readParent(ctx context.Context, ref objmeta.Ref) (*parent, error) {
 	p := &parent{ref: ref}
-	id, _ := owners.ManagerID(ref)
+	id, _ := flux.ManagerID(ref)
 	var err error
 	p.object, err = r.Client.Get(ctx, id)
 	if p.object == nil {
 		return p.unread(err)
 	}
-	p.Manager = owners.ReadManager(p.object)
+	p.Manager = flux.ReadManager(p.object)
 	p.status, err = statusOf(p.object)
-	if err != nil || ref.Kind != owners.Kustomization {
+	if err != nil || ref.Kind != flux.Kustomization {
 		return p, err
 	}
 	source, err := r.Client.Get(ctx, sourceID(p.Source))
@@ -107,7 +108,7 @@ func (p *parent) cannotBeAsked() (wait *Wait, over bool) {
 	case !p.Paused:
 		return nil, false
 	}
-	if holds, _ := owners.HoldsOf(p.object); holds.Resume != nil {
+	if holds, _ := flux.HoldsOf(p.object); holds.Resume != nil {
 		return p.wait(InProgress, "it waits for its own parent"), false
 	}
 	return p.wait(Stuck, "it is suspended"), false
@@ -115,7 +116,7 @@ func (p *parent) cannotBeAsked() (wait *Wait, over bool) {
 
 // stillToApply returns nil once a parent that was asked has applied the newest revision of
 // a paused manager. Its health does not count: it may be waiting for that manager.
-func (p *parent) stillToApply(paused owners.ID) *Wait {
+func (p *parent) stillToApply(paused objmeta.ID) *Wait {
 	isNewest := p.newest == "" || p.AttemptedRevision == p.newest
 	ready := p.status.condition("Ready")
 	if p.isRunning() {
@@ -153,8 +154,8 @@ func (p *parent) steps() (names []string) {
 
 // operatorHasApplied reports whether Flux Operator has failed only in a health check, after it applied a manager.
 // It gives one reason for every failure, so that shows only in its message.
-func (p *parent) operatorHasApplied(paused owners.ID, failure string) bool {
-	if p.ref.Kind != owners.ResourceSet && p.ref.Kind != owners.FluxInstance {
+func (p *parent) operatorHasApplied(paused objmeta.ID, failure string) bool {
+	if p.ref.Kind != flux.ResourceSet && p.ref.Kind != flux.FluxInstance {
 		return false
 	}
 	failure = strings.TrimPrefix(failure, "reconciliation failed: ")

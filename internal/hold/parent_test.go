@@ -3,7 +3,8 @@ package hold
 import (
 	"testing"
 
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/test/must"
 	"github.com/fluxguard/fluxguard/test/object"
 )
@@ -27,9 +28,9 @@ func TestWhetherAFailedResourceSetHasAppliedARelease(t *testing.T) {
 		"the last step is":                {steps, `step "smoke" health check failed: ` + job, true},
 		"the last step cannot be applied": {steps, `step "smoke" apply failed: ` + job, false},
 	} {
-		set := object.Manager(owners.ResourceSet, "set").Patch("flux", tc.spec).Failing("reconciliation failed: " + tc.failure).Unstructured
-		p := &parent{ref: owners.IDOf(set).Ref(), object: set, Manager: owners.ReadManager(set), status: must.Value(statusOf(set))}
-		if wait := p.stillToApply(object.Manager(owners.HelmRelease, "pay").ID()); (wait == nil) != tc.want {
+		set := object.Manager(flux.ResourceSet, "set").Patch("flux", tc.spec).Failing("reconciliation failed: " + tc.failure).Unstructured
+		p := &parent{ref: objmeta.IDOf(set).Ref(), object: set, Manager: flux.ReadManager(set), status: must.Value(statusOf(set))}
+		if wait := p.stillToApply(object.Manager(flux.HelmRelease, "pay").ID()); (wait == nil) != tc.want {
 			t.Errorf("%s: got %+v", name, wait)
 		}
 	}

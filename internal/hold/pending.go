@@ -9,7 +9,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // PendingFor is how long the holds of an unfinished lock outlive its plugin.
@@ -46,12 +46,12 @@ func (r *Reconciler) whilePending(ctx context.Context, obj *unstructured.Unstruc
 		case err := <-result:
 			return marked, err
 		case <-ticker.C:
-			_ = r.setPending(ctx, owners.IDOf(obj), r.Now().Add(PendingFor)) // if it lapses, the Sync after the lock sets the holds again
+			_ = r.setPending(ctx, objmeta.IDOf(obj), r.Now().Add(PendingFor)) // if it lapses, the Sync after the lock sets the holds again
 		}
 	}
 }
 
-func (r *Reconciler) setPending(ctx context.Context, id owners.ID, until time.Time) error {
+func (r *Reconciler) setPending(ctx context.Context, id objmeta.ID, until time.Time) error {
 	obj, err := r.Client.Get(ctx, id)
 	if err != nil {
 		return err
@@ -65,7 +65,7 @@ func (r *Reconciler) setPending(ctx context.Context, id owners.ID, until time.Ti
 
 func markPending(until time.Time) kube.Edit {
 	return func(obj *unstructured.Unstructured) error {
-		kube.SetAnnotation(obj, v1alpha1.LockPendingAnnotation, until.UTC().Format(time.RFC3339))
+		objmeta.SetAnnotation(obj, v1alpha1.LockPendingAnnotation, until.UTC().Format(time.RFC3339))
 		return nil
 	}
 }

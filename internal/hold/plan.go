@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -18,7 +19,7 @@ type Step struct {
 	Object   *unstructured.Unstructured
 	Switches Switches
 	// SkippedBy is the Kustomization that is to pass over the object, if any.
-	SkippedBy owners.Ref
+	SkippedBy objmeta.Ref
 
 	// upgrade is true for a HelmRelease that is to upgrade when its pause ends.
 	upgrade bool
@@ -32,7 +33,7 @@ type Step struct {
 
 // stopsFluxAnew is false for an opt-out, and for a pause of what is paused already.
 func (s *Step) stopsFluxAnew() bool {
-	return s.Switches.Has(Skip) || s.Switches.Has(Pause) && !owners.IsPaused(s.Object)
+	return s.Switches.Has(Skip) || s.Switches.Has(Pause) && !flux.IsPaused(s.Object)
 }
 
 // Plan is the holds that a reason needs.
@@ -41,7 +42,7 @@ type Plan struct {
 	// Unheld are the managers that should be paused, or told to skip the object, and cannot be.
 	Unheld []Unheld
 	// Forbidden are the objects that may need an opt-out, and may not be read.
-	Forbidden []owners.ID
+	Forbidden []objmeta.ID
 
 	// inForce is false when the steps only show where holds may be.
 	inForce bool
@@ -53,15 +54,15 @@ type Plan struct {
 	passesMarksOn bool
 	// drop is the record that a plan for a drop was made from, with IsLeftBehind as it should be.
 	drop    *flux.Drop
-	awaited []owners.Ref
-	steps   map[owners.ID]*Step
+	awaited []objmeta.Ref
+	steps   map[objmeta.ID]*Step
 	// seen has every object that was looked at. It is nil for one that is not there.
-	seen map[owners.ID]*unstructured.Unstructured
+	seen map[objmeta.ID]*unstructured.Unstructured
 }
 
 // Unheld is a manager that will run into the denial.
 type Unheld struct {
-	Manager owners.Ref
+	Manager objmeta.Ref
 	Why     string
 	// LeftToWebhook is true where the author may not pause it, and the webhook will.
 	LeftToWebhook bool
@@ -70,16 +71,16 @@ type Unheld struct {
 }
 
 func newPlan(objects ...*unstructured.Unstructured) *Plan {
-	plan := &Plan{steps: map[owners.ID]*Step{}, seen: map[owners.ID]*unstructured.Unstructured{}}
+	plan := &Plan{steps: map[objmeta.ID]*Step{}, seen: map[objmeta.ID]*unstructured.Unstructured{}}
 	for _, obj := range objects {
-		plan.seen[owners.IDOf(obj)] = obj
+		plan.seen[objmeta.IDOf(obj)] = obj
 	}
 	return plan
 }
 
 // hold adds switches to an object's step.
 func (p *Plan) hold(obj *unstructured.Unstructured, switches Switches, depth int) *Step {
-	id := owners.IDOf(obj)
+	id := objmeta.IDOf(obj)
 	step := p.steps[id]
 	if step == nil {
 		step = &Step{Object: obj}
@@ -96,12 +97,12 @@ func (p *Plan) cannotHold(unheld Unheld) {
 	}
 }
 
-func (p *Plan) heldFor(reason owners.Reason) []*unstructured.Unstructured {
+func (p *Plan) heldFor(reason flux.Reason) []*unstructured.Unstructured {
 	return heldIn(p.seen, reason)
 }
 
 // heldIn returns those objects that are held for a reason, in a stable order.
-func heldIn(objects map[owners.ID]*unstructured.Unstructured, reason owners.Reason) []*unstructured.Unstructured {
+func heldIn(objects map[objmeta.ID]*unstructured.Unstructured, reason flux.Reason) []*unstructured.Unstructured {
 	var held []*unstructured.Unstructured
 	for _, obj := range objects {
 		if obj != nil && HeldFor(obj, reason) != 0 {
@@ -112,13 +113,13 @@ func heldIn(objects map[owners.ID]*unstructured.Unstructured, reason owners.Reas
 	return held
 }
 
-func byName[Object owners.Object](a, b Object) int {
-	return strings.Compare(owners.IDOf(a).InventoryID(), owners.IDOf(b).InventoryID())
+func byName[Object objmeta.Object](a, b Object) int {
+	return strings.Compare(objmeta.IDOf(a).InventoryID(), objmeta.IDOf(b).InventoryID())
 }
 
 // readOnce reads an object once for a plan. It returns nil for one that is not
 // there, or out of the client's reach.
-func (r *Reconciler) readOnce(ctx context.Context, plan *Plan, id owners.ID) (*unstructured.Unstructured, error) {
+func (r *Reconciler) readOnce(ctx context.Context, plan *Plan, id objmeta.ID) (*unstructured.Unstructured, error) {
 	if obj, looked := plan.seen[id]; looked || !r.reaches(id.GroupKind()) {
 		return obj, nil
 	}
@@ -136,16 +137,16 @@ func (r *Reconciler) readOnce(ctx context.Context, plan *Plan, id owners.ID) (*u
 type planner struct {
 	*Reconciler
 	plan     *Plan
-	managers map[owners.ID]*owners.Manager
+	managers map[objmeta.ID]*flux.Manager
 }
 
 func (r *Reconciler) newPlanner(plan *Plan) *planner {
-	return &planner{Reconciler: r, plan: plan, managers: map[owners.ID]*owners.Manager{}}
+	return &planner{Reconciler: r, plan: plan, managers: map[objmeta.ID]*flux.Manager{}}
 }
 
 // manager returns nil for a manager that is not here, or may not be read.
-func (p *planner) manager(ctx context.Context, claim owners.Claim) (m *owners.Manager, readable bool, err error) {
-	id, _ := owners.ManagerID(claim.Owner)
+func (p *planner) manager(ctx context.Context, claim owners.Claim) (m *flux.Manager, readable bool, err error) {
+	id, _ := flux.ManagerID(claim.Owner)
 	if _, asked := p.managers[id]; !asked && id.Namespace != "" {
 		obj, err := p.Client.GetTogether(ctx, id)
 		switch {
@@ -154,7 +155,7 @@ func (p *planner) manager(ctx context.Context, claim owners.Claim) (m *owners.Ma
 		case err != nil:
 			return nil, false, fmt.Errorf("reading %s: %w", id, err)
 		case obj == nil:
-			p.managers[id] = &owners.Manager{Remote: true} // read, and not here
+			p.managers[id] = &flux.Manager{Remote: true} // read, and not here
 		default:
 			p.remember(obj)
 		}

@@ -7,9 +7,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
-	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -44,7 +44,7 @@ func (r *Reconciler) RecordDrop(ctx context.Context, drop flux.Drop) error {
 
 // isManagedByDropper checks a review against the cluster. Anyone can send one, and it must not get another object labelled as left behind.
 func (r *Reconciler) isManagedByDropper(ctx context.Context, obj *unstructured.Unstructured, drop flux.Drop) (bool, error) {
-	if drop.With != (owners.ID{}) && drop.ByVersion == "" {
+	if drop.With != (objmeta.ID{}) && drop.ByVersion == "" {
 		return true, nil // The owner cannot be read, and the cache has shown that it owns this claim.
 	}
 	if owners.Claimed(r.Tools.Claims(obj), drop.By) {
@@ -55,7 +55,7 @@ func (r *Reconciler) isManagedByDropper(ctx context.Context, obj *unstructured.U
 }
 
 // EndDrop removes the record from data that a manager in another cluster declares again. The holds follow.
-func (r *Reconciler) EndDrop(ctx context.Context, id owners.ID) error {
+func (r *Reconciler) EndDrop(ctx context.Context, id objmeta.ID) error {
 	obj, err := r.Client.Get(ctx, id)
 	if obj == nil {
 		return err
@@ -65,7 +65,7 @@ func (r *Reconciler) EndDrop(ctx context.Context, id owners.ID) error {
 
 func setDrop(obj *unstructured.Unstructured, drop *flux.Drop) {
 	for key, value := range drop.Annotations() {
-		kube.SetAnnotation(obj, key, value)
+		objmeta.SetAnnotation(obj, key, value)
 	}
 }
 
@@ -112,9 +112,9 @@ func (r *Reconciler) planDrop(ctx context.Context, obj *unstructured.Unstructure
 
 // managersAround returns the managers in this cluster that have dropped an object, or may have taken it.
 // If one cannot be read, the plan lifts nothing.
-func (p *planner) managersAround(ctx context.Context, obj *unstructured.Unstructured, drop *flux.Drop) ([]*owners.Manager, error) {
+func (p *planner) managersAround(ctx context.Context, obj *unstructured.Unstructured, drop *flux.Drop) ([]*flux.Manager, error) {
 	claims := append([]owners.Claim{{Owner: drop.By}}, p.Tools.Claims(obj)...)
-	if drop.With != (owners.ID{}) && p.Cache != nil { // The object that has the marks cannot be read.
+	if drop.With != (objmeta.ID{}) && p.Cache != nil { // The object that has the marks cannot be read.
 		all, err := p.Cache.Managers(ctx, guard.Cached)
 		if err != nil {
 			return nil, err
@@ -125,7 +125,7 @@ func (p *planner) managersAround(ctx context.Context, obj *unstructured.Unstruct
 			}
 		}
 	}
-	var managers []*owners.Manager
+	var managers []*flux.Manager
 	for _, claim := range claims {
 		if claim.Foreign || claim.APIVersion != "" || !claim.Verifiable() || claim.Owner.Namespace == "" {
 			continue
@@ -143,7 +143,7 @@ func (p *planner) managersAround(ctx context.Context, obj *unstructured.Unstruct
 }
 
 // hasNewOwnerElsewhere reports whether a tool without an inventory in this cluster, such as the Helm CLI, has applied an object since its drop.
-func (r *Reconciler) hasNewOwnerElsewhere(obj *unstructured.Unstructured, drop *flux.Drop, managers []*owners.Manager) bool {
+func (r *Reconciler) hasNewOwnerElsewhere(obj *unstructured.Unstructured, drop *flux.Drop, managers []*flux.Manager) bool {
 	return slices.ContainsFunc(r.Tools.Claims(obj), func(claim owners.Claim) bool {
 		isElsewhere := !claim.Foreign && claim.APIVersion == "" && !slices.ContainsFunc(managers, claim.Is)
 		return isElsewhere && claim.Owner != drop.By && claim.LastWrite(obj).After(drop.At)
@@ -159,13 +159,13 @@ func (r *Reconciler) updateDrop(ctx context.Context, obj *unstructured.Unstructu
 		if stored := flux.DropOf(obj); stored == nil || stored.By != plan.drop.By || stored.ByVersion != plan.drop.ByVersion {
 			return nil // The plan is of another drop.
 		}
-		kube.SetLabel(obj, v1alpha1.LeftBehindLabel, "")
+		objmeta.SetLabel(obj, v1alpha1.LeftBehindLabel, "")
 		switch {
 		case !plan.inForce:
 			setDrop(obj, &flux.Drop{})
 		case plan.drop.IsLeftBehind:
-			kube.SetLabel(obj, v1alpha1.LeftBehindLabel, "true")
-			kube.SetAnnotation(obj, v1alpha1.RecreateRefusedAnnotation, "")
+			objmeta.SetLabel(obj, v1alpha1.LeftBehindLabel, "true")
+			objmeta.SetAnnotation(obj, v1alpha1.RecreateRefusedAnnotation, "")
 		}
 		return nil
 	})

@@ -13,8 +13,10 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -27,8 +29,8 @@ func isInFreeze(namespace *unstructured.Unstructured) bool {
 func (r *Reconciler) planFreeze(ctx context.Context, namespace *unstructured.Unstructured) (*Plan, error) {
 	// Only someone with rights in the whole cluster can write a Freeze.
 	unconfined := *r
-	unconfined.MayPause = func(context.Context, *guard.Lock, owners.ID) (bool, error) { return true, nil }
-	lock := &guard.Lock{Object: owners.IDOf(namespace), Scope: guard.ScopeAll}
+	unconfined.MayPause = func(context.Context, *guard.Lock, objmeta.ID) (bool, error) { return true, nil }
+	lock := &guard.Lock{Object: objmeta.IDOf(namespace), Scope: guard.ScopeAll}
 	if r.Cache != nil {
 		holding := r.Cache.Freezes().Holding(namespace, r.Now())
 		lock.Scope = ScopeOf(holding)
@@ -67,7 +69,7 @@ func (p *lockPlanner) namespace(ctx context.Context, namespace *unstructured.Uns
 		return err
 	}
 	p.exempt = ExemptOf(exemptions, managers, p.Now())
-	if p.Cache != nil && p.reason.Kind == owners.ForFreeze {
+	if p.Cache != nil && p.reason.Kind == flux.ForFreeze {
 		p.deliverers = p.Cache.Freezes().NeedRunning(managers)
 	}
 	suspended, err := p.pauseLocalManagers(ctx, name, managers)
@@ -99,11 +101,11 @@ func (p *lockPlanner) namespace(ctx context.Context, namespace *unstructured.Uns
 	return nil
 }
 
-func (p *lockPlanner) workload(ctx context.Context, workload *unstructured.Unstructured, suspended []*owners.Manager) error {
-	id, ownerRefs := owners.IDOf(workload), p.fluxOwners(workload)
+func (p *lockPlanner) workload(ctx context.Context, workload *unstructured.Unstructured, suspended []*flux.Manager) error {
+	id, ownerRefs := objmeta.IDOf(workload), p.fluxOwners(workload)
 	p.plan.seen[id] = workload
 	switch {
-	case slices.ContainsFunc(ownerRefs, func(owner owners.Ref) bool { return p.exempt.freesAll(owner) }):
+	case slices.ContainsFunc(ownerRefs, func(owner objmeta.Ref) bool { return p.exempt.freesAll(owner) }):
 	case p.exempt.objects.Has(id):
 		p.optOutOfPrune(workload, keepKustomize) // Its exemption does not cover its deletion.
 	default:
@@ -112,7 +114,7 @@ func (p *lockPlanner) workload(ctx context.Context, workload *unstructured.Unstr
 		}
 	}
 	// After an exemption its manager is paused again, and may still be applying. So a workload keeps its own hold.
-	isCovered := slices.ContainsFunc(suspended, func(m *owners.Manager) bool { return m.Inventory.Lists(id) })
+	isCovered := slices.ContainsFunc(suspended, func(m *flux.Manager) bool { return m.Inventory.Lists(id) })
 	if !isCovered || HeldFor(workload, p.reason).Has(Skip) {
 		if err := p.holdAgainstOwners(ctx, workload, 0); err != nil {
 			return err
@@ -123,19 +125,19 @@ func (p *lockPlanner) workload(ctx context.Context, workload *unstructured.Unstr
 }
 
 // listManagers returns the managers that the client may see. It remembers those that it reads and that the freeze concerns.
-func (p *lockPlanner) listManagers(ctx context.Context, namespace string) (managers []*owners.Manager, err error) {
+func (p *lockPlanner) listManagers(ctx context.Context, namespace string) (managers []*flux.Manager, err error) {
 	if p.Cache != nil {
 		return p.Cache.Managers(ctx, guard.Cached)
 	}
 	visit := func(obj *unstructured.Unstructured) {
-		m := owners.ReadManager(obj)
+		m := flux.ReadManager(obj)
 		managers = append(managers, m)
 		if m.Inventory.Fills(namespace) || HeldFor(obj, p.reason) != 0 {
 			p.remember(obj)
 		}
 	}
-	for _, name := range []string{owners.Kustomization, owners.HelmRelease, owners.ResourceSet} {
-		kind, _ := owners.FindManagerKind(name)
+	for _, name := range []string{flux.Kustomization, flux.HelmRelease, flux.ResourceSet} {
+		kind, _ := flux.FindManagerKind(name)
 		if err := p.eachVisible(ctx, kube.Query{Kind: kind.GroupKind}, namespace, visit); err != nil {
 			return nil, err
 		}
@@ -156,7 +158,7 @@ func (r *Reconciler) eachVisible(ctx context.Context, query kube.Query, namespac
 	return nil
 }
 
-func (p *lockPlanner) pauseLocalManagers(ctx context.Context, namespace string, managers []*owners.Manager) ([]*owners.Manager, error) {
+func (p *lockPlanner) pauseLocalManagers(ctx context.Context, namespace string, managers []*flux.Manager) ([]*flux.Manager, error) {
 	var readErr error
 	frozen := map[string]bool{namespace: true}
 	layout := NewLayout(managers, func(name string) bool {
@@ -165,13 +167,13 @@ func (p *lockPlanner) pauseLocalManagers(ctx context.Context, namespace string, 
 		}
 		return frozen[name]
 	})
-	isPaused := func(m *owners.Manager) bool {
-		if !m.Inventory.Fills(namespace) || m.ID.Kind == owners.HelmRelease && guard.AppliesAny(m, p.exempt.Runs.UnsortedList()) {
+	isPaused := func(m *flux.Manager) bool {
+		if !m.Inventory.Fills(namespace) || m.ID.Kind == flux.HelmRelease && guard.AppliesAny(m, p.exempt.Runs.UnsortedList()) {
 			return false
 		}
 		return layout.Pauses(m, p.lock.Scope)
 	}
-	var local []*owners.Manager
+	var local []*flux.Manager
 	for _, listed := range managers {
 		if !isPaused(listed) {
 			continue
@@ -188,7 +190,7 @@ func (p *lockPlanner) pauseLocalManagers(ctx context.Context, namespace string, 
 		return nil, readErr
 	}
 
-	var suspended []*owners.Manager
+	var suspended []*flux.Manager
 	for _, m := range local {
 		paused, err := p.pause(ctx, m, 1)
 		if err != nil {
@@ -199,18 +201,18 @@ func (p *lockPlanner) pauseLocalManagers(ctx context.Context, namespace string, 
 		}
 	}
 	// A Kustomization that may not be suspended still skips labelled workloads.
-	p.plan.Unheld = slices.DeleteFunc(p.plan.Unheld, func(u Unheld) bool { return u.Manager.Kind == owners.Kustomization })
+	p.plan.Unheld = slices.DeleteFunc(p.plan.Unheld, func(u Unheld) bool { return u.Manager.Kind == flux.Kustomization })
 	return suspended, nil
 }
 
 // holdsFluxIn reports whether a Freeze or a lock holds Flux in a Namespace. One that may not be read is left to the controller.
 func (p *lockPlanner) holdsFluxIn(ctx context.Context, name string) (bool, error) {
-	namespace, err := p.Client.GetTogether(ctx, owners.NamespaceID(name))
+	namespace, err := p.Client.GetTogether(ctx, objmeta.NamespaceID(name))
 	switch {
 	case apierrors.IsForbidden(err) || err == nil && namespace == nil:
 		return false, nil
 	case err != nil:
-		return false, fmt.Errorf("reading %s: %w", owners.NamespaceID(name), err)
+		return false, fmt.Errorf("reading %s: %w", objmeta.NamespaceID(name), err)
 	case p.wantsHolds(namespace, guard.ReadLock(namespace, p.Tools)):
 		return true, nil
 	case p.Cache != nil: // The Namespaces of one Freeze get their labels one after another.
@@ -221,10 +223,10 @@ func (p *lockPlanner) holdsFluxIn(ctx context.Context, name string) (bool, error
 
 // skipOtherKinds has each Kustomization that keeps running pass over what it has in a Namespace besides
 // workloads, as far as the webhook could lift those holds. It is refused a change to the rest.
-func (p *lockPlanner) skipOtherKinds(ctx context.Context, namespace string, managers []*owners.Manager) error {
-	wanted := map[schema.GroupKind]sets.Set[owners.ID]{}
+func (p *lockPlanner) skipOtherKinds(ctx context.Context, namespace string, managers []*flux.Manager) error {
+	wanted := map[schema.GroupKind]sets.Set[objmeta.ID]{}
 	for _, m := range managers {
-		if m.ID.Kind != owners.Kustomization || m.Remote || !m.Inventory.Fills(namespace) || p.paused[m.ID] || p.exempt.Runs.Has(m.Ref()) {
+		if m.ID.Kind != flux.Kustomization || m.Remote || !m.Inventory.Fills(namespace) || p.paused[m.ID] || p.exempt.Runs.Has(m.Ref()) {
 			continue
 		}
 		for id := range m.Inventory.All() {
@@ -233,7 +235,7 @@ func (p *lockPlanner) skipOtherKinds(ctx context.Context, namespace string, mana
 			}
 			if kind := kinds.Of(id.GroupKind()); !kind.Frozen && (kind.Tracked || p.Reaches != nil && p.Reaches(id.GroupKind())) {
 				if wanted[id.GroupKind()] == nil {
-					wanted[id.GroupKind()] = sets.New[owners.ID]()
+					wanted[id.GroupKind()] = sets.New[objmeta.ID]()
 				}
 				wanted[id.GroupKind()].Insert(id)
 			}
@@ -248,13 +250,13 @@ func (p *lockPlanner) skipOtherKinds(ctx context.Context, namespace string, mana
 }
 
 // skipAll takes some objects of one kind. What the lock's author may not list or patch is left to the controller.
-func (p *lockPlanner) skipAll(ctx context.Context, query kube.Query, ids sets.Set[owners.ID]) error {
+func (p *lockPlanner) skipAll(ctx context.Context, query kube.Query, ids sets.Set[objmeta.ID]) error {
 	if allowed, err := p.MayPause(ctx, p.lock, ids.UnsortedList()[0]); !allowed || err != nil {
 		return err
 	}
 	var objects []*unstructured.Unstructured
 	err := p.Client.Each(ctx, query, func(obj *unstructured.Unstructured) {
-		if ids.Has(owners.IDOf(obj)) {
+		if ids.Has(objmeta.IDOf(obj)) {
 			objects = append(objects, obj)
 		}
 	})
@@ -262,9 +264,9 @@ func (p *lockPlanner) skipAll(ctx context.Context, query kube.Query, ids sets.Se
 		return fmt.Errorf("listing %s: %w", query.Kind, err)
 	}
 	for _, obj := range objects {
-		p.plan.seen[owners.IDOf(obj)] = obj
+		p.plan.seen[objmeta.IDOf(obj)] = obj
 		for _, owner := range p.fluxOwners(obj) {
-			if owner.Kind == owners.Kustomization {
+			if owner.Kind == flux.Kustomization {
 				p.plan.hold(obj, Skip, 0).SkippedBy = owner
 			}
 		}

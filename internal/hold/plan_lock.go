@@ -11,8 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -21,14 +23,14 @@ import (
 type lockPlanner struct {
 	*planner
 	lock   *guard.Lock
-	reason owners.Reason
+	reason flux.Reason
 	// exempt is empty except for a Namespace.
 	exempt Exempt
 	// deliverers are the managers that must run for Git to change a Freeze. They are empty except for a Freeze.
-	deliverers []owners.Ref
+	deliverers []objmeta.Ref
 	// stored is true for a lock that is in force, not one that is about to be taken.
 	stored bool
-	paused map[owners.ID]bool // false where pausing was refused
+	paused map[objmeta.ID]bool // false where pausing was refused
 }
 
 // PlanLock works out the holds of a lock that is about to be taken.
@@ -41,9 +43,9 @@ func (r *Reconciler) planStoredLock(ctx context.Context, obj *unstructured.Unstr
 	inForce := r.wantsHolds(obj, lock)
 	locator := *r
 	if !inForce { // the plan only shows where holds may be left, so it needs no rights
-		locator.MayPause = func(context.Context, *guard.Lock, owners.ID) (bool, error) { return true, nil }
+		locator.MayPause = func(context.Context, *guard.Lock, objmeta.ID) (bool, error) { return true, nil }
 	}
-	plan, err := locator.planLock(ctx, ForLock(owners.IDOf(obj)), obj, cmp.Or(lock, &guard.Lock{Object: owners.IDOf(obj)}), inForce)
+	plan, err := locator.planLock(ctx, ForLock(objmeta.IDOf(obj)), obj, cmp.Or(lock, &guard.Lock{Object: objmeta.IDOf(obj)}), inForce)
 	// A lock that was never finished has kept nothing out.
 	unfinished := lock == nil && !r.pendingUntil(obj).IsZero()
 	plan.inForce, plan.inOrder = inForce, !unfinished
@@ -58,8 +60,8 @@ func (r *Reconciler) wantsHolds(obj *unstructured.Unstructured, lock *guard.Lock
 	return !lock.NoHold && !lock.Declared()
 }
 
-func (r *Reconciler) planLock(ctx context.Context, reason owners.Reason, obj *unstructured.Unstructured, lock *guard.Lock, stored bool) (*Plan, error) {
-	p := &lockPlanner{planner: r.newPlanner(newPlan(obj)), lock: lock, reason: reason, stored: stored, paused: map[owners.ID]bool{}}
+func (r *Reconciler) planLock(ctx context.Context, reason flux.Reason, obj *unstructured.Unstructured, lock *guard.Lock, stored bool) (*Plan, error) {
+	p := &lockPlanner{planner: r.newPlanner(newPlan(obj)), lock: lock, reason: reason, stored: stored, paused: map[objmeta.ID]bool{}}
 	if lock.Object.IsNamespace() {
 		return p.plan, p.namespace(ctx, obj)
 	}
@@ -74,7 +76,7 @@ func (r *Reconciler) planLock(ctx context.Context, reason owners.Reason, obj *un
 	if err := p.keepNeeds(ctx, obj, nil); err != nil || lock.Object.Namespace == "" {
 		return p.plan, err
 	}
-	namespace, err := p.readOnce(ctx, p.plan, owners.NamespaceID(lock.Object.Namespace))
+	namespace, err := p.readOnce(ctx, p.plan, objmeta.NamespaceID(lock.Object.Namespace))
 	if namespace != nil {
 		p.optOutOfPrune(namespace, Keep)
 	}
@@ -83,9 +85,9 @@ func (r *Reconciler) planLock(ctx context.Context, reason owners.Reason, obj *un
 
 // keepNeeds keeps what a workload's Pods need from a Kustomization's prune,
 // unless one of some paused managers lists it.
-func (p *lockPlanner) keepNeeds(ctx context.Context, workload *unstructured.Unstructured, paused []*owners.Manager) error {
+func (p *lockPlanner) keepNeeds(ctx context.Context, workload *unstructured.Unstructured, paused []*flux.Manager) error {
 	for _, id := range guard.Needs(workload) {
-		if slices.ContainsFunc(paused, func(m *owners.Manager) bool { return m.Inventory.Lists(id) }) {
+		if slices.ContainsFunc(paused, func(m *flux.Manager) bool { return m.Inventory.Lists(id) }) {
 			continue
 		}
 		needed, err := p.readOnce(ctx, p.plan, id)
@@ -101,10 +103,10 @@ func (p *lockPlanner) keepNeeds(ctx context.Context, workload *unstructured.Unst
 
 // holdAgainstOwners plans what stops each of an object's owners from changing it: a Kustomization skips it, and others are paused.
 func (p *lockPlanner) holdAgainstOwners(ctx context.Context, obj *unstructured.Unstructured, depth int) error {
-	id := owners.IDOf(obj)
+	id := objmeta.IDOf(obj)
 	for _, claim := range p.Tools.Claims(obj) {
 		if !claim.Verifiable() || claim.Owner.Name == "" {
-			if !claim.Foreign && claim.APIVersion == "" && claim.Owner.Kind != owners.Helm && !id.IsNamespace() {
+			if !claim.Foreign && claim.APIVersion == "" && claim.Owner.Kind != flux.Helm && !id.IsNamespace() {
 				p.plan.cannotHold(Unheld{Manager: claim.Owner, Why: "fluxguard can pause only Flux"})
 			}
 			continue
@@ -115,8 +117,8 @@ func (p *lockPlanner) holdAgainstOwners(ctx context.Context, obj *unstructured.U
 		}
 		switch standing := claim.Standing(id, m, readable); {
 		case standing == owners.Copied:
-		case claim.Owner.Kind == owners.Kustomization && p.exempt.Frees(obj, claim.Owner):
-		case claim.Owner.Kind == owners.Kustomization:
+		case claim.Owner.Kind == flux.Kustomization && p.exempt.Frees(obj, claim.Owner):
+		case claim.Owner.Kind == flux.Kustomization:
 			// Also where Git has dropped the object: it may come back.
 			p.plan.hold(obj, Skip, depth).SkippedBy = claim.Owner
 		case id.IsNamespace():
@@ -137,7 +139,7 @@ func (p *lockPlanner) holdAgainstOwners(ctx context.Context, obj *unstructured.U
 }
 
 // pause stops a manager and holds it against its own owners, if it may.
-func (p *lockPlanner) pause(ctx context.Context, m *owners.Manager, depth int) (bool, error) {
+func (p *lockPlanner) pause(ctx context.Context, m *flux.Manager, depth int) (bool, error) {
 	if paused, decided := p.paused[m.ID]; decided || slices.Contains(p.deliverers, m.Ref()) {
 		return paused, nil
 	}
@@ -161,14 +163,14 @@ func (p *lockPlanner) pause(ctx context.Context, m *owners.Manager, depth int) (
 		// It resumes last, when the workloads that it must pass over have their holds.
 		step := p.plan.hold(obj, RunsForExemption, 0)
 		parent, _ := p.parentOf(obj)
-		step.depth, step.inOrder, p.paused[m.ID] = -1, parent.Kind != owners.HelmRelease, false
+		step.depth, step.inOrder, p.paused[m.ID] = -1, parent.Kind != flux.HelmRelease, false
 		return false, nil
 	}
 	p.plan.hold(obj, Pause, depth)
 	return true, p.holdAgainstOwners(ctx, obj, depth)
 }
 
-func (p *lockPlanner) forbidden(manager owners.Ref, why string) {
+func (p *lockPlanner) forbidden(manager objmeta.Ref, why string) {
 	p.plan.cannotHold(Unheld{Manager: manager, Why: why, LeftToWebhook: manager.Namespace == p.lock.Object.Home() && !p.lock.NoHold})
 }
 
@@ -181,8 +183,8 @@ func (p *lockPlanner) upgradeIfChanged(obj *unstructured.Unstructured) {
 		return
 	}
 	for _, owner := range p.fluxOwners(obj) {
-		id, _ := owners.ManagerID(owner)
-		if step := p.plan.steps[id]; step != nil && owner.Kind == owners.HelmRelease {
+		id, _ := flux.ManagerID(owner)
+		if step := p.plan.steps[id]; step != nil && owner.Kind == flux.HelmRelease {
 			step.upgrade = true
 		}
 	}
@@ -202,16 +204,16 @@ func (p *lockPlanner) isEdit(entry metav1.ManagedFieldsEntry) bool {
 }
 
 // managers returns the managers that a plan pauses or makes skip an object.
-func (p *Plan) managers() []owners.ID {
-	var ids []owners.ID
-	add := func(ref owners.Ref) {
-		if id, isManager := owners.ManagerID(ref); isManager && id.Namespace != "" && !slices.Contains(ids, id) {
+func (p *Plan) managers() []objmeta.ID {
+	var ids []objmeta.ID
+	add := func(ref objmeta.Ref) {
+		if id, isManager := flux.ManagerID(ref); isManager && id.Namespace != "" && !slices.Contains(ids, id) {
 			ids = append(ids, id)
 		}
 	}
 	for _, step := range p.Steps {
 		if step.Switches.Has(Pause) {
-			add(owners.IDOf(step.Object).Ref())
+			add(objmeta.IDOf(step.Object).Ref())
 		}
 		add(step.SkippedBy)
 	}

@@ -8,11 +8,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
-func wantsProtection(obj owners.Object) bool {
+func wantsProtection(obj objmeta.Object) bool {
 	return guard.IsProtected(obj) && obj.GetDeletionTimestamp() == nil
 }
 
@@ -27,7 +29,7 @@ func (r *Reconciler) PlanProtection(ctx context.Context, obj *unstructured.Unstr
 func (r *Reconciler) planProtection(ctx context.Context, obj *unstructured.Unstructured, inForce bool) (*Plan, error) {
 	p := r.newPlanner(newPlan())
 	p.plan.inForce, p.plan.passesMarksOn = inForce, true
-	if id := owners.IDOf(obj); r.reaches(id.GroupKind()) {
+	if id := objmeta.IDOf(obj); r.reaches(id.GroupKind()) {
 		p.plan.seen[id] = obj
 		p.optOutOfPrune(obj, Keep)
 	}
@@ -57,35 +59,35 @@ func (p *planner) markContainers(ctx context.Context, obj *unstructured.Unstruct
 }
 
 // contains confirms one of containersOf. Anyone can put a HelmRelease's labels on an object, so the HelmRelease has to agree.
-func (r *Reconciler) contains(container *unstructured.Unstructured, obj owners.Object) bool {
-	if !owners.IsManager(owners.IDOf(container)) {
+func (r *Reconciler) contains(container *unstructured.Unstructured, obj objmeta.Object) bool {
+	if !flux.IsManager(objmeta.IDOf(container)) {
 		return true
 	}
-	m, id := r.Client.ReadManager(container), owners.IDOf(obj)
+	m, id := r.Client.ReadManager(container), objmeta.IDOf(obj)
 	// An inventory is written only after the install, and by Flux 2.7 not at all. Until then the release's own namespace has to do.
 	mayComeToList := m.Applying || !m.Inventory.Complete()
-	isInItsRelease := m.Target.Ref() == owners.ReleaseOf(obj) && (id.Namespace == "" || id.Namespace == m.Target.Namespace)
+	isInItsRelease := m.Target.Ref() == flux.ReleaseOf(obj) && (id.Namespace == "" || id.Namespace == m.Target.Namespace)
 	return m.Inventory.Lists(id) || mayComeToList && isInItsRelease
 }
 
 // containersOf returns what an object may be deleted with: its Namespace, its
 // CRD if there is one of that name, and its HelmRelease.
-func (r *Reconciler) containersOf(obj owners.Object) ([]owners.ID, error) {
-	id := owners.IDOf(obj)
-	var containers []owners.ID
+func (r *Reconciler) containersOf(obj objmeta.Object) ([]objmeta.ID, error) {
+	id := objmeta.IDOf(obj)
+	var containers []objmeta.ID
 	if id.Namespace != "" {
-		containers = append(containers, owners.NamespaceID(id.Namespace))
+		containers = append(containers, objmeta.NamespaceID(id.Namespace))
 	}
 	if strings.Contains(id.Group, ".") { // the group of a CRD must have a dot
 		mapping, err := r.Client.Mapper.RESTMapping(id.GroupKind())
 		if err != nil {
 			return nil, err
 		}
-		crd := owners.CRDKind()
-		containers = append(containers, owners.ID{Group: crd.Group, Kind: crd.Kind, Name: mapping.Resource.GroupResource().String()})
+		crd := objmeta.CRDKind()
+		containers = append(containers, objmeta.ID{Group: crd.Group, Kind: crd.Kind, Name: mapping.Resource.GroupResource().String()})
 	}
 	for _, owner := range r.fluxOwners(obj) {
-		if release, _ := owners.ManagerID(owner); owner.Kind == owners.HelmRelease && owners.ReleaseOf(obj).Name != "" {
+		if release, _ := flux.ManagerID(owner); owner.Kind == flux.HelmRelease && flux.ReleaseOf(obj).Name != "" {
 			containers = append(containers, release)
 		}
 	}
@@ -103,7 +105,7 @@ func (r *Reconciler) MarkContainers(ctx context.Context, obj *unstructured.Unstr
 	for _, step := range p.plan.Steps {
 		step.mark.isUnconfirmed = true
 	}
-	return outcome, r.applyPlan(ctx, ForProtection(owners.IDOf(obj)), p.plan, nil, outcome)
+	return outcome, r.applyPlan(ctx, ForProtection(objmeta.IDOf(obj)), p.plan, nil, outcome)
 }
 
 // adoptProtection takes a share in a label that kubectl has set, which Flux
@@ -117,9 +119,9 @@ func (r *Reconciler) adoptProtection(ctx context.Context, obj *unstructured.Unst
 
 // FluxErasesProtection reports whether only kubectl holds an object's protection,
 // and a manager that takes over kubectl's fields applies the object.
-func FluxErasesProtection(obj owners.Object, tools owners.Tools) bool {
+func FluxErasesProtection(obj objmeta.Object, tools owners.Tools) bool {
 	isOther := func(fieldManager string) bool { return !strings.HasPrefix(fieldManager, "kubectl") }
-	if slices.ContainsFunc(owners.Key{Label: v1alpha1.ProtectedLabel}.Holders(obj), isOther) {
+	if slices.ContainsFunc(objmeta.Key{Label: v1alpha1.ProtectedLabel}.Holders(obj), isOther) {
 		return false
 	}
 	return slices.ContainsFunc(tools.Claims(obj), func(claim owners.Claim) bool {

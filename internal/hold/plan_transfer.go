@@ -12,6 +12,8 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -25,12 +27,12 @@ func (r *Reconciler) PlanTransfer(ctx context.Context, obj *unstructured.Unstruc
 	if !transferred || obj.GetDeletionTimestamp() != nil {
 		return p.plan, nil
 	}
-	id := owners.IDOf(obj)
+	id := objmeta.IDOf(obj)
 	newOwner, _, err := p.withInventory(ctx, to)
 	if err != nil {
 		return nil, err
 	}
-	p.plan.awaited = []owners.Ref{to}
+	p.plan.awaited = []objmeta.Ref{to}
 
 	for _, ref := range r.oldOwners(obj, to) {
 		old, known, err := p.withInventory(ctx, ref)
@@ -67,7 +69,7 @@ func (r *Reconciler) PlanTransfer(ctx context.Context, obj *unstructured.Unstruc
 }
 
 // stillHas reports whether an old owner lists an object. For a Namespace, it also counts one that is not Ready and lists something in it.
-func stillHas(old *owners.Manager, id owners.ID) bool {
+func stillHas(old *flux.Manager, id objmeta.ID) bool {
 	hasContentsLeft := id.IsNamespace() && !old.Ready && old.Inventory.Fills(id.Name)
 	return old.Inventory.Lists(id) || hasContentsLeft
 }
@@ -76,19 +78,19 @@ func stillHas(old *owners.Manager, id owners.ID) bool {
 func (p *Plan) Unfinished() bool { return p.inForce || p.partial }
 
 // oldOwners returns the managers that a transfer takes an object from, and that read an opt-out.
-func (r *Reconciler) oldOwners(obj *unstructured.Unstructured, to owners.Ref) []owners.Ref {
+func (r *Reconciler) oldOwners(obj *unstructured.Unstructured, to objmeta.Ref) []objmeta.Ref {
 	refs := owners.OldOwnersOf(obj)
 	for _, claim := range r.Tools.Claims(obj) {
 		if !claim.Foreign && claim.APIVersion == "" && !slices.Contains(refs, claim.Owner) {
 			refs = append(refs, claim.Owner)
 		}
 	}
-	return slices.DeleteFunc(refs, func(ref owners.Ref) bool { return ref.Names(to) || optOutOf(ref.Kind) == 0 })
+	return slices.DeleteFunc(refs, func(ref objmeta.Ref) bool { return ref.Names(to) || optOutOf(ref.Kind) == 0 })
 }
 
 // withInventory returns a manager whose inventory is known. If m is nil, known
 // is true for a manager that is gone, and false for one that could not be read.
-func (p *planner) withInventory(ctx context.Context, ref owners.Ref) (m *owners.Manager, known bool, err error) {
+func (p *planner) withInventory(ctx context.Context, ref objmeta.Ref) (m *flux.Manager, known bool, err error) {
 	if claim := (owners.Claim{Owner: ref}); claim.Verifiable() {
 		m, readable, err := p.manager(ctx, claim)
 		if m == nil || m.Inventory.Complete() {
@@ -111,7 +113,7 @@ func (p *planner) withInventory(ctx context.Context, ref owners.Ref) (m *owners.
 
 // keepContents holds what an old owner lists in a Namespace. Flux reads the
 // opt-out of each object, and one refused prune would leave it unready.
-func (p *planner) keepContents(ctx context.Context, namespace owners.ID, old *owners.Manager) error {
+func (p *planner) keepContents(ctx context.Context, namespace objmeta.ID, old *flux.Manager) error {
 	if !namespace.IsNamespace() {
 		return nil
 	}
@@ -122,7 +124,7 @@ func (p *planner) keepContents(ctx context.Context, namespace owners.ID, old *ow
 		}
 		listed[id.GroupKind()] = true
 		err := p.Client.Each(ctx, kube.Query{Kind: id.GroupKind(), Namespace: id.Namespace}, func(obj *unstructured.Unstructured) {
-			if id := owners.IDOf(obj); old.Inventory.Lists(id) {
+			if id := objmeta.IDOf(obj); old.Inventory.Lists(id) {
 				p.plan.seen[id] = obj
 				p.plan.hold(obj, optOutOf(old.ID.Kind), 0)
 			}
@@ -138,9 +140,9 @@ func (p *planner) keepContents(ctx context.Context, namespace owners.ID, old *ow
 
 // pauseUninstall suspends an old HelmRelease whose release the new owner continues under another name.
 // Helm's uninstall reads no opt-out, and helm-controller skips it for a suspended one.
-func (p *planner) pauseUninstall(old, newOwner *owners.Manager) {
+func (p *planner) pauseUninstall(old, newOwner *flux.Manager) {
 	obj := p.plan.seen[old.ID]
-	if obj == nil || old.ID.Kind != owners.HelmRelease {
+	if obj == nil || old.ID.Kind != flux.HelmRelease {
 		return
 	}
 	// A HelmRelease of another namespace is not the new owner's to pause.
@@ -154,7 +156,7 @@ func (r *Reconciler) forgetOldOwners(ctx context.Context, obj *unstructured.Unst
 	finished := obj.GetAnnotations()[v1alpha1.OwnerAnnotation]
 	_, err := r.Client.Mutate(ctx, obj, func(obj *unstructured.Unstructured) error {
 		if obj.GetAnnotations()[v1alpha1.OwnerAnnotation] == finished {
-			kube.SetAnnotation(obj, v1alpha1.TransferredFromAnnotation, "")
+			objmeta.SetAnnotation(obj, v1alpha1.TransferredFromAnnotation, "")
 		}
 		return nil
 	})
@@ -162,7 +164,7 @@ func (r *Reconciler) forgetOldOwners(ctx context.Context, obj *unstructured.Unst
 }
 
 // DryRun dry-runs a plan's writes, and returns the first that would fail.
-func (r *Reconciler) DryRun(ctx context.Context, reason owners.Reason, plan *Plan) error {
+func (r *Reconciler) DryRun(ctx context.Context, reason flux.Reason, plan *Plan) error {
 	if len(plan.Forbidden) > 0 {
 		return fmt.Errorf("you may not read %s", plan.Forbidden[0])
 	}
@@ -172,7 +174,7 @@ func (r *Reconciler) DryRun(ctx context.Context, reason owners.Reason, plan *Pla
 		group.Go(func() error {
 			_, err := r.Client.DryRun(ctx, step.Object, r.edit(reason, step))
 			if err != nil && !apierrors.IsNotFound(err) {
-				return fmt.Errorf("%s: %w", owners.IDOf(step.Object), err)
+				return fmt.Errorf("%s: %w", objmeta.IDOf(step.Object), err)
 			}
 			return nil
 		})

@@ -8,22 +8,24 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 // readHolds reads an object's records, and makes one up for a switch of ours that has none:
 //   - In format 1 a transfer set an opt-out on the object, and left no record.
 //   - An unreadable record counts as that of a lock on the object itself, so unlock and check can lift it. isDamaged is then true.
-func readHolds(obj *unstructured.Unstructured) (holds owners.Holds, isDamaged bool) {
-	holds, err := owners.HoldsOf(obj)
-	reason, lacksRecord := ForLock(owners.IDOf(obj)), Skip|Pause
+func readHolds(obj *unstructured.Unstructured) (holds flux.Holds, isDamaged bool) {
+	holds, err := flux.HoldsOf(obj)
+	reason, lacksRecord := ForLock(objmeta.IDOf(obj)), Skip|Pause
 	if err == nil {
 		if _, transferred := owners.TransferOf(obj); !transferred {
 			return holds, false
 		}
-		reason, lacksRecord = ForTransfer(owners.IDOf(obj)), Keep
+		reason, lacksRecord = ForTransfer(objmeta.IDOf(obj)), Keep
 	}
-	for _, f := range fieldsOf(owners.IDOf(obj).GroupKind(), &holds) {
+	for _, f := range fieldsOf(objmeta.IDOf(obj).GroupKind(), &holds) {
 		if f.which.Has(lacksRecord) && *f.record == nil && f.isOurs(obj) {
 			*f.record = &v1alpha1.HeldSwitch{Locks: []string{}}
 			reason.SetIn(*f.record, true)
@@ -34,16 +36,16 @@ func readHolds(obj *unstructured.Unstructured) (holds owners.Holds, isDamaged bo
 
 // editHolds is the one write of holds. It holds an object for a reason by just
 // the switches that choose returns, which may also change the rest of the record.
-func editHolds(reason owners.Reason, choose func(*unstructured.Unstructured, *owners.Holds) Switches) kube.Edit {
+func editHolds(reason flux.Reason, choose func(*unstructured.Unstructured, *flux.Holds) Switches) kube.Edit {
 	return func(obj *unstructured.Unstructured) error {
 		holds, isDamaged := readHolds(obj)
 		if isDamaged {
-			kube.SetLabel(obj, v1alpha1.HeldLabel, "")
-			kube.SetAnnotation(obj, v1alpha1.HeldForAnnotation, "")
+			objmeta.SetLabel(obj, v1alpha1.HeldLabel, "")
+			objmeta.SetAnnotation(obj, v1alpha1.HeldForAnnotation, "")
 		}
 		before := holds
 		wanted := choose(obj, &holds)
-		for _, f := range fieldsOf(owners.IDOf(obj).GroupKind(), &holds) {
+		for _, f := range fieldsOf(objmeta.IDOf(obj).GroupKind(), &holds) {
 			if err := f.setReason(obj, reason, wanted.Has(f.which)); err != nil {
 				return err
 			}
@@ -63,9 +65,9 @@ func editHolds(reason owners.Reason, choose func(*unstructured.Unstructured, *ow
 // upgrade where both annotations have one value.
 func requestReconcile(obj *unstructured.Unstructured, forceUpgrade bool) {
 	token := time.Now().Format(time.RFC3339Nano)
-	kube.SetAnnotation(obj, kube.ReconcileAnnotation, token)
+	objmeta.SetAnnotation(obj, kube.ReconcileAnnotation, token)
 	if forceUpgrade {
-		kube.SetAnnotation(obj, kube.ForceAnnotation, token)
+		objmeta.SetAnnotation(obj, kube.ForceAnnotation, token)
 	}
 }
 
@@ -76,32 +78,32 @@ func store[Record v1alpha1.Hold | v1alpha1.Keep](obj *unstructured.Unstructured,
 	switch {
 	case after != none:
 		encoded, err := json.Marshal(after)
-		kube.SetLabel(obj, label, "true")
-		kube.SetAnnotation(obj, annotation, string(encoded))
+		objmeta.SetLabel(obj, label, "true")
+		objmeta.SetAnnotation(obj, annotation, string(encoded))
 		return err
 	case before != none:
-		kube.SetLabel(obj, label, "")
-		kube.SetAnnotation(obj, annotation, "")
+		objmeta.SetLabel(obj, label, "")
+		objmeta.SetAnnotation(obj, annotation, "")
 	}
 	return nil
 }
 
 // HeldFor returns the switches by which an object is held for a reason.
-func HeldFor(obj owners.Object, reason owners.Reason) Switches {
-	var holds owners.Holds
+func HeldFor(obj objmeta.Object, reason flux.Reason) Switches {
+	var holds flux.Holds
 	var isDamaged bool
 	if whole, isWhole := obj.(*unstructured.Unstructured); isWhole {
 		holds, isDamaged = readHolds(whole)
 	} else {
 		var err error
-		holds, err = owners.HoldsOf(obj)
+		holds, err = flux.HoldsOf(obj)
 		isDamaged = err != nil
 	}
 	var switches Switches
-	if isDamaged && reason == ForLock(owners.IDOf(obj)) {
+	if isDamaged && reason == ForLock(objmeta.IDOf(obj)) {
 		switches = Damaged
 	}
-	for _, f := range fieldsOf(owners.IDOf(obj).GroupKind(), &holds) {
+	for _, f := range fieldsOf(objmeta.IDOf(obj).GroupKind(), &holds) {
 		if reason.IsIn(*f.record) {
 			switches |= f.which
 		}
@@ -110,7 +112,7 @@ func HeldFor(obj owners.Object, reason owners.Reason) Switches {
 }
 
 // Without returns a copy of an object as it will be once a reason has gone.
-func Without(obj *unstructured.Unstructured, reason owners.Reason) *unstructured.Unstructured {
+func Without(obj *unstructured.Unstructured, reason flux.Reason) *unstructured.Unstructured {
 	freed := obj.DeepCopy()
 	if setSwitches(freed, reason, 0) != nil {
 		return obj

@@ -12,7 +12,8 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/text"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // A paused manager was also kept from its parent, so its spec is as old as the
@@ -26,8 +27,8 @@ import (
 // Wait is a manager that stays paused until its parent has applied it.
 type Wait struct {
 	Object *unstructured.Unstructured
-	Lock   owners.ID
-	Parent owners.Ref
+	Lock   objmeta.ID
+	Parent objmeta.Ref
 	// Why says what the parent is doing, or why it cannot apply.
 	Why   string
 	State WaitState
@@ -51,43 +52,43 @@ const (
 func (w Wait) String() string {
 	return fmt.Sprintf("%s stays paused until %s has applied the newest revision: %s. It then resumes by itself. "+
 		"To resume it now, with the spec that it has: kubectl fluxguard unlock %s --now",
-		owners.IDOf(w.Object), w.Parent, text.Line(w.Why), w.Lock.Target())
+		objmeta.IDOf(w.Object), w.Parent, text.Line(w.Why), w.Lock.Target())
 }
 
 // parentOf returns the manager that applies another, if there is one.
-func (r *Reconciler) parentOf(obj *unstructured.Unstructured) (owners.Ref, bool) {
-	if !owners.IsManager(owners.IDOf(obj)) {
-		return owners.Ref{}, false
+func (r *Reconciler) parentOf(obj *unstructured.Unstructured) (objmeta.Ref, bool) {
+	if !flux.IsManager(objmeta.IDOf(obj)) {
+		return objmeta.Ref{}, false
 	}
 	for _, owner := range r.fluxOwners(obj) {
-		if owner != owners.IDOf(obj).Ref() {
+		if owner != objmeta.IDOf(obj).Ref() {
 			return owner, true
 		}
 	}
-	return owners.Ref{}, false
+	return objmeta.Ref{}, false
 }
 
 // waitsForParent reports whether lifting a reason would resume a manager that has a parent.
-func (r *Reconciler) waitsForParent(obj *unstructured.Unstructured, holds *owners.Holds, reason owners.Reason) bool {
-	isLast := slices.Equal(owners.ReasonsOf(holds.Pause), []owners.Reason{reason})
-	if !isLast || !owners.IsPaused(obj) {
+func (r *Reconciler) waitsForParent(obj *unstructured.Unstructured, holds *flux.Holds, reason flux.Reason) bool {
+	isLast := slices.Equal(flux.ReasonsOf(holds.Pause), []flux.Reason{reason})
+	if !isLast || !flux.IsPaused(obj) {
 		return false
 	}
 	parent, hasParent := r.parentOf(obj)
 	// A Helm upgrade fails at once over a manager that stays stalled, and its remediation may uninstall that.
-	if status, _ := statusOf(obj); parent.Kind == owners.HelmRelease && status.condition("Stalled").Status == metav1.ConditionTrue {
+	if status, _ := statusOf(obj); parent.Kind == flux.HelmRelease && status.condition("Stalled").Status == metav1.ConditionTrue {
 		return false
 	}
-	return hasParent && !owners.ReadManager(obj).Suspended
+	return hasParent && !flux.ReadManager(obj).Suspended
 }
 
 // resume takes each pause that is ending as far as it can go now.
-func (r *Reconciler) resume(ctx context.Context, reason owners.Reason, outcome *Outcome) error {
+func (r *Reconciler) resume(ctx context.Context, reason flux.Reason, outcome *Outcome) error {
 	outcome.Waiting = nil
-	parents := parents{Reconciler: r, read: map[owners.Ref]*parent{}}
+	parents := parents{Reconciler: r, read: map[objmeta.Ref]*parent{}}
 	var errs []error
 	for _, obj := range heldIn(outcome.objects, reason) {
-		holds, _ := owners.HoldsOf(obj) // an unreadable record holds for no reason
+		holds, _ := flux.HoldsOf(obj) // an unreadable record holds for no reason
 		if holds.Resume == nil || !HeldFor(obj, reason).Has(Pause) {
 			continue
 		}
@@ -108,11 +109,11 @@ func (r *Reconciler) resume(ctx context.Context, reason owners.Reason, outcome *
 // parents reads each parent once, and asks it once.
 type parents struct {
 	*Reconciler
-	read  map[owners.Ref]*parent
-	toAsk []owners.Ref
+	read  map[objmeta.Ref]*parent
+	toAsk []objmeta.Ref
 }
 
-func (ps *parents) get(ctx context.Context, ref owners.Ref) (*parent, error) {
+func (ps *parents) get(ctx context.Context, ref objmeta.Ref) (*parent, error) {
 	if p := ps.read[ref]; p != nil {
 		return p, nil
 	}
@@ -126,11 +127,11 @@ func (ps *parents) get(ctx context.Context, ref owners.Ref) (*parent, error) {
 // goesFirstInCycle ends the wait of paused managers that apply each other, as a
 // FluxInstance in Git and its Kustomization do. A Kustomization reads Git, so it goes first.
 func (ps *parents) goesFirstInCycle(ctx context.Context, obj *unstructured.Unstructured, p *parent) (bool, error) {
-	self := owners.IDOf(obj).Ref()
-	if self.Kind != owners.Kustomization && p.ref.Kind == owners.Kustomization {
+	self := objmeta.IDOf(obj).Ref()
+	if self.Kind != flux.Kustomization && p.ref.Kind == flux.Kustomization {
 		return false, nil
 	}
-	for seen := map[owners.Ref]bool{}; p.object != nil && p.Paused && !seen[p.ref]; {
+	for seen := map[objmeta.Ref]bool{}; p.object != nil && p.Paused && !seen[p.ref]; {
 		seen[p.ref] = true
 		above, found := ps.parentOf(p.object)
 		if !found || above == self {
@@ -145,9 +146,9 @@ func (ps *parents) goesFirstInCycle(ctx context.Context, obj *unstructured.Unstr
 }
 
 // advance returns nil when a manager may resume.
-func (ps *parents) advance(ctx context.Context, reason owners.Reason, obj *unstructured.Unstructured, progress *v1alpha1.Resume) (*Wait, error) {
+func (ps *parents) advance(ctx context.Context, reason flux.Reason, obj *unstructured.Unstructured, progress *v1alpha1.Resume) (*Wait, error) {
 	ref, hasParent := ps.parentOf(obj)
-	if !hasParent || !owners.IsPaused(obj) {
+	if !hasParent || !flux.IsPaused(obj) {
 		return nil, nil
 	}
 	p, err := ps.get(ctx, ref)
@@ -161,18 +162,18 @@ func (ps *parents) advance(ctx context.Context, reason owners.Reason, obj *unstr
 		return wait, nil
 	}
 	// Helm and Flux Operator do not say when they have applied, and may then wait for this manager's health.
-	if applied := progress.Generation != 0 && progress.Generation != obj.GetGeneration(); applied && ref.Kind != owners.Kustomization {
+	if applied := progress.Generation != 0 && progress.Generation != obj.GetGeneration(); applied && ref.Kind != flux.Kustomization {
 		return nil, nil
 	}
 
 	if progress.ParentRequest != nil && *progress.ParentRequest != p.request() {
-		return p.stillToApply(owners.IDOf(obj)), nil
+		return p.stillToApply(objmeta.IDOf(obj)), nil
 	}
 	if progress.ParentRequest == nil {
 		if p.isRunning() { // that attempt may have passed over the object
 			return p.wait(InProgress, "it is finishing an earlier reconcile"), nil
 		}
-		_, err := ps.Client.Mutate(ctx, obj, editHolds(reason, func(obj *unstructured.Unstructured, holds *owners.Holds) Switches {
+		_, err := ps.Client.Mutate(ctx, obj, editHolds(reason, func(obj *unstructured.Unstructured, holds *flux.Holds) Switches {
 			if holds.Resume != nil && holds.Resume.ParentRequest == nil {
 				holds.Resume.ParentRequest = new(p.request())
 			}
@@ -206,20 +207,20 @@ func (ps *parents) ask(ctx context.Context, outcome *Outcome) error {
 }
 
 // endPause lifts a pause that is ending, unless a new lock has taken it up.
-func (r *Reconciler) endPause(ctx context.Context, reason owners.Reason, obj *unstructured.Unstructured, outcome *Outcome) error {
-	resumed, err := r.Client.Mutate(ctx, obj, editHolds(reason, func(obj *unstructured.Unstructured, holds *owners.Holds) Switches {
+func (r *Reconciler) endPause(ctx context.Context, reason flux.Reason, obj *unstructured.Unstructured, outcome *Outcome) error {
+	resumed, err := r.Client.Mutate(ctx, obj, editHolds(reason, func(obj *unstructured.Unstructured, holds *flux.Holds) Switches {
 		if holds.Resume == nil {
 			return HeldFor(obj, reason)
 		}
 		return HeldFor(obj, reason) &^ Pause
 	}))
 	if err != nil {
-		return fmt.Errorf("resuming %s: %w", owners.IDOf(obj), err)
+		return fmt.Errorf("resuming %s: %w", objmeta.IDOf(obj), err)
 	}
-	outcome.objects[owners.IDOf(obj)], outcome.hasWritten = resumed, true
+	outcome.objects[objmeta.IDOf(obj)], outcome.hasWritten = resumed, true
 	// A parent that has dropped the manager was refused its prune while it was paused.
 	if parent, found := r.parentOf(resumed); found {
-		return r.wake(ctx, map[owners.Ref]bool{parent: false})
+		return r.wake(ctx, map[objmeta.Ref]bool{parent: false})
 	}
 	return nil
 }

@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 )
 
 // handOverRollback hands the fields that a rollback wrote to the object's manager.
@@ -33,7 +33,7 @@ func handOverRollback(obj *unstructured.Unstructured) error {
 		return err
 	}
 
-	if owners.ReleaseOf(obj).Name == "" {
+	if flux.ReleaseOf(obj).Name == "" {
 		// Flux removes what it does not declare only from kubectl's field managers.
 		const newManager = "kubectl-fluxguard-rollback"
 		if !slices.ContainsFunc(entries, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == newManager }) {

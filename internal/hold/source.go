@@ -10,12 +10,14 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 // Source is a source of Flux's, and the revision that it had when it was read.
 type Source struct {
-	owners.Ref
+	objmeta.Ref
 	Revision string
 	// IsChart is true for the chart of a HelmRelease, and false for the source of a Kustomization.
 	IsChart bool
@@ -26,15 +28,15 @@ type Source struct {
 func (r *Reconciler) sourcesBehind(ctx context.Context, objects []*unstructured.Unstructured) (sources []Source) {
 	lookups := r.newPlanner(newPlan())
 	for _, obj := range objects {
-		for _, owner := range append(r.fluxOwners(obj), owners.IDOf(obj).Ref()) {
-			if owner.Kind != owners.Kustomization && owner.Kind != owners.HelmRelease {
+		for _, owner := range append(r.fluxOwners(obj), objmeta.IDOf(obj).Ref()) {
+			if owner.Kind != flux.Kustomization && owner.Kind != flux.HelmRelease {
 				continue
 			}
 			m, _, _ := lookups.manager(ctx, owners.Claim{Owner: owner})
 			if m == nil {
 				continue
 			}
-			source := Source{Ref: m.Source, IsChart: owner.Kind == owners.HelmRelease}
+			source := Source{Ref: m.Source, IsChart: owner.Kind == flux.HelmRelease}
 			if chart, _, _ := unstructured.NestedString(lookups.plan.seen[m.ID].Object, "status", "helmChart"); chart != "" {
 				source.Kind = "HelmChart"
 				source.Namespace, source.Name, _ = strings.Cut(chart, "/")
@@ -65,7 +67,7 @@ func (r *Reconciler) ReadSources(ctx context.Context, objects []*unstructured.Un
 // RefreshSources asks the sources of the Kustomizations behind some held objects to fetch, and waits for
 // that. Whoever has just pushed a fix means that commit, not the last one polled.
 // It returns the sources that did not answer in time, or could not fetch.
-func (r *Reconciler) RefreshSources(ctx context.Context, held []*unstructured.Unstructured, timeout time.Duration) (stale []owners.Ref) {
+func (r *Reconciler) RefreshSources(ctx context.Context, held []*unstructured.Unstructured, timeout time.Duration) (stale []objmeta.Ref) {
 	if timeout <= 0 {
 		return nil
 	}
@@ -82,9 +84,9 @@ func (r *Reconciler) RefreshSources(ctx context.Context, held []*unstructured.Un
 }
 
 // refresh is false if a source was asked and has not fetched.
-func (r *Reconciler) refresh(ctx context.Context, id owners.ID) bool {
+func (r *Reconciler) refresh(ctx context.Context, id objmeta.ID) bool {
 	source, _ := r.Client.Get(ctx, id)
-	if source == nil || owners.IsPaused(source) || id.GroupKind() == owners.ExternalArtifactKind() {
+	if source == nil || flux.IsPaused(source) || id.GroupKind() == flux.ExternalArtifactKind() {
 		return true
 	}
 	// Flux puts its finalizer on each source that a controller serves.

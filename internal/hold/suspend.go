@@ -7,11 +7,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // RememberSuspend records that a person has suspended a manager which a hold had paused. The end of the hold then leaves it suspended.
-func (r *Reconciler) RememberSuspend(ctx context.Context, id owners.ID) error {
+func (r *Reconciler) RememberSuspend(ctx context.Context, id objmeta.ID) error {
 	notPaused := errors.New("no hold pauses it any more")
 	obj, err := r.Client.Get(ctx, id)
 	if err != nil {
@@ -21,7 +22,7 @@ func (r *Reconciler) RememberSuspend(ctx context.Context, id owners.ID) error {
 		return notPaused
 	}
 	_, err = r.Client.Mutate(ctx, obj, func(obj *unstructured.Unstructured) error {
-		holds, err := owners.HoldsOf(obj)
+		holds, err := flux.HoldsOf(obj)
 		if err != nil {
 			return err
 		}

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
-	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 // Switches is a set of the switches that a hold can turn on.
@@ -43,11 +43,11 @@ func (s Switches) Has(some Switches) bool { return s&some != 0 }
 // optOutOf returns the opt-out that a kind of manager reads, if it has one.
 func optOutOf(managerKind string) Switches {
 	switch managerKind {
-	case owners.Kustomization:
+	case flux.Kustomization:
 		return keepKustomize
-	case owners.ResourceSet, owners.FluxInstance:
+	case flux.ResourceSet, flux.FluxInstance:
 		return keepOperator
-	case owners.HelmRelease, owners.Helm:
+	case flux.HelmRelease, flux.Helm:
 		return keepHelm
 	}
 	return 0
@@ -62,7 +62,7 @@ type field struct {
 }
 
 // fieldsOf is the table of switches, for an object of a kind and its records.
-func fieldsOf(kind schema.GroupKind, holds *owners.Holds) []field {
+func fieldsOf(kind schema.GroupKind, holds *flux.Holds) []field {
 	label := func(key string) []string { return []string{"metadata", "labels", key} }
 	annotation := func(key string) []string { return []string{"metadata", "annotations", key} }
 	pause := field{Pause, []string{"spec", "suspend"}, "true", &holds.Pause}
@@ -70,11 +70,11 @@ func fieldsOf(kind schema.GroupKind, holds *owners.Holds) []field {
 		pause.path, pause.on = annotation(key), "disabled"
 	}
 	return []field{
-		{Skip, label(owners.SkipKey), "disabled", &holds.Skip},
+		{Skip, label(flux.SkipKey), "disabled", &holds.Skip},
 		pause,
-		{keepKustomize, label(owners.PruneKey), "disabled", &holds.Kustomize},
-		{keepOperator, label(owners.OperatorPruneKey), "disabled", &holds.Operator},
-		{keepHelm, annotation(owners.HelmPolicyKey), "keep", &holds.Helm},
+		{keepKustomize, label(flux.PruneKey), "disabled", &holds.Kustomize},
+		{keepOperator, label(flux.OperatorPruneKey), "disabled", &holds.Operator},
+		{keepHelm, annotation(flux.HelmPolicyKey), "keep", &holds.Helm},
 		{ContainsProtected, label(v1alpha1.ContainsProtectedLabel), "true", &holds.ContainsProtected},
 		{RunsForExemption, label(v1alpha1.RunsForExemptionLabel), "true", &holds.RunsForExemption},
 	}
@@ -141,7 +141,7 @@ func (f field) isDeclared(obj *unstructured.Unstructured) bool {
 
 // setReason adds a reason to the switch or removes it. The first reason saves the
 // switch's value, and the last one to go restores it.
-func (f field) setReason(obj *unstructured.Unstructured, reason owners.Reason, on bool) error {
+func (f field) setReason(obj *unstructured.Unstructured, reason flux.Reason, on bool) error {
 	held := *f.record
 	switch {
 	case held == nil && !on:

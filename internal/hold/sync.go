@@ -9,8 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Outcome is what a Sync found and did.
@@ -23,29 +24,29 @@ type Outcome struct {
 	InForce bool
 	Unheld  []Unheld
 	// Forbidden are the objects whose opt-outs the client may not read or write.
-	Forbidden []owners.ID
+	Forbidden []objmeta.ID
 	// Resumed are the managers that were told to carry on.
-	Resumed []owners.Ref
+	Resumed []objmeta.Ref
 	// Waiting are the managers that stay paused until their parents have applied.
 	Waiting []Wait
 	Orphans []Orphan
 	// Awaited are the managers whose next change may change the holds.
-	Awaited []owners.Ref
+	Awaited []objmeta.Ref
 
 	// objects has the latest known state of every object that was looked at.
-	objects map[owners.ID]*unstructured.Unstructured
+	objects map[objmeta.ID]*unstructured.Unstructured
 	// hasWritten is true once a hold has been set or lifted.
 	hasWritten bool
 }
 
 // Held returns the objects that were looked at and are still held for a reason.
-func (o *Outcome) Held(reason owners.Reason) []*unstructured.Unstructured {
+func (o *Outcome) Held(reason flux.Reason) []*unstructured.Unstructured {
 	return heldIn(o.objects, reason)
 }
 
 // Sync sets the holds that a reason needs now, and lifts all its others. It
 // looks for those wherever it would set them, and on alsoHeld.
-func (r *Reconciler) Sync(ctx context.Context, reason owners.Reason, alsoHeld ...owners.ID) (*Outcome, error) {
+func (r *Reconciler) Sync(ctx context.Context, reason flux.Reason, alsoHeld ...objmeta.ID) (*Outcome, error) {
 	if !r.reaches(reason.Object.GroupKind()) {
 		// The reason cannot be read, but a pause that is ending says so itself.
 		plan, outcome := newPlan(), &Outcome{}
@@ -60,12 +61,12 @@ func (r *Reconciler) Sync(ctx context.Context, reason owners.Reason, alsoHeld ..
 }
 
 // syncFrom is Sync for a reason's object that has just been read or written.
-func (r *Reconciler) syncFrom(ctx context.Context, reason owners.Reason, obj *unstructured.Unstructured, alsoHeld []owners.ID) (*Outcome, error) {
+func (r *Reconciler) syncFrom(ctx context.Context, reason flux.Reason, obj *unstructured.Unstructured, alsoHeld []objmeta.ID) (*Outcome, error) {
 	outcome := &Outcome{}
 	// Someone may lock or unlock meanwhile, so it repeats until the reason is as it was before the last writes.
 	for synced := ""; ; {
 		outcome.Object = obj
-		if until := r.pendingUntil(obj); reason.Kind == owners.ForLock && until.After(r.Now()) {
+		if until := r.pendingUntil(obj); reason.Kind == flux.ForLock && until.After(r.Now()) {
 			outcome.PendingUntil = until
 			return outcome, nil
 		}
@@ -84,7 +85,7 @@ func (r *Reconciler) syncFrom(ctx context.Context, reason owners.Reason, obj *un
 		if err != nil {
 			return outcome, err
 		}
-		if isSettled := reason.Kind == owners.ForLock && !outcome.hasWritten; isSettled {
+		if isSettled := reason.Kind == flux.ForLock && !outcome.hasWritten; isSettled {
 			return outcome, nil // It has undone nobody's work, and whoever changes the lock runs a Sync of their own.
 		}
 		if obj, err = r.Client.Get(ctx, reason.Object); err != nil {
@@ -94,17 +95,17 @@ func (r *Reconciler) syncFrom(ctx context.Context, reason owners.Reason, obj *un
 }
 
 // stateOf changes whenever a reason comes, goes or names another owner.
-func (r *Reconciler) stateOf(reason owners.Reason, obj *unstructured.Unstructured) string {
+func (r *Reconciler) stateOf(reason flux.Reason, obj *unstructured.Unstructured) string {
 	switch {
 	case obj == nil:
 		return "gone"
-	case reason.Kind == owners.ForTransfer:
+	case reason.Kind == flux.ForTransfer:
 		return "to " + obj.GetAnnotations()[v1alpha1.OwnerAnnotation]
-	case reason.Kind == owners.ForProtection:
+	case reason.Kind == flux.ForProtection:
 		return strconv.FormatBool(wantsProtection(obj))
-	case reason.Kind == owners.ForFreeze:
+	case reason.Kind == flux.ForFreeze:
 		return strconv.FormatBool(isInFreeze(obj))
-	case reason.Kind == owners.ForDrop:
+	case reason.Kind == flux.ForDrop:
 		return "by " + obj.GetAnnotations()[v1alpha1.LeftBehindByAnnotation]
 	}
 	return strconv.FormatBool(r.wantsHolds(obj, guard.ReadLock(obj, r.Tools)))
@@ -112,22 +113,22 @@ func (r *Reconciler) stateOf(reason owners.Reason, obj *unstructured.Unstructure
 
 // planFor returns a reason's plan. For a reason that has gone, the plan only
 // shows where its holds may be.
-func (r *Reconciler) planFor(ctx context.Context, reason owners.Reason, obj *unstructured.Unstructured) (*Plan, error) {
+func (r *Reconciler) planFor(ctx context.Context, reason flux.Reason, obj *unstructured.Unstructured) (*Plan, error) {
 	if obj == nil {
 		plan := newPlan()
-		plan.inOrder, plan.passesMarksOn = reason.StopsChanges(), reason.Kind == owners.ForProtection
+		plan.inOrder, plan.passesMarksOn = reason.StopsChanges(), reason.Kind == flux.ForProtection
 		return plan, nil
 	}
 	switch reason.Kind {
-	case owners.ForLock:
+	case flux.ForLock:
 		return r.planStoredLock(ctx, obj)
-	case owners.ForFreeze:
+	case flux.ForFreeze:
 		return r.planFreeze(ctx, obj)
-	case owners.ForProtection:
+	case flux.ForProtection:
 		return r.planProtection(ctx, obj, wantsProtection(obj))
-	case owners.ForTransfer:
+	case flux.ForTransfer:
 		return r.PlanTransfer(ctx, obj)
-	case owners.ForDrop:
+	case flux.ForDrop:
 		return r.planDrop(ctx, obj)
 	}
 	plan := newPlan()
@@ -136,21 +137,21 @@ func (r *Reconciler) planFor(ctx context.Context, reason owners.Reason, obj *uns
 }
 
 // updateReasonObject makes the write to a reason's own object that its state calls for.
-func (r *Reconciler) updateReasonObject(ctx context.Context, reason owners.Reason, plan *Plan) error {
+func (r *Reconciler) updateReasonObject(ctx context.Context, reason flux.Reason, plan *Plan) error {
 	switch obj := plan.seen[reason.Object]; {
 	case obj == nil:
 		return nil
-	case reason.Kind == owners.ForProtection && plan.inForce:
+	case reason.Kind == flux.ForProtection && plan.inForce:
 		return r.adoptProtection(ctx, obj)
-	case reason.Kind == owners.ForTransfer && !plan.inForce && !plan.partial:
+	case reason.Kind == flux.ForTransfer && !plan.inForce && !plan.partial:
 		return r.forgetOldOwners(ctx, obj)
-	case reason.Kind == owners.ForDrop && !plan.partial:
+	case reason.Kind == flux.ForDrop && !plan.partial:
 		return r.updateDrop(ctx, obj, plan)
 	}
 	return nil
 }
 
-func (r *Reconciler) applyPlan(ctx context.Context, reason owners.Reason, plan *Plan, alsoHeld []owners.ID, outcome *Outcome) error {
+func (r *Reconciler) applyPlan(ctx context.Context, reason flux.Reason, plan *Plan, alsoHeld []objmeta.ID, outcome *Outcome) error {
 	for _, id := range alsoHeld {
 		if _, err := r.readOnce(ctx, plan, id); err != nil {
 			return err
@@ -165,7 +166,7 @@ func (r *Reconciler) applyPlan(ctx context.Context, reason owners.Reason, plan *
 	before := plan.heldFor(reason)
 	var lift []*Step
 	for _, obj := range before {
-		planned := plan.steps[owners.IDOf(obj)]
+		planned := plan.steps[objmeta.IDOf(obj)]
 		isNeeded := plan.inForce && planned != nil
 		if plan.partial || isNeeded {
 			continue

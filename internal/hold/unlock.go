@@ -9,6 +9,7 @@ import (
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // UnlockEdit returns the write that lifts a lock for a user.
@@ -32,7 +33,7 @@ func (r *Reconciler) ClearExpired(ctx context.Context, obj *unstructured.Unstruc
 		if r.pendingUntil(obj).After(r.Now()) {
 			return nil
 		}
-		kube.SetAnnotation(obj, v1alpha1.LockPendingAnnotation, "")
+		objmeta.SetAnnotation(obj, v1alpha1.LockPendingAnnotation, "")
 		if lock := guard.ReadLock(obj, r.Tools); lock != nil && !lock.Active(r.Now()) && !lock.Declared() {
 			expired = lock
 			return clearLock(obj)

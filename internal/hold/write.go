@@ -15,8 +15,9 @@ import (
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/panics"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 const (
@@ -26,11 +27,11 @@ const (
 )
 
 // edit returns the write of one step.
-func (r *Reconciler) edit(reason owners.Reason, step *Step) kube.Edit {
+func (r *Reconciler) edit(reason flux.Reason, step *Step) kube.Edit {
 	if step.mark != nil {
 		return step.mark.edit(reason, step.Switches)
 	}
-	return editHolds(reason, func(obj *unstructured.Unstructured, holds *owners.Holds) Switches {
+	return editHolds(reason, func(obj *unstructured.Unstructured, holds *flux.Holds) Switches {
 		if step.Switches.Has(Pause) {
 			holds.Relocked = holds.Relocked || holds.Resume != nil
 			holds.Resume, holds.Upgrade = nil, holds.Upgrade || step.upgrade
@@ -49,12 +50,12 @@ func (r *Reconciler) edit(reason owners.Reason, step *Step) kube.Edit {
 
 // write carries out steps, deepest first, and wakes the Kustomizations that
 // they concern. One failure does not stop the rest.
-func (r *Reconciler) write(ctx context.Context, reason owners.Reason, steps []*Step, outcome *Outcome) error {
+func (r *Reconciler) write(ctx context.Context, reason flux.Reason, steps []*Step, outcome *Outcome) error {
 	var mu sync.Mutex
 	var errs []error
 	var done int
 	// toWake is true for an owner that is to be woken even if it is not stalled.
-	toWake := map[owners.Ref]bool{}
+	toWake := map[objmeta.Ref]bool{}
 	finish := func(step *Step, written *unstructured.Unstructured, err error) {
 		mu.Lock()
 		defer mu.Unlock()
@@ -62,7 +63,7 @@ func (r *Reconciler) write(ctx context.Context, reason owners.Reason, steps []*S
 		if r.Progress != nil {
 			r.Progress(done, len(steps))
 		}
-		id := owners.IDOf(step.Object)
+		id := objmeta.IDOf(step.Object)
 		switch stopsFlux := (step.Switches | HeldFor(step.Object, reason)).Has(Skip | Pause); {
 		case apierrors.IsNotFound(err):
 			outcome.objects[id] = nil
@@ -106,7 +107,7 @@ func (r *Reconciler) write(ctx context.Context, reason owners.Reason, steps []*S
 
 // noteOwners adds the owners of an object that a write has changed to toWake. Flux does not watch what
 // it applies, so a change of a label triggers no reconcile.
-func (r *Reconciler) noteOwners(before, after *unstructured.Unstructured, toWake map[owners.Ref]bool) {
+func (r *Reconciler) noteOwners(before, after *unstructured.Unstructured, toWake map[objmeta.Ref]bool) {
 	if before.GetResourceVersion() == after.GetResourceVersion() {
 		return
 	}
@@ -117,14 +118,14 @@ func (r *Reconciler) noteOwners(before, after *unstructured.Unstructured, toWake
 	}
 	unskipped := was.Skip != nil && is.Skip == nil
 	for _, owner := range r.fluxOwners(after) {
-		mustReconcile := unskipped && owner.Kind == owners.Kustomization
+		mustReconcile := unskipped && owner.Kind == flux.Kustomization
 		toWake[owner] = toWake[owner] || mustReconcile
 	}
 }
 
 // fluxOwners returns the managers of Flux whose own marks are on an object.
-func (r *Reconciler) fluxOwners(obj owners.Object) []owners.Ref {
-	var refs []owners.Ref
+func (r *Reconciler) fluxOwners(obj objmeta.Object) []objmeta.Ref {
+	var refs []objmeta.Ref
 	for _, claim := range r.Tools.Claims(obj) {
 		hasFullName := claim.Owner.Namespace != "" && claim.Owner.Name != ""
 		if claim.Verifiable() && !claim.Foreign && hasFullName {
@@ -137,10 +138,10 @@ func (r *Reconciler) fluxOwners(obj owners.Object) []owners.Ref {
 // wake asks for a reconcile where an object is no longer skipped, and where a
 // hold may have ended a refusal. Without the right to ask, Flux's own interval
 // does the same.
-func (r *Reconciler) wake(ctx context.Context, toWake map[owners.Ref]bool) error {
+func (r *Reconciler) wake(ctx context.Context, toWake map[objmeta.Ref]bool) error {
 	var errs []error
 	for owner, always := range toWake {
-		id, _ := owners.ManagerID(owner)
+		id, _ := flux.ManagerID(owner)
 		obj, err := r.Client.GetTogether(ctx, id)
 		wasRefused := obj != nil && guard.WasRefused(r.Client.ReadManager(obj))
 		if always || wasRefused {

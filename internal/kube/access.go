@@ -9,11 +9,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // PatchAccess describes patching an object, for an access review.
-func (c *Client) PatchAccess(id owners.ID) (*authorizationv1.ResourceAttributes, error) {
+func (c *Client) PatchAccess(id objmeta.ID) (*authorizationv1.ResourceAttributes, error) {
 	mapping, err := c.Mapper.RESTMapping(id.GroupKind())
 	if err != nil {
 		return nil, err
@@ -24,7 +24,7 @@ func (c *Client) PatchAccess(id owners.ID) (*authorizationv1.ResourceAttributes,
 }
 
 // MayPatch reports whether the client's own user may patch an object.
-func (c *Client) MayPatch(ctx context.Context, id owners.ID) (bool, error) {
+func (c *Client) MayPatch(ctx context.Context, id objmeta.ID) (bool, error) {
 	access, err := c.PatchAccess(id)
 	if err != nil {
 		return false, err

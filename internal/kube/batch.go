@@ -11,14 +11,14 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/panics"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // batches merges the edits that several goroutines have for one object. Two hundred locks of one release all write
 // the record on its HelmRelease, and on their own each would conflict with the others.
 type batches struct {
 	mu     sync.Mutex
-	queued map[owners.ID][]*queuedEdit
+	queued map[objmeta.ID][]*queuedEdit
 }
 
 type queuedEdit struct {
@@ -34,11 +34,11 @@ func (c *Client) MutateTogether(ctx context.Context, obj *unstructured.Unstructu
 	if before, after, err := changedFields(obj, edit); len(before)+len(after) == 0 {
 		return obj, err
 	}
-	id, mine := owners.IDOf(obj), &queuedEdit{edit: edit, ready: make(chan bool, 1)}
+	id, mine := objmeta.IDOf(obj), &queuedEdit{edit: edit, ready: make(chan bool, 1)}
 	b := &c.batches
 	b.mu.Lock()
 	if b.queued == nil {
-		b.queued = map[owners.ID][]*queuedEdit{}
+		b.queued = map[objmeta.ID][]*queuedEdit{}
 	}
 	mustWait := len(b.queued[id]) > 0
 	b.queued[id] = append(b.queued[id], mine)
@@ -60,7 +60,7 @@ func (c *Client) MutateTogether(ctx context.Context, obj *unstructured.Unstructu
 }
 
 // handOn releases the others of a batch, and starts the next one.
-func (b *batches) handOn(id owners.ID, written []*queuedEdit) {
+func (b *batches) handOn(id objmeta.ID, written []*queuedEdit) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, other := range written[1:] {

@@ -20,7 +20,7 @@ import (
 	"k8s.io/client-go/tools/pager"
 
 	"github.com/fluxguard/fluxguard/pkg/kinds"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Mapper finds the resource that serves a kind. For a kind that the cluster
@@ -82,7 +82,7 @@ func IsAboutOneKind(err error) bool {
 }
 
 // Get returns an object, or nil if it or its kind does not exist.
-func (c *Client) Get(ctx context.Context, id owners.ID) (*unstructured.Unstructured, error) {
+func (c *Client) Get(ctx context.Context, id objmeta.ID) (*unstructured.Unstructured, error) {
 	resource, err := c.Resource(id.GroupKind(), id.Namespace)
 	var obj *unstructured.Unstructured
 	if err == nil {

@@ -18,7 +18,8 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Edit changes a copy of an object. It may be called again with a newer one.
@@ -140,16 +141,16 @@ const (
 
 // RequestReconcile asks a manager to reconcile now. One that is gone, or is no
 // object of Flux's, is left alone.
-func (c *Client) RequestReconcile(ctx context.Context, manager owners.Ref) error {
+func (c *Client) RequestReconcile(ctx context.Context, manager objmeta.Ref) error {
 	token := time.Now().Format(time.RFC3339Nano)
 	return c.AnnotateManager(ctx, manager, map[string]string{ReconcileAnnotation: token})
 }
 
 // AnnotateManager sets annotations on a manager, and removes those with an empty value. One that is gone, or is no
 // object of Flux's, is left alone.
-func (c *Client) AnnotateManager(ctx context.Context, manager owners.Ref, annotations map[string]string) error {
-	kind, known := owners.FindManagerKind(manager.Kind)
-	if !known || kind.Kind == owners.Application {
+func (c *Client) AnnotateManager(ctx context.Context, manager objmeta.Ref, annotations map[string]string) error {
+	kind, known := flux.FindManagerKind(manager.Kind)
+	if !known || kind.Kind == flux.Application {
 		return nil
 	}
 	resource, err := c.Resource(kind.GroupKind, manager.Namespace)

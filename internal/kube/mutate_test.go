@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/test/must"
 )
 
@@ -23,7 +24,7 @@ func TestPatchFor(t *testing.T) {
 		"":     `{"metadata":{"labels":{"team":null},"resourceVersion":"7"}}`,
 	} {
 		patch, err := patchFor(obj, func(obj *unstructured.Unstructured) error {
-			SetLabel(obj, "team", value)
+			objmeta.SetLabel(obj, "team", value)
 			return nil
 		})
 		if err != nil || string(patch) != want || obj.GetLabels()["team"] != "blue" {

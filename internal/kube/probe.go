@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 type probeKey struct{}
@@ -18,7 +19,7 @@ func IsProbe(ctx context.Context) bool { return ctx.Value(probeKey{}) != nil }
 // which needs no further rights, and also finds warn mode and exempt Namespaces.
 func (c *Client) Enforces(ctx context.Context, obj *unstructured.Unstructured, label string) (bool, error) {
 	_, err := c.DryRun(context.WithValue(ctx, probeKey{}, true), obj, func(obj *unstructured.Unstructured) error {
-		SetLabel(obj, label, "probe")
+		objmeta.SetLabel(obj, label, "probe")
 		return nil
 	})
 	if _, refused := guard.DenialOf(err); refused {

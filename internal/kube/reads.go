@@ -7,15 +7,16 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // reads merges the reads that several goroutines make of one object. Two hundred locks of one release all read its HelmRelease.
 type reads struct {
 	mu   sync.Mutex
-	byID map[owners.ID]*readQueue
+	byID map[objmeta.ID]*readQueue
 
-	lastManager atomic.Pointer[owners.Manager]
+	lastManager atomic.Pointer[flux.Manager]
 }
 
 type readQueue struct {
@@ -30,22 +31,22 @@ type readQueue struct {
 
 // GetTogether is [Client.Get] for an object that other goroutines may be reading. The result is as fresh:
 // it comes from a request that started after the call.
-func (c *Client) GetTogether(ctx context.Context, id owners.ID) (*unstructured.Unstructured, error) {
+func (c *Client) GetTogether(ctx context.Context, id objmeta.ID) (*unstructured.Unstructured, error) {
 	return c.reads.get(ctx, id, c.Get)
 }
 
 // ReadManager is [owners.ReadManager] for an object as the API server sent it. It spares parsing
 // one version again for each goroutine, so the result is shared and must not be changed.
-func (c *Client) ReadManager(obj *unstructured.Unstructured) *owners.Manager {
+func (c *Client) ReadManager(obj *unstructured.Unstructured) *flux.Manager {
 	if last := c.reads.lastManager.Load(); last != nil && last.UID == obj.GetUID() && last.ResourceVersion == obj.GetResourceVersion() {
 		return last
 	}
-	manager := owners.ReadManager(obj)
+	manager := flux.ReadManager(obj)
 	c.reads.lastManager.Store(manager)
 	return manager
 }
 
-func (r *reads) get(ctx context.Context, id owners.ID, read func(context.Context, owners.ID) (*unstructured.Unstructured, error)) (*unstructured.Unstructured, error) {
+func (r *reads) get(ctx context.Context, id objmeta.ID, read func(context.Context, objmeta.ID) (*unstructured.Unstructured, error)) (*unstructured.Unstructured, error) {
 	queue, ticket := r.join(id)
 	defer r.leave(id, queue)
 	select {
@@ -67,11 +68,11 @@ func (r *reads) get(ctx context.Context, id owners.ID, read func(context.Context
 	return queue.object.DeepCopy(), nil
 }
 
-func (r *reads) join(id owners.ID) (queue *readQueue, ticket int) {
+func (r *reads) join(id objmeta.ID) (queue *readQueue, ticket int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.byID == nil {
-		r.byID = map[owners.ID]*readQueue{}
+		r.byID = map[objmeta.ID]*readQueue{}
 	}
 	if r.byID[id] == nil {
 		r.byID[id] = &readQueue{turn: make(chan struct{}, 1)}
@@ -81,7 +82,7 @@ func (r *reads) join(id owners.ID) (queue *readQueue, ticket int) {
 	return queue, queue.asked
 }
 
-func (r *reads) leave(id owners.ID, queue *readQueue) {
+func (r *reads) leave(id objmeta.ID, queue *readQueue) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if queue.left++; queue.left == queue.asked {

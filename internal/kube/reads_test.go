@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 func TestCallersShareOnlyAReadThatStartedAfterThem(t *testing.T) {
@@ -16,7 +16,7 @@ func TestCallersShareOnlyAReadThatStartedAfterThem(t *testing.T) {
 		var shared reads
 		var requests int64
 		answer := make(chan struct{})
-		read := func(ctx context.Context, _ owners.ID) (*unstructured.Unstructured, error) {
+		read := func(ctx context.Context, _ objmeta.ID) (*unstructured.Unstructured, error) {
 			requests++
 			obj := &unstructured.Unstructured{}
 			obj.SetGeneration(requests)
@@ -26,7 +26,7 @@ func TestCallersShareOnlyAReadThatStartedAfterThem(t *testing.T) {
 		var callers sync.WaitGroup
 		for _, want := range []int64{1, 2, 2, 2} {
 			callers.Go(func() {
-				if obj, err := shared.get(t.Context(), owners.NamespaceID("shop"), read); err != nil || obj.GetGeneration() != want {
+				if obj, err := shared.get(t.Context(), objmeta.NamespaceID("shop"), read); err != nil || obj.GetGeneration() != want {
 					t.Errorf("got %v, %v, want the answer to request %d", obj, err, want)
 				}
 			})

@@ -9,8 +9,10 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -105,7 +107,7 @@ func quote(text string) string {
 }
 
 // anyKey returns expressions of which one is true if test is true of any of the keys. test gets the path to a key.
-func anyKey(keys []owners.Key, test func(field string) string) []string {
+func anyKey(keys []objmeta.Key, test func(field string) string) []string {
 	var labels, annotations, expressions []string
 	for _, key := range keys {
 		if key.Label != "" {
@@ -125,8 +127,8 @@ func anyKey(keys []owners.Key, test func(field string) string) []string {
 
 func hadKey(field string) string { return "oldObject." + field + ".hasValue()" }
 
-func marksOf(tools owners.Tools) []owners.Key {
-	var keys []owners.Key
+func marksOf(tools owners.Tools) []objmeta.Key {
+	var keys []objmeta.Key
 	for _, tool := range tools {
 		keys = append(keys, tool.Marks()...)
 	}
@@ -135,14 +137,14 @@ func marksOf(tools owners.Tools) []owners.Key {
 
 // ownedBy is true of an object that one of the tools may have a claim on.
 func ownedBy(tools owners.Tools) []string {
-	var names []owners.Key
+	var names []objmeta.Key
 	var managers []string
 	for _, tool := range tools {
-		if tool.Name != (owners.Key{}) {
+		if tool.Name != (objmeta.Key{}) {
 			names = append(names, tool.Name)
 		}
 		// Argo CD's label is too common to go by.
-		if tool.Name == (owners.Key{}) || tool.Kind == owners.Application {
+		if tool.Name == (objmeta.Key{}) || tool.Kind == flux.Application {
 			for _, name := range tool.FieldManagers {
 				managers = append(managers, strings.ReplaceAll(regexp.QuoteMeta(name), `\*`, ".*"))
 			}
@@ -160,7 +162,7 @@ func ownedBy(tools owners.Tools) []string {
 // on an owned object, and the deletion of an owned Namespace.
 func contends() string {
 	tools := owners.BuiltinTools()
-	transfer := []owners.Key{{Annotation: v1alpha1.OwnerAnnotation}}
+	transfer := []objmeta.Key{{Annotation: v1alpha1.OwnerAnnotation}}
 	owned := anyOf(slices.Concat(ownedBy(tools), anyKey(transfer, hadKey), []string{
 		isOneOf(oneOwnerKinds()) + " && " + controlled("oldObject"),
 		isArtifact + " && oldObject.?spec.?sourceRef.hasValue()",
@@ -174,7 +176,7 @@ func contends() string {
 // ToolFilter returns the filter for what the owner rule sees, and admits in an
 // outage: deletes, new transfers, and writes that concern the operator's own tools.
 func ToolFilter(extra owners.Tools) string {
-	always := append([]string{isDelete}, anyKey([]owners.Key{{Annotation: v1alpha1.OwnerAnnotation}}, differs)...)
+	always := append([]string{isDelete}, anyKey([]objmeta.Key{{Annotation: v1alpha1.OwnerAnnotation}}, differs)...)
 	if len(extra) == 0 {
 		return anyOf(always...)
 	}
@@ -190,9 +192,9 @@ func fluxPrune() admissionv1.MatchCondition {
 }
 
 func hasFluxMarks() string {
-	var marks []owners.Key
+	var marks []objmeta.Key
 	for _, tool := range owners.BuiltinTools() {
-		if (owners.Claim{Owner: owners.Ref{Kind: tool.Kind}}).Verifiable() {
+		if (owners.Claim{Owner: objmeta.Ref{Kind: tool.Kind}}).Verifiable() {
 			marks = append(marks, tool.Name)
 		}
 	}
@@ -200,9 +202,9 @@ func hasFluxMarks() string {
 }
 
 func undoesHold() admissionv1.MatchCondition {
-	keys := []owners.Key{{Label: v1alpha1.HeldLabel}, {Label: owners.SkipKey}, {Annotation: v1alpha1.HeldForAnnotation}}
+	keys := []objmeta.Key{{Label: v1alpha1.HeldLabel}, {Label: flux.SkipKey}, {Annotation: v1alpha1.HeldForAnnotation}}
 	for kind := range kinds.All {
-		if key := (owners.Key{Annotation: kind.Pause.Annotation}); key.Annotation != "" && !slices.Contains(keys, key) {
+		if key := (objmeta.Key{Annotation: kind.Pause.Annotation}); key.Annotation != "" && !slices.Contains(keys, key) {
 			keys = append(keys, key)
 		}
 	}

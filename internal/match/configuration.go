@@ -13,9 +13,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
-	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 // Names that the manifests and the running webhook agree on.
@@ -122,7 +122,7 @@ func PoisonRules(rows []kinds.Kind) []admissionv1.RuleWithOperations {
 func ownerWebhooks() []admissionv1.ValidatingWebhook {
 	// A publisher claims an ExternalArtifact through its status too.
 	guarded := append(rulesFor(oneOwnerKinds(), onUpdate, onDelete),
-		rule(owners.ExternalArtifactKind().Group, []string{"externalartifacts/status"}, onUpdate, onDelete)...)
+		rule(flux.ExternalArtifactKind().Group, []string{"externalartifacts/status"}, onUpdate, onDelete)...)
 	isGuarded := isOneOf(oneOwnerKinds())
 	// Of the other kinds that store data, a Namespace is guarded above, and the prune of a CRD fails open.
 	volumes := kinds.Where(func(kind kinds.Kind) bool { return kind.StoresData && !kind.ClusterScoped })

@@ -9,7 +9,7 @@ import (
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // freezeWebhooks select by two values of a label, since a selector has no clock. A label that is set at a window's edge
@@ -42,14 +42,14 @@ func freezeWebhooks() []admissionv1.ValidatingWebhook {
 		return metav1.LabelSelectorRequirement{Key: v1alpha1.FreezeLabel, Operator: metav1.LabelSelectorOpIn, Values: []string{value}}
 	}
 
-	marks := []owners.Key{{Label: v1alpha1.FreezeLabel}, {Annotation: v1alpha1.FreezeWindowsAnnotation}}
+	marks := []objmeta.Key{{Label: v1alpha1.FreezeLabel}, {Annotation: v1alpha1.FreezeWindowsAnnotation}}
 	namespace := webhook("freeze-namespace.fluxguard.io", Path(guard.CheckSchedule), failClosed, rule("", []string{"namespaces"}, onUpdate, onDelete),
 		notKubernetes(), notFluxguard(), notTerminating(), condition("deletes-it-or-its-marks", anyOf(append([]string{isDelete}, anyKey(marks, differs)...)...)))
 	namespace.ObjectSelector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{labelled(v1alpha1.FreezeActive)}}
 
-	keys := []owners.Key{{Label: v1alpha1.ExemptLabel}}
+	keys := []objmeta.Key{{Label: v1alpha1.ExemptLabel}}
 	for _, annotation := range v1alpha1.ExemptionAnnotations() {
-		keys = append(keys, owners.Key{Annotation: annotation})
+		keys = append(keys, objmeta.Key{Annotation: annotation})
 	}
 	exempt := webhook("exempt.fluxguard.io", Path(guard.CheckExempt), failClosed, rule("*", []string{"*"}, onCreate, onUpdate),
 		notKubernetes(), condition("changes-the-exemption", anyOf(append([]string{"oldObject == null"}, anyKey(keys, differs)...)...)))

@@ -8,7 +8,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/match"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/test/must"
 	"github.com/fluxguard/fluxguard/test/object"
 	"github.com/fluxguard/fluxguard/test/selection"
@@ -30,7 +30,7 @@ func TestOnlyANamespaceThatAFreezeSelectsMakesACall(t *testing.T) {
 		server := selection.NewServer(webhooks)
 		for _, labels := range []string{"", "labels: {tier: prod}", "labels: {tier: prod, team: a}", "labels: {tier: dev}"} {
 			namespace := object.Parse("{apiVersion: v1, kind: Namespace, metadata: {name: shop, " + labels + "}}").Unstructured
-			calls := must.Value(server.Calls(t.Context(), selection.Write{Request: &guard.Request{ID: owners.IDOf(namespace), New: namespace, User: guard.User{Username: "bob"}}}))
+			calls := must.Value(server.Calls(t.Context(), selection.Write{Request: &guard.Request{ID: objmeta.IDOf(namespace), New: namespace, User: guard.User{Username: "bob"}}}))
 			if want := slices.ContainsFunc(freezes, func(f *guard.Freeze) bool { return f.Selects(namespace) }); (len(calls) > 0) != want {
 				t.Errorf("the selectors %v, and a Namespace with {%s}: %d calls", selectors, labels, len(calls))
 			}

@@ -12,7 +12,7 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 func protectWebhooks() []admissionv1.ValidatingWebhook {
@@ -47,7 +47,7 @@ func deletes() string {
 	for _, field := range flux.UninstallFields() {
 		changes = append(changes, differs("?"+strings.ReplaceAll(field, ".", ".?")))
 	}
-	release, _ := owners.FindManagerKind(owners.HelmRelease)
+	release, _ := flux.FindManagerKind(flux.HelmRelease)
 	return isDelete + " || " + isKind(kinds.Of(release.GroupKind)) + " && " + anyOf(changes...)
 }
 
@@ -63,15 +63,15 @@ func shedsProtection() string {
 }
 
 func shedsMark() string {
-	keys := []owners.Key{{Label: v1alpha1.ContainsProtectedLabel}, {Label: v1alpha1.KeptLabel}, {Annotation: v1alpha1.KeptForAnnotation}}
+	keys := []objmeta.Key{{Label: v1alpha1.ContainsProtectedLabel}, {Label: v1alpha1.KeptLabel}, {Annotation: v1alpha1.KeptForAnnotation}}
 	return notFluxguard().Expression + " && " + anyOf(anyKey(keys, differs)...)
 }
 
 func helmReleases(operations ...admissionv1.OperationType) []admissionv1.RuleWithOperations {
-	kind, _ := owners.FindManagerKind(owners.HelmRelease)
+	kind, _ := flux.FindManagerKind(flux.HelmRelease)
 	return rule(kind.Group, []string{kind.Resource}, operations...)
 }
 
 func crds(operations ...admissionv1.OperationType) []admissionv1.RuleWithOperations {
-	return rule(owners.CRDKind().Group, []string{"customresourcedefinitions"}, operations...)
+	return rule(objmeta.CRDKind().Group, []string{"customresourcedefinitions"}, operations...)
 }

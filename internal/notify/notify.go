@@ -17,8 +17,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 const attemptTimeout = 10 * time.Second
@@ -28,8 +29,8 @@ type Event struct {
 	// ID tells it from every other. notification-controller drops a repeat with the same words and ID.
 	ID string
 	// Object is what it is about, and Owner is that object's manager, if it has one.
-	Object owners.ID
-	Owner  owners.Ref
+	Object objmeta.ID
+	Owner  objmeta.Ref
 	Time   time.Time
 	// Reason is one word. Message may have any text of users.
 	Reason, Message string
@@ -61,14 +62,14 @@ type fluxEvent struct {
 }
 
 // subject returns what an event goes out under. An Alert selects only Flux's own kinds.
-func (e Event) subject() owners.ID {
+func (e Event) subject() objmeta.ID {
 	if kinds.Of(e.Object.GroupKind()).IsPausable() {
 		return e.Object
 	}
-	if id, hasManager := owners.ManagerID(e.Owner); hasManager {
+	if id, hasManager := flux.ManagerID(e.Owner); hasManager {
 		return id
 	}
-	bootstrap, _ := owners.ManagerID(owners.Ref{Kind: owners.Kustomization, Namespace: "flux-system", Name: "flux-system"})
+	bootstrap, _ := flux.ManagerID(objmeta.Ref{Kind: flux.Kustomization, Namespace: "flux-system", Name: "flux-system"})
 	return bootstrap
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -35,7 +36,7 @@ const (
 
 // Finding is an object that two managers claim, or that its owner has left.
 type Finding struct {
-	Object    owners.ID         `json:"object"`
+	Object    objmeta.ID        `json:"object"`
 	Harm      Harm              `json:"harm"`
 	Claimants []owners.Claimant `json:"claimants"`
 	Remedy    string            `json:"remedy"`
@@ -57,14 +58,14 @@ func (s *Survey) Conflicts(ctx context.Context, scan Scan) ([]Finding, error) {
 	var mu sync.Mutex
 	findings := append([]Finding{}, s.sharedReleases(scan.Namespace)...)
 	// Objects that cannot be read, or are missing, are judged by inventories alone.
-	unseen := map[owners.ID]bool{}
+	unseen := map[objmeta.ID]bool{}
 	for id, managers := range s.listing {
 		inScope := scan.Namespace == "" || id.Home() == scan.Namespace
 		if inScope && len(managers)+len(s.Stalled(id)) > 1 {
 			unseen[id] = true
 		}
 	}
-	judge := func(obj owners.Object) {
+	judge := func(obj objmeta.Object) {
 		finding, found := s.judge(obj, scan.Orphans)
 		mu.Lock()
 		defer mu.Unlock()
@@ -109,26 +110,26 @@ func (s *Survey) Conflicts(ctx context.Context, scan Scan) ([]Finding, error) {
 	return findings, nil
 }
 
-func (s *Survey) each(ctx context.Context, kind kube.Kind, namespace string, visit func(owners.Object)) error {
+func (s *Survey) each(ctx context.Context, kind kube.Kind, namespace string, visit func(objmeta.Object)) error {
 	query := kube.Query{Kind: kind.GroupKind, Namespace: namespace}
 	switch {
-	case namespace != "" && kind.GroupKind == owners.NamespaceID("").GroupKind():
-		obj, err := s.client.Get(ctx, owners.NamespaceID(namespace))
+	case namespace != "" && kind.GroupKind == objmeta.NamespaceID("").GroupKind():
+		obj, err := s.client.Get(ctx, objmeta.NamespaceID(namespace))
 		if obj != nil {
 			visit(obj)
 		}
 		return err
 	case namespace != "" && !kind.Namespaced:
 		return nil
-	case kind.GroupKind == owners.ExternalArtifactKind(): // its spec holds a mark
+	case kind.GroupKind == flux.ExternalArtifactKind(): // its spec holds a mark
 		return s.client.Each(ctx, query, func(obj *unstructured.Unstructured) { visit(obj) })
 	}
 	return s.client.EachMetadata(ctx, query, func(obj *metav1.PartialObjectMetadata) { visit(obj) })
 }
 
-func (s *Survey) judge(obj owners.Object, orphans bool) (Finding, bool) {
+func (s *Survey) judge(obj objmeta.Object, orphans bool) (Finding, bool) {
 	assessment := s.assess(obj)
-	finding := Finding{Object: owners.IDOf(obj), Claimants: assessment.Claimants}
+	finding := Finding{Object: objmeta.IDOf(obj), Claimants: assessment.Claimants}
 	for _, claimant := range assessment.Claimants {
 		if claimant.Standing != owners.Gone || !claimant.Verifiable() {
 			continue
@@ -166,9 +167,9 @@ func (s *Survey) judge(obj owners.Object, orphans bool) (Finding, bool) {
 	return finding, true
 }
 
-func orphanRemedy(obj owners.Object) string {
-	target := owners.IDOf(obj).Target()
-	holds, _ := owners.HoldsOf(obj) // check reports a record that is unreadable
+func orphanRemedy(obj objmeta.Object) string {
+	target := objmeta.IDOf(obj).Target()
+	holds, _ := flux.HoldsOf(obj) // check reports a record that is unreadable
 	switch reasons, drop := holds.Reasons(), flux.DropOf(obj); {
 	case guard.IsProtected(obj):
 		return fmt.Sprintf("declare it again, or: kubectl fluxguard protect %s --undo && kubectl delete %[1]s", target)
@@ -196,7 +197,7 @@ func harm(f Finding) Harm {
 }
 
 // isLikelyData goes by the kind alone. A StatefulSet retains its claims by default.
-func isLikelyData(id owners.ID) bool {
+func isLikelyData(id objmeta.ID) bool {
 	obj := &unstructured.Unstructured{}
 	obj.SetGroupVersionKind(id.GroupKind().WithVersion("v1"))
 	return flux.LikelyDataIn(id, obj) != flux.NoData
@@ -205,7 +206,7 @@ func isLikelyData(id owners.ID) bool {
 func isStalled(c owners.Claimant) bool { return c.Standing == owners.Stalled }
 
 // remedy suggests the manager that was refused, else the first that is known to exist. It never suggests one that has dropped the object.
-func remedy(obj owners.Object, f Finding) string {
+func remedy(obj objmeta.Object, f Finding) string {
 	if remedy, found := sharedReleaseRemedy(f.Claimants); found {
 		return remedy
 	}

@@ -8,17 +8,19 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 // Explanation says who manages one object, and on what evidence.
 type Explanation struct {
-	Object    owners.ID      `json:"object"`
+	Object    objmeta.ID     `json:"object"`
 	Verdict   owners.Verdict `json:"verdict"`
 	Claimants []Claimant     `json:"claimants"`
 	// TransferredTo is the owner that a transfer named.
-	TransferredTo owners.Ref  `json:"transferredTo,omitzero"`
+	TransferredTo objmeta.Ref `json:"transferredTo,omitzero"`
 	Lock          *guard.Lock `json:"lock,omitempty"`
 	Fields        []Fields    `json:"fields,omitempty"`
 	Children      []Child     `json:"children,omitempty"`
@@ -27,13 +29,13 @@ type Explanation struct {
 // Claimant is a claim with the chain of owners above it, ending in a source.
 type Claimant struct {
 	owners.Claimant
-	Chain []owners.Ref `json:"chain,omitempty"`
+	Chain []objmeta.Ref `json:"chain,omitempty"`
 }
 
 // Explain assesses an object. It reads one object for each link of a chain.
 func (s *Survey) Explain(ctx context.Context, obj *unstructured.Unstructured) Explanation {
 	assessment := s.examine(ctx, obj)
-	e := Explanation{Object: owners.IDOf(obj), Verdict: assessment.Verdict, Claimants: []Claimant{}, Lock: guard.ReadLock(obj, s.tools)}
+	e := Explanation{Object: objmeta.IDOf(obj), Verdict: assessment.Verdict, Claimants: []Claimant{}, Lock: guard.ReadLock(obj, s.tools)}
 	e.TransferredTo, _ = owners.TransferOf(obj)
 	for _, claimant := range assessment.Claimants {
 		e.Claimants = append(e.Claimants, Claimant{claimant, s.chain(ctx, claimant)})
@@ -47,13 +49,13 @@ func (s *Survey) examine(ctx context.Context, obj *unstructured.Unstructured) ow
 		_, searched := s.Find(claim)
 		switch {
 		case searched || claim.Foreign || claim.Owner.Name == "":
-		case claim.Owner.Kind == owners.Helm:
+		case claim.Owner.Kind == flux.Helm:
 			s.addRelease(ctx, claim.Owner)
 		case claim.Verifiable():
 			owner, read := s.read(ctx, claim)
 			s.fetched[claim.Owner] = read
 			if owner != nil {
-				s.add(owners.ReadManager(owner))
+				s.add(flux.ReadManager(owner))
 			}
 		}
 	}
@@ -81,7 +83,7 @@ func (s *Survey) examine(ctx context.Context, obj *unstructured.Unstructured) ow
 // read returns a claim's owner if that is an object. read is false when it
 // could not be looked for.
 func (s *Survey) read(ctx context.Context, claim owners.Claim) (owner *unstructured.Unstructured, read bool) {
-	kind, isManager := owners.FindManagerKind(claim.Owner.Kind)
+	kind, isManager := flux.FindManagerKind(claim.Owner.Kind)
 	id := kind.ID(claim.Owner)
 	if claim.APIVersion != "" {
 		id.Group, id.Kind = claim.Group(), claim.Owner.Kind
@@ -95,11 +97,11 @@ func (s *Survey) read(ctx context.Context, claim owners.Claim) (owner *unstructu
 	return owner, err == nil
 }
 
-func (s *Survey) chain(ctx context.Context, claimant owners.Claimant) []owners.Ref {
+func (s *Survey) chain(ctx context.Context, claimant owners.Claimant) []objmeta.Ref {
 	if !claimant.Standing.Counts() {
 		return nil
 	}
-	chain := []owners.Ref{claimant.Owner}
+	chain := []objmeta.Ref{claimant.Owner}
 	for {
 		owner, _ := s.read(ctx, claimant.Claim)
 		if owner == nil {
@@ -115,7 +117,7 @@ func (s *Survey) chain(ctx context.Context, claimant owners.Claimant) []owners.R
 		chain = append(chain, claimant.Owner)
 	}
 	for _, link := range slices.Backward(chain) {
-		if m := s.managers[link]; m != nil && m.Source != (owners.Ref{}) {
+		if m := s.managers[link]; m != nil && m.Source != (objmeta.Ref{}) {
 			return append(chain, m.Source)
 		}
 	}
@@ -131,7 +133,7 @@ type Fields struct {
 }
 
 // FieldsOf reads an object's managedFields.
-func FieldsOf(obj owners.Object) []Fields {
+func FieldsOf(obj objmeta.Object) []Fields {
 	var all []Fields
 	for _, entry := range obj.GetManagedFields() {
 		fields := Fields{Manager: entry.Manager, Operation: string(entry.Operation), Subresource: entry.Subresource, Paths: []string{}}
@@ -149,22 +151,22 @@ func FieldsOf(obj owners.Object) []Fields {
 
 // Child is an object in a manager's inventory.
 type Child struct {
-	Object owners.ID `json:"object"`
+	Object objmeta.ID `json:"object"`
 	// AlsoListedBy names the other managers that list it.
-	AlsoListedBy []owners.Ref `json:"alsoListedBy,omitempty"`
-	Children     []Child      `json:"children,omitempty"`
+	AlsoListedBy []objmeta.Ref `json:"alsoListedBy,omitempty"`
+	Children     []Child       `json:"children,omitempty"`
 }
 
 // Children returns what a manager lists, and what the managers among that list.
 func (s *Survey) Children(obj *unstructured.Unstructured) []Child {
-	id := owners.IDOf(obj)
-	if owners.IsManager(id) && s.managers[id.Ref()] == nil {
-		s.add(owners.ReadManager(obj))
+	id := objmeta.IDOf(obj)
+	if flux.IsManager(id) && s.managers[id.Ref()] == nil {
+		s.add(flux.ReadManager(obj))
 	}
-	return s.children(id, map[owners.ID]bool{})
+	return s.children(id, map[objmeta.ID]bool{})
 }
 
-func (s *Survey) children(id owners.ID, drawn map[owners.ID]bool) []Child {
+func (s *Survey) children(id objmeta.ID, drawn map[objmeta.ID]bool) []Child {
 	m := s.managers[id.Ref()]
 	if m == nil || m.ID != id || drawn[id] {
 		return nil

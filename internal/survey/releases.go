@@ -15,6 +15,8 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/helmrelease"
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -23,23 +25,23 @@ const parallelReads = 8
 // AddReleases makes a manager of each release of the Helm CLI, and supplies
 // the inventory of a HelmRelease that is too old to publish one.
 func (s *Survey) AddReleases(ctx context.Context, namespace string) {
-	s.listed[owners.Helm] = s.addReleases(ctx, namespace, "owner=helm") && namespace == ""
+	s.listed[flux.Helm] = s.addReleases(ctx, namespace, "owner=helm") && namespace == ""
 }
 
 // WithInventory reads one Helm release or HelmRelease, with the inventory that only
 // Helm's Secrets have. searched is false when a missing one may be out of sight.
-func WithInventory(ctx context.Context, client *kube.Client, tools owners.Tools, ref owners.Ref) (m *owners.Manager, searched bool) {
+func WithInventory(ctx context.Context, client *kube.Client, tools owners.Tools, ref objmeta.Ref) (m *flux.Manager, searched bool) {
 	s, claim := newSurvey(client, tools), owners.Claim{Owner: ref}
-	if ref.Kind == owners.Helm {
+	if ref.Kind == flux.Helm {
 		s.addRelease(ctx, ref)
 	} else if obj, _ := s.read(ctx, claim); obj != nil {
-		s.add(owners.ReadManager(obj))
+		s.add(flux.ReadManager(obj))
 		s.addRelease(ctx, s.managers[ref].Release)
 	}
 	return s.Find(claim)
 }
 
-func (s *Survey) addRelease(ctx context.Context, release owners.Ref) {
+func (s *Survey) addRelease(ctx context.Context, release objmeta.Ref) {
 	if _, tried := s.fetched[release]; !tried {
 		s.fetched[release] = s.addReleases(ctx, release.Namespace, "owner=helm,name="+release.Name)
 	}
@@ -62,9 +64,9 @@ func (s *Survey) addReleases(ctx context.Context, namespace, selector string) (c
 		return false
 	}
 
-	unlisted := map[owners.Ref]*owners.Manager{}
+	unlisted := map[objmeta.Ref]*flux.Manager{}
 	for _, m := range s.managers {
-		hasReleaseHere := m.ID.Kind == owners.HelmRelease && !m.Remote && m.Release.Name != ""
+		hasReleaseHere := m.ID.Kind == flux.HelmRelease && !m.Remote && m.Release.Name != ""
 		lacksInventory := m.Inventory.Len() == 0 && !m.Inventory.Complete()
 		if hasReleaseHere && lacksInventory {
 			unlisted[m.Release] = m
@@ -78,15 +80,15 @@ func (s *Survey) addReleases(ctx context.Context, namespace, selector string) (c
 		}
 	}
 
-	releases := make([]*owners.Manager, len(secrets))
+	releases := make([]*flux.Manager, len(secrets))
 	var reads errgroup.Group
 	reads.SetLimit(parallelReads)
 	for i, secret := range secrets {
 		reads.Go(func() (err error) {
-			if releases[i], err = s.readRelease(ctx, owners.IDOf(secret)); err != nil {
-				s.gap("could not read Helm's %s: %s", owners.IDOf(secret), cause(err))
+			if releases[i], err = s.readRelease(ctx, objmeta.IDOf(secret)); err != nil {
+				s.gap("could not read Helm's %s: %s", objmeta.IDOf(secret), cause(err))
 				// It exists, and what it lists is unknown.
-				releases[i] = &owners.Manager{ID: owners.ID{Kind: owners.Helm, Namespace: secret.Namespace, Name: secret.Labels["name"]}}
+				releases[i] = &flux.Manager{ID: objmeta.ID{Kind: flux.Helm, Namespace: secret.Namespace, Name: secret.Labels["name"]}}
 			}
 			return nil
 		})
@@ -106,10 +108,10 @@ func (s *Survey) addReleases(ctx context.Context, namespace, selector string) (c
 
 // drivenBy ignores case: the CLI stores a release under its User-Agent, "Helm".
 func drivenBy(secret metav1.Object, fieldManager string) bool {
-	return slices.ContainsFunc(owners.Key{Label: "owner"}.Holders(secret), func(manager string) bool { return strings.EqualFold(manager, fieldManager) })
+	return slices.ContainsFunc(objmeta.Key{Label: "owner"}.Holders(secret), func(manager string) bool { return strings.EqualFold(manager, fieldManager) })
 }
 
-func (s *Survey) readRelease(ctx context.Context, id owners.ID) (*owners.Manager, error) {
+func (s *Survey) readRelease(ctx context.Context, id objmeta.ID) (*flux.Manager, error) {
 	secret, err := s.client.Get(ctx, id)
 	if err != nil {
 		return nil, err
@@ -122,9 +124,9 @@ func (s *Survey) readRelease(ctx context.Context, id owners.ID) (*owners.Manager
 	if err != nil {
 		return nil, err
 	}
-	var ids []owners.ID
+	var ids []objmeta.ID
 	err = helmrelease.EachObject(release.Manifest, func(obj *unstructured.Unstructured) {
-		id := owners.IDOf(obj)
+		id := objmeta.IDOf(obj)
 		if mapping, _ := s.client.Mapper.RESTMapping(id.GroupKind()); mapping != nil && mapping.Scope.Name() == meta.RESTScopeNameRoot {
 			id.Namespace = ""
 		} else if id.Namespace == "" {
@@ -132,9 +134,9 @@ func (s *Survey) readRelease(ctx context.Context, id owners.ID) (*owners.Manager
 		}
 		ids = append(ids, id)
 	})
-	return &owners.Manager{
-		ID:        owners.ID{Kind: owners.Helm, Namespace: release.Namespace, Name: release.Name},
-		Inventory: owners.NewInventory(ids),
+	return &flux.Manager{
+		ID:        objmeta.ID{Kind: flux.Helm, Namespace: release.Namespace, Name: release.Name},
+		Inventory: flux.NewInventory(ids),
 		Prunes:    true,
 		Ready:     release.Info.Status == "deployed",
 	}, err

@@ -16,7 +16,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -25,14 +27,14 @@ type Survey struct {
 	client *kube.Client
 	tools  owners.Tools
 
-	managers map[owners.Ref]*owners.Manager
-	byUID    map[types.UID]*owners.Manager
-	listing  map[owners.ID][]*owners.Manager
-	stalled  map[owners.Ref][]*owners.Manager
+	managers map[objmeta.Ref]*flux.Manager
+	byUID    map[types.UID]*flux.Manager
+	listing  map[objmeta.ID][]*flux.Manager
+	stalled  map[objmeta.Ref][]*flux.Manager
 	// listed has the kinds of which every manager is known, and fetched the
 	// single managers of other kinds that were looked for.
 	listed  map[string]bool
-	fetched map[owners.Ref]bool
+	fetched map[objmeta.Ref]bool
 	// unserved has the kinds of manager that have no CRD here.
 	unserved map[string]bool
 	mu       sync.Mutex
@@ -50,17 +52,17 @@ type Options struct {
 func newSurvey(client *kube.Client, tools owners.Tools) *Survey {
 	return &Survey{
 		client: client, tools: tools,
-		managers: map[owners.Ref]*owners.Manager{}, byUID: map[types.UID]*owners.Manager{},
-		listing: map[owners.ID][]*owners.Manager{}, stalled: map[owners.Ref][]*owners.Manager{},
-		listed: map[string]bool{}, fetched: map[owners.Ref]bool{}, unserved: map[string]bool{}, gaps: map[string]bool{},
+		managers: map[objmeta.Ref]*flux.Manager{}, byUID: map[types.UID]*flux.Manager{},
+		listing: map[objmeta.ID][]*flux.Manager{}, stalled: map[objmeta.Ref][]*flux.Manager{},
+		listed: map[string]bool{}, fetched: map[objmeta.Ref]bool{}, unserved: map[string]bool{}, gaps: map[string]bool{},
 	}
 }
 
 // Take lists every manager that it may.
 func Take(ctx context.Context, client *kube.Client, tools owners.Tools, options Options) (*Survey, error) {
 	s := newSurvey(client, tools)
-	add := func(obj *unstructured.Unstructured) { s.add(owners.ReadManager(obj)) }
-	for _, kind := range owners.ManagerKinds() {
+	add := func(obj *unstructured.Unstructured) { s.add(flux.ReadManager(obj)) }
+	for _, kind := range flux.ManagerKinds() {
 		_, unmapped := client.Mapper.RESTMapping(kind.GroupKind)
 		s.unserved[kind.Kind] = meta.IsNoMatchError(unmapped)
 		query := kube.Query{Kind: kind.GroupKind, Whole: !options.Paged}
@@ -88,7 +90,7 @@ func cause(err error) string {
 	return err.Error()
 }
 
-func (s *Survey) add(m *owners.Manager) {
+func (s *Survey) add(m *flux.Manager) {
 	s.managers[m.Ref()], s.byUID[m.UID] = m, m
 	if damage := m.Inventory.Damage(); damage != nil {
 		s.gap("the inventory of %s is malformed: %v", m.Ref(), damage)
@@ -102,7 +104,7 @@ func (s *Survey) add(m *owners.Manager) {
 	}
 }
 
-func (s *Survey) index(m *owners.Manager) {
+func (s *Survey) index(m *flux.Manager) {
 	for id := range m.Inventory.All() {
 		s.listing[id] = append(s.listing[id], m)
 	}
@@ -118,23 +120,23 @@ func (s *Survey) gap(format string, args ...any) {
 func (s *Survey) Gaps() []string { return slices.Sorted(maps.Keys(s.gaps)) }
 
 // All returns the managers that are known, in order.
-func (s *Survey) All() []*owners.Manager {
-	return slices.SortedFunc(maps.Values(s.managers), func(a, b *owners.Manager) int { return strings.Compare(a.ID.String(), b.ID.String()) })
+func (s *Survey) All() []*flux.Manager {
+	return slices.SortedFunc(maps.Values(s.managers), func(a, b *flux.Manager) int { return strings.Compare(a.ID.String(), b.ID.String()) })
 }
 
 // Manager returns a manager by name, or nil.
-func (s *Survey) Manager(ref owners.Ref) *owners.Manager { return s.managers[ref] }
+func (s *Survey) Manager(ref objmeta.Ref) *flux.Manager { return s.managers[ref] }
 
 // Find implements owners.Directory.
-func (s *Survey) Find(claim owners.Claim) (*owners.Manager, bool) {
-	mustBeHere := claim.Verifiable() || claim.Owner.Kind == owners.Helm
+func (s *Survey) Find(claim owners.Claim) (*flux.Manager, bool) {
+	mustBeHere := claim.Verifiable() || claim.Owner.Kind == flux.Helm
 	wasListed := mustBeHere && s.listed[claim.Owner.Kind]
 	searched := wasListed || s.fetched[claim.Owner]
 	m := s.managers[claim.Owner]
 	switch {
 	case claim.UID != "":
 		m = s.byUID[claim.UID]
-	case m == nil && claim.Owner.Kind == owners.Application:
+	case m == nil && claim.Owner.Kind == flux.Application:
 		for _, candidate := range s.managers {
 			if claim.Is(candidate) {
 				return candidate, true
@@ -148,14 +150,14 @@ func (s *Survey) Find(claim owners.Claim) (*owners.Manager, bool) {
 }
 
 // Listing implements owners.Directory.
-func (s *Survey) Listing(id owners.ID) []*owners.Manager { return s.listing[id] }
+func (s *Survey) Listing(id objmeta.ID) []*flux.Manager { return s.listing[id] }
 
 // Stalled implements owners.Directory.
-func (s *Survey) Stalled(id owners.ID) []*owners.Manager { return s.stalled[id.Ref()] }
+func (s *Survey) Stalled(id objmeta.ID) []*flux.Manager { return s.stalled[id.Ref()] }
 
 // RefusedOver returns the managers whose last attempt fluxguard refused with a denial that names an object.
-func (s *Survey) RefusedOver(id owners.ID) []owners.Ref {
-	var refused []owners.Ref
+func (s *Survey) RefusedOver(id objmeta.ID) []objmeta.Ref {
+	var refused []objmeta.Ref
 	for ref, m := range s.managers {
 		if guard.WasRefusedOver(m, id) {
 			refused = append(refused, ref)
@@ -165,8 +167,8 @@ func (s *Survey) RefusedOver(id owners.ID) []owners.Ref {
 }
 
 // Dependants returns the managers that wait for one through dependsOn, at any depth.
-func (s *Survey) Dependants(ref owners.Ref) []owners.Ref {
-	waiting := []owners.Ref{ref}
+func (s *Survey) Dependants(ref objmeta.Ref) []objmeta.Ref {
+	waiting := []objmeta.Ref{ref}
 	for i := 0; i < len(waiting); i++ {
 		for other, m := range s.managers {
 			if slices.Contains(m.DependsOn, waiting[i]) && !slices.Contains(waiting, other) {
@@ -175,12 +177,12 @@ func (s *Survey) Dependants(ref owners.Ref) []owners.Ref {
 		}
 	}
 	waiting = waiting[1:]
-	slices.SortFunc(waiting, func(a, b owners.Ref) int { return strings.Compare(a.String(), b.String()) })
+	slices.SortFunc(waiting, func(a, b objmeta.Ref) int { return strings.Compare(a.String(), b.String()) })
 	return waiting
 }
 
 // assess adds the contest on record, which outlasts the claimant's condition.
-func (s *Survey) assess(obj owners.Object) owners.Assessment {
+func (s *Survey) assess(obj objmeta.Object) owners.Assessment {
 	contest, recorded := guard.RecordedContest(obj)
 	if m := s.managers[contest.Claimant]; recorded && m != nil && !m.Ready {
 		return s.tools.Assess(obj, withStall{s, m})
@@ -190,10 +192,10 @@ func (s *Survey) assess(obj owners.Object) owners.Assessment {
 
 type withStall struct {
 	*Survey
-	claimant *owners.Manager
+	claimant *flux.Manager
 }
 
-func (w withStall) Stalled(id owners.ID) []*owners.Manager {
+func (w withStall) Stalled(id objmeta.ID) []*flux.Manager {
 	if stalled := w.Survey.Stalled(id); slices.Contains(stalled, w.claimant) {
 		return stalled
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/fluxguard/fluxguard/internal/text"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 	"github.com/fluxguard/fluxguard/test/must"
 	"github.com/fluxguard/fluxguard/test/object"
@@ -14,21 +15,21 @@ const ordersID = "shop_orders__PersistentVolumeClaim"
 
 func surveyOf(managers ...object.Object) *Survey {
 	s := newSurvey(nil, owners.BuiltinTools())
-	for _, kind := range owners.ManagerKinds() {
+	for _, kind := range flux.ManagerKinds() {
 		s.listed[kind.Kind] = true
 	}
 	for _, m := range managers {
-		s.add(owners.ReadManager(m.Unstructured))
+		s.add(flux.ReadManager(m.Unstructured))
 	}
 	return s
 }
 
 func kustomization(name string, inventory ...string) object.Object {
-	return object.Manager(owners.Kustomization, name, inventory...)
+	return object.Manager(flux.Kustomization, name, inventory...)
 }
 
 func TestJudge(t *testing.T) {
-	claim := object.Core("PersistentVolumeClaim", "orders").Labelled("kustomize-controller", object.Marks(owners.Kustomization, "a"))
+	claim := object.Core("PersistentVolumeClaim", "orders").Labelled("kustomize-controller", object.Marks(flux.Kustomization, "a"))
 	a, b := kustomization("a", ordersID), kustomization("b", ordersID)
 	noPrune := func(m object.Object) object.Object { return m.Patch("flux", "spec: {prune: false}") }
 	stalled := kustomization("b").Failing(`"owner.fluxguard.io" denied the request: PersistentVolumeClaim/shop/orders is owned by Kustomization/flux-system/a, so`)
@@ -53,7 +54,7 @@ func TestJudge(t *testing.T) {
 
 func TestAMissingOwnerWithARivalIsAGap(t *testing.T) {
 	s := surveyOf(kustomization("b", ordersID))
-	s.judge(object.Core("PersistentVolumeClaim", "orders").Labelled("kustomize-controller", object.Marks(owners.Kustomization, "a")), false)
+	s.judge(object.Core("PersistentVolumeClaim", "orders").Labelled("kustomize-controller", object.Marks(flux.Kustomization, "a")), false)
 	must.Match(t, s.Gaps(), "marked by Kustomization/flux-system/a, which is gone or deploys from another cluster")
 }
 

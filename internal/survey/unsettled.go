@@ -3,12 +3,13 @@ package survey
 import (
 	"slices"
 
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 // noteUnsettled records a gap for an object that would be an orphan if its managers were Ready.
 // A manager that is reconciling or has failed may yet list the object, so neither answer is known.
-func (s *Survey) noteUnsettled(id owners.ID, claimants []owners.Claimant) {
+func (s *Survey) noteUnsettled(id objmeta.ID, claimants []owners.Claimant) {
 	isUnsettled := func(c owners.Claimant) bool {
 		if c.Standing != owners.Active || c.Manager == nil || c.Manager.Ready {
 			return false

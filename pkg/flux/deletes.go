@@ -6,7 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Deletion is an occasion on which a manager deletes what it has applied.
@@ -28,27 +28,27 @@ type Applied struct {
 // Spares reports whether an object has an opt-out by which a kind of manager passes over it in a deletion.
 func Spares(managerKind string, deletion Deletion, obj Applied) bool {
 	switch managerKind {
-	case owners.Kustomization:
-		return obj.hasSwitch(owners.PruneKey, "disabled") || IsSkipped(obj)
-	case owners.ResourceSet, owners.FluxInstance:
-		return obj.hasSwitch(owners.OperatorPruneKey, "disabled")
+	case Kustomization:
+		return obj.hasSwitch(PruneKey, "disabled") || IsSkipped(obj)
+	case ResourceSet, FluxInstance:
+		return obj.hasSwitch(OperatorPruneKey, "disabled")
 	}
 	// Helm reads only the annotation. An uninstall takes it from the stored manifest, and an upgrade from the cluster.
 	if deletion == Uninstall {
 		return strings.EqualFold(strings.TrimSpace(storedPolicy(obj)), "keep")
 	}
-	return annotationOf(obj.Live, owners.HelmPolicyKey) == "keep" || annotationOf(obj.Manifest, owners.HelmPolicyKey) == "keep"
+	return annotationOf(obj.Live, HelmPolicyKey) == "keep" || annotationOf(obj.Manifest, HelmPolicyKey) == "keep"
 }
 
 // storedPolicy returns Helm's resource policy in the stored manifest. Without that manifest,
 // a live policy counts only if Helm itself has written it.
 func storedPolicy(obj Applied) string {
 	if obj.Manifest != nil || obj.Live == nil {
-		return annotationOf(obj.Manifest, owners.HelmPolicyKey)
+		return annotationOf(obj.Manifest, HelmPolicyKey)
 	}
-	for _, fieldManager := range (owners.Key{Annotation: owners.HelmPolicyKey}).Holders(obj.Live) {
+	for _, fieldManager := range (objmeta.Key{Annotation: HelmPolicyKey}).Holders(obj.Live) {
 		if IsHelm(fieldManager) {
-			return annotationOf(obj.Live, owners.HelmPolicyKey)
+			return annotationOf(obj.Live, HelmPolicyKey)
 		}
 	}
 	return ""
@@ -56,17 +56,17 @@ func storedPolicy(obj Applied) string {
 
 // IsSkipped reports whether a Kustomization neither applies nor prunes an object.
 func IsSkipped(obj Applied) bool {
-	return obj.hasSwitch(owners.SkipKey, "disabled") || obj.hasSwitch(owners.SSAKey, "Ignore")
+	return obj.hasSwitch(SkipKey, "disabled") || obj.hasSwitch(SSAKey, "Ignore")
 }
 
 // Forces reports whether a manager deletes an object that it cannot patch, and creates it anew. No opt-out stops that.
 // Helm's own force only replaces the object, which the API server refuses just as it refuses the patch.
-func Forces(m *owners.Manager, obj Applied) bool {
+func Forces(m *Manager, obj Applied) bool {
 	switch m.ID.Kind {
-	case owners.Kustomization:
-		return m.Forces || obj.hasSwitch(owners.ForceKey, "enabled")
-	case owners.ResourceSet:
-		return m.Forces || obj.hasSwitch(owners.OperatorForceKey, "enabled")
+	case Kustomization:
+		return m.Forces || obj.hasSwitch(ForceKey, "enabled")
+	case ResourceSet:
+		return m.Forces || obj.hasSwitch(OperatorForceKey, "enabled")
 	}
 	return false
 }

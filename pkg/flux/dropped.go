@@ -4,13 +4,13 @@ import (
 	"time"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // HasDropped reports whether a manager no longer wants an object: the manager is being deleted,
 // has applied a revision without the object, or has tried to prune it.
-func HasDropped(m *owners.Manager, obj owners.Object) bool {
-	id := owners.IDOf(obj)
+func HasDropped(m *Manager, obj objmeta.Object) bool {
+	id := objmeta.IDOf(obj)
 	if m.Deleting || m.Dropped(id) {
 		return true
 	}
@@ -24,24 +24,24 @@ func HasDropped(m *owners.Manager, obj owners.Object) bool {
 }
 
 // Declares reports whether an object is known to be in the revision that a manager has applied.
-func Declares(m *owners.Manager, id owners.ID) bool {
+func Declares(m *Manager, id objmeta.ID) bool {
 	return m.InventoryIsCurrent && !m.Deleting && m.Inventory.Lists(id)
 }
 
 // Drop is the record of a refused delete, after which the manager is to leave the object behind.
 type Drop struct {
 	// Object has the record.
-	Object owners.ID `json:"object"`
+	Object objmeta.ID `json:"object"`
 	// With is the object that was dropped, if that is the owner of Object and not Object itself.
-	With owners.ID  `json:"with,omitzero"`
-	By   owners.Ref `json:"by"`
-	At   time.Time  `json:"at,omitzero"`
+	With objmeta.ID  `json:"with,omitzero"`
+	By   objmeta.Ref `json:"by"`
+	At   time.Time   `json:"at,omitzero"`
 	// ByVersion is the manager's resourceVersion at that time. It is empty for a manager that is not in this cluster.
 	ByVersion string `json:"-"`
 	// Sender is the user of the delete, for such a manager.
 	Sender string `json:"-"`
 	// For is the manager that has taken the object. It is zero for data, which is kept whoever wants it.
-	For owners.Ref `json:"-"`
+	For objmeta.Ref `json:"-"`
 	// IsForced is true for data that the manager still declares, and would have created anew.
 	IsForced bool `json:"-"`
 	// IsLeftBehind is true once the manager is done with the object, and no other has taken it.
@@ -49,18 +49,18 @@ type Drop struct {
 }
 
 // DropOf returns nil for an object without the record, or with one that a controller has copied there.
-func DropOf(obj owners.Object) *Drop {
+func DropOf(obj objmeta.Object) *Drop {
 	annotations := obj.GetAnnotations()
-	by, err := owners.ParseRef(annotations[v1alpha1.LeftBehindByAnnotation])
-	if err != nil || (owners.Key{Annotation: v1alpha1.LeftBehindByAnnotation}).Copied(obj) {
+	by, err := objmeta.ParseRef(annotations[v1alpha1.LeftBehindByAnnotation])
+	if err != nil || (objmeta.Key{Annotation: v1alpha1.LeftBehindByAnnotation}).Copied(obj) {
 		return nil
 	}
-	drop := &Drop{Object: owners.IDOf(obj), By: by}
+	drop := &Drop{Object: objmeta.IDOf(obj), By: by}
 	drop.ByVersion, drop.Sender = annotations[v1alpha1.LeftBehindByVersionAnnotation], annotations[v1alpha1.LeftBehindSenderAnnotation]
 	// Each of these is zero if its annotation is absent.
 	drop.At, _ = time.Parse(time.RFC3339, annotations[v1alpha1.LeftBehindAtAnnotation])
-	drop.For, _ = owners.ParseRef(annotations[v1alpha1.LeftBehindForAnnotation])
-	drop.With, _ = owners.ParseInventoryID(annotations[v1alpha1.LeftBehindWithAnnotation])
+	drop.For, _ = objmeta.ParseRef(annotations[v1alpha1.LeftBehindForAnnotation])
+	drop.With, _ = objmeta.ParseInventoryID(annotations[v1alpha1.LeftBehindWithAnnotation])
 	drop.IsForced = annotations[v1alpha1.RecreateRefusedAnnotation] == "true"
 	drop.IsLeftBehind = obj.GetLabels()[v1alpha1.LeftBehindLabel] == "true"
 	return drop
@@ -72,7 +72,7 @@ func (d *Drop) Annotations() map[string]string {
 	if !d.At.IsZero() {
 		at = d.At.UTC().Format(time.RFC3339)
 	}
-	if d.With != (owners.ID{}) {
+	if d.With != (objmeta.ID{}) {
 		with = d.With.InventoryID()
 	}
 	if d.IsForced {
@@ -86,18 +86,18 @@ func (d *Drop) Annotations() map[string]string {
 }
 
 // IsOfData is false for an object that is kept only for the manager that has taken it.
-func (d *Drop) IsOfData() bool { return d.For == owners.Ref{} }
+func (d *Drop) IsOfData() bool { return d.For == objmeta.Ref{} }
 
 // Dropped returns the object that the manager tried to delete.
-func (d *Drop) Dropped() owners.ID {
-	if d.With != (owners.ID{}) {
+func (d *Drop) Dropped() objmeta.ID {
+	if d.With != (objmeta.ID{}) {
 		return d.With
 	}
 	return d.Object
 }
 
 // IsAdoptedBy reports whether a manager has applied a revision with the dropped object. That may be the very manager that dropped it.
-func (d *Drop) IsAdoptedBy(m *owners.Manager) bool {
+func (d *Drop) IsAdoptedBy(m *Manager) bool {
 	isAsItWas := m.Ref() == d.By && m.ResourceVersion == d.ByVersion
 	return Declares(m, d.Dropped()) && !isAsItWas
 }
@@ -105,13 +105,13 @@ func (d *Drop) IsAdoptedBy(m *owners.Manager) bool {
 // DeleteCommand returns the command with which a person deletes what was left behind.
 func (d *Drop) DeleteCommand() string {
 	command := "kubectl delete " + d.Dropped().Target()
-	if d.By.Kind == owners.HelmRelease && d.ByVersion == "" { // A hub's uninstall sends the very same request.
+	if d.By.Kind == HelmRelease && d.ByVersion == "" { // A hub's uninstall sends the very same request.
 		return UnprotectCommand(d.Dropped()) + " && " + command
 	}
 	return command
 }
 
 // UnprotectCommand returns the command that opts an object, and the data in it, out of the protection of data.
-func UnprotectCommand(id owners.ID) string {
+func UnprotectCommand(id objmeta.ID) string {
 	return "kubectl label " + id.Target() + " " + v1alpha1.ProtectedLabel + "=false --overwrite"
 }

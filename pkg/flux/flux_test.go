@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"github.com/fluxguard/fluxguard/pkg/flux"
-	"github.com/fluxguard/fluxguard/pkg/owners"
 	"github.com/fluxguard/fluxguard/test/object"
 )
 
@@ -36,12 +35,12 @@ func TestSpares(t *testing.T) {
 		manifest, live object.Object
 		prune, removal bool
 	}{
-		"Flux's opt-out":                {owners.Kustomization, plain, plain.Labelled("kubectl", owners.PruneKey+": Disabled"), true, true},
-		"that opt-out to a ResourceSet": {owners.ResourceSet, plain, plain.Labelled("kubectl", owners.PruneKey+": disabled"), false, false},
-		"keep in the chart":             {owners.HelmRelease, plain.Patch("helm", keep), plain, true, true},
-		"keep in the cluster alone":     {owners.HelmRelease, plain, plain.Patch("kubectl", keep), true, false},
-		"keep as a label":               {owners.HelmRelease, plain.Labelled("helm", "helm.sh/resource-policy: keep"), plain, false, false},
-		"keep that Helm has written":    {owners.HelmRelease, object.Object{}, plain.Patch("helm-controller", keep), true, true},
+		"Flux's opt-out":                {flux.Kustomization, plain, plain.Labelled("kubectl", flux.PruneKey+": Disabled"), true, true},
+		"that opt-out to a ResourceSet": {flux.ResourceSet, plain, plain.Labelled("kubectl", flux.PruneKey+": disabled"), false, false},
+		"keep in the chart":             {flux.HelmRelease, plain.Patch("helm", keep), plain, true, true},
+		"keep in the cluster alone":     {flux.HelmRelease, plain, plain.Patch("kubectl", keep), true, false},
+		"keep as a label":               {flux.HelmRelease, plain.Labelled("helm", "helm.sh/resource-policy: keep"), plain, false, false},
+		"keep that Helm has written":    {flux.HelmRelease, object.Object{}, plain.Patch("helm-controller", keep), true, true},
 	} {
 		applied := flux.Applied{Manifest: tc.manifest.Unstructured, Live: tc.live.Unstructured}
 		if prune, removal := flux.Spares(tc.manager, flux.Prune, applied), flux.Spares(tc.manager, flux.Uninstall, applied); prune != tc.prune || removal != tc.removal {
@@ -53,7 +52,7 @@ func TestSpares(t *testing.T) {
 func TestUninstalls(t *testing.T) {
 	from := func(kind, chart, name string) flux.Release {
 		spec := "spec: {sourceRef: null, chart: {spec: {chart: " + chart + ", sourceRef: {kind: " + kind + ", name: charts}}}}"
-		return flux.Release{Object: object.Manager(owners.HelmRelease, "db").Patch("flux", spec).Unstructured, Chart: name}
+		return flux.Release{Object: object.Manager(flux.HelmRelease, "db").Patch("flux", spec).Unstructured, Chart: name}
 	}
 	patched := func(release flux.Release, patch string) flux.Release {
 		return flux.Release{Object: object.Object{Unstructured: release.Object}.Patch("flux", patch).Unstructured, Chart: release.Chart}
@@ -79,21 +78,21 @@ func TestUninstalls(t *testing.T) {
 func TestHasDropped(t *testing.T) {
 	claim := object.Core("PersistentVolumeClaim", "orders")
 	refused := claim.Patch("kubectl-fluxguard", "metadata: {annotations: {fluxguard.io/left-behind-by: Kustomization/flux-system/a, fluxguard.io/left-behind-by-version: '1'}}")
-	lists := object.Manager(owners.Kustomization, "a", claim.ID().InventoryID())
+	lists := object.Manager(flux.Kustomization, "a", claim.ID().InventoryID())
 	for name, tc := range map[string]struct {
 		manager, obj object.Object
 		want         bool
 	}{
 		"it lists the object":                 {lists, claim, false},
-		"it is Ready without it":              {object.Manager(owners.Kustomization, "a"), claim, true},
-		"its apply has failed without it":     {object.Manager(owners.Kustomization, "a").Failing("dry-run failed"), claim, false},
+		"it is Ready without it":              {object.Manager(flux.Kustomization, "a"), claim, true},
+		"its apply has failed without it":     {object.Manager(flux.Kustomization, "a").Failing("dry-run failed"), claim, false},
 		"it is being deleted":                 {lists.Patch("x", "metadata: {deletionTimestamp: '2027-01-01T00:00:00Z'}"), claim, true},
 		"its prune was refused":               {lists.Failing("delete failed"), refused, true},
 		"it would create the object anew":     {lists.Failing("delete failed"), refused.Patch("x", "metadata: {annotations: {fluxguard.io/recreate-refused: 'true'}}"), false},
 		"only its conditions are written yet": {lists.Patch("x", "status: {history: [{lastReconciledStatus: PruneFailed}]}"), refused, true},
 		"it has applied the object since":     {lists, refused, false},
 	} {
-		if got := flux.HasDropped(owners.ReadManager(tc.manager.Unstructured), tc.obj); got != tc.want {
+		if got := flux.HasDropped(flux.ReadManager(tc.manager.Unstructured), tc.obj); got != tc.want {
 			t.Errorf("%s: got %t", name, got)
 		}
 	}

@@ -4,8 +4,6 @@ import (
 	"cmp"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 // Release is a HelmRelease on one side of a change.
@@ -27,7 +25,7 @@ const (
 
 // Uninstalls says which part of a change to a HelmRelease uninstalls its release. A chart whose name is not known is taken to keep it.
 func Uninstalls(before, after Release) ReleaseChange {
-	if owners.ReadManager(before.Object).Target != owners.ReadManager(after.Object).Target {
+	if ReadManager(before.Object).Target != ReadManager(after.Object).Target {
 		return AnotherName
 	}
 	was, is := before.chartName(), after.chartName()
@@ -46,7 +44,7 @@ func UninstallFields() []string {
 // chartName falls back on the spec, which has the name only for a HelmRepository. For other sources it has a path.
 func (r Release) chartName() string {
 	var inSpec string
-	if owners.ReadManager(r.Object).Source.Kind == "HelmRepository" {
+	if ReadManager(r.Object).Source.Kind == "HelmRepository" {
 		inSpec, _, _ = unstructured.NestedString(r.Object.Object, "spec", "chart", "spec", "chart")
 	}
 	return cmp.Or(r.Chart, inSpec)

@@ -9,8 +9,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // checkExempt judges a write that makes or changes an exemption. Whoever may patch the object may end one. It refuses:
@@ -47,7 +48,7 @@ func (g *Guard) checkExempt(ctx context.Context, req *facts) (Verdict, error) {
 }
 
 func changesExemption(req *facts) bool {
-	label := owners.Key{Label: v1alpha1.ExemptLabel}
+	label := objmeta.Key{Label: v1alpha1.ExemptLabel}
 	value := req.New.GetLabels()[label.Label]
 	if value == "" || strings.EqualFold(value, "false") || label.Copied(req.New) {
 		return false
@@ -85,7 +86,7 @@ func (g *Guard) validateExemption(req *facts) error {
 func (g *Guard) namespacesOpenedBy(ctx context.Context, req *facts) ([]string, error) {
 	var opened []string
 	if req.kind.Manager {
-		opened = namespacesOf(owners.ReadManager(req.current()), func(id owners.ID) bool { return kinds.Of(id.GroupKind()).Frozen })
+		opened = namespacesOf(flux.ReadManager(req.current()), func(id objmeta.ID) bool { return kinds.Of(id.GroupKind()).Frozen })
 	}
 	if len(opened) == 0 {
 		opened = []string{req.ID.Namespace}
@@ -99,8 +100,8 @@ func (g *Guard) namespacesOpenedBy(ctx context.Context, req *facts) ([]string, e
 		if !slices.Contains(running, m.Ref()) {
 			continue
 		}
-		for _, name := range namespacesOf(m, func(id owners.ID) bool { return id.Namespace != "" }) {
-			namespace, err := g.Cluster.Object(ctx, owners.NamespaceID(name), Cached)
+		for _, name := range namespacesOf(m, func(id objmeta.ID) bool { return id.Namespace != "" }) {
+			namespace, err := g.Cluster.Object(ctx, objmeta.NamespaceID(name), Cached)
 			if err != nil {
 				return nil, err
 			}
@@ -114,7 +115,7 @@ func (g *Guard) namespacesOpenedBy(ctx context.Context, req *facts) ([]string, e
 }
 
 // namespacesOf returns where a manager has objects that pass a test.
-func namespacesOf(m *owners.Manager, test func(owners.ID) bool) (names []string) {
+func namespacesOf(m *flux.Manager, test func(objmeta.ID) bool) (names []string) {
 	for id := range m.Inventory.All() {
 		if test(id) && !slices.Contains(names, id.Home()) {
 			names = append(names, id.Home())

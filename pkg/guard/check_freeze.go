@@ -3,7 +3,7 @@ package guard
 import (
 	"context"
 
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // checkFreeze refuses, in a Namespace that is locked or in a window of a Freeze (Frozen):
@@ -57,14 +57,14 @@ func (g *Guard) frozenChange(req *facts, scope Scope) string {
 
 // refuseNewNamespace refuses a Namespace that would be frozen at once. Its workloads would follow
 // within milliseconds, before it has the label that brings them to the webhook.
-func (g *Guard) refuseNewNamespace(ctx context.Context, namespace owners.Object, user User, exemptable owners.ID) (Verdict, error) {
-	id := owners.IDOf(namespace)
+func (g *Guard) refuseNewNamespace(ctx context.Context, namespace objmeta.Object, user User, exemptable objmeta.ID) (Verdict, error) {
+	id := objmeta.IDOf(namespace)
 	for _, by := range g.windowsOn(namespace, g.Now(), (*Freeze).Contains) {
 		if by.allows(user) {
 			continue
 		}
 		// Clients rely on the answer AlreadyExists, which comes after admission.
-		if existing, err := g.Cluster.Object(ctx, owners.NamespaceID(id.Name), Live); existing != nil || err != nil {
+		if existing, err := g.Cluster.Object(ctx, objmeta.NamespaceID(id.Name), Live); existing != nil || err != nil {
 			return Verdict{}, err
 		}
 		return deny(ReasonFrozen, "%s cannot be created: %s", id, by.explain(exemptable)), nil

@@ -7,7 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // checkFluxInFreeze refuses Flux's changes to an object that is no workload, in a Namespace that is frozen with the scope all (Frozen).
@@ -46,7 +47,7 @@ func (g *Guard) checkFluxInFreeze(ctx context.Context, req *facts) (Verdict, err
 func AppliesAfterDryRun() []string { return []string{"kustomize-controller", "flux-operator"} }
 
 // fluxSender returns the Kustomization, ResourceSet or FluxInstance that applies or prunes an object, or nil for any other sender.
-func (g *Guard) fluxSender(ctx context.Context, req *facts) (*owners.Manager, error) {
+func (g *Guard) fluxSender(ctx context.Context, req *facts) (*flux.Manager, error) {
 	if !req.User.isServiceAccount() {
 		return nil, nil
 	}
@@ -97,18 +98,18 @@ func (g *Guard) changeFromGit(req *facts) string {
 
 // wouldBlockAFreeze reports whether a refusal would keep Git from changing a Freeze.
 // A manager prunes after it has applied, so a refused prune blocks only those that wait for it.
-func (g *Guard) wouldBlockAFreeze(req *facts, sender *owners.Manager, managers []*owners.Manager) bool {
+func (g *Guard) wouldBlockAFreeze(req *facts, sender *flux.Manager, managers []*flux.Manager) bool {
 	declarers := g.freezes().declarers()
 	if req.isDelete() {
-		declarers = slices.DeleteFunc(declarers, func(declarer owners.Ref) bool { return declarer == sender.Ref() })
+		declarers = slices.DeleteFunc(declarers, func(declarer objmeta.Ref) bool { return declarer == sender.Ref() })
 	}
 	return slices.Contains(neededToChange(declarers, managers), sender.Ref())
 }
 
 // exemptableManager returns zero for a kind of manager that cannot be exempt.
-func exemptableManager(m *owners.Manager) owners.ID {
-	if m == nil || m.ID.Kind != owners.Kustomization {
-		return owners.ID{}
+func exemptableManager(m *flux.Manager) objmeta.ID {
+	if m == nil || m.ID.Kind != flux.Kustomization {
+		return objmeta.ID{}
 	}
 	return m.ID
 }

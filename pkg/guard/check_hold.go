@@ -6,8 +6,9 @@ import (
 	"slices"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // checkHold refuses a write that would undo the hold of a lock or a freeze (Held):
@@ -20,8 +21,8 @@ func (*Guard) checkHold(_ context.Context, req *facts) (Verdict, error) {
 		return Verdict{}, nil
 	}
 	// An unreadable record has no reasons, so anyone can repair it.
-	holds, _ := owners.HoldsOf(req.Old)
-	locks := slices.DeleteFunc(owners.ReasonsOf(holds.Skip, holds.Pause), func(r owners.Reason) bool { return !r.StopsChanges() })
+	holds, _ := flux.HoldsOf(req.Old)
+	locks := slices.DeleteFunc(flux.ReasonsOf(holds.Skip, holds.Pause), func(r flux.Reason) bool { return !r.StopsChanges() })
 	if len(locks) == 0 {
 		return Verdict{}, nil
 	}
@@ -36,7 +37,7 @@ func (*Guard) checkHold(_ context.Context, req *facts) (Verdict, error) {
 		return deny(ReasonHeld, "%s stays paused until its parent has applied it, so you cannot %s yet. To resume it now: kubectl fluxguard unlock %s --now",
 			req.ID, change, locks[0].Object.Target()), nil
 	}
-	if i := slices.IndexFunc(locks, func(r owners.Reason) bool { return r.Kind == owners.ForFreeze }); i >= 0 {
+	if i := slices.IndexFunc(locks, func(r flux.Reason) bool { return r.Kind == flux.ForFreeze }); i >= 0 {
 		return deny(ReasonHeld, "%s is held for %s, so you cannot %s. To see when that ends: kubectl fluxguard freeze check -n %s. "+
 			"For an exception: kubectl fluxguard exempt --help", req.ID, locks[i], change, locks[i].Object.Name), nil
 	}
@@ -53,7 +54,7 @@ func IsPersonsSuspend(req *Request) bool {
 	if !req.isUpdate() || req.User.isServiceAccount() {
 		return false
 	}
-	holds, _ := owners.HoldsOf(req.Old) // An unreadable record pauses nothing.
+	holds, _ := flux.HoldsOf(req.Old) // An unreadable record pauses nothing.
 	return isLostSuspend(req, holds.Hold)
 }
 
@@ -64,11 +65,11 @@ func isLostSuspend(req *Request, hold v1alpha1.Hold) bool {
 		return false
 	}
 	staysSuspended := hold.Pause.Was != nil && *hold.Pause.Was == "true"
-	return !staysSuspended && owners.IsPaused(req.Old) && reflect.DeepEqual(req.Old.Object, req.New.Object)
+	return !staysSuspended && flux.IsPaused(req.Old) && reflect.DeepEqual(req.Old.Object, req.New.Object)
 }
 
-func refuseSuspend(id owners.ID, reasons []owners.Reason) Verdict {
-	if slices.Contains(reasons, owners.Reason{Kind: owners.ForLock, Object: id}) {
+func refuseSuspend(id objmeta.ID, reasons []flux.Reason) Verdict {
+	if slices.Contains(reasons, flux.Reason{Kind: flux.ForLock, Object: id}) {
 		return deny(ReasonHeld, "%s is paused for its own lock, and would resume when that lock ends, so you cannot suspend it now. "+
 			"It stays paused for as long as it is locked. To see the lock: kubectl fluxguard locks -n %s", id, id.Namespace)
 	}
@@ -86,13 +87,13 @@ func undoesHold(req *facts, hold v1alpha1.Hold) string {
 	}
 	// Once the locks are gone, a parent that declares suspend: false may resume it.
 	mustStayPaused := hold.Pause != nil && hold.Resume == nil
-	resumes := owners.IsPaused(req.Old) && !owners.IsPaused(req.New)
+	resumes := flux.IsPaused(req.Old) && !flux.IsPaused(req.New)
 	if mustStayPaused && resumes {
 		return "resume it"
 	}
 	differs := func(path ...string) bool { return stringAt(req.Old, path...) != stringAt(req.New, path...) }
 	changesRecord := differs("metadata", "labels", v1alpha1.HeldLabel) || differs("metadata", "annotations", v1alpha1.HeldForAnnotation)
-	changesSkip := hold.Skip != nil && differs("metadata", "labels", owners.SkipKey)
+	changesSkip := hold.Skip != nil && differs("metadata", "labels", flux.SkipKey)
 	if changesRecord || changesSkip {
 		return "remove the hold"
 	}

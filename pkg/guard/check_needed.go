@@ -8,7 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // checkNeeded refuses a Kustomization's prune of what a locked or frozen workload's Pods refer to (NeededByLocked).
@@ -26,13 +27,13 @@ func (g *Guard) checkNeeded(ctx context.Context, req *facts) (Verdict, error) {
 		return Verdict{}, err
 	}
 	// To refuse one of Helm's deletes would leave its release half applied.
-	if deleter.pruner.Owner.Kind != owners.Kustomization {
+	if deleter.pruner.Owner.Kind != flux.Kustomization {
 		return Verdict{}, nil
 	}
-	explanations := map[owners.ID]string{}
+	explanations := map[objmeta.ID]string{}
 	for _, lock := range g.Cluster.Locks() {
 		if lock.Object.Home() == req.ID.Namespace && lock.Active(req.now()) {
-			explanations[lock.Object] = frozenBy{Lock: &lock}.explain(owners.ID{})
+			explanations[lock.Object] = frozenBy{Lock: &lock}.explain(objmeta.ID{})
 		}
 	}
 	freezes, err := g.whatFreezes(ctx, req.ID.Namespace, User{}, Cached, (*Freeze).Contains)
@@ -41,17 +42,17 @@ func (g *Guard) checkNeeded(ctx context.Context, req *facts) (Verdict, error) {
 	}
 	isExempt := slices.ContainsFunc(g.exemptions(), func(e Exemption) bool { return e.Frees(deleter.pruner.Owner) && e.Active(req.now()) })
 	if len(freezes) > 0 && !isExempt {
-		pruner, _ := owners.ManagerID(deleter.pruner.Owner)
+		pruner, _ := flux.ManagerID(deleter.pruner.Owner)
 		explanations[freezes[0].Object] = freezes[0].explain(pruner)
 	}
-	for _, locked := range slices.SortedFunc(maps.Keys(explanations), func(a, b owners.ID) int { return strings.Compare(a.String(), b.String()) }) {
+	for _, locked := range slices.SortedFunc(maps.Keys(explanations), func(a, b objmeta.ID) int { return strings.Compare(a.String(), b.String()) }) {
 		workloads, err := g.workloadsUnder(ctx, locked)
 		if err != nil {
 			return Verdict{}, err
 		}
 		for _, workload := range workloads {
 			if slices.Contains(Needs(workload), req.ID) {
-				return deny(ReasonNeededByLocked, "%s cannot be pruned yet: the Pods of %s need it, and %s", req.ID, owners.IDOf(workload), explanations[locked]), nil
+				return deny(ReasonNeededByLocked, "%s cannot be pruned yet: the Pods of %s need it, and %s", req.ID, objmeta.IDOf(workload), explanations[locked]), nil
 			}
 		}
 	}
@@ -59,7 +60,7 @@ func (g *Guard) checkNeeded(ctx context.Context, req *facts) (Verdict, error) {
 }
 
 // workloadsUnder returns a locked object itself, or for a Namespace its workloads that have no controller.
-func (g *Guard) workloadsUnder(ctx context.Context, locked owners.ID) ([]*unstructured.Unstructured, error) {
+func (g *Guard) workloadsUnder(ctx context.Context, locked objmeta.ID) ([]*unstructured.Unstructured, error) {
 	if locked.IsNamespace() {
 		workloads, err := g.Cluster.Workloads(ctx, locked.Name)
 		return slices.DeleteFunc(workloads, hasController), err

@@ -7,6 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -34,7 +36,7 @@ func (g *Guard) checkOwner(ctx context.Context, req *facts) (Verdict, error) {
 	}
 	if claim, found := addedClaim(req); found {
 		return g.judgeClaim(ctx, takeover{
-			current: req.Old, claims: req.before.claims(), wanted: req.New, claim: claim, release: owners.ReleaseOf(req.New),
+			current: req.Old, claims: req.before.claims(), wanted: req.New, claim: claim, release: flux.ReleaseOf(req.New),
 		})
 	}
 	return g.judgeEdit(ctx, req)
@@ -72,12 +74,12 @@ type takeover struct {
 	wanted *unstructured.Unstructured
 	claim  owners.Claim
 	// release is the Helm release that the manager acts through, if any.
-	release owners.Ref
+	release objmeta.Ref
 }
 
 // judgeClaim admits a takeover if a transfer names the claimant, if the object is shared, or if no owner is in the way.
 func (g *Guard) judgeClaim(ctx context.Context, t takeover) (Verdict, error) {
-	id, claimant := owners.IDOf(t.current), t.claim.Owner
+	id, claimant := objmeta.IDOf(t.current), t.claim.Owner
 	if claimant.Name == "" { // an ArtifactGenerator's mark has only its UID
 		m, err := g.Cluster.Manager(ctx, t.claim, Live)
 		if err != nil {
@@ -87,7 +89,7 @@ func (g *Guard) judgeClaim(ctx context.Context, t takeover) (Verdict, error) {
 			claimant = m.Ref()
 		}
 	}
-	refuse := func(owner owners.Ref) Verdict {
+	refuse := func(owner objmeta.Ref) Verdict {
 		return deny(ReasonOwnedByAnother, "%s so %s may not claim it. To hand it over: %s", ownedBy(id.Ref(), owner), claimant, transferCommand(id, claimant.String()))
 	}
 
@@ -132,7 +134,7 @@ func (g *Guard) judgeClaim(ctx context.Context, t takeover) (Verdict, error) {
 // waitsFor reports whether an owner, or a manager above it, depends on the claimant, and is waiting for it to be Ready.
 // That owner cannot reconcile, so it can never show that it has dropped the object, and the claim is
 // admitted. If the owner does still declare the object, its own next claim is the one that is refused.
-func (g *Guard) waitsFor(ctx context.Context, owner *activeClaim, claimant owners.Ref) (bool, error) {
+func (g *Guard) waitsFor(ctx context.Context, owner *activeClaim, claimant objmeta.Ref) (bool, error) {
 	if owner.manager == nil {
 		return false, nil
 	}
@@ -142,12 +144,12 @@ func (g *Guard) waitsFor(ctx context.Context, owner *activeClaim, claimant owner
 
 // isPlannedTakeover reports whether a claim is one of the two takeovers that Flux has designed: a
 // HelmRelease that continues a release of the Helm CLI, and Flux Operator replacing a bootstrap.
-func isPlannedTakeover(claimantKind string, existing owners.Claim, obj *unstructured.Unstructured, release owners.Ref) bool {
+func isPlannedTakeover(claimantKind string, existing owners.Claim, obj *unstructured.Unstructured, release objmeta.Ref) bool {
 	switch claimantKind {
-	case owners.HelmRelease:
-		return existing.Owner.Kind == owners.Helm && existing.Owner == release
-	case owners.FluxInstance:
-		return existing.Owner.Kind == owners.Kustomization && obj.GetLabels()["app.kubernetes.io/part-of"] == "flux"
+	case flux.HelmRelease:
+		return existing.Owner.Kind == flux.Helm && existing.Owner == release
+	case flux.FluxInstance:
+		return existing.Owner.Kind == flux.Kustomization && obj.GetLabels()["app.kubernetes.io/part-of"] == "flux"
 	}
 	return false
 }

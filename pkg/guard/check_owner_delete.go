@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -65,7 +67,7 @@ func (g *Guard) fluxRunsIn(ctx context.Context, namespace string, user User) (bo
 	}
 	// An impersonated account does not say where the controller runs.
 	for _, name := range []string{"kustomize-controller", "helm-controller", "flux-operator"} {
-		controller, err := g.Cluster.Object(ctx, owners.ID{Group: "apps", Kind: "Deployment", Namespace: namespace, Name: name}, Live)
+		controller, err := g.Cluster.Object(ctx, objmeta.ID{Group: "apps", Kind: "Deployment", Namespace: namespace, Name: name}, Live)
 		if err != nil || controller != nil {
 			return controller != nil, err
 		}
@@ -80,7 +82,7 @@ func (g *Guard) refuseIfInUse(ctx context.Context, req *facts, pruner *activeCla
 		return Verdict{}, err
 	}
 	// These do not count: the pruner, managers that are or will be deleted, and the managers that those apply.
-	var ignored []*owners.Manager
+	var ignored []*flux.Manager
 	if pruner != nil && pruner.manager != nil {
 		ignored = append(ignored, pruner.manager)
 	}
@@ -94,7 +96,7 @@ func (g *Guard) refuseIfInUse(ctx context.Context, req *facts, pruner *activeCla
 
 	var users []string
 	for _, m := range managers {
-		if m.Remote || slices.ContainsFunc(ignored, func(other *owners.Manager) bool { return other.ID == m.ID }) {
+		if m.Remote || slices.ContainsFunc(ignored, func(other *flux.Manager) bool { return other.ID == m.ID }) {
 			continue
 		}
 		hasObjectsInside := req.ID.IsNamespace() && m.Inventory.Fills(req.ID.Name)
@@ -112,7 +114,7 @@ func (g *Guard) refuseIfInUse(ctx context.Context, req *facts, pruner *activeCla
 
 // withDescendants adds the managers that the given ones apply, at any depth. It
 // leaves out the children of one that is being deleted and orphans its objects.
-func withDescendants(parents, managers []*owners.Manager) []*owners.Manager {
+func withDescendants(parents, managers []*flux.Manager) []*flux.Manager {
 	for i := 0; i < len(parents); i++ {
 		if parents[i].Deleting && !parents[i].Cascades {
 			continue

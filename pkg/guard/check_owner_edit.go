@@ -11,6 +11,8 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -19,7 +21,7 @@ import (
 // While a person has suspended the owner, anyone may edit.
 func (g *Guard) judgeEdit(ctx context.Context, req *facts) (Verdict, error) {
 	// All instances of a tool share a field manager. A write that adds no claim is taken to be from the instance in question.
-	isFrom := func(manager owners.Ref) bool {
+	isFrom := func(manager objmeta.Ref) bool {
 		tool, _ := g.Tools.Find(manager.Kind)
 		return tool.WritesAs(req.writer())
 	}
@@ -35,7 +37,7 @@ func (g *Guard) judgeEdit(ctx context.Context, req *facts) (Verdict, error) {
 
 	for _, claim := range req.before.claims() {
 		isFromOwner := isFrom(claim.Owner) || slices.Contains(claim.FieldManagers, req.writer())
-		replacesBootstrap := isFrom(owners.Ref{Kind: owners.FluxInstance}) && isPlannedTakeover(owners.FluxInstance, claim, req.Old, owners.Ref{})
+		replacesBootstrap := isFrom(objmeta.Ref{Kind: flux.FluxInstance}) && isPlannedTakeover(flux.FluxInstance, claim, req.Old, objmeta.Ref{})
 		if isFromOwner || replacesBootstrap {
 			continue
 		}
@@ -115,12 +117,12 @@ func fieldsIn(entry metav1.ManagedFieldsEntry) *fieldpath.Set {
 }
 
 // waitsForWriter is waitsFor, for any manager that is applying and may have sent the write.
-func (g *Guard) waitsForWriter(ctx context.Context, owner *activeClaim, isFrom func(owners.Ref) bool) (bool, error) {
+func (g *Guard) waitsForWriter(ctx context.Context, owner *activeClaim, isFrom func(objmeta.Ref) bool) (bool, error) {
 	if owner.manager == nil {
 		return false, nil
 	}
 	managers, err := g.Cluster.Managers(ctx, Cached)
-	return slices.ContainsFunc(managers, func(m *owners.Manager) bool {
+	return slices.ContainsFunc(managers, func(m *flux.Manager) bool {
 		return m.Applying && isFrom(m.Ref()) && owner.manager.WaitsFor(m.Ref(), managers)
 	}), err
 }

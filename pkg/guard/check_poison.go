@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fluxguard/fluxguard/pkg/flux"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // checkPoison refuses a write that introduces a banned image (ImageBanned). A workload
@@ -67,7 +67,7 @@ func (g *Guard) isRecreatedByForce(ctx context.Context, req *facts) (bool, error
 		return false, nil
 	}
 	for _, claim := range req.after.claims() {
-		if claim.Owner.Kind != owners.Kustomization || claim.Foreign {
+		if claim.Owner.Kind != flux.Kustomization || claim.Foreign {
 			continue
 		}
 		m, err := g.managerFor(ctx, req.User, claim, Cached)
@@ -90,7 +90,7 @@ type poisonHit struct {
 }
 
 // findBanned returns the poison images in after that are not in before.
-func (g *Guard) findBanned(ctx context.Context, list *PoisonList, id owners.ID, before, after []Image) ([]poisonHit, error) {
+func (g *Guard) findBanned(ctx context.Context, list *PoisonList, id objmeta.ID, before, after []Image) ([]poisonHit, error) {
 	var hits []poisonHit
 	for _, image := range after {
 		ref, err := ParseReference(image.Reference)
@@ -119,7 +119,7 @@ func runsAlready(running []Image, ref Reference, entry *Poison) bool {
 }
 
 // banCovers reports whether an entry's namespaceSelector covers an object.
-func (g *Guard) banCovers(ctx context.Context, entry *Poison, id owners.ID) (bool, error) {
+func (g *Guard) banCovers(ctx context.Context, entry *Poison, id objmeta.ID) (bool, error) {
 	if entry.namespaces == nil {
 		return true, nil
 	}
@@ -131,7 +131,7 @@ func (g *Guard) banCovers(ctx context.Context, entry *Poison, id owners.ID) (boo
 	return entry.AppliesIn(namespace.GetLabels()), nil
 }
 
-func describeHits(id owners.ID, hits []poisonHit) string {
+func describeHits(id objmeta.ID, hits []poisonHit) string {
 	uses := make([]string, len(hits))
 	for i, hit := range hits {
 		uses[i] = fmt.Sprintf("%s in %s, banned by PoisonImage/%s", quoteIfNeeded(hit.Reference), hit.Where, hit.entry.Name)
@@ -145,6 +145,6 @@ func describeHits(id owners.ID, hits []poisonHit) string {
 	return fmt.Sprintf("%s uses the poison image %s", id, firstFew(uses, "; "))
 }
 
-func denyBanned(id owners.ID, hits []poisonHit) Verdict {
+func denyBanned(id objmeta.ID, hits []poisonHit) Verdict {
 	return deny(ReasonImageBanned, "%s. Use another image, or lift the ban: kubectl fluxguard poison remove %s", describeHits(id, hits), hits[0].entry.Name)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -41,17 +42,17 @@ const staleMarkHint = "If that protection has ended already: kubectl fluxguard c
 
 // protectedInside returns the protections that have marked a Namespace, CRD or HelmRelease: one for each kind that is protected in it.
 // A DELETE shows nothing of what is inside, so a hold has put them on the object beforehand.
-func protectedInside(obj *unstructured.Unstructured) []owners.Reason {
-	id := owners.IDOf(obj)
-	isContainer := id.IsNamespace() || id.GroupKind() == owners.CRDKind() || isHelmRelease(id)
+func protectedInside(obj *unstructured.Unstructured) []flux.Reason {
+	id := objmeta.IDOf(obj)
+	isContainer := id.IsNamespace() || id.GroupKind() == objmeta.CRDKind() || isHelmRelease(id)
 	if !isContainer || obj.GetLabels()[v1alpha1.ContainsProtectedLabel] != "true" {
 		return nil
 	}
-	holds, _ := owners.HoldsOf(obj) // an error is about the pause, not this switch
-	return owners.ReasonsOf(holds.ContainsProtected)
+	holds, _ := flux.HoldsOf(obj) // an error is about the pause, not this switch
+	return flux.ReasonsOf(holds.ContainsProtected)
 }
 
-func undoCommand(id owners.ID) string {
+func undoCommand(id objmeta.ID) string {
 	return fmt.Sprintf("If %s is to be deleted: kubectl fluxguard protect %s --undo", id, id.Target())
 }
 

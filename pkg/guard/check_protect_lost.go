@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // LabelEditors returns the field managers that remove a label only where someone has told them to.
@@ -36,7 +36,7 @@ func (g *Guard) shedsProtection(req *facts) bool {
 	if _, isKept := req.New.GetLabels()[v1alpha1.ProtectedLabel]; isKept {
 		return false
 	}
-	writer, setters := req.writer(), owners.Key{Label: v1alpha1.ProtectedLabel}.Holders(req.Old)
+	writer, setters := req.writer(), objmeta.Key{Label: v1alpha1.ProtectedLabel}.Holders(req.Old)
 	if slices.Contains(LabelEditors(), writer) || slices.Contains(setters, writer) {
 		return false
 	}

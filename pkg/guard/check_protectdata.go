@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/fluxguard/fluxguard/pkg/flux"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // checkProtectData refuses a manager's deletion of data (StoresData), unless someone has opted that data out: see unprotected.go.
@@ -27,12 +27,12 @@ func (g *Guard) checkProtectData(ctx context.Context, req *facts) (Verdict, erro
 
 // VolumeClaim is a claim that would be deleted with another object.
 type VolumeClaim struct {
-	ID          owners.ID
+	ID          objmeta.ID
 	IsProtected bool
 }
 
 // CountsAsData reports whether a volume claim makes data of its Namespace and its owners.
-func CountsAsData(claim owners.Object) bool {
+func CountsAsData(claim objmeta.Object) bool {
 	return !flux.IsScratch(claim) && !IsUnprotected(claim) && claim.GetDeletionTimestamp() == nil
 }
 
@@ -68,8 +68,8 @@ func (g *Guard) refuseIfData(ctx context.Context, req *facts) (Verdict, error) {
 	return g.keepData(loss), nil
 }
 
-func (l dataLoss) claimIDs() []owners.ID {
-	ids := make([]owners.ID, len(l.claims))
+func (l dataLoss) claimIDs() []objmeta.ID {
+	ids := make([]objmeta.ID, len(l.claims))
 	for i, claim := range l.claims {
 		ids[i] = claim.ID
 	}

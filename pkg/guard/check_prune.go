@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/fluxguard/fluxguard/pkg/flux"
-	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 // checkPrune judges a delete by one of Flux's managers. Where the kind has one owner, as a
@@ -36,7 +35,7 @@ func (g *Guard) refuseIfReleaseIsShared(ctx context.Context, req *facts) (Verdic
 	if !isHelmRelease(req.ID) {
 		return Verdict{}, nil
 	}
-	pruned := owners.ReadManager(req.Old)
+	pruned := flux.ReadManager(req.Old)
 	if !pruned.Cascades || pruned.Release.Name == "" {
 		return Verdict{}, nil
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/pkg/flux"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // checkSchedule refuses:
@@ -56,9 +56,9 @@ func (g *Guard) refuseEscapeFromWindow(req *facts) Verdict {
 		switch {
 		case by.allows(req.User):
 		case req.isDelete():
-			return deny(ReasonFrozen, "%s: %s", cannotBeDeleted(req.ID), by.explain(owners.ID{}))
+			return deny(ReasonFrozen, "%s: %s", cannotBeDeleted(req.ID), by.explain(objmeta.ID{}))
 		case differs("metadata", "labels", v1alpha1.FreezeLabel) || differs("metadata", "annotations", v1alpha1.FreezeWindowsAnnotation):
-			return deny(ReasonFrozen, "%s must keep its marks of the freeze: %s", req.ID, by.explain(owners.ID{}))
+			return deny(ReasonFrozen, "%s must keep its marks of the freeze: %s", req.ID, by.explain(objmeta.ID{}))
 		}
 	}
 	return Verdict{}

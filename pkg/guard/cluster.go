@@ -5,6 +5,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -23,15 +25,15 @@ const (
 type Cluster interface {
 	// Object returns one object. The cache has Namespaces, ExternalArtifacts
 	// and locked objects; a live read is nil for a kind that is out of reach.
-	Object(ctx context.Context, id owners.ID, from Freshness) (*unstructured.Unstructured, error)
+	Object(ctx context.Context, id objmeta.ID, from Freshness) (*unstructured.Unstructured, error)
 	// Workloads lists the workloads of a namespace, live.
 	Workloads(ctx context.Context, namespace string) ([]*unstructured.Unstructured, error)
 	// Locks returns the locks on objects of the tracked kinds.
 	Locks() []Lock
 	// Manager returns the manager that a claim names.
-	Manager(ctx context.Context, claim owners.Claim, from Freshness) (*owners.Manager, error)
+	Manager(ctx context.Context, claim owners.Claim, from Freshness) (*flux.Manager, error)
 	// Managers returns every manager.
-	Managers(ctx context.Context, from Freshness) ([]*owners.Manager, error)
+	Managers(ctx context.Context, from Freshness) ([]*flux.Manager, error)
 	// Contests returns the contests recorded on objects.
 	Contests() []Contest
 	// Poison returns the deny list, current at least for the given images.

@@ -12,15 +12,16 @@ import (
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 	"github.com/fluxguard/fluxguard/test/object"
 )
 
 // cluster is a guard.Cluster over some objects. Only admin may override locks, and shopkeeper in shop.
 type cluster struct {
-	objects    map[owners.ID]*unstructured.Unstructured
+	objects    map[objmeta.ID]*unstructured.Unstructured
 	locks      []guard.Lock
-	managers   []*owners.Manager
+	managers   []*flux.Manager
 	contests   []guard.Contest
 	poison     *guard.PoisonList
 	freezes    guard.Freezes
@@ -34,18 +35,18 @@ type cluster struct {
 }
 
 func newCluster(objects ...object.Object) *cluster {
-	c := &cluster{objects: map[owners.ID]*unstructured.Unstructured{}}
+	c := &cluster{objects: map[objmeta.ID]*unstructured.Unstructured{}}
 	var entries []*guard.Poison
 	for _, obj := range objects {
-		c.objects[owners.IDOf(obj)] = obj.Unstructured
+		c.objects[objmeta.IDOf(obj)] = obj.Unstructured
 		if lock := guard.ReadLock(obj, owners.BuiltinTools()); lock != nil {
 			c.locks = append(c.locks, *lock)
 		}
 		if contest, found := guard.RecordedContest(obj); found {
 			c.contests = append(c.contests, contest)
 		}
-		if _, isManager := owners.FindManagerKind(obj.GetKind()); isManager {
-			c.managers = append(c.managers, owners.ReadManager(obj.Unstructured))
+		if _, isManager := flux.FindManagerKind(obj.GetKind()); isManager {
+			c.managers = append(c.managers, flux.ReadManager(obj.Unstructured))
 		}
 		if exemption := guard.ReadExemption(obj, owners.BuiltinTools()); exemption != nil {
 			c.exemptions = append(c.exemptions, *exemption)
@@ -84,8 +85,8 @@ func (c *cluster) guard() *guard.Guard {
 	}
 }
 
-func (c *cluster) claimsLostWith(_ context.Context, id owners.ID) (claims []guard.VolumeClaim, _ error) {
-	ownersOf := func(id owners.ID) ([]owners.ID, error) {
+func (c *cluster) claimsLostWith(_ context.Context, id objmeta.ID) (claims []guard.VolumeClaim, _ error) {
+	ownersOf := func(id objmeta.ID) ([]objmeta.ID, error) {
 		if obj := c.objects[id]; obj != nil {
 			return flux.OwnersOf(obj), nil
 		}
@@ -95,7 +96,7 @@ func (c *cluster) claimsLostWith(_ context.Context, id owners.ID) (claims []guar
 		if !claim.IsVolumeClaim() || !guard.CountsAsData(obj) {
 			continue
 		}
-		if above, _ := flux.OwnersAbove(flux.OwnersOf(obj), ownersOf); slices.Contains(above, id) || id == owners.NamespaceID(claim.Namespace) {
+		if above, _ := flux.OwnersAbove(flux.OwnersOf(obj), ownersOf); slices.Contains(above, id) || id == objmeta.NamespaceID(claim.Namespace) {
 			claims = append(claims, guard.VolumeClaim{ID: claim, IsProtected: guard.IsProtected(obj)})
 		}
 	}
@@ -115,7 +116,7 @@ func (c *cluster) view(from guard.Freshness) (*cluster, error) {
 	return c, nil
 }
 
-func (c *cluster) Object(_ context.Context, id owners.ID, from guard.Freshness) (*unstructured.Unstructured, error) {
+func (c *cluster) Object(_ context.Context, id objmeta.ID, from guard.Freshness) (*unstructured.Unstructured, error) {
 	view, err := c.view(from)
 	return view.objects[id], err
 }
@@ -130,7 +131,7 @@ func (c *cluster) Workloads(_ context.Context, namespace string) (workloads []*u
 	return workloads, err
 }
 
-func (c *cluster) Manager(_ context.Context, claim owners.Claim, from guard.Freshness) (*owners.Manager, error) {
+func (c *cluster) Manager(_ context.Context, claim owners.Claim, from guard.Freshness) (*flux.Manager, error) {
 	view, err := c.view(from)
 	if i := slices.IndexFunc(view.managers, claim.Is); i >= 0 {
 		return view.managers[i], nil
@@ -138,7 +139,7 @@ func (c *cluster) Manager(_ context.Context, claim owners.Claim, from guard.Fres
 	return nil, err
 }
 
-func (c *cluster) Managers(_ context.Context, from guard.Freshness) ([]*owners.Manager, error) {
+func (c *cluster) Managers(_ context.Context, from guard.Freshness) ([]*flux.Manager, error) {
 	view, err := c.view(from)
 	return slices.Clone(view.managers), err
 }

@@ -4,8 +4,9 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // A manager's condition can outlast an upgrade of the webhook. These are the words of format 1,
@@ -33,10 +34,10 @@ func TestReleasedWordingIsReadBack(t *testing.T) {
 		unreachable: {stalled: true, outage: true, named: "[]"},
 		`failed calling webhook "policy.example.com": Namespace/x is owned by Helm/x/y, so`: {named: "[]"},
 	} {
-		m := owners.ReadManager(kustomization("b").Failing(failure).Unstructured)
+		m := flux.ReadManager(kustomization("b").Failing(failure).Unstructured)
 		got := reading{
 			stalled: guard.IsStalled(m), outage: guard.IsOutage(m.Failure), refusedDeletion: guard.WasRefusedDeletion(m),
-			refusedShop: guard.WasRefusedDeletionOf(m, owners.NamespaceID("shop")), named: fmt.Sprint(guard.ManagersNamedIn(m)),
+			refusedShop: guard.WasRefusedDeletionOf(m, objmeta.NamespaceID("shop")), named: fmt.Sprint(guard.ManagersNamedIn(m)),
 		}
 		for _, contest := range guard.ContestsOf(m) {
 			got.contests += fmt.Sprintf("%s of %s;", contest.Object, contest.Owner)
@@ -60,7 +61,7 @@ func TestOnlyOurWebhooksMakeAStall(t *testing.T) {
 		`"poisonimages.fluxguard.io": admission webhook "lock.fluxguard.io" denied the request`: {true, false},
 		`Internal error occurred: failed calling webhook "lock.fluxguard.io": timeout`:          {true, true},
 	} {
-		m := owners.ReadManager(kustomization("a").Failing(failure).Unstructured)
+		m := flux.ReadManager(kustomization("a").Failing(failure).Unstructured)
 		if got := [2]bool{guard.IsStalled(m), guard.IsOutage(failure)}; got != want {
 			t.Errorf("%s: a stall, and an outage: got %v", failure, got)
 		}

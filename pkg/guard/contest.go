@@ -4,12 +4,13 @@ import (
 	"slices"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Contest is one manager's refused claim on another's object.
 type Contest struct {
-	Object, Owner, Claimant owners.Ref
+	Object, Owner, Claimant objmeta.Ref
 	// LetGo is true once the owner has tried to prune the object.
 	LetGo bool
 }
@@ -20,19 +21,19 @@ func (c Contest) Record() v1alpha1.Contest {
 }
 
 // RecordedContest returns the contest that is stored on an object.
-func RecordedContest(obj owners.Object) (Contest, bool) {
+func RecordedContest(obj objmeta.Object) (Contest, bool) {
 	record, found := v1alpha1.ContestOf(obj)
 	if !found {
 		return Contest{}, false
 	}
-	claimant, err := owners.ParseRef(record.Claimant)
-	owner, _ := owners.ParseRef(record.Owner)
-	return Contest{Object: owners.IDOf(obj).Ref(), Owner: owner, Claimant: claimant, LetGo: record.LetGo}, err == nil
+	claimant, err := objmeta.ParseRef(record.Claimant)
+	owner, _ := objmeta.ParseRef(record.Owner)
+	return Contest{Object: objmeta.IDOf(obj).Ref(), Owner: owner, Claimant: claimant, LetGo: record.LetGo}, err == nil
 }
 
 // openContests returns the contests whose claimants are still waiting. One over
 // a Helm release is left out: its claimant takes nothing object by object.
-func (g *Guard) openContests(req *facts, managers []*owners.Manager) []Contest {
+func (g *Guard) openContests(req *facts, managers []*flux.Manager) []Contest {
 	recorded := g.Cluster.Contests()
 	if contest, found := RecordedContest(req.Old); found {
 		recorded = append(recorded, contest)
@@ -49,5 +50,5 @@ func (g *Guard) openContests(req *facts, managers []*owners.Manager) []Contest {
 			}
 		}
 	}
-	return slices.DeleteFunc(open, func(c Contest) bool { return c.Object.Kind == owners.Helm })
+	return slices.DeleteFunc(open, func(c Contest) bool { return c.Object.Kind == flux.Helm })
 }

@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
 	"github.com/fluxguard/fluxguard/test/must"
 	"github.com/fluxguard/fluxguard/test/object"
 )
@@ -48,9 +48,9 @@ func TestWhatIsData(t *testing.T) {
 func TestOptingOutOfTheProtectionOfData(t *testing.T) {
 	claim := object.Apply("kustomize-controller", orders(byKustomization("a")))
 	a := kustomization("a", shopID, ordersID).Patch("controller", atWork)
-	child := a.Labelled("flux-operator", object.Marks(owners.ResourceSet, "previews"))
+	child := a.Labelled("flux-operator", object.Marks(flux.ResourceSet, "previews"))
 	previews := func(inventory ...string) object.Object {
-		return object.Manager(owners.ResourceSet, "previews", inventory...).Labelled("kubectl", optOut)
+		return object.Manager(flux.ResourceSet, "previews", inventory...).Labelled("kubectl", optOut)
 	}
 	prune := kustomizeController().deletes
 	judge(t, guard.CheckProtectData, []row{
@@ -80,7 +80,7 @@ func TestARefusedDeleteOfDataIsRecorded(t *testing.T) {
 	droppedAt := func(version string) object.Object {
 		return spared.Patch("kubectl-fluxguard", annotations("fluxguard.io/left-behind-by: Kustomization/flux-system/a, fluxguard.io/left-behind-by-version: '"+version+"'"))
 	}
-	helmClaim := object.Apply("helm-controller", orders(object.Marks(owners.HelmRelease, "pay")))
+	helmClaim := object.Apply("helm-controller", orders(object.Marks(flux.HelmRelease, "pay")))
 	for name, tc := range map[string]struct {
 		request  *guard.Request
 		cluster  []object.Object

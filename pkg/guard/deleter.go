@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -68,7 +70,7 @@ func (g *Guard) findDeleter(ctx context.Context, req *facts, from Freshness) (de
 
 // likeliestSender chooses among managers that delete under one user, or returns nil if there are none.
 // Where that is a guess, it takes an old owner before the new one, whose delete would be admitted.
-func likeliestSender(req *facts, senders, active []*activeClaim, newOwner owners.Ref) *activeClaim {
+func likeliestSender(req *facts, senders, active []*activeClaim, newOwner objmeta.Ref) *activeClaim {
 	if len(senders) == 0 {
 		return nil
 	}
@@ -101,7 +103,7 @@ func (g *Guard) unmarkedSenders(ctx context.Context, req *facts, transferred boo
 	for _, m := range managers {
 		var mayDelete bool
 		switch {
-		case m.ID.Kind == owners.HelmRelease:
+		case m.ID.Kind == flux.HelmRelease:
 			mayDelete = transferred || req.kind.StoresData || mayBeWriting(m)
 		case g.Tools.ChecksMarks(m.ID.Kind):
 			isFinalizing, isPruning := m.Deleting && m.Cascades, m.Applying && m.Prunes

@@ -39,7 +39,7 @@ func (g *Guard) managerBehind(ctx context.Context, req *facts) (*activeClaim, er
 		return nil, nil
 	}
 	// The answer that Helm needs is an error like any other to the rest of Flux.
-	claim := missing[max(0, slices.IndexFunc(missing, func(c owners.Claim) bool { return c.Owner.Kind == owners.HelmRelease }))]
+	claim := missing[max(0, slices.IndexFunc(missing, func(c owners.Claim) bool { return c.Owner.Kind == flux.HelmRelease }))]
 	if !g.mayComeFromHub(req, claim) {
 		return nil, nil
 	}
@@ -68,7 +68,7 @@ func (g *Guard) mayComeFromHub(req *facts, claim owners.Claim) bool {
 	case drop.ByVersion != "":
 		// The manager was here, and is gone. No hub is involved, unless one has applied the object since.
 		return claim.LastWrite(req.Old).After(drop.At)
-	case claim.Owner.Kind == owners.HelmRelease:
+	case claim.Owner.Kind == flux.HelmRelease:
 		return true // An uninstall reads no opt-out, and the first delete may have been a person's.
 	default:
 		// The hub passes over the object from now on, except where force makes it send the same delete again.
@@ -79,7 +79,7 @@ func (g *Guard) mayComeFromHub(req *facts, claim owners.Claim) bool {
 // triesAgain reports whether a manager repeats a delete that was refused. Helm is told that the object is gone,
 // and Flux Operator makes one attempt when a ResourceSet is deleted.
 func (c *activeClaim) triesAgain() bool {
-	isLastAttempt := c.manager != nil && c.manager.Deleting && c.Owner.Kind != owners.Kustomization
+	isLastAttempt := c.manager != nil && c.manager.Deleting && c.Owner.Kind != flux.Kustomization
 	return !isLastAttempt && !c.drivesHelm()
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -46,20 +47,20 @@ func (g *Guard) passesFreeze(ctx context.Context, req *facts) (bool, error) {
 }
 
 // controllingWorkload returns the workload that an object names as its controller, such as the CronJob of a Job. It is zero if there is none.
-func controllingWorkload(req *facts) owners.ID {
+func controllingWorkload(req *facts) objmeta.ID {
 	controller := metav1.GetControllerOfNoCopy(req.current())
 	if controller == nil {
-		return owners.ID{}
+		return objmeta.ID{}
 	}
 	kind := kinds.Of(schema.FromAPIVersionAndKind(controller.APIVersion, controller.Kind).GroupKind())
 	if !kind.Frozen {
-		return owners.ID{}
+		return objmeta.ID{}
 	}
-	return owners.ID{Group: kind.Group, Kind: kind.Kind, Namespace: req.ID.Namespace, Name: controller.Name}
+	return objmeta.ID{Group: kind.Group, Kind: kind.Kind, Namespace: req.ID.Namespace, Name: controller.Name}
 }
 
 // runsForExemption reports whether an exemption needs a manager to run, or did when the manager began to apply.
-func (g *Guard) runsForExemption(m *owners.Manager, managers []*owners.Manager) bool {
+func (g *Guard) runsForExemption(m *flux.Manager, managers []*flux.Manager) bool {
 	at := g.Now()
 	if m.Applying {
 		at = at.Add(-ExemptionGrace)
@@ -75,28 +76,28 @@ func isRollback(req *facts) bool {
 }
 
 // possibleSenders returns the managers and Helm releases that a write may come from. A delete names no field manager.
-func (g *Guard) possibleSenders(ctx context.Context, req *facts) (senders []owners.Ref) {
+func (g *Guard) possibleSenders(ctx context.Context, req *facts) (senders []objmeta.Ref) {
 	obj, claims := req.current(), req.before.claims()
 	if req.isCreate() {
 		claims = req.after.claims()
 	}
 	mayBe := map[string]bool{
-		owners.Kustomization: req.isDelete() || req.writer() == "kustomize-controller",
-		owners.HelmRelease:   req.isDelete() || flux.IsHelm(req.writer()),
-		owners.Helm:          req.isDelete() || flux.IsHelm(req.writer()),
+		flux.Kustomization: req.isDelete() || req.writer() == "kustomize-controller",
+		flux.HelmRelease:   req.isDelete() || flux.IsHelm(req.writer()),
+		flux.Helm:          req.isDelete() || flux.IsHelm(req.writer()),
 	}
 	for _, claim := range claims {
 		if mayBe[claim.Owner.Kind] {
 			senders = append(senders, claim.Owner)
 		}
 	}
-	if !mayBe[owners.Helm] || !flux.IsHook(obj) {
+	if !mayBe[flux.Helm] || !flux.IsHook(obj) {
 		return senders
 	}
 	// A hook need not name its release. The release rule has refused the others before they could start one.
 	managers, _ := g.Cluster.Managers(ctx, Cached) // The cache does not fail.
 	for _, m := range managers {
-		if m.ID.Kind == owners.HelmRelease && (m.Target.Namespace == req.ID.Namespace || m.Inventory.Fills(req.ID.Namespace)) {
+		if m.ID.Kind == flux.HelmRelease && (m.Target.Namespace == req.ID.Namespace || m.Inventory.Fills(req.ID.Namespace)) {
 			senders = append(senders, m.Ref())
 		}
 	}
@@ -117,19 +118,19 @@ type frozenWrite struct {
 
 // managerPassesFreeze reports whether a write may be made on behalf of a manager or a Helm release.
 // What a manager has begun, it may finish: to refuse the rest of an upgrade would leave it half applied.
-func (g *Guard) managerPassesFreeze(ctx context.Context, manager owners.Ref, write frozenWrite) (bool, error) {
+func (g *Guard) managerPassesFreeze(ctx context.Context, manager objmeta.Ref, write frozenWrite) (bool, error) {
 	now := g.Now()
 	rollsItBack := func(lock Lock) bool {
 		return lock.Object.Ref() == manager && lock.RollbackRevision != 0 && lock.By == write.user.Username && lock.Active(now)
 	}
-	if manager.Kind == owners.HelmRelease && slices.ContainsFunc(g.Cluster.Locks(), rollsItBack) {
+	if manager.Kind == flux.HelmRelease && slices.ContainsFunc(g.Cluster.Locks(), rollsItBack) {
 		return g.Cluster.MayOverride(ctx, write.user, write.namespace)
 	}
 	isExempt := func(at time.Time) bool {
 		return slices.ContainsFunc(g.exemptions(), func(e Exemption) bool { return e.Frees(manager) && e.Active(at) })
 	}
 	wasJustExempt := isExempt(now.Add(-ExemptionGrace))
-	if manager.Kind == owners.Helm { // It has no status that would show an upgrade.
+	if manager.Kind == flux.Helm { // It has no status that would show an upgrade.
 		return isExempt(now) || wasJustExempt && !write.isRelease && !write.isDelete, nil
 	}
 	if !write.user.isServiceAccount() {
@@ -142,18 +143,18 @@ func (g *Guard) managerPassesFreeze(ctx context.Context, manager owners.Ref, wri
 	if m == nil || !m.Applying {
 		return false, err
 	}
-	beganBeforeTheWindow := m.Paused && manager.Kind == owners.HelmRelease && g.anyFreezeHoldsFlux(now)
+	beganBeforeTheWindow := m.Paused && manager.Kind == flux.HelmRelease && g.anyFreezeHoldsFlux(now)
 	return wasJustExempt || beganBeforeTheWindow, nil
 }
 
 // exemptableFor returns what an exemption must name for a write to pass, or zero if none would help.
-func exemptableFor(req *facts) owners.ID {
+func exemptableFor(req *facts) objmeta.ID {
 	if req.isUpdate() {
 		return req.ID
 	}
 	for _, claim := range slices.Concat(req.before.claims(), req.after.claims()) {
-		if kind := claim.Owner.Kind; !claim.Foreign && (kind == owners.Kustomization || kind == owners.HelmRelease) {
-			id, _ := owners.ManagerID(claim.Owner)
+		if kind := claim.Owner.Kind; !claim.Foreign && (kind == flux.Kustomization || kind == flux.HelmRelease) {
+			id, _ := flux.ManagerID(claim.Owner)
 			return id
 		}
 	}

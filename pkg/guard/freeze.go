@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/schedule"
 )
 
@@ -31,7 +31,7 @@ type Freeze struct {
 
 	namespaces labels.Selector
 	// declaredBy has the managers that apply the Freeze from Git.
-	declaredBy []owners.Ref
+	declaredBy []objmeta.Ref
 }
 
 // ParseFreeze says what is wrong with a malformed Freeze.
@@ -140,7 +140,7 @@ func (all Freezes) Holding(namespace metav1.Object, at time.Time) Freezes {
 }
 
 // Opens returns the first moment, from a time on, at which a Namespace is neither in a window nor locked. It is zero if there is none.
-func (all Freezes) Opens(namespace owners.Object, at time.Time) time.Time {
+func (all Freezes) Opens(namespace objmeta.Object, at time.Time) time.Time {
 	lock, lastDate := ReadLock(namespace, nil), at
 	for _, f := range all {
 		lastDate = f.RepeatsFrom(lastDate)

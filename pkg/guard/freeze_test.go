@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/fluxguard/fluxguard/internal/helmrelease"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
 	"github.com/fluxguard/fluxguard/test/must"
 	"github.com/fluxguard/fluxguard/test/object"
 	"github.com/fluxguard/fluxguard/test/selection"
@@ -73,16 +73,16 @@ func TestTheMarksOfANamespace(t *testing.T) {
 
 func TestWhatPassesAFreeze(t *testing.T) {
 	frozen := func(more ...object.Object) []object.Object { return append(with(prodShop(), nights()), more...) }
-	bob, flux := kubectl("bob"), kustomizeController()
+	bob, controller := kubectl("bob"), kustomizeController()
 	applied := object.Apply("kustomize-controller", deployment(byKustomization("a"), "web:1"))
-	byFlux := flux.applies(applied, deployment(byKustomization("a"), "web:2"))
+	byFlux := controller.applies(applied, deployment(byKustomization("a"), "web:2"))
 	exemptWeb, a := web().Patch("fluxguard", exemption("admin", inAnHour)), kustomization("a")
 	expired := a.Patch("fluxguard", exemption("admin", aMinuteAgo))
 	rollback := `{metadata: {labels: {fluxguard.io/locked: all}, annotations: {fluxguard.io/lock-rollback: "true"}}, ` + setImage("web:0") + "}"
 	hook := client{helm, "helm-controller"}.creates(pod("annotations: {helm.sh/hook: pre-upgrade}", ""))
-	pay := object.Manager(owners.HelmRelease, "pay", "shop_web_apps_Deployment")
+	pay := object.Manager(flux.HelmRelease, "pay", "shop_web_apps_Deployment")
 	exemptPay, helmController := pay.Patch("fluxguard", exemption("admin", inAnHour)), client{helm, "helm-controller"}
-	ofPay := object.Create("helm-controller", deployment(object.Marks(owners.HelmRelease, "pay"), "web:1")).Patch("helm-controller", annotations(helmMarks))
+	ofPay := object.Create("helm-controller", deployment(object.Marks(flux.HelmRelease, "pay"), "web:1")).Patch("helm-controller", annotations(helmMarks))
 	ofHelm := object.Create("helm", deployment("", "web:1")).Patch("helm", annotations(helmMarks))
 	justExpired := ofHelm.Patch("fluxguard", exemption("admin", aMinuteAgo))
 	judge(t, guard.CheckFreeze, []row{
@@ -91,12 +91,12 @@ func TestWhatPassesAFreeze(t *testing.T) {
 		{"an upgrade from before the window", helmController.patches(ofPay, setImage("web:2")), frozen(pay.Patch("x", atWork).Patch("x", "spec: {suspend: true}")), admitted},
 		{"not one that nothing has paused", helmController.patches(ofPay, setImage("web:2")), frozen(pay.Patch("x", atWork)), "is frozen"},
 		{"the rest of a helm upgrade", client{"bob", "helm"}.patches(justExpired, setImage("web:2")), frozen(justExpired), admitted},
-		{"not a hook in another namespace than the release's", hook, frozen(object.Manager(owners.HelmRelease, "other").Patch("fluxguard", exemption("admin", inAnHour))), "is frozen"},
+		{"not a hook in another namespace than the release's", hook, frozen(object.Manager(flux.HelmRelease, "other").Patch("fluxguard", exemption("admin", inAnHour))), "is frozen"},
 		{"an exempt workload", bob.patches(exemptWeb, setImage("web:2")), frozen(), admitted},
 		{"under a lock by hand too", bob.patches(exemptWeb, setImage("web:2")), frozenShop("all"), admitted},
 		{"not its deletion", bob.deletes(exemptWeb), frozen(), "is frozen"},
 		{"not once expired", bob.patches(web().Patch("fluxguard", exemption("admin", aMinuteAgo)), setImage("web:2")), frozen(), "is frozen"},
-		{"not a write that brings its own", flux.patches(applied, "{"+exemption("admin", inAnHour)+", "+setImage("web:2")+"}"), frozen(), "is frozen"},
+		{"not a write that brings its own", controller.patches(applied, "{"+exemption("admin", inAnHour)+", "+setImage("web:2")+"}"), frozen(), "is frozen"},
 		{"an exempt Kustomization", byFlux, frozen(a.Patch("fluxguard", exemption("admin", inAnHour))), admitted},
 		{"not a person, on its workload", bob.patches(applied, setImage("web:2")), frozen(a.Patch("fluxguard", exemption("admin", inAnHour))), "is frozen"},
 		{"not another", byFlux, frozen(kustomization("b").Patch("fluxguard", exemption("admin", inAnHour))), "is frozen"},
@@ -157,24 +157,24 @@ func declaredBy(name string) object.Object {
 }
 
 func TestGitChangesNoKindInAFreeze(t *testing.T) {
-	flux, a, manifest := kustomizeController(), kustomization("a", "shop_web__Service"), service(byKustomization("a"))
+	controller, a, manifest := kustomizeController(), kustomization("a", "shop_web__Service"), service(byKustomization("a"))
 	frozen := func(more ...object.Object) []object.Object { return append(with(prodShop(), nights()), more...) }
 	applied := object.Apply("kustomize-controller", manifest)
-	changes := flux.applies(applied, strings.Replace(manifest, "ClusterIP", "NodePort", 1))
+	changes := controller.applies(applied, strings.Replace(manifest, "ClusterIP", "NodePort", 1))
 	operator := client{"system:serviceaccount:flux-system:flux-operator", "flux-operator"}
 	waitsForA := kustomization("b").Patch("x", "spec: {dependsOn: [{name: a}]}")
 	judge(t, guard.CheckFreeze, []row{
 		{"a change", changes, frozen(a), "Service/shop/web is frozen, so Flux cannot change spec.type: Namespace/shop is under Freeze/nights"},
 		{"the remedy", changes, frozen(a), "kubectl fluxguard exempt kustomization/a -n flux-system"},
-		{"an annotation", flux.patches(applied, annotations("lb: internal")), frozen(a), "cannot change its annotations"},
-		{"a prune", flux.deletes(applied), frozen(a), "cannot delete it"},
-		{"a new object", flux.creates(manifest), frozen(kustomization("a")), "cannot create it"},
+		{"an annotation", controller.patches(applied, annotations("lb: internal")), frozen(a), "cannot change its annotations"},
+		{"a prune", controller.deletes(applied), frozen(a), "cannot delete it"},
+		{"a new object", controller.creates(manifest), frozen(kustomization("a")), "cannot create it"},
 		{"under a lock", changes, append(frozenShop("all"), a), "Namespace/shop is locked"},
-		{"a ResourceSet", operator.creates(service(object.Marks(owners.ResourceSet, "set"))), frozen(object.Manager(owners.ResourceSet, "set")), "cannot create it"},
+		{"a ResourceSet", operator.creates(service(object.Marks(flux.ResourceSet, "set"))), frozen(object.Manager(flux.ResourceSet, "set")), "cannot create it"},
 
-		{"what was deleted by hand comes back", flux.creates(manifest), frozen(a), admitted},
-		{"a finalizer", flux.patches(applied, "metadata: {finalizers: [finalizers.fluxcd.io]}"), frozen(a), admitted},
-		{"Flux's clean-up", flux.patches(applied.Patch("kubectl", annotations("kubectl.kubernetes.io/last-applied-configuration: x")), annotations("kubectl.kubernetes.io/last-applied-configuration: null")), frozen(a), admitted},
+		{"what was deleted by hand comes back", controller.creates(manifest), frozen(a), admitted},
+		{"a finalizer", controller.patches(applied, "metadata: {finalizers: [finalizers.fluxcd.io]}"), frozen(a), admitted},
+		{"Flux's clean-up", controller.patches(applied.Patch("kubectl", annotations("kubectl.kubernetes.io/last-applied-configuration: x")), annotations("kubectl.kubernetes.io/last-applied-configuration: null")), frozen(a), admitted},
 		{"a person", kubectl("bob").patches(applied, "spec: {type: NodePort}"), frozen(a), admitted},
 		{"a person's delete", kubectl("bob").deletes(applied), frozen(a), admitted},
 		{"another controller", client{keda, "keda"}.patches(applied, "spec: {type: NodePort}"), frozen(a), admitted},
@@ -184,8 +184,8 @@ func TestGitChangesNoKindInAFreeze(t *testing.T) {
 		{"what an exempt one depends on", changes, frozen(a, waitsForA.Patch("fluxguard", exemption("admin", inAnHour))), admitted},
 
 		{"the manager of the Freeze", changes, with(prodShop(), declaredBy("a"), a), admitted},
-		{"not its prune, which comes after the Freeze", flux.deletes(applied), with(prodShop(), declaredBy("a"), a), "cannot delete it"},
-		{"the prune of what that depends on", flux.deletes(applied), with(prodShop(), declaredBy("b"), a, waitsForA), admitted},
+		{"not its prune, which comes after the Freeze", controller.deletes(applied), with(prodShop(), declaredBy("a"), a), "cannot delete it"},
+		{"the prune of what that depends on", controller.deletes(applied), with(prodShop(), declaredBy("b"), a, waitsForA), admitted},
 		{"not a bystander", changes, with(prodShop(), declaredBy("b"), a, kustomization("b")), "is frozen"},
 	})
 }
@@ -235,8 +235,8 @@ func TestNoNamespaceIsMadeIntoAWindow(t *testing.T) {
 }
 
 func TestFluxReleasesNoKindIntoAFreeze(t *testing.T) {
-	marks := object.Marks(owners.HelmRelease, "pay")
-	pay, other := object.Manager(owners.HelmRelease, "pay"), "\n---\n{apiVersion: v1, kind: Secret, metadata: {name: x, labels: {"+marks+"}}}"
+	marks := object.Marks(flux.HelmRelease, "pay")
+	pay, other := object.Manager(flux.HelmRelease, "pay"), "\n---\n{apiVersion: v1, kind: Secret, metadata: {name: x, labels: {"+marks+"}}}"
 	for name, tc := range map[string]struct {
 		user, namespace, manifest string
 		cluster                   []object.Object
@@ -249,8 +249,8 @@ func TestFluxReleasesNoKindIntoAFreeze(t *testing.T) {
 		"by a person":          {"bob", "shop", service(""), with(prodShop(), nights()), admitted},
 		"images only":          {helm, "shop", other, with(prodShop(), freeze("a", "weekly: [Fri], scope: images"), pay), admitted},
 		"exempt":               {helm, "shop", other, with(prodShop(), nights(), pay.Patch("fluxguard", exemption("admin", inAnHour))), admitted},
-		"the parent of what is exempt": {helm, "shop", other, with(prodShop(), nights(), object.Manager(owners.HelmRelease, "pay", "flux-system_child_helm.toolkit.fluxcd.io_HelmRelease"),
-			object.Manager(owners.HelmRelease, "child").Patch("fluxguard", exemption("admin", inAnHour))), admitted},
+		"the parent of what is exempt": {helm, "shop", other, with(prodShop(), nights(), object.Manager(flux.HelmRelease, "pay", "flux-system_child_helm.toolkit.fluxcd.io_HelmRelease"),
+			object.Manager(flux.HelmRelease, "child").Patch("fluxguard", exemption("admin", inAnHour))), admitted},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := newCluster(tc.cluster...).guard()

@@ -19,6 +19,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -43,7 +44,7 @@ type Guard struct {
 	ProtectData bool
 	// ClaimsLostWith returns the volume claims in a Namespace, or those that any other object owns at any depth.
 	// It leaves out those that do not pass [CountsAsData].
-	ClaimsLostWith func(context.Context, owners.ID) ([]VolumeClaim, error)
+	ClaimsLostWith func(context.Context, objmeta.ID) ([]VolumeClaim, error)
 	// Drops, if set, returns the objects that managers are to leave behind.
 	Drops func() []flux.Drop
 	// ExtraTracked are the kinds that the webhook may patch, besides those of the table.
@@ -114,9 +115,9 @@ func (g *Guard) isTerminating(ctx context.Context, req *facts) (bool, error) {
 }
 
 // namespaceOf returns nil for a cluster-scoped object.
-func (g *Guard) namespaceOf(ctx context.Context, id owners.ID, from Freshness) (*unstructured.Unstructured, error) {
+func (g *Guard) namespaceOf(ctx context.Context, id objmeta.ID, from Freshness) (*unstructured.Unstructured, error) {
 	if id.Namespace == "" {
 		return nil, nil
 	}
-	return g.Cluster.Object(ctx, owners.NamespaceID(id.Namespace), from)
+	return g.Cluster.Object(ctx, objmeta.NamespaceID(id.Namespace), from)
 }

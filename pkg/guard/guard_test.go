@@ -6,8 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/test/object"
 )
 
@@ -32,10 +33,10 @@ func kustomizeController() client { return client{kustomize, "kustomize-controll
 func (c client) request(before, after object.Object) *guard.Request {
 	req := &guard.Request{Old: before.Unstructured, New: after.Unstructured, User: guard.User{Username: c.user, Groups: []string{"team-" + c.user}}}
 	if req.Old != nil {
-		req.ID = owners.IDOf(before)
+		req.ID = objmeta.IDOf(before)
 	}
 	if req.New != nil {
-		req.ID, req.FieldManager = owners.IDOf(after), c.fieldManager
+		req.ID, req.FieldManager = objmeta.IDOf(after), c.fieldManager
 	}
 	return req
 }
@@ -116,10 +117,10 @@ func poisonImage(spec string) string {
 
 func banned(spec string) []object.Object { return with(object.Parse(poisonImage(spec))) }
 
-func byKustomization(name string) string { return object.Marks(owners.Kustomization, name) }
+func byKustomization(name string) string { return object.Marks(flux.Kustomization, name) }
 
 func kustomization(name string, inventory ...string) object.Object {
-	return object.Manager(owners.Kustomization, name, inventory...)
+	return object.Manager(flux.Kustomization, name, inventory...)
 }
 
 const controlled = "ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: web-1, uid: a, controller: true}]"

@@ -1,8 +1,11 @@
 package guard
 
-import "github.com/fluxguard/fluxguard/pkg/owners"
+import (
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
+)
 
-func isHelmRelease(id owners.ID) bool {
-	kind, _ := owners.FindManagerKind(owners.HelmRelease)
+func isHelmRelease(id objmeta.ID) bool {
+	kind, _ := flux.FindManagerKind(flux.HelmRelease)
 	return id.GroupKind() == kind.GroupKind
 }

@@ -12,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -32,13 +34,13 @@ const (
 
 // Lock is what an object's lock keys say.
 type Lock struct {
-	Object  owners.ID `json:"object"`
-	Scope   Scope     `json:"scope"`
-	By      string    `json:"by,omitempty"`
-	Reason  string    `json:"reason,omitempty"`
-	At      time.Time `json:"at,omitzero"`
-	Expires time.Time `json:"expires,omitzero"`
-	Allow   []string  `json:"allow,omitempty"`
+	Object  objmeta.ID `json:"object"`
+	Scope   Scope      `json:"scope"`
+	By      string     `json:"by,omitempty"`
+	Reason  string     `json:"reason,omitempty"`
+	At      time.Time  `json:"at,omitzero"`
+	Expires time.Time  `json:"expires,omitzero"`
+	Allow   []string   `json:"allow,omitempty"`
 	// NoHold is true when the lock asks not to pause Flux.
 	NoHold bool `json:"noHold,omitempty"`
 	// Rollback is the value of v1alpha1.LockRollbackAnnotation.
@@ -46,24 +48,24 @@ type Lock struct {
 	// RollbackRevision is the value of v1alpha1.LockRollbackRevisionAnnotation, or 0.
 	RollbackRevision int `json:"rollbackRevision,omitempty"`
 	// DeclaredBy is the manager whose manifests declare the lock, if any.
-	DeclaredBy owners.Ref `json:"declaredBy,omitzero"`
+	DeclaredBy objmeta.Ref `json:"declaredBy,omitzero"`
 	// Problem says which key is unreadable. The object then counts as locked.
 	Problem string `json:"problem,omitempty"`
 
 	// release is the Helm release that the object belongs to.
-	release owners.Ref
+	release objmeta.Ref
 	// setters are the field managers of the label.
 	setters []string
 }
 
 // ReadLock returns an object's lock, expired or not, or nil if it has none.
-func ReadLock(obj owners.Object, tools owners.Tools) *Lock {
+func ReadLock(obj objmeta.Object, tools owners.Tools) *Lock {
 	value, labelled := obj.GetLabels()[v1alpha1.LockedLabel]
 	if !labelled {
 		return nil
 	}
 	scope, err := parseScope(value)
-	label := owners.Key{Label: v1alpha1.LockedLabel}
+	label := objmeta.Key{Label: v1alpha1.LockedLabel}
 	if scope == "" || label.Copied(obj) {
 		return nil
 	}
@@ -71,13 +73,13 @@ func ReadLock(obj owners.Object, tools owners.Tools) *Lock {
 
 	annotations := obj.GetAnnotations()
 	lock := &Lock{
-		Object:   owners.IDOf(obj),
+		Object:   objmeta.IDOf(obj),
 		Scope:    scope,
 		By:       annotations[v1alpha1.LockedByAnnotation],
 		Reason:   annotations[v1alpha1.LockReasonAnnotation],
 		NoHold:   strings.EqualFold(annotations[v1alpha1.LockHoldAnnotation], "false"),
 		Rollback: annotations[v1alpha1.LockRollbackAnnotation],
-		release:  owners.ReleaseOf(obj),
+		release:  flux.ReleaseOf(obj),
 		setters:  setters,
 	}
 	if err != nil {
@@ -103,9 +105,9 @@ func ReadLock(obj owners.Object, tools owners.Tools) *Lock {
 }
 
 // declaredBy returns the manager whose manifests declare a key. setters are the key's field managers.
-func declaredBy(obj owners.Object, tools owners.Tools, setters []string) owners.Ref {
+func declaredBy(obj objmeta.Object, tools owners.Tools, setters []string) objmeta.Ref {
 	if slices.Equal(setters, []string{v1alpha1.FieldManager}) {
-		return owners.Ref{} // no manifest declares it, and claims are costly to read
+		return objmeta.Ref{} // no manifest declares it, and claims are costly to read
 	}
 	isSetter := func(fieldManager string) bool { return slices.Contains(setters, fieldManager) }
 	for _, claim := range tools.Claims(obj) {
@@ -113,7 +115,7 @@ func declaredBy(obj owners.Object, tools owners.Tools, setters []string) owners.
 			return claim.Owner
 		}
 	}
-	return owners.Ref{}
+	return objmeta.Ref{}
 }
 
 func isListSeparator(r rune) bool { return r == ',' || r == '\n' }
@@ -151,7 +153,7 @@ func (l *Lock) Active(now time.Time) bool {
 }
 
 // Declared reports whether the lock comes from its object's own manifests.
-func (l *Lock) Declared() bool { return l.DeclaredBy != owners.Ref{} }
+func (l *Lock) Declared() bool { return l.DeclaredBy != objmeta.Ref{} }
 
 func (l *Lock) setBy(fieldManager string) bool { return slices.Contains(l.setters, fieldManager) }
 

@@ -5,8 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/test/object"
 )
 
@@ -124,7 +125,7 @@ func TestFreeze(t *testing.T) {
 func TestScale(t *testing.T) {
 	scale := func(user string) *guard.Request {
 		req := kubectl(user).request(object.Parse("{kind: Scale, spec: {replicas: 2}}"), object.Parse("{kind: Scale, spec: {replicas: 3}}"))
-		req.ID = owners.IDOf(web())
+		req.ID = objmeta.IDOf(web())
 		return req
 	}
 	judge(t, guard.CheckScale, []row{
@@ -176,14 +177,14 @@ func TestHold(t *testing.T) {
 		return obj.Patch("fluxguard", `metadata: {labels: {fluxguard.io/held: "true"}, annotations: {fluxguard.io/held-for: '`+record+`'}}`)
 	}
 	const locks, resume = `{"locks":["shop_web_apps_Deployment"]}`, "spec: {suspend: false}"
-	paused := held(object.Manager(owners.HelmRelease, "pay").Patch("fluxguard", "spec: {suspend: true}"), `{"pause":`+locks+`}`)
-	skipped := held(web().Patch("fluxguard", labels(owners.SkipKey+": disabled")), `{"skip":`+locks+`}`)
+	paused := held(object.Manager(flux.HelmRelease, "pay").Patch("fluxguard", "spec: {suspend: true}"), `{"pause":`+locks+`}`)
+	skipped := held(web().Patch("fluxguard", labels(flux.SkipKey+": disabled")), `{"skip":`+locks+`}`)
 	bob := kubectl("bob")
 	judge(t, guard.CheckHold, []row{
 		{"resume", bob.patches(paused, resume), nil, "HelmRelease/flux-system/pay is held for the lock on Deployment/shop/web, so you cannot resume it"},
 		{"delete while paused", bob.deletes(paused), nil, "cannot delete it"},
 		{"remove the record", bob.patches(paused, annotations("fluxguard.io/held-for: null")), nil, "cannot remove the hold"},
-		{"remove Flux's label", bob.patches(skipped, labels(owners.SkipKey+": null")), nil, "cannot remove the hold"},
+		{"remove Flux's label", bob.patches(skipped, labels(flux.SkipKey+": null")), nil, "cannot remove the hold"},
 		{"another change", bob.patches(paused, "spec: {interval: 1h}"), nil, admitted},
 		{"our own write", plugin("bob").patches(paused, resume), nil, admitted},
 		{"an unreadable record is open to repair", bob.patches(held(paused, "{"), resume), nil, admitted},

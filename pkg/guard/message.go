@@ -6,7 +6,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // sanitized makes every message of a verdict safe to hand to Flux and to a
@@ -61,12 +62,12 @@ func firstFew(items []string, separator string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(items[:shownItems], separator), len(items)-shownItems)
 }
 
-func transferCommand(id owners.ID, to string) string {
+func transferCommand(id objmeta.ID, to string) string {
 	return fmt.Sprintf("kubectl fluxguard transfer %s --to %s", id.Target(), to)
 }
 
 // objectsOf names the objects of some reasons.
-func objectsOf(reasons []owners.Reason) string {
+func objectsOf(reasons []flux.Reason) string {
 	names := make([]string, len(reasons))
 	for i, reason := range reasons {
 		names[i] = reason.Object.String()

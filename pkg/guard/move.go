@@ -9,7 +9,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // refuseIfMoving refuses a prune while the object may be on its way to another manager.
@@ -61,9 +61,9 @@ func (g *Guard) refuseIfMoving(ctx context.Context, req *facts, deleter deleter,
 
 // move is a prune that may be half of a move, with what the cluster shows about the other half.
 type move struct {
-	id       owners.ID
-	pruner   *owners.Manager
-	managers []*owners.Manager
+	id       objmeta.ID
+	pruner   *flux.Manager
+	managers []*flux.Manager
 	// contests are those whose claimants are still waiting.
 	contests []Contest
 	// isUnguardedData is true for a kind that stores data, while the protection of data is off.
@@ -73,7 +73,7 @@ type move struct {
 // judgeHelmsMove keeps only what is evidently moving: the contested object, and the contents of a contested Namespace that
 // the release drops too. Helm never repeats a delete, so what is kept here and then not taken stays for good.
 func (g *Guard) judgeHelmsMove(ctx context.Context, m move) (Verdict, error) {
-	namespace := owners.NamespaceID(m.id.Namespace)
+	namespace := objmeta.NamespaceID(m.id.Namespace)
 	m.contests = slices.DeleteFunc(m.contests, func(c Contest) bool { return c.Object != m.id.Ref() && c.Object != namespace.Ref() })
 	verdict := m.refuseIfContested()
 	if !verdict.Denied() || verdict.LetGo != nil {
@@ -106,35 +106,35 @@ func (m move) refuseIfContested() Verdict {
 		return verdict
 	}
 	first := contests[0]
-	contested := owners.ID{Kind: first.Object.Kind, Namespace: first.Object.Namespace, Name: first.Object.Name}
+	contested := objmeta.ID{Kind: first.Object.Kind, Namespace: first.Object.Namespace, Name: first.Object.Name}
 	return deny(ReasonContested, "%s cannot be pruned while %s is stalled on %s of %s: it may be moving too. To hand that over: %s",
 		m.id, first.Claimant, first.Object, m.pruner.Ref(), transferCommand(contested, first.Claimant.String()))
 }
 
 // listsNamespaceOf reports whether a manager's inventory has the Namespace that an object is in, or is.
-func listsNamespaceOf(m *owners.Manager, id owners.ID) bool {
-	return m != nil && m.Inventory.Lists(owners.NamespaceID(id.Home()))
+func listsNamespaceOf(m *flux.Manager, id objmeta.ID) bool {
+	return m != nil && m.Inventory.Lists(objmeta.NamespaceID(id.Home()))
 }
 
 // transferTarget returns what to transfer so that a manager leaves an object alone:
 // its Namespace if the manager lists that, since the contents go with it.
-func transferTarget(id owners.ID, m *owners.Manager) owners.ID {
+func transferTarget(id objmeta.ID, m *flux.Manager) objmeta.ID {
 	if listsNamespaceOf(m, id) {
-		return owners.NamespaceID(id.Home())
+		return objmeta.NamespaceID(id.Home())
 	}
 	return id
 }
 
 // isGenerated reports whether an object is a ConfigMap or Secret with kustomize's hash in its name.
-func isGenerated(id owners.ID) bool {
+func isGenerated(id objmeta.ID) bool {
 	return kinds.Of(id.GroupKind()).Generated && regexp.MustCompile(`-[245-9bcdfghkmt]{10}$`).MatchString(id.Name)
 }
 
 // isUnusedGenerated reports whether an object is a generated ConfigMap or Secret that no workload uses any more.
-func (g *Guard) isUnusedGenerated(ctx context.Context, id owners.ID) (bool, error) {
+func (g *Guard) isUnusedGenerated(ctx context.Context, id objmeta.ID) (bool, error) {
 	if !isGenerated(id) {
 		return false, nil
 	}
-	workloads, err := g.workloadsUnder(ctx, owners.NamespaceID(id.Namespace))
+	workloads, err := g.workloadsUnder(ctx, objmeta.NamespaceID(id.Namespace))
 	return !slices.ContainsFunc(workloads, func(w *unstructured.Unstructured) bool { return slices.Contains(Needs(w), id) }), err
 }

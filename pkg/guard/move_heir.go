@@ -5,7 +5,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/pkg/flux"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // heir returns the other manager that has the object which the pruner deletes, or nil. A move to another tool leaves the
@@ -49,6 +49,6 @@ func (g *Guard) leaveToHeir(req *facts, pruner, heir *activeClaim) Verdict {
 }
 
 // isCustom reports whether a kind is not one of Kubernetes' own. Its operator may delete anything along with it, such as a cloud database.
-func isCustom(id owners.ID) bool {
+func isCustom(id objmeta.ID) bool {
 	return strings.Contains(id.Group, ".") && !strings.HasSuffix(id.Group, ".k8s.io")
 }

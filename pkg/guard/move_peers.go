@@ -6,18 +6,19 @@ import (
 	"strings"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // isPeer reports whether the commit that a manager applies also starts another.
-func isPeer(m, other *owners.Manager) bool {
-	sameSource := m.Source != owners.Ref{} && m.Source == other.Source
+func isPeer(m, other *flux.Manager) bool {
+	sameSource := m.Source != objmeta.Ref{} && m.Source == other.Source
 	reconciles := !other.Deleting && !other.Suspended
 	return sameSource && reconciles && m.ID != other.ID
 }
 
 // DelaysPrunes reports whether a manager is in an attempt whose end may show that fluxguard has refused it something.
-func DelaysPrunes(m *owners.Manager) bool { return (m.InApplyStage || m.Retrying) && !m.Paused }
+func DelaysPrunes(m *flux.Manager) bool { return (m.InApplyStage || m.Retrying) && !m.Paused }
 
 // refuseIfPeerIsApplying refuses the prune of a Namespace of the pruner's, or of what is in one, while a peer is in its apply
 // stage (MayBeMoving). Without fluxguard that peer might have taken them by now, and a refusal of its claim shows only when it has finished.
@@ -35,7 +36,7 @@ func (m move) refuseIfPeerIsApplying() Verdict {
 
 // denyUntilFinished also notes that the pruner is past its own apply stage, which Flux does not show.
 // Two Kustomizations that both prune would otherwise wait for each other.
-func (m move) denyUntilFinished(peer *owners.Manager) Verdict {
+func (m move) denyUntilFinished(peer *flux.Manager) Verdict {
 	verdict := deny(ReasonMayBeMoving, "%s cannot be pruned yet: %s is applying the same source, and may take it. The prune is tried again when that has finished", m.id, peer.Ref())
 	verdict.Awaits = peer.Ref()
 	if m.pruner.InApplyStage {
@@ -76,7 +77,7 @@ func (g *Guard) refuseIfPeerIsStalled(ctx context.Context, m move) (Verdict, err
 }
 
 // denyForStalled takes the object whose transfer would end the denial.
-func (m move) denyForStalled(peer *owners.Manager, target owners.ID) Verdict {
+func (m move) denyForStalled(peer *flux.Manager, target objmeta.ID) Verdict {
 	return deny(ReasonMayBeMoving, "%s cannot be pruned while %s, on the same source, is stalled: it may be moving. "+
 		"If it is to be deleted, fix or suspend that first. If %s moves to %[2]s: %[4]s",
 		m.id, peer.Ref(), target, transferCommand(target, peer.Ref().String()))
@@ -85,16 +86,16 @@ func (m move) denyForStalled(peer *owners.Manager, target owners.ID) Verdict {
 // endsAContest reports whether the pruned object is a manager that another is stalled on, or
 // applies such a manager. Its deletion ends the stall, and its own prunes are judged in turn.
 func (m move) endsAContest() bool {
-	i := slices.IndexFunc(m.managers, func(other *owners.Manager) bool { return other.ID == m.id })
-	return i >= 0 && slices.ContainsFunc(withDescendants([]*owners.Manager{m.managers[i]}, m.managers), func(deleted *owners.Manager) bool {
+	i := slices.IndexFunc(m.managers, func(other *flux.Manager) bool { return other.ID == m.id })
+	return i >= 0 && slices.ContainsFunc(withDescendants([]*flux.Manager{m.managers[i]}, m.managers), func(deleted *flux.Manager) bool {
 		return slices.ContainsFunc(m.contests, func(c Contest) bool { return c.Owner == deleted.Ref() })
 	})
 }
 
 // namespaceIsWantedBy reports whether a peer is stalled on the object's Namespace. If the pruner
 // owns that Namespace, a stall on any Namespace counts, because Flux reports only its first error.
-func (m move) namespaceIsWantedBy(peer *owners.Manager) bool {
-	namespace := owners.NamespaceID(m.id.Home()).Ref()
+func (m move) namespaceIsWantedBy(peer *flux.Manager) bool {
+	namespace := objmeta.NamespaceID(m.id.Home()).Ref()
 	stalledOnAny := stalledOnNamespace(peer)
 	for _, contest := range m.contests {
 		if contest.Claimant != peer.Ref() || contest.Object.Kind != namespace.Kind {
@@ -109,14 +110,14 @@ func (m move) namespaceIsWantedBy(peer *owners.Manager) bool {
 }
 
 // mayHideAClaim reports whether a peer's apply ended early, so that it may want objects that it has not reached.
-func (m move) mayHideAClaim(peer *owners.Manager) bool {
+func (m move) mayHideAClaim(peer *flux.Manager) bool {
 	hasContest := slices.ContainsFunc(m.contests, func(c Contest) bool { return c.Claimant == peer.Ref() })
 	// A retry overwrites the message that would say why the last attempt failed.
 	return hasContest || IsStalled(peer) || peer.Retrying
 }
 
 // couldGoTo reports whether a peer is a plausible new owner of the object.
-func (m move) couldGoTo(peer *owners.Manager) bool {
+func (m move) couldGoTo(peer *flux.Manager) bool {
 	home := m.id.Home()
 	deploysThere := peer.Inventory.Fills(home) || home != "" && strings.Contains(fluxsWords(peer)+ourWords(peer), "/"+home+"/")
 	if deploysThere || m.isUnguardedData {
@@ -124,6 +125,6 @@ func (m move) couldGoTo(peer *owners.Manager) bool {
 	}
 	// This is only a guess. It is not worth keeping the pruner's dependants waiting, one of which may be the real new owner.
 	mayStartThere := !peer.Inventory.Complete() || listsNamespaceOf(m.pruner, m.id)
-	hasDependants := slices.ContainsFunc(m.managers, func(other *owners.Manager) bool { return slices.Contains(other.DependsOn, m.pruner.Ref()) })
+	hasDependants := slices.ContainsFunc(m.managers, func(other *flux.Manager) bool { return slices.Contains(other.DependsOn, m.pruner.Ref()) })
 	return mayStartThere && !hasDependants
 }

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/fluxguard/fluxguard/internal/helmrelease"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
 	"github.com/fluxguard/fluxguard/test/object"
 )
 
@@ -24,7 +24,7 @@ func claimRefused(owner string) string {
 }
 
 func payRelease(name string, inventory ...string) object.Object {
-	return object.Manager(owners.HelmRelease, name, inventory...).Patch("controller", "spec: {releaseName: pay, targetNamespace: shop}")
+	return object.Manager(flux.HelmRelease, name, inventory...).Patch("controller", "spec: {releaseName: pay, targetNamespace: shop}")
 }
 
 func released(release object.Object) object.Object {
@@ -36,14 +36,14 @@ func TestPruneInAMove(t *testing.T) {
 	pruner, heir := kustomization("a", shopID, ordersID).Patch("controller", atWork), kustomization("b").Failing(claimRefused("Kustomization/flux-system/a"))
 	applier := client{user: "system:serviceaccount:flux-system:flux-applier"}
 
-	helmClaim := object.Apply("helm-controller", orders(object.Marks(owners.HelmRelease, "pay")))
+	helmClaim := object.Apply("helm-controller", orders(object.Marks(flux.HelmRelease, "pay")))
 	upgrading, helmHeir := payRelease("pay", shopID, ordersID).Patch("controller", atWork), kustomization("b").Failing(claimRefused("HelmRelease/flux-system/pay"))
 	child := object.Apply("kustomize-controller", "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {namespace: flux-system, name: a, labels: {"+byKustomization("root")+"}}}")
 	root := kustomization("root", "flux-system_a_kustomize.toolkit.fluxcd.io_Kustomization")
-	helmShop := object.Apply("helm-controller", namespace(object.Marks(owners.HelmRelease, "pay"))).Patch("fluxguard",
+	helmShop := object.Apply("helm-controller", namespace(object.Marks(flux.HelmRelease, "pay"))).Patch("fluxguard",
 		annotations(`fluxguard.io/contested-by: '{"claimant":"Kustomization/flux-system/b","owner":"HelmRelease/flux-system/pay","letGo":true}'`))
 	stalled := payRelease("pay").Failing(`admission webhook "release.fluxguard.io" denied the request: Deployment/shop/web has a poison image`)
-	if !guard.IsStalled(owners.ReadManager(stalled.Unstructured)) {
+	if !guard.IsStalled(flux.ReadManager(stalled.Unstructured)) {
 		t.Fatal("the release is not stalled")
 	}
 	fillsHome := kustomization("b", "flux-system_x__ConfigMap")
@@ -96,14 +96,14 @@ func TestAPruneThatWaitedSparesWhatWasTakenMeanwhile(t *testing.T) {
 
 func TestFluxOperatorCannotDeleteWhatAnHeirHasTaken(t *testing.T) {
 	taken := object.Apply("flux-operator", fmt.Sprintf("{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: shop, name: orders, labels: {%s}}}",
-		object.Marks(owners.ResourceSet, "heir")))
-	old, heir := object.Manager(owners.ResourceSet, "old", ordersID), object.Manager(owners.ResourceSet, "heir", ordersID)
+		object.Marks(flux.ResourceSet, "heir")))
+	old, heir := object.Manager(flux.ResourceSet, "old", ordersID), object.Manager(flux.ResourceSet, "heir", ordersID)
 	deletion := client{user: "system:serviceaccount:flux-system:flux-operator"}.deletes(taken)
 	judge(t, guard.CheckPrune, []row{
 		{"the old one is pruning", deletion, with(old.Patch("controller", atWork), heir), "ResourceSet/flux-system/heir has just taken it"},
 		{"the heir's own prune", deletion, with(old, heir.Patch("controller", atWork)), admitted},
 		{
-			"a FluxInstance is pruning", deletion, with(object.Manager(owners.FluxInstance, "flux", ordersID).Patch("controller", atWork), heir),
+			"a FluxInstance is pruning", deletion, with(object.Manager(flux.FluxInstance, "flux", ordersID).Patch("controller", atWork), heir),
 			"ResourceSet/flux-system/heir has just taken it",
 		},
 	})
@@ -114,7 +114,7 @@ func TestAnOldGeneratorCannotDeleteWhatItsHeirHasTaken(t *testing.T) {
   metadata: {namespace: flux-system, name: bundle, labels: {source.extensions.fluxcd.io/generator: uid-heir}},
   spec: {sourceRef: {apiVersion: source.extensions.fluxcd.io/v1beta1, kind: ArtifactGenerator, namespace: flux-system, name: heir}}}`)
 	heir := func(spec string) []object.Object {
-		return with(object.Manager(owners.ArtifactGenerator, "heir").Patch("flux", "spec: "+spec).
+		return with(object.Manager(flux.ArtifactGenerator, "heir").Patch("flux", "spec: "+spec).
 			Patch("source-watcher", "status: {inventory: [{namespace: flux-system, name: bundle}]}"))
 	}
 	deletion := client{user: "system:serviceaccount:flux-system:source-watcher"}.deletes(taken)
@@ -157,7 +157,7 @@ func TestASecondHelmRelease(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := newCluster(tc.cluster...)
 			c.unreachable = true // a release without a verdict would be admitted
-			stored := &helmrelease.Release{Name: tc.release, Namespace: "shop", Manifest: deployment(object.Marks(owners.HelmRelease, tc.writer), "web:1")}
+			stored := &helmrelease.Release{Name: tc.release, Namespace: "shop", Manifest: deployment(object.Marks(flux.HelmRelease, tc.writer), "web:1")}
 			verdict, err := judgeRelease(t.Context(), c.guard(), stored)
 			expect(t, verdict, err, tc.want)
 		})
@@ -169,7 +169,7 @@ func TestDeletionPolicyOverridesPrune(t *testing.T) {
 		"prune: true": true, "prune: false": false, "prune: true, suspend: true": false,
 		"prune: false, deletionPolicy: Delete": true, "prune: true, deletionPolicy: Orphan": false,
 	} {
-		if got := owners.ReadManager(kustomization("a").Patch("flux", "spec: {"+spec+"}").Unstructured).Cascades; got != cascades {
+		if got := flux.ReadManager(kustomization("a").Patch("flux", "spec: {"+spec+"}").Unstructured).Cascades; got != cascades {
 			t.Errorf("%s: its deletion deletes its objects: %t", spec, got)
 		}
 	}
@@ -179,7 +179,7 @@ func TestDeletionPolicyOverridesPrune(t *testing.T) {
 func TestARefusedReleaseIsNotApplying(t *testing.T) {
 	for ready, applying := range map[string]bool{"Unknown": true, "False": false} {
 		status := fmt.Sprintf(`status: {conditions: [{type: Ready, status: %q}, {type: Reconciling, status: "True", message: "Running 'upgrade' action"}]}`, ready)
-		if got := owners.ReadManager(payRelease("pay").Patch("controller", status).Unstructured).Applying; got != applying {
+		if got := flux.ReadManager(payRelease("pay").Patch("controller", status).Unstructured).Applying; got != applying {
 			t.Errorf("Ready is %s, and Applying %t", ready, got)
 		}
 	}

@@ -3,7 +3,8 @@ package guard
 import (
 	"context"
 
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // refuseIfTransferred refuses the prune of an object that a transfer has promised to another manager (Transferred).
@@ -57,11 +58,11 @@ func (g *Guard) refuseForNamespaceTransfer(ctx context.Context, req *facts, prun
 			return Verdict{}, err
 		}
 	}
-	return denyTransferred(req.ID, owners.IDOf(namespace), transferTarget(req.ID, pruner.manager), pruner, transfer), nil
+	return denyTransferred(req.ID, objmeta.IDOf(namespace), transferTarget(req.ID, pruner.manager), pruner, transfer), nil
 }
 
 // denyTransferred names the pruned object, the transferred one, and the one whose transfer would end the denial.
-func denyTransferred(pruned, transferred, target owners.ID, pruner *activeClaim, transfer *transfer) Verdict {
+func denyTransferred(pruned, transferred, target objmeta.ID, pruner *activeClaim, transfer *transfer) Verdict {
 	return deny(ReasonTransferred, "%s cannot be pruned: %s was transferred to %s. To have %s leave it behind: %s",
 		pruned, transferred, transfer.to, pruner.Owner, transferCommand(target, transfer.to.String()))
 }
@@ -71,11 +72,11 @@ func denyTransferred(pruned, transferred, target owners.ID, pruner *activeClaim,
 // helm-controller and source-watcher delete without looking at marks, under one user for all their
 // instances. While the new owner lists the object, the delete is taken to be its own only if it is
 // applying, and no other instance lists the object.
-func (g *Guard) mayBeOldOwner(ctx context.Context, id owners.ID, newOwner *owners.Manager, from Freshness) (bool, error) {
+func (g *Guard) mayBeOldOwner(ctx context.Context, id objmeta.ID, newOwner *flux.Manager, from Freshness) (bool, error) {
 	if newOwner == nil {
 		return false, nil
 	}
-	ignoresMarks := newOwner.ID.Kind == owners.HelmRelease || newOwner.ID.Kind == owners.ArtifactGenerator
+	ignoresMarks := newOwner.ID.Kind == flux.HelmRelease || newOwner.ID.Kind == flux.ArtifactGenerator
 	stillWantsIt := !newOwner.Deleting && newOwner.Inventory.Lists(id)
 	if !ignoresMarks || !stillWantsIt {
 		return false, nil

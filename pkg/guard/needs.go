@@ -7,12 +7,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Needs returns the ConfigMaps, Secrets, volume claims and ServiceAccount that a
 // workload's Pods refer to, leaving out those that are optional.
-func Needs(workload *unstructured.Unstructured) []owners.ID {
+func Needs(workload *unstructured.Unstructured) []objmeta.ID {
 	var spec corev1.PodSpec
 	fields, _ := podSpecOf(workload)
 	if runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &spec) != nil {
@@ -34,13 +34,13 @@ func Needs(workload *unstructured.Unstructured) []owners.ID {
 
 type needs struct {
 	namespace string
-	ids       []owners.ID
+	ids       []objmeta.ID
 }
 
 func (n *needs) add(kind, name string, optional *bool) {
 	isRequired := optional == nil || !*optional
 	if name != "" && isRequired {
-		n.ids = append(n.ids, owners.ID{Kind: kind, Namespace: n.namespace, Name: name})
+		n.ids = append(n.ids, objmeta.ID{Kind: kind, Namespace: n.namespace, Name: name})
 	}
 }
 

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
 	"github.com/fluxguard/fluxguard/test/object"
 )
 
@@ -41,8 +41,8 @@ func TestSecondManager(t *testing.T) {
 	suspended := with(a.Patch("flux", "spec: {suspend: true}"))
 	shared := shop().Patch("fluxguard", labels(`fluxguard.io/shared: "true"`))
 	released := object.Apply("helm", namespace("")).Patch("helm", annotations(helmMarks))
-	helmRelease := labels(object.Marks(owners.HelmRelease, "pay"))
-	otherRelease := "metadata: {annotations: {meta.helm.sh/release-name: other}, labels: {" + object.Marks(owners.HelmRelease, "other") + "}}"
+	helmRelease := labels(object.Marks(flux.HelmRelease, "pay"))
+	otherRelease := "metadata: {annotations: {meta.helm.sh/release-name: other}, labels: {" + object.Marks(flux.HelmRelease, "other") + "}}"
 	bootstrapped := shop().Patch("flux", labels("app.kubernetes.io/part-of: flux"))
 	operator := client{"system:serviceaccount:flux-system:flux-operator", "flux-operator"}
 	judge(t, guard.CheckOwner, []row{
@@ -69,8 +69,8 @@ func TestSecondManager(t *testing.T) {
 		{"a claim on Helm's", claimOfB(released), nil, "is owned by Helm/shop/pay"},
 		{"a HelmRelease continues its release", client{helm, "helm-controller"}.patches(released, helmRelease), nil, admitted},
 		{"but no other", client{helm, "helm-controller"}.patches(released, otherRelease), nil, "is owned by Helm/shop/pay"},
-		{"a FluxInstance succeeds a bootstrap", operator.patches(bootstrapped, labels(object.Marks(owners.FluxInstance, "flux"))), with(a), admitted},
-		{"but nothing else", operator.patches(shop(), labels(object.Marks(owners.FluxInstance, "flux"))), with(a), ownedByA},
+		{"a FluxInstance succeeds a bootstrap", operator.patches(bootstrapped, labels(object.Marks(flux.FluxInstance, "flux"))), with(a), admitted},
+		{"but nothing else", operator.patches(shop(), labels(object.Marks(flux.FluxInstance, "flux"))), with(a), ownedByA},
 
 		{"a person adds a label", bob.patches(shop(), labels("team: blue")), with(a), admitted},
 		{"changes the owner's", bob.patches(shop(), labels("tier: dev")), with(a), "bob may not change metadata.labels.tier"},

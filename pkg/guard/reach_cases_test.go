@@ -6,8 +6,9 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/test/object"
 	"github.com/fluxguard/fluxguard/test/selection"
 )
@@ -28,7 +29,7 @@ func drawShape(d dice) shape {
 	const template = "template: {spec: {hostname: VALUE, containers: [{name: app, image: IMAGE}]}}"
 	namespace := shape{"v1", "Namespace", "", "shop", ""}
 	claim := shape{"v1", "PersistentVolumeClaim", "shop", "orders", "spec: {volumeName: VALUE}"}
-	release := shape{"helm.toolkit.fluxcd.io/v2", owners.HelmRelease, "shop", "pay", "spec: {interval: VALUE, chart: {spec: {chart: pay}}}"}
+	release := shape{"helm.toolkit.fluxcd.io/v2", flux.HelmRelease, "shop", "pay", "spec: {interval: VALUE, chart: {spec: {chart: pay}}}"}
 	return pick(d, namespace, namespace, namespace, claim, claim, release, release,
 		shape{"v1", "ConfigMap", "shop", "settings", "data: {key: VALUE}"},
 		shape{"v1", "Secret", "shop", "settings", "stringData: {key: VALUE}"},
@@ -39,7 +40,7 @@ func drawShape(d dice) shape {
 		shape{"batch/v1", "CronJob", "shop", "web", "spec: {jobTemplate: {spec: {" + template + "}}}"},
 		shape{"apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "widgets.example.com", "spec: {scope: VALUE}"},
 		shape{"source.toolkit.fluxcd.io/v1", "ExternalArtifact", "shop", "site", "spec: {sourceRef: {apiVersion: example.com/v1, kind: Publisher, name: VALUE}}"},
-		shape{"fluxcd.controlplane.io/v1", owners.ResourceSet, "shop", "set", "spec: {resourcesTemplate: VALUE}"},
+		shape{"fluxcd.controlplane.io/v1", flux.ResourceSet, "shop", "set", "spec: {resourcesTemplate: VALUE}"},
 		shape{"fluxguard.io/v1alpha1", "PoisonImage", "", "bad", "spec: {image: IMAGE}"},
 		shape{"fluxguard.io/v1alpha1", "Freeze", "", "nights", "spec: {timeZone: VALUE}"},
 		shape{"postgresql.cnpg.io/v1", "Cluster", "shop", "db", "spec: {description: VALUE, imageName: IMAGE}"},
@@ -61,8 +62,8 @@ func drawWriter(d dice) writer {
 		writer{kustomizeController(), byKustomization("a"), ""},
 		writer{kustomizeController(), byKustomization("b"), ""},
 		writer{client{"system:serviceaccount:flux-system:flux-applier", "kustomize-controller"}, byKustomization("a"), ""},
-		writer{client{helm, "helm-controller"}, object.Marks(owners.HelmRelease, "pay"), helmMarks},
-		writer{client{"system:serviceaccount:flux-system:flux-operator", "flux-operator"}, object.Marks(owners.ResourceSet, "set"), ""},
+		writer{client{helm, "helm-controller"}, object.Marks(flux.HelmRelease, "pay"), helmMarks},
+		writer{client{"system:serviceaccount:flux-system:flux-operator", "flux-operator"}, object.Marks(flux.ResourceSet, "set"), ""},
 		writer{client{"bob", "helm"}, "", helmMarks},
 		writer{client{argo, "argocd-controller"}, "app.kubernetes.io/instance: shop", ""},
 		writer{client{"bob", "Terraform"}, "", ""},
@@ -98,10 +99,10 @@ func drawKeys(d dice) string {
 }
 
 func drawPatch(d dice, s shape) string {
-	if s.kind == owners.HelmRelease && !d.oneIn(3) {
+	if s.kind == flux.HelmRelease && !d.oneIn(3) {
 		return "spec: {" + pick(d, "releaseName: x", "targetNamespace: x", "storageNamespace: x", "chart: {spec: {chart: x}}", "suspend: false") + "}"
 	}
-	removed := pick(d, "fluxguard.io/locked", "fluxguard.io/held", "fluxguard.io/freeze", "fluxguard.io/protected", "fluxguard.io/contains-protected", owners.SkipKey, "kustomize.toolkit.fluxcd.io/name")
+	removed := pick(d, "fluxguard.io/locked", "fluxguard.io/held", "fluxguard.io/freeze", "fluxguard.io/protected", "fluxguard.io/contains-protected", flux.SkipKey, "kustomize.toolkit.fluxcd.io/name")
 	return pick(d, drawKeys(d), labels(removed+": null"), labels("team: taken"), "metadata: {"+controlled+"}",
 		annotations(pick(d, "fluxguard.io/held-for", "fluxcd.controlplane.io/reconcile", "meta.helm.sh/release-name")+": null"))
 }
@@ -113,7 +114,7 @@ func drawWrite(d dice) (selection.Write, *cluster) {
 	for range d.IntN(3) {
 		obj = obj.Patch("fluxguard", drawKeys(d))
 	}
-	if s.kind == owners.HelmRelease {
+	if s.kind == flux.HelmRelease {
 		obj = obj.Patch("fluxguard", fmt.Sprintf("{spec: {suspend: %t}, status: {inventory: {entries: [{id: shop_orders__PersistentVolumeClaim}]}}}", d.oneIn(2)))
 	}
 	if s.kind == "Namespace" && d.oneIn(3) {
@@ -145,7 +146,7 @@ func drawWrite(d dice) (selection.Write, *cluster) {
 
 	objects := drawSurroundings(d, obj, write.Old != nil)
 	c := newCluster(objects...)
-	if home := c.objects[owners.NamespaceID(write.ID.Home())]; home != nil {
+	if home := c.objects[objmeta.NamespaceID(write.ID.Home())]; home != nil {
 		write.NamespaceLabels = home.GetLabels()
 	}
 	return write, c
@@ -163,7 +164,7 @@ func subresourceWrite(sender writer, obj object.Object) selection.Write {
 	case "Deployment", "ReplicaSet":
 		const scale = "{apiVersion: autoscaling/v1, kind: Scale, metadata: {namespace: shop, name: web}, spec: {replicas: %d}}"
 		req := sender.request(object.Parse(fmt.Sprintf(scale, 1)), object.Parse(fmt.Sprintf(scale, 2)))
-		req.ID = owners.IDOf(obj)
+		req.ID = objmeta.IDOf(obj)
 		return selection.Write{Request: req, Subresource: "scale"}
 	}
 	return selection.Write{Request: sender.deletes(obj)}
@@ -171,7 +172,7 @@ func subresourceWrite(sender writer, obj object.Object) selection.Write {
 
 // drawSurroundings returns managers in various states, and what else a rule looks at.
 func drawSurroundings(d dice, obj object.Object, exists bool) []object.Object {
-	id := owners.IDOf(obj)
+	id := objmeta.IDOf(obj)
 	home := object.Create("kubectl-create", namespace("team: one"))
 	if d.oneIn(4) {
 		home = home.Patch("fluxguard", lock(pick(d, "all", "images"), ""))
@@ -184,7 +185,7 @@ func drawSurroundings(d dice, obj object.Object, exists bool) []object.Object {
 		objects = append(objects, object.Create("fluxguard", `{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: shop, name: needy, labels: {fluxguard.io/locked: all}},
   spec: {template: {spec: {volumes: [{name: a, configMap: {name: settings}}, {name: b, secret: {secretName: settings}}]}}}}`))
 	}
-	for _, m := range [][2]string{{owners.Kustomization, "a"}, {owners.Kustomization, "b"}, {owners.HelmRelease, "pay"}, {owners.ResourceSet, "set"}} {
+	for _, m := range [][2]string{{flux.Kustomization, "a"}, {flux.Kustomization, "b"}, {flux.HelmRelease, "pay"}, {flux.ResourceSet, "set"}} {
 		manager := object.Manager(m[0], m[1], pick(d, id.InventoryID(), id.InventoryID(), "_other__Namespace"))
 		switch d.IntN(6) {
 		case 0:

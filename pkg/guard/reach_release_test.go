@@ -8,8 +8,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/fluxguard/fluxguard/internal/helmrelease"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/test/object"
 	"github.com/fluxguard/fluxguard/test/property"
 )
@@ -25,12 +26,12 @@ func inBlockStyle(document string) string {
 
 // drawRelease returns the manifest of an upgrade of HelmRelease pay, and the cluster that it goes to.
 func drawRelease(d dice) (manifest string, g *guard.Guard) {
-	pay := writer{client{helm, "helm-controller"}, object.Marks(owners.HelmRelease, "pay"), helmMarks}
+	pay := writer{client{helm, "helm-controller"}, object.Marks(flux.HelmRelease, "pay"), helmMarks}
 	objects := append(banned("image: '"+pick(d, bannedImage, "example.com/other")+"'"), object.Create("kubectl-create", namespace("")))
 	var ours, theirs []string
 	for range 1 + d.IntN(3) {
 		s := drawShape(d)
-		if s.kind == owners.HelmRelease || s.kind == owners.ResourceSet || s.kind == "PoisonImage" {
+		if s.kind == flux.HelmRelease || s.kind == flux.ResourceSet || s.kind == "PoisonImage" {
 			continue
 		}
 		creator := pick(d, pay, pay, writer{kustomizeController(), byKustomization("a"), ""})
@@ -39,16 +40,16 @@ func drawRelease(d dice) (manifest string, g *guard.Guard) {
 			obj = obj.Patch("fluxguard", pick(d, drawKeys(d), drawKeys(d), lock("all", "")))
 		}
 		if objects = append(objects, obj); creator == pay {
-			ours = append(ours, owners.IDOf(obj).InventoryID())
+			ours = append(ours, objmeta.IDOf(obj).InventoryID())
 		} else {
-			theirs = append(theirs, owners.IDOf(obj).InventoryID())
+			theirs = append(theirs, objmeta.IDOf(obj).InventoryID())
 		}
 		if !d.oneIn(3) {
 			manifest += "\n---\n" + inBlockStyle(s.manifest(pay, pick(d, "example.com/web:1", bannedImage), pick(d, "one", "two")))
 		}
 	}
 	release := func(name string, inventory ...string) object.Object {
-		return object.Manager(owners.HelmRelease, name, inventory...).
+		return object.Manager(flux.HelmRelease, name, inventory...).
 			Patch("controller", "{spec: {releaseName: pay, targetNamespace: shop}, status: {history: [{name: pay, namespace: shop}]}}")
 	}
 	objects = append(objects, kustomization("a", theirs...), release("pay", ours...))
@@ -59,7 +60,7 @@ func drawRelease(d dice) (manifest string, g *guard.Guard) {
 	g.OwnAllKinds = d.oneIn(5)
 	// Where no document concerns the rules the shortest is parsed, which would hide a word that is missed.
 	if !d.oneIn(4) {
-		manifest += "\n---\n{apiVersion: v1, kind: Secret, metadata: {name: x, labels: {" + object.Marks(owners.HelmRelease, "pay") + "}}}"
+		manifest += "\n---\n{apiVersion: v1, kind: Secret, metadata: {name: x, labels: {" + object.Marks(flux.HelmRelease, "pay") + "}}}"
 	}
 	return manifest, g
 }

@@ -17,8 +17,8 @@ import (
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/match"
 	"github.com/fluxguard/fluxguard/manifests"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
 	"github.com/fluxguard/fluxguard/test/property"
 	"github.com/fluxguard/fluxguard/test/selection"
 )
@@ -143,7 +143,7 @@ func isMeantFor(g *guard.Guard, check guard.Check, write selection.Write, verdic
 		return write.Subresource == "" // kubectl debug works in a frozen Namespace
 	case check != guard.CheckOwner:
 		return true
-	case write.ID.IsNamespace() || write.ID.GroupKind() == owners.ExternalArtifactKind():
+	case write.ID.IsNamespace() || write.ID.GroupKind() == flux.ExternalArtifactKind():
 		return true
 	case g.OwnAllKinds:
 		return write.Subresource == ""

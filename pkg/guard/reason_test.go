@@ -15,15 +15,16 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fluxguard/fluxguard/internal/helmrelease"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/test/must"
 	"github.com/fluxguard/fluxguard/test/object"
 )
 
 // Scripts and alerts go by these codes, so the test spells each one out.
 func TestEachDenialHasItsReason(t *testing.T) {
-	bob, flux := kubectl("bob"), kustomizeController()
+	bob, controller := kubectl("bob"), kustomizeController()
 	a, b := kustomization("a", shopID), kustomization("b")
 	locked := lockedWeb("all", "")
 	applied := func(manifest string) object.Object { return object.Apply("kustomize-controller", manifest) }
@@ -33,7 +34,7 @@ func TestEachDenialHasItsReason(t *testing.T) {
 	container := shop().Patch("fluxguard", `metadata: {labels: {fluxguard.io/kept: "true", fluxguard.io/contains-protected: "true"},
   annotations: {fluxguard.io/kept-for: '{"containsProtected":{"reasons":["protection:`+ordersID+`"]}}'}}`)
 	fluxSystem := applied("{apiVersion: v1, kind: Namespace, metadata: {name: flux-system, labels: {" + byKustomization("a") + "}}}")
-	twoOwners := claim.Patch("helm-controller", labels(object.Marks(owners.HelmRelease, "pay")))
+	twoOwners := claim.Patch("helm-controller", labels(object.Marks(flux.HelmRelease, "pay")))
 	renamed := released(payRelease("old")).Patch("kustomize-controller", labels(byKustomization("a")))
 
 	tested := []guard.Reason{guard.ReasonProtectionIncomplete, guard.ReasonReleaseUnreadable, guard.ReasonReleaseUnjudged} // the webhook's own: see test/admission
@@ -51,7 +52,7 @@ func TestEachDenialHasItsReason(t *testing.T) {
 		{"Frozen", guard.CheckFreeze, bob.deletes(web()), frozenShop("all")},
 		{"Frozen", guard.CheckFreeze, kubectl(velero).creates(pod("", "")), frozenShop("all")},
 		{"ContainsLocked", guard.CheckContents, bob.deletes(shop()), with(locked)},
-		{"NeededByLocked", guard.CheckNeeded, flux.deletes(claim), with(a, usesClaim.Patch("fluxguard", lock("all", "")))},
+		{"NeededByLocked", guard.CheckNeeded, controller.deletes(claim), with(a, usesClaim.Patch("fluxguard", lock("all", "")))},
 		{"Held", guard.CheckHold, bob.patches(held, annotations("fluxguard.io/held-for: null")), nil},
 		{"FreezeInvalid", guard.CheckSchedule, bob.creates(freezeManifest("a", "weekly: [never]")), nil},
 		{"ExemptionInvalid", guard.CheckExempt, bob.patches(web(), exemption("bob", "")), nil},
@@ -61,18 +62,18 @@ func TestEachDenialHasItsReason(t *testing.T) {
 		{"OwnedByAnother", guard.CheckOwner, claimOfB(shop()), with(a)},
 		{"EditByNonOwner", guard.CheckOwner, bob.patches(shop(), labels("tier: dev")), with(a)},
 		{"DeleteByNonOwner", guard.CheckOwner, bob.deletes(shop()), with(a)},
-		{"InUse", guard.CheckOwner, flux.deletes(shop()), with(a, kustomization("b", ordersID))},
-		{"FluxNamespace", guard.CheckOwner, flux.deletes(fluxSystem), with(a)},
+		{"InUse", guard.CheckOwner, controller.deletes(shop()), with(a, kustomization("b", ordersID))},
+		{"FluxNamespace", guard.CheckOwner, controller.deletes(fluxSystem), with(a)},
 		{"TransferInvalid", guard.CheckOwner, bob.patches(shop(), annotations("fluxguard.io/owner: a//b")), nil},
-		{"ManagedByAnother", guard.CheckPrune, flux.deletes(twoOwners), with(a, payRelease("pay", ordersID))},
-		{"Transferred", guard.CheckPrune, flux.deletes(claim.Patch("fluxguard", annotations(transferTo+"b"))), with(a, b)},
+		{"ManagedByAnother", guard.CheckPrune, controller.deletes(twoOwners), with(a, payRelease("pay", ordersID))},
+		{"Transferred", guard.CheckPrune, controller.deletes(claim.Patch("fluxguard", annotations(transferTo+"b"))), with(a, b)},
 		{
-			"JustTaken", guard.CheckPrune, flux.deletes(applied(orders(byKustomization("b")))),
+			"JustTaken", guard.CheckPrune, controller.deletes(applied(orders(byKustomization("b")))),
 			with(kustomization("a", ordersID).Patch("controller", atWork), kustomization("b", ordersID)),
 		},
-		{"Contested", guard.CheckPrune, flux.deletes(claim), with(a, b.Failing(refusedClaim))},
-		{"MayBeMoving", guard.CheckPrune, flux.deletes(claim), with(a, b.Failing(unreachable))},
-		{"ReleaseShared", guard.CheckPrune, flux.deletes(renamed), with(kustomization("a", owners.IDOf(renamed).InventoryID()), payRelease("new"))},
+		{"Contested", guard.CheckPrune, controller.deletes(claim), with(a, b.Failing(refusedClaim))},
+		{"MayBeMoving", guard.CheckPrune, controller.deletes(claim), with(a, b.Failing(unreachable))},
+		{"ReleaseShared", guard.CheckPrune, controller.deletes(renamed), with(kustomization("a", objmeta.IDOf(renamed).InventoryID()), payRelease("new"))},
 		{"Protected", guard.CheckProtect, bob.deletes(object.Create("kubectl", orders("fluxguard.io/protected: 'true'"))), nil},
 		{"ContainsProtected", guard.CheckProtect, bob.deletes(container), nil},
 		{"ProtectionInvalid", guard.CheckProtect, bob.creates(orders("fluxguard.io/protected: maybe")), nil},
@@ -80,7 +81,7 @@ func TestEachDenialHasItsReason(t *testing.T) {
 			"ProtectionWouldBeLost", guard.CheckProtect,
 			client{"bob", "kubectl-replace"}.patches(claim.Labelled("fluxguard", "fluxguard.io/protected: 'true'"), labels("fluxguard.io/protected: null")), nil,
 		},
-		{"StoresData", guard.CheckProtectData, flux.deletes(claim), with(a)},
+		{"StoresData", guard.CheckProtectData, controller.deletes(claim), with(a)},
 	} {
 		verdict, err := newCluster(tc.cluster...).guard().Judge(t.Context(), tc.check, tc.request)
 		if err != nil || verdict.Reason != tc.want {

@@ -7,6 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -75,41 +77,41 @@ type Release struct {
 }
 
 // wouldDrop reports whether the absence of an object from the manifest deletes it. owner is the release that has it now.
-func (r *Release) wouldDrop(owner owners.Ref) bool { return !r.Partial && owner == r.ref() }
+func (r *Release) wouldDrop(owner objmeta.Ref) bool { return !r.Partial && owner == r.ref() }
 
 // declares reports whether the manifest has an object. It does not say whether a kind is namespaced.
-func (r *Release) declares(id owners.ID) bool {
+func (r *Release) declares(id objmeta.ID) bool {
 	return slices.ContainsFunc(r.Objects, func(obj *unstructured.Unstructured) bool {
 		declared := r.idOf(obj)
 		return declared == id || id.Namespace == "" && declared.GroupKind() == id.GroupKind() && declared.Name == id.Name
 	})
 }
 
-func (r *Release) ref() owners.Ref {
-	return owners.Ref{Kind: owners.Helm, Namespace: r.Namespace, Name: r.Name}
+func (r *Release) ref() objmeta.Ref {
+	return objmeta.Ref{Kind: flux.Helm, Namespace: r.Namespace, Name: r.Name}
 }
 
 // helmRelease returns the HelmRelease behind a release, or the zero Ref. helm-controller labels the manifest itself.
-func (r *Release) helmRelease(tools owners.Tools) owners.Ref {
+func (r *Release) helmRelease(tools owners.Tools) objmeta.Ref {
 	if len(r.Objects) == 0 {
-		return owners.Ref{}
+		return objmeta.Ref{}
 	}
 	return helmReleaseOf(r.Objects[0], tools)
 }
 
-func helmReleaseOf(obj *unstructured.Unstructured, tools owners.Tools) owners.Ref {
+func helmReleaseOf(obj *unstructured.Unstructured, tools owners.Tools) objmeta.Ref {
 	for _, claim := range tools.Claims(obj) {
-		if claim.Owner.Kind == owners.HelmRelease {
+		if claim.Owner.Kind == flux.HelmRelease {
 			return claim.Owner
 		}
 	}
-	return owners.Ref{}
+	return objmeta.Ref{}
 }
 
 // idOf returns the ID that a manifest's object will have. A manifest does not say whether a
 // kind is namespaced, so every kind but Namespace is taken to be, in the release's namespace by default.
-func (r *Release) idOf(obj *unstructured.Unstructured) owners.ID {
-	id := owners.IDOf(obj)
+func (r *Release) idOf(obj *unstructured.Unstructured) objmeta.ID {
+	id := objmeta.IDOf(obj)
 	switch {
 	case id.IsNamespace():
 		id.Namespace = ""

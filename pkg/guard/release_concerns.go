@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/fluxguard/fluxguard/pkg/kinds"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Concerns returns a test for the words of a manifest. A document without such
@@ -38,7 +38,7 @@ func (g *Guard) ManifestNeeds(ctx context.Context, releaseNamespace string) (Man
 	mayBeFrozen := g.anyFreezeHoldsFlux(g.Now())
 	for _, lock := range g.Cluster.Locks() {
 		words[lastWord(lock.Object.Name)] = true
-		mayBeFrozen = mayBeFrozen || lock.Object == owners.NamespaceID(releaseNamespace)
+		mayBeFrozen = mayBeFrozen || lock.Object == objmeta.NamespaceID(releaseNamespace)
 	}
 	if mayBeFrozen {
 		for _, kind := range kinds.Where(func(kind kinds.Kind) bool { return kind.Frozen }) {

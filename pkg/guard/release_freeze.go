@@ -10,13 +10,15 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 // judgeReleaseFreezes refuses a release that would create, change or drop a workload in a frozen Namespace, a hook included (Frozen).
 // It also refuses a release that would create a frozen Namespace, and a release by Flux that has an object of any kind in one.
-func (g *Guard) judgeReleaseFreezes(ctx context.Context, release *Release, manifest map[owners.ID]*unstructured.Unstructured) (denials []Verdict, err error) {
+func (g *Guard) judgeReleaseFreezes(ctx context.Context, release *Release, manifest map[objmeta.ID]*unstructured.Unstructured) (denials []Verdict, err error) {
 	if denials, err = g.judgeNewNamespaces(ctx, release); err != nil {
 		return denials, err
 	}
@@ -47,7 +49,7 @@ func (g *Guard) judgeReleaseFreezes(ctx context.Context, release *Release, manif
 }
 
 // judgeFrozenWorkloads judges a release by the freeze of one Namespace.
-func (g *Guard) judgeFrozenWorkloads(ctx context.Context, release *Release, manifest map[owners.ID]*unstructured.Unstructured, by frozenBy) ([]Verdict, error) {
+func (g *Guard) judgeFrozenWorkloads(ctx context.Context, release *Release, manifest map[objmeta.ID]*unstructured.Unstructured, by frozenBy) ([]Verdict, error) {
 	namespace := by.Object.Name
 	running, err := g.Cluster.Workloads(ctx, namespace)
 	if err != nil {
@@ -57,13 +59,13 @@ func (g *Guard) judgeFrozenWorkloads(ctx context.Context, release *Release, mani
 		id := release.idOf(obj)
 		return id.Namespace == namespace && kinds.Of(id.GroupKind()).Frozen
 	}
-	changes, exists := map[owners.ID]string{}, map[owners.ID]bool{}
-	var exemptable owners.ID
+	changes, exists := map[objmeta.ID]string{}, map[objmeta.ID]bool{}
+	var exemptable objmeta.ID
 	helmRelease := release.helmRelease(g.Tools)
 	for _, current := range running {
-		id := owners.IDOf(current)
+		id := objmeta.IDOf(current)
 		exists[id] = true
-		isInRelease := manifest[id] != nil || release.wouldDrop(owners.ReleaseOf(current))
+		isInRelease := manifest[id] != nil || release.wouldDrop(flux.ReleaseOf(current))
 		if isInRelease && isFrozen(current) && !hasController(current) {
 			changes[id], exemptable = forbiddenByManifest(current, manifest[id], by.Scope), cmp.Or(exemptable, id)
 			helmRelease = cmp.Or(helmRelease, helmReleaseOf(current, g.Tools)) // The manifest may have no workload left.
@@ -79,7 +81,7 @@ func (g *Guard) judgeFrozenWorkloads(ctx context.Context, release *Release, mani
 	if passes, err := g.releasePassesFreeze(ctx, release, helmRelease, namespace); passes || err != nil {
 		return nil, err
 	}
-	if id, isManager := owners.ManagerID(helmRelease); isManager {
+	if id, isManager := flux.ManagerID(helmRelease); isManager {
 		exemptable = id
 	}
 	var denials []Verdict
@@ -98,8 +100,8 @@ func (g *Guard) judgeFrozenWorkloads(ctx context.Context, release *Release, mani
 	return denials, nil
 }
 
-func (g *Guard) releasePassesFreeze(ctx context.Context, release *Release, helmRelease owners.Ref, namespace string) (bool, error) {
-	for _, manager := range []owners.Ref{helmRelease, release.ref()} {
+func (g *Guard) releasePassesFreeze(ctx context.Context, release *Release, helmRelease objmeta.Ref, namespace string) (bool, error) {
+	for _, manager := range []objmeta.Ref{helmRelease, release.ref()} {
 		if passes, err := g.managerPassesFreeze(ctx, manager, frozenWrite{user: release.User, namespace: namespace, isRelease: true}); passes || err != nil {
 			return passes, err
 		}
@@ -109,17 +111,17 @@ func (g *Guard) releasePassesFreeze(ctx context.Context, release *Release, helmR
 
 // otherKindFromGit returns an object that is no workload, and that Flux's release has in a frozen Namespace. The webhook may not
 // read most kinds, so it cannot tell whether the object changes. A HelmRelease gets this far only if it is new, or could not be paused.
-func (g *Guard) otherKindFromGit(ctx context.Context, release *Release, helmRelease owners.Ref, by frozenBy) (owners.ID, bool) {
-	if by.Scope != ScopeAll || helmRelease == (owners.Ref{}) || !release.User.isServiceAccount() {
-		return owners.ID{}, false
+func (g *Guard) otherKindFromGit(ctx context.Context, release *Release, helmRelease objmeta.Ref, by frozenBy) (objmeta.ID, bool) {
+	if by.Scope != ScopeAll || helmRelease == (objmeta.Ref{}) || !release.User.isServiceAccount() {
+		return objmeta.ID{}, false
 	}
 	managers, _ := g.Cluster.Managers(ctx, Cached) // The cache does not fail.
 	if by.freeze != nil && slices.Contains(g.freezes().NeedRunning(managers), helmRelease) {
-		return owners.ID{}, false
+		return objmeta.ID{}, false
 	}
 	m, _ := g.Cluster.Manager(ctx, owners.Claim{Owner: helmRelease}, Cached)
 	if m != nil && slices.ContainsFunc(g.exemptions(), func(e Exemption) bool { return e.Active(g.Now()) && AppliesAny(m, e.NeedsRunning(managers)) }) {
-		return owners.ID{}, false
+		return objmeta.ID{}, false
 	}
 	for _, obj := range slices.Concat(release.Objects, release.Hooks) {
 		id := release.idOf(obj)
@@ -127,14 +129,14 @@ func (g *Guard) otherKindFromGit(ctx context.Context, release *Release, helmRele
 			return id, true
 		}
 	}
-	return owners.ID{}, false
+	return objmeta.ID{}, false
 }
 
 func (g *Guard) judgeNewNamespaces(ctx context.Context, release *Release) (denials []Verdict, err error) {
 	helmRelease := release.helmRelease(g.Tools)
-	exemptable, _ := owners.ManagerID(helmRelease)
+	exemptable, _ := flux.ManagerID(helmRelease)
 	for _, obj := range release.Objects {
-		if !owners.IDOf(obj).IsNamespace() {
+		if !objmeta.IDOf(obj).IsNamespace() {
 			continue
 		}
 		namespace := obj.DeepCopy()
@@ -167,7 +169,7 @@ func (g *Guard) withFrozenNamespaces(ctx context.Context, releaseNamespace strin
 		if frozen, isKnown := known.Load(name); isKnown {
 			return frozen == true
 		}
-		if namespace, _ := g.Cluster.Object(ctx, owners.NamespaceID(name), Cached); namespace == nil { // The cache does not fail.
+		if namespace, _ := g.Cluster.Object(ctx, objmeta.NamespaceID(name), Cached); namespace == nil { // The cache does not fail.
 			return false
 		}
 		freezes, _ := g.whatFreezes(ctx, name, User{}, Cached, (*Freeze).HoldsFlux)

@@ -9,14 +9,14 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/pkg/flux"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // judgeReleaseLocks refuses a release that would:
 //   - change or drop a locked object (Locked);
 //   - break a freeze: see release_freeze.go.
 func (g *Guard) judgeReleaseLocks(ctx context.Context, release *Release) ([]Verdict, error) {
-	manifest := make(map[owners.ID]*unstructured.Unstructured, len(release.Objects))
+	manifest := make(map[objmeta.ID]*unstructured.Unstructured, len(release.Objects))
 	for _, obj := range release.Objects {
 		manifest[release.idOf(obj)] = obj
 	}
@@ -67,7 +67,7 @@ func changesOwnLock(lock *Lock, current, wanted *unstructured.Unstructured) bool
 // forbiddenByManifest is [Guard.forbiddenChange] for an object of a manifest. wanted is nil when the release drops the object.
 func forbiddenByManifest(current, wanted *unstructured.Unstructured, scope Scope) string {
 	if wanted == nil {
-		if flux.Spares(owners.Helm, flux.Prune, flux.Applied{Live: current}) {
+		if flux.Spares(flux.Helm, flux.Prune, flux.Applied{Live: current}) {
 			return ""
 		}
 		return "drop it"

@@ -8,7 +8,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -31,7 +33,7 @@ func (g *Guard) judgeReleaseOwners(ctx context.Context, release *Release) ([]Ver
 		if err != nil {
 			return denials, err
 		}
-		if current == nil || owners.ReleaseOf(current) == release.ref() {
+		if current == nil || flux.ReleaseOf(current) == release.ref() {
 			continue
 		}
 		t := takeover{current: current, claims: g.Tools.Claims(current), wanted: current, claim: owners.Claim{Owner: claimant}, release: release.ref()}
@@ -55,7 +57,7 @@ func (g *Guard) judgeReleaseOwners(ctx context.Context, release *Release) ([]Ver
 
 // objectIfGuarded returns the object if the owner rule guards its kind. Under
 // owner-all-kinds that takes a live read, so only what some inventory lists is read.
-func (g *Guard) objectIfGuarded(ctx context.Context, id owners.ID) (*unstructured.Unstructured, error) {
+func (g *Guard) objectIfGuarded(ctx context.Context, id objmeta.ID) (*unstructured.Unstructured, error) {
 	if kinds.Of(id.GroupKind()).OneOwner {
 		return g.Cluster.Object(ctx, id, Cached)
 	}
@@ -63,7 +65,7 @@ func (g *Guard) objectIfGuarded(ctx context.Context, id owners.ID) (*unstructure
 		return nil, nil
 	}
 	managers, err := g.Cluster.Managers(ctx, Cached)
-	isListed := slices.ContainsFunc(managers, func(m *owners.Manager) bool { return m.Inventory.Lists(id) })
+	isListed := slices.ContainsFunc(managers, func(m *flux.Manager) bool { return m.Inventory.Lists(id) })
 	if err != nil || !isListed {
 		return nil, err
 	}
@@ -74,7 +76,7 @@ func (g *Guard) objectIfGuarded(ctx context.Context, id owners.ID) (*unstructure
 // upgrade it to their own chart, and delete what the other applied.
 func (g *Guard) refuseSecondHelmRelease(ctx context.Context, release *Release) (Verdict, error) {
 	writer := release.helmRelease(g.Tools)
-	if writer == (owners.Ref{}) {
+	if writer == (objmeta.Ref{}) {
 		return Verdict{}, nil
 	}
 	claimant, sharers, err := g.sharersOf(ctx, writer, release)
@@ -82,7 +84,7 @@ func (g *Guard) refuseSecondHelmRelease(ctx context.Context, release *Release) (
 		return Verdict{}, err
 	}
 	for _, owner := range sharers {
-		if !owner.GivesUpRelease() && owners.ByRightToRelease(owner, claimant) < 0 {
+		if !owner.GivesUpRelease() && flux.ByRightToRelease(owner, claimant) < 0 {
 			return deny(ReasonReleaseShared, "%s so %s may not claim it. %s", ownedBy(release.ref(), owner.Ref()), writer, ReleaseRemedy(owner, claimant)), nil
 		}
 	}
@@ -90,20 +92,20 @@ func (g *Guard) refuseSecondHelmRelease(ctx context.Context, release *Release) (
 }
 
 // ReleaseRemedy says how to settle a release that two HelmReleases ask for.
-func ReleaseRemedy(owner, claimant *owners.Manager) string {
+func ReleaseRemedy(owner, claimant *flux.Manager) string {
 	return fmt.Sprintf("Give %s a releaseName of its own. Or hand the release over, which deletes what the chart of %[1]s lacks: %s",
 		claimant.Ref(), suspendCommand(owner))
 }
 
-func suspendCommand(m *owners.Manager) string {
+func suspendCommand(m *flux.Manager) string {
 	return fmt.Sprintf("flux suspend helmrelease %s -n %s", m.ID.Name, m.ID.Namespace)
 }
 
 // sharersOf returns the HelmRelease that writes a release, and the others that
 // ask for that release, in the order of their right to it.
-func (g *Guard) sharersOf(ctx context.Context, ref owners.Ref, release *Release) (self *owners.Manager, sharers []*owners.Manager, err error) {
+func (g *Guard) sharersOf(ctx context.Context, ref objmeta.Ref, release *Release) (self *flux.Manager, sharers []*flux.Manager, err error) {
 	managers, err := g.Cluster.Managers(ctx, Cached)
-	i := slices.IndexFunc(managers, func(m *owners.Manager) bool { return m.Ref() == ref })
+	i := slices.IndexFunc(managers, func(m *flux.Manager) bool { return m.Ref() == ref })
 	if i < 0 {
 		return nil, nil, err
 	}
@@ -122,6 +124,6 @@ func (g *Guard) sharersOf(ctx context.Context, ref owners.Ref, release *Release)
 			sharers = append(sharers, m)
 		}
 	}
-	slices.SortFunc(sharers, owners.ByRightToRelease)
+	slices.SortFunc(sharers, flux.ByRightToRelease)
 	return self, sharers, nil
 }

@@ -7,13 +7,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Request is one write.
 type Request struct {
 	// ID is the object written. For /scale it is the workload.
-	ID owners.ID
+	ID objmeta.ID
 	// Old is nil for a create, and New for a delete.
 	Old, New *unstructured.Unstructured
 	User     User

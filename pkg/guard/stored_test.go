@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 	"github.com/fluxguard/fluxguard/test/must"
@@ -42,7 +43,7 @@ func readStored(obj object.Object) (found []string) {
 		add(lock.Rollback != "", "rolled back from ", lock.Rollback)
 		add(lock.NoHold, "without a hold")
 	}
-	holds := must.Value(owners.HoldsOf(obj))
+	holds := must.Value(flux.HoldsOf(obj))
 	add(holds.Reasons() != nil, "held for ", holds.Reasons())
 	if holds.Pause != nil && holds.Pause.Was != nil {
 		add(true, "suspend was ", *holds.Pause.Was)

@@ -9,14 +9,16 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 // transfer is the owner that an object's annotation names.
 type transfer struct {
-	to owners.Ref
+	to objmeta.Ref
 	// manager is nil when it does not exist yet, or cannot be looked up.
-	manager *owners.Manager
+	manager *flux.Manager
 	// done is true once it has marked the object and finished applying.
 	done bool
 }
@@ -42,19 +44,19 @@ func (g *Guard) transferOf(ctx context.Context, obj *unstructured.Unstructured, 
 	}
 	// An inventory is written after the whole apply, so by then what moved
 	// with the object has been taken too.
-	hasApplied := m == nil || m.Ready || m.Inventory.Lists(owners.IDOf(obj))
+	hasApplied := m == nil || m.Ready || m.Inventory.Lists(objmeta.IDOf(obj))
 	done := marked && hasApplied
 	return &transfer{to: named, manager: m, done: done}, nil
 }
 
 // newOwnerOf returns the owner that a transfer of an object, or of its Namespace, has named.
-func (g *Guard) newOwnerOf(ctx context.Context, req *facts) (owners.Ref, bool, error) {
+func (g *Guard) newOwnerOf(ctx context.Context, req *facts) (objmeta.Ref, bool, error) {
 	if named, found := owners.TransferOf(req.Old); found {
 		return named, true, nil
 	}
 	namespace, err := g.namespaceOf(ctx, req.ID, Cached)
 	if namespace == nil {
-		return owners.Ref{}, false, err
+		return objmeta.Ref{}, false, err
 	}
 	named, found := owners.TransferOf(namespace)
 	return named, found, nil
@@ -62,14 +64,14 @@ func (g *Guard) newOwnerOf(ctx context.Context, req *facts) (owners.Ref, bool, e
 
 // isKeptForTransfer reports whether a transfer has told the old owner to leave an object.
 func isKeptForTransfer(obj *unstructured.Unstructured) bool {
-	holds, _ := owners.HoldsOf(obj) // an error is about the pause, not the opt-outs
-	return slices.ContainsFunc(holds.Reasons(), func(r owners.Reason) bool { return r.Kind == owners.ForTransfer })
+	holds, _ := flux.HoldsOf(obj) // an error is about the pause, not the opt-outs
+	return slices.ContainsFunc(holds.Reasons(), func(r flux.Reason) bool { return r.Kind == flux.ForTransfer })
 }
 
 // movesWithNamespace reports whether an object moves with its Namespace to an
 // owner of which isNewOwner is true.
-func (g *Guard) movesWithNamespace(ctx context.Context, obj *unstructured.Unstructured, isNewOwner func(owners.Ref) bool) (bool, error) {
-	namespace, err := g.namespaceOf(ctx, owners.IDOf(obj), Cached)
+func (g *Guard) movesWithNamespace(ctx context.Context, obj *unstructured.Unstructured, isNewOwner func(objmeta.Ref) bool) (bool, error) {
+	namespace, err := g.namespaceOf(ctx, objmeta.IDOf(obj), Cached)
 	if namespace == nil || !isKeptForTransfer(obj) {
 		return false, err
 	}
@@ -83,7 +85,7 @@ func validateTransfer(req *facts) error {
 	if named == "" || named == req.Old.GetAnnotations()[v1alpha1.OwnerAnnotation] {
 		return nil
 	}
-	ref, err := owners.ParseRef(named)
+	ref, err := objmeta.ParseRef(named)
 	if err == nil && ref.Kind == strings.ToLower(ref.Kind) {
 		return fmt.Errorf("%s is no kind, such as Kustomization", quote(ref.Kind))
 	}

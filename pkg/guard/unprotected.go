@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -16,18 +18,18 @@ import (
 //
 // On a Namespace the label does not count if only the plugin has written it. `protect --undo` once left it there, to end
 // the protection of that Namespace. Nobody has said by that that the claims in it may go.
-func IsUnprotected(obj owners.Object) bool {
+func IsUnprotected(obj objmeta.Object) bool {
 	if !strings.EqualFold(obj.GetLabels()[v1alpha1.ProtectedLabel], "false") {
 		return false
 	}
-	if !owners.IDOf(obj).IsNamespace() {
+	if !objmeta.IDOf(obj).IsNamespace() {
 		return true
 	}
-	return !slices.Equal(owners.Key{Label: v1alpha1.ProtectedLabel}.Holders(obj), []string{v1alpha1.FieldManager})
+	return !slices.Equal(objmeta.Key{Label: v1alpha1.ProtectedLabel}.Holders(obj), []string{v1alpha1.FieldManager})
 }
 
 // inheritsOptOut reports whether an object's Namespace, or a manager above it, is unprotected. m may be nil.
-func (g *Guard) inheritsOptOut(ctx context.Context, req *facts, m *owners.Manager) (bool, error) {
+func (g *Guard) inheritsOptOut(ctx context.Context, req *facts, m *flux.Manager) (bool, error) {
 	namespace, err := g.namespaceOf(ctx, req.ID, Live)
 	if err != nil || namespace != nil && IsUnprotected(namespace) {
 		return err == nil, err
@@ -40,8 +42,8 @@ func (g *Guard) inheritsOptOut(ctx context.Context, req *facts, m *owners.Manage
 }
 
 // optOutAbove names an unprotected manager that applies m, at any depth. It is empty if there is none.
-func (g *Guard) optOutAbove(ctx context.Context, m *owners.Manager, from Freshness) (string, error) {
-	chain := []*owners.Manager{m}
+func (g *Guard) optOutAbove(ctx context.Context, m *flux.Manager, from Freshness) (string, error) {
+	chain := []*flux.Manager{m}
 	for i := 0; i < len(chain); i++ {
 		child := chain[i]
 		if child.Deleting && child.Notes.UnprotectedBy != "" {
@@ -55,7 +57,7 @@ func (g *Guard) optOutAbove(ctx context.Context, m *owners.Manager, from Freshne
 			case parent == nil || !parent.Inventory.Lists(child.ID): // The labels of a former parent stay on a manager that has moved.
 			case parent.Notes.Unprotected:
 				return ref.String(), nil
-			case !slices.ContainsFunc(chain, func(known *owners.Manager) bool { return known.ID == parent.ID }):
+			case !slices.ContainsFunc(chain, func(known *flux.Manager) bool { return known.ID == parent.ID }):
 				chain = append(chain, parent)
 			}
 		}
@@ -66,7 +68,7 @@ func (g *Guard) optOutAbove(ctx context.Context, m *owners.Manager, from Freshne
 // noteOptOutAbove admits the deletion of a manager, and notes on it whether it is below an unprotected one.
 // By the time that it deletes its own objects, its parent has forgotten it, or is gone.
 func (g *Guard) noteOptOutAbove(ctx context.Context, req *facts) (Verdict, error) {
-	m := owners.ReadManager(req.Old)
+	m := flux.ReadManager(req.Old)
 	above, err := g.optOutAbove(ctx, m, Live)
 	if err != nil || above == m.Notes.UnprotectedBy {
 		return Verdict{}, err

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/fluxguard/fluxguard/pkg/flux"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Verdict is a rule's answer.
@@ -25,14 +25,14 @@ type Verdict struct {
 	// Note is to be recorded likewise.
 	Note *Note
 	// Awaits is the peer whose attempt may end the denial at any moment. To wait for that spares a failed prune.
-	Awaits owners.Ref
+	Awaits objmeta.Ref
 	// AsNotFound is true for the denial of one of Helm's deletes: see [Verdict.Status].
 	AsNotFound bool
 }
 
 // Note is an annotation to put on a manager. An empty value removes it.
 type Note struct {
-	Manager    owners.ID
+	Manager    objmeta.ID
 	Key, Value string
 }
 

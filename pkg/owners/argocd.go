@@ -1,19 +1,24 @@
 package owners
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
+)
 
 // argoCD reads all three tracking methods. Where both marks are present the
 // label may be truncated, so only the annotation counts.
 func argoCD() Tool {
-	trackingID := Key{Annotation: "argocd.argoproj.io/tracking-id"}
-	instance := Key{Label: "app.kubernetes.io/instance"}
+	trackingID := objmeta.Key{Annotation: "argocd.argoproj.io/tracking-id"}
+	instance := objmeta.Key{Label: "app.kubernetes.io/instance"}
 	// Argo CD's manual suggests this key for application.instanceLabelKey.
-	ownInstance := Key{Label: "argocd.argoproj.io/instance"}
+	ownInstance := objmeta.Key{Label: "argocd.argoproj.io/instance"}
 	return Tool{
-		Kind:          Application,
+		Kind:          flux.Application,
 		FieldManagers: []string{"argocd-controller", "argocd-application-controller"},
 		Name:          trackingID,
-		otherKeys:     []Key{ownInstance, instance},
+		otherKeys:     []objmeta.Key{ownInstance, instance},
 		// An AppProject may choose any account to sync under.
 		Users: []string{"system:serviceaccount:*"},
 		refine: func(v view, claim *Claim) bool {
@@ -36,7 +41,7 @@ func argoCD() Tool {
 
 // trackedApp reads app:group/Kind:namespace/name. An id that describes another
 // object was copied from it.
-func trackedApp(trackingID string, id ID) (string, bool) {
+func trackedApp(trackingID string, id objmeta.ID) (string, bool) {
 	parts := strings.SplitN(trackingID, ":", 3)
 	if len(parts) != 3 || parts[1] != id.Group+"/"+id.Kind {
 		return "", false

@@ -7,6 +7,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Standing says whether a claim counts, and if not, why.
@@ -36,14 +38,14 @@ func (s Standing) Counts() bool { return s == Active || s == Unverified || s == 
 
 // Verifiable reports whether the claim's owner is one of Flux's managers, which can be looked up.
 func (c Claim) Verifiable() bool {
-	kind, found := FindManagerKind(c.Owner.Kind)
+	kind, found := flux.FindManagerKind(c.Owner.Kind)
 	// An Application often lives in another cluster, so a missing one proves nothing.
 	isOfThatGroup := c.APIVersion == "" || c.Group() == kind.Group
-	return found && kind.Kind != Application && isOfThatGroup
+	return found && kind.Kind != flux.Application && isOfThatGroup
 }
 
 // Is reports whether a manager is the one that the claim names.
-func (c Claim) Is(m *Manager) bool {
+func (c Claim) Is(m *flux.Manager) bool {
 	if c.UID != "" {
 		return c.UID == m.UID
 	}
@@ -54,7 +56,7 @@ func (c Claim) Is(m *Manager) bool {
 
 // Standing weighs a claim on an object against its manager, which is nil if it
 // was not found. searched says whether it could have been.
-func (c Claim) Standing(id ID, m *Manager, searched bool) Standing {
+func (c Claim) Standing(id objmeta.ID, m *flux.Manager, searched bool) Standing {
 	isListed := m != nil && m.Inventory.Lists(id)
 	switch {
 	case c.Foreign && !isListed:
@@ -72,8 +74,8 @@ func (c Claim) Standing(id ID, m *Manager, searched bool) Standing {
 }
 
 // madeByController reports whether a manager owns an object without listing it.
-func madeByController(id ID, c Claim) bool {
-	isItsChart := c.Owner.Kind == HelmRelease && id.Kind == "HelmChart"
+func madeByController(id objmeta.ID, c Claim) bool {
+	isItsChart := c.Owner.Kind == flux.HelmRelease && id.Kind == "HelmChart"
 	return isItsChart || slices.Contains(c.Marks, "ownerReference")
 }
 
@@ -96,7 +98,7 @@ type Claimant struct {
 	// Listed is true when the manager's inventory has the object.
 	Listed bool `json:"listed"`
 	// Manager is nil when it was not found.
-	Manager *Manager `json:"-"`
+	Manager *flux.Manager `json:"-"`
 }
 
 // Assessment is the answer to "who manages this?".
@@ -109,15 +111,15 @@ type Assessment struct {
 type Directory interface {
 	// Find returns a claim's manager. searched is false when a missing
 	// manager may only be out of sight.
-	Find(Claim) (m *Manager, searched bool)
+	Find(Claim) (m *flux.Manager, searched bool)
 	// Listing returns the managers whose inventories have an object.
-	Listing(ID) []*Manager
+	Listing(objmeta.ID) []*flux.Manager
 	// Stalled returns the managers that were refused an object.
-	Stalled(ID) []*Manager
+	Stalled(objmeta.ID) []*flux.Manager
 }
 
 // Assess weighs an object's marks against what the managers say.
-func (ts Tools) Assess(obj Object, dir Directory) Assessment {
+func (ts Tools) Assess(obj objmeta.Object, dir Directory) Assessment {
 	v := newView(obj)
 	claimants := []Claimant{}
 	for _, claim := range ts.Claims(obj) {
@@ -127,13 +129,13 @@ func (ts Tools) Assess(obj Object, dir Directory) Assessment {
 		}
 		claimants = append(claimants, Claimant{claim, claim.Standing(v.id, m, searched), m != nil && m.Inventory.Lists(v.id), m})
 	}
-	index := func(m *Manager) int {
+	index := func(m *flux.Manager) int {
 		return slices.IndexFunc(claimants, func(c Claimant) bool { return c.Manager == m })
 	}
 	for _, m := range dir.Listing(v.id) {
 		if index(m) < 0 {
 			claimant := Claimant{Claim{Owner: m.Ref()}, Active, true, m}
-			if m.ID.Kind == Kustomization && optedOutOfKustomization(v) {
+			if m.ID.Kind == flux.Kustomization && optedOutOfKustomization(v) {
 				claimant.Standing = Passive
 			}
 			claimants = append(claimants, claimant)
@@ -150,7 +152,7 @@ func (ts Tools) Assess(obj Object, dir Directory) Assessment {
 }
 
 // VerdictOf sums up the claimants of an object.
-func VerdictOf(obj Object, claimants []Claimant) Verdict {
+func VerdictOf(obj objmeta.Object, claimants []Claimant) Verdict {
 	var counting int
 	var abandoned bool
 	for _, claimant := range claimants {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 	"github.com/fluxguard/fluxguard/test/object"
 )
@@ -31,26 +33,26 @@ func labelled(labels string) string { return "metadata: {labels: {" + labels + "
 
 // appliedByA returns the ConfigMap as Kustomization a applies it, with further labels.
 func appliedByA(labels string) object.Object {
-	return object.Apply("kustomize-controller", configMap(object.Marks(owners.Kustomization, "a")+", "+labels, ""))
+	return object.Apply("kustomize-controller", configMap(object.Marks(flux.Kustomization, "a")+", "+labels, ""))
 }
 
 func listing(kind, name string) object.Object { return object.Manager(kind, name, settings) }
 
 // directory has every manager of a cluster.
-type directory []*owners.Manager
+type directory []*flux.Manager
 
-func (d directory) Find(claim owners.Claim) (*owners.Manager, bool) {
+func (d directory) Find(claim owners.Claim) (*flux.Manager, bool) {
 	if i := slices.IndexFunc(d, claim.Is); i >= 0 {
 		return d[i], true
 	}
 	return nil, claim.Verifiable()
 }
 
-func (d directory) Listing(id owners.ID) []*owners.Manager {
-	return slices.DeleteFunc(slices.Clone(d), func(m *owners.Manager) bool { return m.Remote || !m.Inventory.Lists(id) })
+func (d directory) Listing(id objmeta.ID) []*flux.Manager {
+	return slices.DeleteFunc(slices.Clone(d), func(m *flux.Manager) bool { return m.Remote || !m.Inventory.Lists(id) })
 }
 
-func (directory) Stalled(owners.ID) []*owners.Manager { return nil }
+func (directory) Stalled(objmeta.ID) []*flux.Manager { return nil }
 
 type row struct {
 	name     string
@@ -66,7 +68,7 @@ func assess(t *testing.T, tools owners.Tools, rows []row) {
 		t.Run(row.name, func(t *testing.T) {
 			var managers directory
 			for _, m := range row.managers {
-				managers = append(managers, owners.ReadManager(m.Unstructured))
+				managers = append(managers, flux.ReadManager(m.Unstructured))
 			}
 			assessment := tools.Assess(row.object.Unstructured, managers)
 			got := []string{string(assessment.Verdict)}
@@ -81,7 +83,7 @@ func assess(t *testing.T, tools owners.Tools, rows []row) {
 }
 
 func TestEachToolIsKnown(t *testing.T) {
-	flux := func(kind, fieldManager string) row {
+	ofFlux := func(kind, fieldManager string) row {
 		return row{
 			kind, object.Apply(fieldManager, configMap(object.Marks(kind, "apps"), "")),
 			[]object.Object{listing(kind, "apps")}, "owned; " + kind + "/flux-system/apps active",
@@ -90,15 +92,15 @@ func TestEachToolIsKnown(t *testing.T) {
 	other := func(name, fieldManager, labels, annotations, owner string) row {
 		return row{name, object.Apply(fieldManager, configMap(labels, annotations)), nil, "owned; " + owner + " unverified"}
 	}
-	generator := object.Manager(owners.ArtifactGenerator, "sites").Patch("source-watcher", "status: {inventory: [{kind: Namespace, name: shop}]}")
+	generator := object.Manager(flux.ArtifactGenerator, "sites").Patch("source-watcher", "status: {inventory: [{kind: Namespace, name: shop}]}")
 	application := object.Parse(`{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {namespace: argocd, name: shop},
   spec: {destination: {name: in-cluster}}, status: {resources: [{kind: ConfigMap, namespace: shop, name: settings}]}}`)
 
 	assess(t, owners.BuiltinTools(), []row{
-		flux(owners.Kustomization, "kustomize-controller"),
-		flux(owners.HelmRelease, "helm-controller"),
-		flux(owners.ResourceSet, "flux-operator"),
-		flux(owners.FluxInstance, "flux-operator"),
+		ofFlux(flux.Kustomization, "kustomize-controller"),
+		ofFlux(flux.HelmRelease, "helm-controller"),
+		ofFlux(flux.ResourceSet, "flux-operator"),
+		ofFlux(flux.FluxInstance, "flux-operator"),
 		{
 			"ArtifactGenerator, by its UID alone",
 			object.Apply("source-watcher", `{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {source.extensions.fluxcd.io/generator: uid-sites}}}`),
@@ -138,8 +140,8 @@ func TestEachToolIsKnown(t *testing.T) {
 }
 
 func TestVerdicts(t *testing.T) {
-	a, b := listing(owners.Kustomization, "a"), listing(owners.Kustomization, "b")
-	empty := object.Manager(owners.Kustomization, "a")
+	a, b := listing(flux.Kustomization, "a"), listing(flux.Kustomization, "b")
+	empty := object.Manager(flux.Kustomization, "a")
 	const ours = "Kustomization/flux-system/a "
 	assess(t, owners.BuiltinTools(), []row{
 		{"two inventories", appliedByA(""), []object.Object{a, b}, "contested; " + ours + "active; Kustomization/flux-system/b active"},
@@ -149,7 +151,7 @@ func TestVerdicts(t *testing.T) {
 		{"the owner has dropped it", appliedByA(""), []object.Object{empty}, "orphaned; " + ours + "dropped"},
 		{"a failing owner has dropped nothing", appliedByA(""), []object.Object{empty.Failing("build failed")}, "owned; " + ours + "active"},
 		{"nor has one that is behind", appliedByA(""), []object.Object{empty.Patch("flux", "metadata: {generation: 2}")}, "owned; " + ours + "active"},
-		{"nor one with a malformed inventory", appliedByA(""), []object.Object{object.Manager(owners.Kustomization, "a", "shop_sett")}, "owned; " + ours + "active"},
+		{"nor one with a malformed inventory", appliedByA(""), []object.Object{object.Manager(flux.Kustomization, "a", "shop_sett")}, "owned; " + ours + "active"},
 		{"a namesake deploys elsewhere", appliedByA(""), []object.Object{a.Patch("flux", "spec: {kubeConfig: {}}")}, "orphaned; " + ours + "gone"},
 		{"a held object keeps its owner", appliedByA("").Patch("fluxguard", `metadata: {
   labels: {fluxguard.io/held: "true", kustomize.toolkit.fluxcd.io/reconcile: disabled},
@@ -159,8 +161,8 @@ func TestVerdicts(t *testing.T) {
 
 // What Kubernetes itself copies is tested against the real controllers, in test/stories.
 func TestCopiedMarksMakeNoOwner(t *testing.T) {
-	kustomization := []object.Object{object.Manager(owners.Kustomization, "a", "other_settings__ConfigMap")}
-	marks := object.Marks(owners.Kustomization, "a")
+	kustomization := []object.Object{object.Manager(flux.Kustomization, "a", "other_settings__ConfigMap")}
+	marks := object.Marks(flux.Kustomization, "a")
 	copiedBy := func(name, fieldManager string) row {
 		return row{name, object.Create(fieldManager, configMap(marks, helmMarks)), kustomization, "unowned; Kustomization/flux-system/a copied; Helm/shop/pay copied"}
 	}
@@ -177,10 +179,10 @@ func TestCopiedMarksMakeNoOwner(t *testing.T) {
 }
 
 func TestStacksMakeNoConflict(t *testing.T) {
-	a := []object.Object{listing(owners.Kustomization, "a")}
+	a := []object.Object{listing(flux.Kustomization, "a")}
 	const ownedByA = "owned; Kustomization/flux-system/a active"
-	release := object.Apply("helm-controller", configMap(object.Marks(owners.HelmRelease, "pay"), helmMarks))
-	instance := append([]object.Object{listing(owners.FluxInstance, "flux")}, a...)
+	release := object.Apply("helm-controller", configMap(object.Marks(flux.HelmRelease, "pay"), helmMarks))
+	instance := append([]object.Object{listing(flux.FluxInstance, "flux")}, a...)
 	optedOut := func(optOut string) row {
 		return row{
 			"opted out with " + optOut, object.Apply("helm", configMap(optOut, helmMarks)), a,
@@ -191,16 +193,16 @@ func TestStacksMakeNoConflict(t *testing.T) {
 		return row{name, appliedByA("").Patch(fieldManager, patch), a, ownedByA}
 	}
 	assess(t, owners.BuiltinTools(), []row{
-		{"HelmRelease over Helm", release, []object.Object{listing(owners.HelmRelease, "pay")}, "owned; HelmRelease/flux-system/pay active"},
+		{"HelmRelease over Helm", release, []object.Object{listing(flux.HelmRelease, "pay")}, "owned; HelmRelease/flux-system/pay active"},
 		{"Fleet over Helm", object.Apply("fleetagent", configMap("", helmMarks+", "+fleet)), nil, "owned; Fleet/default-shop unverified"},
 		{"Terraform over Helm", object.Create("terraform-provider-helm_v3.0.2_x5", configMap("", helmMarks)), nil, "owned; Helm/shop/pay copied; Terraform unverified"},
 		{"Config Sync over cli-utils", object.Apply("configsync.gke.io", configMap("", cliUtils+", configsync.gke.io/manager: ':root'")), nil, "owned; ConfigSync/:root unverified"},
 		{"kro over ApplySet", object.Apply("kro.run/applyset", configMap(kroMarks+", "+applySet, "")), nil, "owned; Kro/shop/site unverified"},
 		{
-			"FluxInstance after bootstrap", object.Apply("flux-operator", configMap(object.Marks(owners.FluxInstance, "flux"), "kustomize.toolkit.fluxcd.io/ssa: Ignore")),
+			"FluxInstance after bootstrap", object.Apply("flux-operator", configMap(object.Marks(flux.FluxInstance, "flux"), "kustomize.toolkit.fluxcd.io/ssa: Ignore")),
 			instance, "owned; FluxInstance/flux-system/flux active; Kustomization/flux-system/a passive",
 		},
-		{"flux bootstrap beside its Kustomization", appliedByA("").Apply("flux", configMap(object.Marks(owners.Kustomization, "a"), "")), a, ownedByA},
+		{"flux bootstrap beside its Kustomization", appliedByA("").Apply("flux", configMap(object.Marks(flux.Kustomization, "a"), "")), a, ownedByA},
 		{"Argo CD rendering a chart", object.Apply("argocd-controller", configMap("app.kubernetes.io/managed-by: Helm, app.kubernetes.io/instance: pay", argoMarks)), nil, "owned; Application/shop unverified"},
 		{"a rendered chart in Git", appliedByA("app.kubernetes.io/managed-by: Helm, app.kubernetes.io/instance: pay"), a, ownedByA},
 		{"another tool's keys in a manifest", appliedByA(applySet), a, ownedByA + "; ApplySet/applyset-abc-v1 copied"},
@@ -217,7 +219,7 @@ func TestStacksMakeNoConflict(t *testing.T) {
 }
 
 func TestOperatorsAddTools(t *testing.T) {
-	stack := owners.Tool{Kind: "Stack", FieldManagers: []string{"stacker-*"}, Name: owners.Key{Annotation: "example.com/stack"}}
+	stack := owners.Tool{Kind: "Stack", FieldManagers: []string{"stacker-*"}, Name: objmeta.Key{Annotation: "example.com/stack"}}
 	tools, err := owners.BuiltinTools().With(stack)
 	if err != nil {
 		t.Fatal(err)

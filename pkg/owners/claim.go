@@ -10,11 +10,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Claim is what an object itself says about one of its managers.
 type Claim struct {
-	Owner Ref `json:"owner"`
+	Owner objmeta.Ref `json:"owner"`
 	// APIVersion is set where the mark is a reference to another object.
 	APIVersion string `json:"apiVersion,omitempty"`
 	// UID is set where the mark has one. It then decides, not the name.
@@ -40,9 +41,9 @@ func (c Claim) SameOwner(other Claim) bool {
 
 // LastWrite returns when the claim's field managers last changed an object, to the second.
 func (c Claim) LastWrite(obj metav1.Object) (last time.Time) {
-	for _, e := range entriesOf(obj) {
-		if slices.Contains(c.FieldManagers, e.manager) && e.time.After(last) {
-			last = e.time
+	for _, e := range objmeta.EntriesOf(obj) {
+		if slices.Contains(c.FieldManagers, e.Manager) && e.Time.After(last) {
+			last = e.Time
 		}
 	}
 	return last
@@ -52,7 +53,7 @@ func (c Claim) LastWrite(obj metav1.Object) (last time.Time) {
 func (c Claim) Group() string { return schema.FromAPIVersionAndKind(c.APIVersion, "").Group }
 
 // Claims returns every claim on an object.
-func (ts Tools) Claims(obj Object) []Claim {
+func (ts Tools) Claims(obj objmeta.Object) []Claim {
 	v := newView(obj)
 	var claims []Claim
 	var wrapped []string
@@ -87,21 +88,21 @@ func (ts Tools) Claims(obj Object) []Claim {
 }
 
 // Claimed reports whether a manager has put its own marks among the claims.
-func Claimed(claims []Claim, manager Ref) bool {
+func Claimed(claims []Claim, manager objmeta.Ref) bool {
 	return slices.ContainsFunc(claims, func(c Claim) bool { return !c.Foreign && c.Owner.Names(manager) })
 }
 
 // TransferOf returns the owner that a transfer named for an object.
-func TransferOf(obj metav1.Object) (Ref, bool) {
-	named, err := ParseRef(obj.GetAnnotations()[v1alpha1.OwnerAnnotation])
+func TransferOf(obj metav1.Object) (objmeta.Ref, bool) {
+	named, err := objmeta.ParseRef(obj.GetAnnotations()[v1alpha1.OwnerAnnotation])
 	return named, err == nil
 }
 
 // OldOwnersOf returns the managers that an unfinished transfer takes an object from.
-func OldOwnersOf(obj metav1.Object) []Ref {
-	var refs []Ref
+func OldOwnersOf(obj metav1.Object) []objmeta.Ref {
+	var refs []objmeta.Ref
 	for name := range strings.SplitSeq(obj.GetAnnotations()[v1alpha1.TransferredFromAnnotation], ",") {
-		if ref, err := ParseRef(name); err == nil {
+		if ref, err := objmeta.ParseRef(name); err == nil {
 			refs = append(refs, ref)
 		}
 	}
@@ -109,12 +110,12 @@ func OldOwnersOf(obj metav1.Object) []Ref {
 }
 
 func (t Tool) markedClaim(v view) (Claim, bool) {
-	claim := Claim{Owner: Ref{Kind: t.Kind, Namespace: v.get(t.Namespace), Name: v.get(t.Name)}, Foreign: true}
+	claim := Claim{Owner: objmeta.Ref{Kind: t.Kind, Namespace: v.get(t.Namespace), Name: v.get(t.Name)}, Foreign: true}
 	for _, key := range t.Marks() {
 		if value := v.get(key); value != "" {
 			claim.Marks = append(claim.Marks, key.String()+"="+value)
 			if len(claim.Marks) == 1 {
-				claim.Foreign = !slices.ContainsFunc(managersOf(v.entries, key.path()...), t.WritesAs)
+				claim.Foreign = !slices.ContainsFunc(objmeta.FieldManagersOf(v.entries, key.Path()...), t.WritesAs)
 			}
 		}
 	}
@@ -134,8 +135,8 @@ func (t Tool) markedClaim(v view) (Claim, bool) {
 func (t Tool) writers(v view) []string {
 	var managers []string
 	for _, e := range v.entries {
-		if t.WritesAs(e.manager) && !slices.Contains(managers, e.manager) {
-			managers = append(managers, e.manager)
+		if t.WritesAs(e.Manager) && !slices.Contains(managers, e.Manager) {
+			managers = append(managers, e.Manager)
 		}
 	}
 	return managers
@@ -155,11 +156,11 @@ func (t Tool) unmarkedClaim(v view, marked bool) (Claim, bool) {
 	var createdByTool, createdByAnother bool
 	for _, e := range v.entries {
 		if v.createdBy(e) {
-			createdByTool = createdByTool || t.WritesAs(e.manager)
-			createdByAnother = createdByAnother || !t.WritesAs(e.manager)
+			createdByTool = createdByTool || t.WritesAs(e.Manager)
+			createdByAnother = createdByAnother || !t.WritesAs(e.Manager)
 		}
 	}
-	claim := Claim{Owner: Ref{Kind: t.Kind}, FieldManagers: writers}
+	claim := Claim{Owner: objmeta.Ref{Kind: t.Kind}, FieldManagers: writers}
 	if createdByAnother {
 		// Times have a resolution of one second, so two writers can both seem to have created it.
 		return claim, createdByTool && v.setContent(t)
@@ -169,22 +170,22 @@ func (t Tool) unmarkedClaim(v view, marked bool) (Claim, bool) {
 
 // createdBy reports whether an entry dates from the object's creation, or
 // has the label that only the creation of a Namespace sets.
-func (v view) createdBy(e entry) bool {
-	if e.subresource != "" {
+func (v view) createdBy(e objmeta.Entry) bool {
+	if e.Subresource != "" {
 		return false
 	}
-	datesFromCreation := !e.time.IsZero() && e.time.Sub(v.GetCreationTimestamp().Time) < time.Second
+	datesFromCreation := !e.Time.IsZero() && e.Time.Sub(v.GetCreationTimestamp().Time) < time.Second
 	return datesFromCreation || hasNameLabel(e)
 }
 
 // setContent reports whether a tool has written more than metadata, as the creator of an object does.
 func (v view) setContent(t Tool) bool {
-	return slices.ContainsFunc(v.entries, func(e entry) bool {
-		hasContent := hasNameLabel(e) || e.has("f:spec") || e.has("f:data")
-		return t.WritesAs(e.manager) && hasContent
+	return slices.ContainsFunc(v.entries, func(e objmeta.Entry) bool {
+		hasContent := hasNameLabel(e) || e.Has("f:spec") || e.Has("f:data")
+		return t.WritesAs(e.Manager) && hasContent
 	})
 }
 
-func hasNameLabel(e entry) bool {
-	return e.has(Key{Label: "kubernetes.io/metadata.name"}.path()...)
+func hasNameLabel(e objmeta.Entry) bool {
+	return e.Has(objmeta.Key{Label: "kubernetes.io/metadata.name"}.Path()...)
 }

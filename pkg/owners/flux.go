@@ -1,63 +1,74 @@
 package owners
 
 import (
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
-// The kinds of manager that other packages treat specially.
-const (
-	Kustomization     = "Kustomization"
-	HelmRelease       = "HelmRelease"
-	ResourceSet       = "ResourceSet"
-	FluxInstance      = "FluxInstance"
-	ArtifactGenerator = "ArtifactGenerator"
-	// Application is Argo CD's.
-	Application = "Application"
-	// Helm is a release of the Helm CLI.
-	Helm = "Helm"
-)
-
-// NameLabel returns the label in which a kind of manager puts its name, on every object that it applies.
-func NameLabel(managerKind string) string { return labelPrefix(managerKind) + "/name" }
-
-// NamespaceLabel returns the label in which a kind of manager puts its namespace.
-func NamespaceLabel(managerKind string) string { return labelPrefix(managerKind) + "/namespace" }
-
-func labelPrefix(managerKind string) string {
-	switch managerKind {
-	case Kustomization:
-		return "kustomize.toolkit.fluxcd.io"
-	case HelmRelease:
-		return "helm.toolkit.fluxcd.io"
-	case ResourceSet:
-		return "resourceset.fluxcd.controlplane.io"
+func fluxTools() Tools {
+	labelled := func(kind, controller string) Tool {
+		return Tool{
+			Kind:          kind,
+			FieldManagers: []string{controller},
+			Name:          objmeta.Key{Label: flux.NameLabel(kind)},
+			Namespace:     objmeta.Key{Label: flux.NamespaceLabel(kind)},
+			Users:         []string{"system:serviceaccount:*:" + controller},
+		}
 	}
-	return "fluxcd.controlplane.io"
+
+	kustomization := labelled(flux.Kustomization, "kustomize-controller")
+	// flux bootstrap writes the same manifests as the Kustomization it creates.
+	kustomization.FieldManagers = append(kustomization.FieldManagers, "flux")
+	kustomization.checksMarks = true
+	kustomization.refine = func(v view, claim *Claim) bool {
+		claim.OptedOut = optedOutOfKustomization(v)
+		return true
+	}
+
+	helmRelease := labelled(flux.HelmRelease, "helm-controller")
+	helmRelease.wraps = []string{flux.Helm}
+	helmRelease.refine = func(v view, claim *Claim) bool {
+		claim.OptedOut = v.annotations["helm.sh/hook"] != "" // labelled, but never listed or kept up
+		return true
+	}
+
+	generator := Tool{
+		Kind:          flux.ArtifactGenerator,
+		FieldManagers: []string{"source-watcher"},
+		Name:          objmeta.Key{Label: "source.extensions.fluxcd.io/generator"},
+		Users:         []string{"system:serviceaccount:*:source-watcher"},
+		refine: func(v view, claim *Claim) bool {
+			claim.UID, claim.Owner.Name = types.UID(claim.Owner.Name), ""
+			if source, found := artifactSource(v); found && source.Owner.Kind == flux.ArtifactGenerator {
+				claim.Owner = source.Owner
+			}
+			return true
+		},
+	}
+
+	resourceSet := labelled(flux.ResourceSet, "flux-operator")
+	instance := labelled(flux.FluxInstance, "flux-operator")
+	resourceSet.checksMarks, instance.checksMarks = true, true
+
+	return Tools{kustomization, helmRelease, generator, resourceSet, instance}
 }
 
-// SkipKey makes a Kustomization pass over an object where it is "disabled".
-const SkipKey = "kustomize.toolkit.fluxcd.io/reconcile"
-
-// ForceKey lets a Kustomization delete an object and create it anew, where it is "enabled".
-const ForceKey = "kustomize.toolkit.fluxcd.io/force"
-
-// OperatorForceKey is ForceKey for a ResourceSet. On the ResourceSet itself, the annotation covers all of its objects.
-const OperatorForceKey = "fluxcd.controlplane.io/force"
-
-// SSAKey says how a Kustomization applies an object: "Ignore", "IfNotPresent" or "Merge".
-const SSAKey = "kustomize.toolkit.fluxcd.io/ssa"
-
-// The keys with which an object tells a tool not to delete it.
-const (
-	// PruneKey is a Kustomization's, where it is "disabled".
-	PruneKey = "kustomize.toolkit.fluxcd.io/prune"
-	// OperatorPruneKey is a ResourceSet's and a FluxInstance's, where it is "disabled".
-	OperatorPruneKey = "fluxcd.controlplane.io/prune"
-	// HelmPolicyKey is Helm's, where it is the annotation "keep".
-	HelmPolicyKey = "helm.sh/resource-policy"
-)
-
-// ExternalArtifactKind returns the group and kind of Flux's ExternalArtifact.
-func ExternalArtifactKind() schema.GroupKind {
-	return schema.GroupKind{Group: "source.toolkit.fluxcd.io", Kind: "ExternalArtifact"}
+// optedOutOfKustomization ignores the label that one of our holds has set: a
+// held object still belongs to its Kustomization.
+func optedOutOfKustomization(v view) bool {
+	if v.hasSwitch(flux.SSAKey, "Ignore") || v.hasSwitch(flux.SSAKey, "IfNotPresent") || strings.EqualFold(v.annotations[flux.SkipKey], "disabled") {
+		return true
+	}
+	hold, err := flux.HoldsOf(v.Object)
+	if err != nil {
+		return false
+	}
+	if hold.Skip != nil {
+		return hold.Skip.Was != nil && strings.EqualFold(*hold.Skip.Was, "disabled")
+	}
+	return v.hasSwitch(flux.SkipKey, "disabled")
 }

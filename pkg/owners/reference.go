@@ -5,6 +5,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // referenceClaims returns the owners that an object points to: its controller,
@@ -14,11 +17,11 @@ func (ts Tools) referenceClaims(v view, marked []Claim) []Claim {
 	var claims []Claim
 	if ref := metav1.GetControllerOfNoCopy(v); ref != nil {
 		claims = append(claims, Claim{
-			Owner:         Ref{Kind: ref.Kind, Namespace: v.id.Namespace, Name: ref.Name},
+			Owner:         objmeta.Ref{Kind: ref.Kind, Namespace: v.id.Namespace, Name: ref.Name},
 			APIVersion:    ref.APIVersion,
 			UID:           ref.UID,
 			Marks:         []string{"ownerReference"},
-			FieldManagers: referenceWriters(v.entries, ref),
+			FieldManagers: objmeta.ReferenceWriters(v.entries, ref),
 		})
 	}
 	source, hasSource := artifactSource(v)
@@ -37,7 +40,7 @@ func (ts Tools) referenceClaims(v view, marked []Claim) []Claim {
 
 func artifactSource(v view) (Claim, bool) {
 	obj, hasSpec := v.Object.(*unstructured.Unstructured)
-	if !hasSpec || v.id.GroupKind() != ExternalArtifactKind() {
+	if !hasSpec || v.id.GroupKind() != flux.ExternalArtifactKind() {
 		return Claim{}, false
 	}
 	ref, _, _ := unstructured.NestedStringMap(obj.Object, "spec", "sourceRef")
@@ -45,9 +48,9 @@ func artifactSource(v view) (Claim, bool) {
 		ref["namespace"] = v.id.Namespace
 	}
 	return Claim{
-		Owner:         Ref{Kind: ref["kind"], Namespace: ref["namespace"], Name: ref["name"]},
+		Owner:         objmeta.Ref{Kind: ref["kind"], Namespace: ref["namespace"], Name: ref["name"]},
 		APIVersion:    ref["apiVersion"],
 		Marks:         []string{"spec.sourceRef"},
-		FieldManagers: managersOf(v.entries, "f:spec", "f:sourceRef"),
+		FieldManagers: objmeta.FieldManagersOf(v.entries, "f:spec", "f:sourceRef"),
 	}, ref["kind"] != "" && ref["name"] != ""
 }

@@ -1,6 +1,11 @@
 package owners
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
+)
 
 // tableTools returns the tools that are only a few keys.
 func tableTools() Tools {
@@ -9,33 +14,33 @@ func tableTools() Tools {
 		{
 			Kind:          "ApplySet",
 			FieldManagers: []string{"kubectl", "kubectl-client-side-apply"},
-			Name:          Key{Label: "applyset.kubernetes.io/part-of"},
+			Name:          objmeta.Key{Label: "applyset.kubernetes.io/part-of"},
 		},
 		{
 			// kro.run/labeller puts the same labels on the instance itself.
 			Kind:          "Kro",
 			FieldManagers: []string{"kro.run/applyset"},
-			Name:          Key{Label: "kro.run/instance-name"},
-			Namespace:     Key{Label: "kro.run/instance-namespace"},
+			Name:          objmeta.Key{Label: "kro.run/instance-name"},
+			Namespace:     objmeta.Key{Label: "kro.run/instance-namespace"},
 			Users:         anyAccount,
 			wraps:         []string{"ApplySet"},
 		},
 		{
 			Kind:          "Inventory", // cli-utils, and kpt which is built on it
 			FieldManagers: []string{"kubectl", "kpt"},
-			Name:          Key{Annotation: "config.k8s.io/owning-inventory"},
+			Name:          objmeta.Key{Annotation: "config.k8s.io/owning-inventory"},
 		},
 		{
 			Kind:          "ConfigSync",
 			FieldManagers: []string{"configsync.gke.io"},
-			Name:          Key{Annotation: "configsync.gke.io/manager"},
+			Name:          objmeta.Key{Annotation: "configsync.gke.io/manager"},
 			Users:         anyAccount,
 			wraps:         []string{"Inventory"},
 		},
 		{
 			Kind:          "Kapp",
 			FieldManagers: []string{"kapp"},
-			Name:          Key{Label: "kapp.k14s.io/app"},
+			Name:          objmeta.Key{Label: "kapp.k14s.io/app"},
 			refine: func(v view, _ *Claim) bool {
 				// kapp labels Pod templates too; its own objects name themselves.
 				self := "v1;" + strings.Join([]string{v.id.Namespace, v.id.Group, v.id.Kind, v.id.Name}, "/") + ";"
@@ -45,15 +50,15 @@ func tableTools() Tools {
 		{
 			Kind:          "Fleet",
 			FieldManagers: []string{"fleetagent*"},
-			Name:          Key{Annotation: "objectset.rio.cattle.io/id"},
+			Name:          objmeta.Key{Annotation: "objectset.rio.cattle.io/id"},
 			Users:         anyAccount,
-			wraps:         []string{Helm},
+			wraps:         []string{flux.Helm},
 		},
 		{
 			Kind:          "Timoni",
 			FieldManagers: []string{"timoni"},
-			Name:          Key{Label: "instance.timoni.sh/name"},
-			Namespace:     Key{Label: "instance.timoni.sh/namespace"},
+			Name:          objmeta.Key{Label: "instance.timoni.sh/name"},
+			Namespace:     objmeta.Key{Label: "instance.timoni.sh/namespace"},
 		},
 		{Kind: "Terraform", FieldManagers: []string{"Terraform", "HashiCorp", "terraform-provider-*"}},
 		{Kind: "Pulumi", FieldManagers: []string{"pulumi-kubernetes*", "pulumi-resource-kubernetes*"}},

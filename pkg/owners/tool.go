@@ -6,6 +6,9 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Tool describes how one tool marks what it manages. Operators add their own
@@ -17,8 +20,8 @@ type Tool struct {
 	FieldManagers []string `json:"fieldManagers"`
 	// Name and Namespace are the marks that name the instance. A tool without
 	// Name is known by its field manager alone.
-	Name      Key `json:"name,omitzero"`
-	Namespace Key `json:"namespace,omitzero"`
+	Name      objmeta.Key `json:"name,omitzero"`
+	Namespace objmeta.Key `json:"namespace,omitzero"`
 	// Users are patterns of the accounts it deletes under. A tool without them
 	// runs as whoever calls it.
 	Users []string `json:"users,omitempty"`
@@ -26,7 +29,7 @@ type Tool struct {
 	// refine reads what the keys above cannot express; false drops the claim.
 	refine func(view, *Claim) bool
 	// otherKeys are further marks that refine reads.
-	otherKeys []Key
+	otherKeys []objmeta.Key
 	// wraps are the tools that this one drives, whose marks are then its own.
 	wraps []string
 	// checksMarks is true for a tool that deletes an object only after it has seen its own marks there.
@@ -45,9 +48,9 @@ func (t Tool) WritesAs(fieldManager string) bool {
 }
 
 // Marks returns the keys that name the tool's instances.
-func (t Tool) Marks() []Key {
-	keys := append([]Key{t.Name, t.Namespace}, t.otherKeys...)
-	return slices.DeleteFunc(keys, func(k Key) bool { return k == Key{} })
+func (t Tool) Marks() []objmeta.Key {
+	keys := append([]objmeta.Key{t.Name, t.Namespace}, t.otherKeys...)
+	return slices.DeleteFunc(keys, func(k objmeta.Key) bool { return k == objmeta.Key{} })
 }
 
 func (t Tool) validate() error {
@@ -58,7 +61,7 @@ func (t Tool) validate() error {
 		return errors.New("fieldManagers must name the tool's field managers")
 	case t.Name.Label != "" && t.Name.Annotation != "", t.Namespace.Label != "" && t.Namespace.Annotation != "":
 		return errors.New("a mark is a label or an annotation, not both")
-	case t.Name == Key{} && t.Namespace != Key{}:
+	case t.Name == objmeta.Key{} && t.Namespace != objmeta.Key{}:
 		return errors.New("namespace needs name")
 	}
 	for _, user := range t.Users {
@@ -84,7 +87,7 @@ func (ts Tools) ChecksMarks(kind string) bool {
 
 // DrivesHelm reports whether a kind of manager applies and deletes through Helm.
 func (ts Tools) DrivesHelm(kind string) bool {
-	return slices.ContainsFunc(ts, func(t Tool) bool { return t.Kind == kind && slices.Contains(t.wraps, Helm) })
+	return slices.ContainsFunc(ts, func(t Tool) bool { return t.Kind == kind && slices.Contains(t.wraps, flux.Helm) })
 }
 
 // With returns the table with further rows, or says which row is wrong.

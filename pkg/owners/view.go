@@ -2,23 +2,25 @@ package owners
 
 import (
 	"strings"
+
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // view is an object with its metadata read once: on an unstructured object
 // every getter makes a copy.
 type view struct {
-	Object
-	id          ID
+	objmeta.Object
+	id          objmeta.ID
 	labels      map[string]string
 	annotations map[string]string
-	entries     []entry
+	entries     []objmeta.Entry
 }
 
-func newView(obj Object) view {
-	return view{obj, IDOf(obj), obj.GetLabels(), obj.GetAnnotations(), entriesOf(obj)}
+func newView(obj objmeta.Object) view {
+	return view{obj, objmeta.IDOf(obj), obj.GetLabels(), obj.GetAnnotations(), objmeta.EntriesOf(obj)}
 }
 
-func (v view) get(k Key) string {
+func (v view) get(k objmeta.Key) string {
 	if k.Label != "" {
 		return v.labels[k.Label]
 	}

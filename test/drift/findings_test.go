@@ -11,7 +11,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/preview"
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/verdict"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/test/must"
 )
 
@@ -99,7 +99,7 @@ func testImmutableFields(t *testing.T, c cluster) {
 			return must.Value(render.Decode("case", []byte("---\n"+n.expand(strings.ReplaceAll(text, ", ,", ",")))))[0]
 		}
 		state := func(index int) verdict.State {
-			return verdict.State{Objects: []*verdict.Object{{Key: verdict.Key{ID: owners.IDOf(side(index))}, Content: side(index)}}}
+			return verdict.State{Objects: []*verdict.Object{{Key: verdict.Key{ID: objmeta.IDOf(side(index))}, Content: side(index)}}}
 		}
 		change := verdict.Change{Before: state(0), After: state(1), InCluster: func(verdict.Key) *unstructured.Unstructured { return nil }}
 		found := must.Value(verdict.JudgeWithoutCluster(t.Context(), change, nil)).Findings

@@ -22,7 +22,8 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/desired/live"
 	"github.com/fluxguard/fluxguard/internal/diff/drift"
 	"github.com/fluxguard/fluxguard/internal/diff/watch/trigger"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/test/fluxsim"
 	"github.com/fluxguard/fluxguard/test/must"
 	"github.com/fluxguard/fluxguard/test/sandbox"
@@ -134,8 +135,8 @@ func (n tenant) reconcileTo(name, manifests, revision string) {
 
 // app selects the Kustomization that deploy makes.
 func (n tenant) app() desired.Selection {
-	kind, _ := owners.FindManagerKind(owners.Kustomization)
-	return desired.Selection{Targets: []owners.ID{{Group: kind.Group, Kind: kind.Kind, Namespace: n.name, Name: "app"}}}
+	kind, _ := flux.FindManagerKind(flux.Kustomization)
+	return desired.Selection{Targets: []objmeta.ID{{Group: kind.Group, Kind: kind.Kind, Namespace: n.name, Name: "app"}}}
 }
 
 // checker is a drift.Checker whose requests, beyond discovery, are counted.

@@ -5,7 +5,8 @@ import (
 	"testing"
 
 	"github.com/fluxguard/fluxguard/internal/diff/desired"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 func chartFiles() string {
@@ -42,7 +43,7 @@ func testPlainHelm(t *testing.T, c cluster) {
 			chart := n.files(chartFiles())
 			n.run(helm + " install web " + chart + " --set colour=red")
 			n.run(helm + " upgrade web " + chart + " --set colour=green")
-			release := desired.Selection{Targets: []owners.ID{{Kind: owners.Helm, Namespace: n.name, Name: "web"}}}
+			release := desired.Selection{Targets: []objmeta.ID{{Kind: flux.Helm, Namespace: n.name, Name: "web"}}}
 
 			checker := n.checker()
 			n.expectReports(checker.check(t, release), "\nHelm/web clean")
@@ -64,7 +65,7 @@ changed NS/Secret/web.yaml
 
 			n.run("kubectl patch secret/web -p", `{"stringData":{"token":"stolen","extra":"x"}}`)
 			n.run("kubectl set env deploy/web DEBUG=1")
-			n.expect(desired.Selection{Targets: []owners.ID{owners.NamespaceID(n.name)}}, `
+			n.expect(desired.Selection{Targets: []objmeta.ID{objmeta.NamespaceID(n.name)}}, `
 Helm/web drifted
   Secret/web changed data.token: *** -> *** by "kubectl-patch"
   Secret/web added data.extra: <nil> -> *** by "kubectl-patch"
@@ -110,7 +111,7 @@ metadata: {name: NS-shop, namespace: NS}
 spec: {interval: 1m, chart: web, sourceRef: {kind: HelmRepository, name: charts}}`)
 	n.publish("helmchart/NS-shop", n.files(strings.ReplaceAll("\n"+chartFiles(), "\n-- ", "\n-- web/")), "1.0.0")
 	n.run("kubectl label deploy,svc,cm,netpol,secret --all helm.toolkit.fluxcd.io/name=shop helm.toolkit.fluxcd.io/namespace=NS")
-	n.expectPreview(desired.Selection{Targets: []owners.ID{{Group: "helm.toolkit.fluxcd.io", Kind: owners.HelmRelease, Namespace: n.name, Name: "shop"}}}, "", nil, `
+	n.expectPreview(desired.Selection{Targets: []objmeta.ID{{Group: "helm.toolkit.fluxcd.io", Kind: flux.HelmRelease, Namespace: n.name, Name: "shop"}}}, "", nil, `
 changed NS/ConfigMap/web.yaml
 -colour: red
 -dsn: '*** (before)'
@@ -124,7 +125,7 @@ created NS/ServiceAccount/web.yaml`)
 	// The password stays hidden when the release is named as Helm's, and when its Secret is gone.
 	n.run("kubectl delete secret/values")
 	n.run("kubectl label deploy,svc,cm,netpol,secret --all helm.toolkit.fluxcd.io/name- helm.toolkit.fluxcd.io/namespace-")
-	n.expect(desired.Selection{Targets: []owners.ID{{Kind: owners.Helm, Namespace: n.name, Name: "web"}}}, `
+	n.expect(desired.Selection{Targets: []objmeta.ID{{Kind: flux.Helm, Namespace: n.name, Name: "web"}}}, `
 HelmRelease/shop drifted
   ServiceAccount/web missing
   ConfigMap/web changed data.colour: blue -> red by "kubectl-patch"

@@ -10,7 +10,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/diff/desired"
 	"github.com/fluxguard/fluxguard/internal/diff/drift"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/test/fluxsim"
 	"github.com/fluxguard/fluxguard/test/must"
 )
@@ -83,7 +83,7 @@ Kustomization/app drifted
 		t.Errorf("the report lacks the suspension or the time of the edit: %+v", reports[0])
 	}
 
-	n.expect(desired.Selection{Targets: []owners.ID{{Kind: "ConfigMap", Namespace: n.name, Name: "web"}}}, `
+	n.expect(desired.Selection{Targets: []objmeta.ID{{Kind: "ConfigMap", Namespace: n.name, Name: "web"}}}, `
 Kustomization/app drifted
   ConfigMap/web missing`)
 }
@@ -236,7 +236,7 @@ func testResourceSet(t *testing.T, c cluster) {
 	n.apply("{apiVersion: fluxcd.controlplane.io/v1, kind: ResourceSet, metadata: {name: set, namespace: NS}}")
 	n.run("kubectl apply --server-side --field-manager=flux-operator -f " + n.files("-- app.yaml --\n"+app()))
 	n.setStatus("resourceset/set", `{"inventory":{"entries":[{"id":"set_web_apps_Deployment","v":"v1"},{"id":"set_web__ConfigMap","v":"v1"}]}}`)
-	selection := desired.Selection{Targets: []owners.ID{owners.NamespaceID(n.name)}}
+	selection := desired.Selection{Targets: []objmeta.ID{objmeta.NamespaceID(n.name)}}
 	n.expect(selection, "\nResourceSet/set clean")
 
 	n.run("kubectl set image deploy/web web=hotfix:1")

@@ -15,7 +15,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/match"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/test/fluxsim"
 	"github.com/fluxguard/fluxguard/test/must"
 	"github.com/fluxguard/fluxguard/test/sandbox"
@@ -69,7 +69,7 @@ spec:
 	})
 	n.ban(t, n.name, fmt.Sprintf("{image: %q}", n.poisonImage()), n.poisonImage())
 	sandbox.Eventually(t, func() error {
-		if n.get(t, n.deployment("locked")).GetLabels()[owners.SkipKey] == "" {
+		if n.get(t, n.deployment("locked")).GetLabels()[flux.SkipKey] == "" {
 			return errors.New("the locked Deployment has no hold")
 		}
 		return nil
@@ -99,7 +99,7 @@ func (n *tenant) awaitNoHold(t *testing.T) {
 	t.Helper()
 	sandbox.Eventually(t, func() error {
 		obj := n.get(t, n.deployment("locked"))
-		if left := obj.GetLabels()[owners.SkipKey] + obj.GetLabels()[v1alpha1.HeldLabel] + obj.GetAnnotations()[v1alpha1.HeldForAnnotation]; left != "" {
+		if left := obj.GetLabels()[flux.SkipKey] + obj.GetLabels()[v1alpha1.HeldLabel] + obj.GetAnnotations()[v1alpha1.HeldForAnnotation]; left != "" {
 			return fmt.Errorf("a hold is left behind: %s", left)
 		}
 		return nil

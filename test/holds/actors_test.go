@@ -14,6 +14,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -47,7 +48,7 @@ func (w *world) run(writes int, process func(*hold.Reconciler) error) {
 			Client: client, Tools: owners.BuiltinTools(), Now: func() time.Time { return w.now },
 			// No Flux runs here for a pause to wait for.
 			ResumeNow: true,
-			MayPause:  func(context.Context, *guard.Lock, owners.ID) (bool, error) { return true, nil },
+			MayPause:  func(context.Context, *guard.Lock, objmeta.ID) (bool, error) { return true, nil },
 		})
 	}
 	if err != nil && left.Load() >= 0 {
@@ -55,7 +56,7 @@ func (w *world) run(writes int, process func(*hold.Reconciler) error) {
 	}
 }
 
-func lock(ctx context.Context, k *hold.Reconciler, id owners.ID, expires time.Time) error {
+func lock(ctx context.Context, k *hold.Reconciler, id objmeta.ID, expires time.Time) error {
 	order := &hold.LockOptions{Lock: guard.Lock{Object: id, Scope: guard.ScopeAll, Expires: expires}}
 	obj, err := k.Client.Get(ctx, id)
 	if err != nil {
@@ -68,7 +69,7 @@ func lock(ctx context.Context, k *hold.Reconciler, id owners.ID, expires time.Ti
 	return err
 }
 
-func unlock(ctx context.Context, k *hold.Reconciler, id owners.ID) error {
+func unlock(ctx context.Context, k *hold.Reconciler, id objmeta.ID) error {
 	obj, err := k.Client.Get(ctx, id)
 	if err == nil {
 		_, err = k.Client.Mutate(ctx, obj, k.UnlockEdit("", false))

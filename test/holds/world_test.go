@@ -10,7 +10,9 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 	"github.com/fluxguard/fluxguard/test/fluxsim"
 	"github.com/fluxguard/fluxguard/test/must"
@@ -51,9 +53,9 @@ func (w *world) objects() []*unstructured.Unstructured {
 	return []*unstructured.Unstructured{w.one, w.two, w.release}
 }
 
-func (w *world) targets() (ids []owners.ID) {
+func (w *world) targets() (ids []objmeta.ID) {
 	for _, obj := range w.objects() {
-		ids = append(ids, owners.IDOf(obj))
+		ids = append(ids, objmeta.IDOf(obj))
 	}
 	return ids
 }
@@ -71,7 +73,7 @@ func (w *world) refresh() bool {
 func (w *world) describe() (description string) {
 	w.refresh()
 	for _, obj := range w.objects() {
-		kube.SetAnnotation(obj, kube.ReconcileAnnotation, "")
+		objmeta.SetAnnotation(obj, kube.ReconcileAnnotation, "")
 		description += fmt.Sprintln(obj.GetLabels(), obj.GetAnnotations(), obj.Object["spec"])
 	}
 	return description
@@ -90,13 +92,13 @@ func (w *world) expectHoldsToMatchLocks(t *rapid.T) {
 	var anyLock bool
 	for _, obj := range w.objects() {
 		lock := guard.ReadLock(obj, owners.BuiltinTools())
-		switches := hold.HeldFor(w.release, hold.ForLock(owners.IDOf(obj)))
+		switches := hold.HeldFor(w.release, hold.ForLock(objmeta.IDOf(obj)))
 		skip, pause := switches.Has(hold.Skip), switches.Has(hold.Pause)
 		if anyLock = anyLock || lock != nil; skip != (lock != nil) || pause != (lock != nil) || lock != nil && !lock.Active(w.now) {
 			t.Fatalf("the hold for %s does not match its lock:\n%s", obj.GetName(), w.describe())
 		}
 	}
-	if suspended != (anyLock || w.suspended) || (w.release.GetLabels()[owners.SkipKey] == "disabled") != anyLock {
+	if suspended != (anyLock || w.suspended) || (w.release.GetLabels()[flux.SkipKey] == "disabled") != anyLock {
 		t.Fatalf("Flux's switches do not match the locks:\n%s", w.describe())
 	}
 }

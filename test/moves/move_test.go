@@ -14,7 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/test/fluxsim"
 	"github.com/fluxguard/fluxguard/test/must"
 	"github.com/fluxguard/fluxguard/test/sandbox"
@@ -32,8 +33,8 @@ const contents = `---
  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}
 `
 
-func settings(namespace string) owners.ID {
-	return owners.ID{Kind: "ConfigMap", Namespace: namespace, Name: "settings"}
+func settings(namespace string) objmeta.ID {
+	return objmeta.ID{Kind: "ConfigMap", Namespace: namespace, Name: "settings"}
 }
 
 // move is a repository with a Kustomization for each side. An old side has a Namespace of its own name.
@@ -44,11 +45,11 @@ type move struct {
 	name string
 	// git has the manifests by side, and uids the objects that must survive.
 	git  map[string]string
-	uids map[owners.ID]types.UID
+	uids map[objmeta.ID]types.UID
 }
 
 func newMove(t *testing.T, s *sandbox.Sandbox, flux *fluxsim.Controller, name string) *move {
-	m := &move{s, t, flux, name, map[string]string{"new": ""}, map[owners.ID]types.UID{}}
+	m := &move{s, t, flux, name, map[string]string{"new": ""}, map[objmeta.ID]types.UID{}}
 	must.Succeed(m.t, s.Apply(t.Context(), fluxsim.Kustomization(home, m.manager("new"), name)))
 	must.Succeed(m.t, m.reconcile("new"))
 	m.deploy("old")
@@ -62,7 +63,7 @@ func (m *move) deploy(side string) {
 	m.git[side] = fmt.Sprintf(contents, name)
 	must.Succeed(m.t, m.Apply(m.t.Context(), fluxsim.Kustomization(home, name, m.name)))
 	must.Succeed(m.t, m.reconcile(side))
-	for _, id := range []owners.ID{owners.NamespaceID(name), settings(name), {Kind: "PersistentVolumeClaim", Namespace: name, Name: "data"}} {
+	for _, id := range []objmeta.ID{objmeta.NamespaceID(name), settings(name), {Kind: "PersistentVolumeClaim", Namespace: name, Name: "data"}} {
 		m.uids[id] = m.get(id).UID
 	}
 }
@@ -97,7 +98,7 @@ func (m *move) refused(side, cause string) {
 func (m *move) letsGo() {
 	m.t.Helper()
 	m.refused("old", "cannot be pruned")
-	if record := m.get(owners.NamespaceID(m.manager("old"))).Annotations; record[v1alpha1.LeftBehindByAnnotation] == "" {
+	if record := m.get(objmeta.NamespaceID(m.manager("old"))).Annotations; record[v1alpha1.LeftBehindByAnnotation] == "" {
 		m.t.Fatalf("nothing records that the old owner has dropped the Namespace: %v", record)
 	}
 }
@@ -130,7 +131,7 @@ func (m *move) awaitNoOptOut() {
 	m.t.Helper()
 	sandbox.Eventually(m.t, func() error {
 		for id := range m.uids {
-			if m.get(id).Labels[owners.PruneKey] != "" {
+			if m.get(id).Labels[flux.PruneKey] != "" {
 				return fmt.Errorf("%s still has an opt-out, so its new owner would never prune it", id)
 			}
 		}
@@ -141,7 +142,7 @@ func (m *move) awaitNoOptOut() {
 func (m *move) awaitRecord(want bool) {
 	m.t.Helper()
 	sandbox.Eventually(m.t, func() error {
-		if record, found := m.get(owners.NamespaceID(m.manager("old"))).Annotations[v1alpha1.ContestedByAnnotation]; found != want {
+		if record, found := m.get(objmeta.NamespaceID(m.manager("old"))).Annotations[v1alpha1.ContestedByAnnotation]; found != want {
 			return fmt.Errorf("the record of the contest is %q", record)
 		}
 		return nil
@@ -161,7 +162,7 @@ func (m *move) startWebhook() {
 	}
 }
 
-func (m *move) get(id owners.ID) *metav1.PartialObjectMetadata {
+func (m *move) get(id objmeta.ID) *metav1.PartialObjectMetadata {
 	m.t.Helper()
 	obj := &metav1.PartialObjectMetadata{}
 	obj.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(id.Kind))

@@ -5,13 +5,14 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Deployment returns shop/web with one container, as Kustomization flux-system/apps has applied it.
 func Deployment(image string) Object {
 	return Apply("kustomize-controller", fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: shop, name: web, labels: {%s}},
-  spec: {replicas: 2, template: {spec: {containers: [{name: app, image: %q}]}}}}`, Marks(owners.Kustomization, "apps"), image))
+  spec: {replicas: 2, template: {spec: {containers: [{name: app, image: %q}]}}}}`, Marks(flux.Kustomization, "apps"), image))
 }
 
 // Core returns an object of the core group in the namespace shop, with a name and one label.
@@ -20,7 +21,7 @@ func Core(kind, name string) Object {
 }
 
 // ID returns the object's ID.
-func (o Object) ID() owners.ID { return owners.IDOf(o) }
+func (o Object) ID() objmeta.ID { return objmeta.IDOf(o) }
 
 // Labelled sets labels, given in YAML's flow style, as a field manager.
 func (o Object) Labelled(manager, labels string) Object {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 )
 
 // Manager returns a manager in flux-system that is Ready, prunes, deploys from GitRepository fleet
@@ -14,7 +14,7 @@ func Manager(kind, name string, inventory ...string) Object {
 	for i, id := range inventory {
 		entries[i] = fmt.Sprintf("{id: %q, v: v1}", id)
 	}
-	known, _ := owners.FindManagerKind(kind)
+	known, _ := flux.FindManagerKind(kind)
 	return Parse(fmt.Sprintf(`
 apiVersion: %s/v1
 kind: %s
@@ -33,10 +33,10 @@ func (o Object) Failing(message string) Object {
 // Marks returns, in YAML's flow style, the labels by which a manager in flux-system marks an object.
 func Marks(kind, name string) string {
 	prefix := map[string]string{
-		owners.Kustomization: "kustomize.toolkit.fluxcd.io",
-		owners.HelmRelease:   "helm.toolkit.fluxcd.io",
-		owners.ResourceSet:   "resourceset.fluxcd.controlplane.io",
-		owners.FluxInstance:  "fluxcd.controlplane.io",
+		flux.Kustomization: "kustomize.toolkit.fluxcd.io",
+		flux.HelmRelease:   "helm.toolkit.fluxcd.io",
+		flux.ResourceSet:   "resourceset.fluxcd.controlplane.io",
+		flux.FluxInstance:  "fluxcd.controlplane.io",
 	}[kind]
 	return fmt.Sprintf("%s/name: %s, %[1]s/namespace: flux-system", prefix, name)
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/diff/desired/compare"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 )
 
 // IsFluxguards reports whether a difference is one of fluxguard's own keys, or a switch that a hold has set.
@@ -18,7 +18,7 @@ func (p *Pair) IsFluxguards(d compare.Difference) bool {
 	switch {
 	case strings.HasPrefix(key, v1alpha1.Group+"/"):
 		return true
-	case key == owners.PruneKey || key == owners.OperatorPruneKey || key == owners.HelmPolicyKey:
+	case key == flux.PruneKey || key == flux.OperatorPruneKey || key == flux.HelmPolicyKey:
 		return writtenByUs
 	case d.Pointer == "/spec/suspend" || strings.HasSuffix(key, "/reconcile"):
 		return writtenByUs || p.Live.GetLabels()[v1alpha1.HeldLabel] != ""

@@ -7,16 +7,17 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/diff/desired/compare"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/test/object"
 )
 
-func apps() *Manager { return ManagerOf(object.Manager(owners.Kustomization, "apps").Unstructured) }
+func apps() *Manager { return ManagerOf(object.Manager(flux.Kustomization, "apps").Unstructured) }
 
 func TestWhyDriftIsIgnored(t *testing.T) {
 	web := object.Deployment("web:1")
-	skipped := web.Labelled("kubectl-label", owners.SkipKey+": Disabled")
-	release := ManagerOf(object.Manager(owners.HelmRelease, "pay").Unstructured)
+	skipped := web.Labelled("kubectl-label", flux.SkipKey+": Disabled")
+	release := ManagerOf(object.Manager(flux.HelmRelease, "pay").Unstructured)
 	for name, tc := range map[string]struct {
 		manager *Manager
 		live    object.Object
@@ -44,7 +45,7 @@ func TestPendingOf(t *testing.T) {
 		"{metadata: {generation: 2}, status: {lastAppliedRevision: v2, observedGeneration: 1}}":                        "a change to its spec is not applied yet",
 		"{metadata: {generation: 2}, spec: {suspend: true}, status: {lastAppliedRevision: v2, observedGeneration: 1}}": "",
 	} {
-		m := ManagerOf(object.Manager(owners.Kustomization, "apps").Patch("x", patch).Unstructured)
+		m := ManagerOf(object.Manager(flux.Kustomization, "apps").Patch("x", patch).Unstructured)
 		if got := pendingOf(m, "v2"); got != want {
 			t.Errorf("%s: got %q", patch, got)
 		}
@@ -53,18 +54,18 @@ func TestPendingOf(t *testing.T) {
 
 func TestAManagerSelectedTwiceCoversBothParts(t *testing.T) {
 	var selected Selected
-	add := func(filter func(owners.ID) bool) *Manager {
+	add := func(filter func(objmeta.ID) bool) *Manager {
 		m := apps()
 		m.Filter = filter
 		selected.Add(m)
 		return selected.Managers[len(selected.Managers)-1]
 	}
-	add(func(id owners.ID) bool { return id.Name == "a" })
-	both := add(func(id owners.ID) bool { return id.Name == "b" })
-	if !both.Covers(owners.ID{Name: "a"}) || !both.Covers(owners.ID{Name: "b"}) || both.Covers(owners.ID{Name: "c"}) {
+	add(func(id objmeta.ID) bool { return id.Name == "a" })
+	both := add(func(id objmeta.ID) bool { return id.Name == "b" })
+	if !both.Covers(objmeta.ID{Name: "a"}) || !both.Covers(objmeta.ID{Name: "b"}) || both.Covers(objmeta.ID{Name: "c"}) {
 		t.Error("it does not cover just a and b")
 	}
-	if whole := add(nil); !whole.Covers(owners.ID{Name: "c"}) || len(selected.Managers) != 1 {
+	if whole := add(nil); !whole.Covers(objmeta.ID{Name: "c"}) || len(selected.Managers) != 1 {
 		t.Error("selected whole, it still has a filter")
 	}
 }

@@ -15,17 +15,17 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/diff/render"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 const helmChartKind = "HelmChart"
 
 // chartSourceOf names the source whose artifact is a HelmRelease's chart.
-func chartSourceOf(m *Manager) owners.Ref {
+func chartSourceOf(m *Manager) objmeta.Ref {
 	if m.sourcePath() == "" {
 		return m.Source
 	}
-	return owners.Ref{Kind: helmChartKind, Namespace: m.Source.Namespace, Name: m.ID.Namespace + "-" + m.ID.Name}
+	return objmeta.Ref{Kind: helmChartKind, Namespace: m.Source.Namespace, Name: m.ID.Namespace + "-" + m.ID.Name}
 }
 
 // change is something that a HelmRelease has now, and that a release of it was not made from.

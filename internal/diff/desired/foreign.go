@@ -16,12 +16,13 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/desired/live"
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/report/redact"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // ForeignChange is what someone other than Flux has done to the release of a HelmRelease.
 type ForeignChange struct {
-	Release owners.ID
+	Release objmeta.ID
 	// Summary says in one line what happened.
 	Summary     string
 	Uninstalled bool
@@ -75,7 +76,7 @@ func (l *Loader) loadAfterForeignChange(ctx context.Context, m *Manager, newest 
 		return err
 	}
 
-	m.Foreign = &ForeignChange{Release: owners.ID{Kind: owners.Helm, Namespace: storage.Namespace, Name: storage.Name}, IsOwnRevisionGone: isGone}
+	m.Foreign = &ForeignChange{Release: objmeta.ID{Kind: flux.Helm, Namespace: storage.Namespace, Name: storage.Name}, IsOwnRevisionGone: isGone}
 	if newest == nil {
 		m.Foreign.Uninstalled, m.Foreign.Summary = true, "the release was uninstalled, and not by Flux"
 		return nil
@@ -117,9 +118,9 @@ func differencesBetween(own *revision, ownChartVersion string, foreign *revision
 		}
 	}
 	for _, object := range foreign.objects {
-		isSame := func(other *unstructured.Unstructured) bool { return owners.IDOf(other) == owners.IDOf(object) }
+		isSame := func(other *unstructured.Unstructured) bool { return objmeta.IDOf(other) == objmeta.IDOf(object) }
 		if isStored && !slices.ContainsFunc(own.objects, isSame) {
-			differences = append(differences, compare.Difference{Path: "objects", Live: owners.IDOf(object).String()})
+			differences = append(differences, compare.Difference{Path: "objects", Live: objmeta.IDOf(object).String()})
 		}
 	}
 	return differences

@@ -17,7 +17,8 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/report/redact"
 	"github.com/fluxguard/fluxguard/internal/diff/source/artifact"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 const (
@@ -126,7 +127,7 @@ func (l *Loader) pendingSince(ctx context.Context, m *Manager) time.Time {
 	}
 }
 
-func (l *Loader) artifactOf(ctx context.Context, ref owners.Ref) (artifact.Artifact, error) {
+func (l *Loader) artifactOf(ctx context.Context, ref objmeta.Ref) (artifact.Artifact, error) {
 	source, err := l.source(ctx, ref)
 	var found artifact.Artifact
 	if err == nil {
@@ -154,11 +155,11 @@ func (l *Loader) checkout(ctx context.Context, source artifact.Artifact, path st
 // adoptHashedNames renames Secrets generated from encrypted files, and the
 // references to them, to what the inventory has. Flux hashes the plaintext into
 // their names, and we have only the ciphertext.
-func adoptHashedNames(objects []*unstructured.Unstructured, inventory owners.Inventory) error {
+func adoptHashedNames(objects []*unstructured.Unstructured, inventory flux.Inventory) error {
 	hash := regexp.MustCompile(`-[a-z0-9]{10}$`)
 	var renames []string
 	for _, object := range objects {
-		id := owners.IDOf(object)
+		id := objmeta.IDOf(object)
 		isFromCiphertext := redact.IsSecret(object) && hash.MatchString(id.Name) && render.Encrypted(object)
 		if !isFromCiphertext || inventory.Lists(id) {
 			continue

@@ -16,7 +16,8 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/source/artifact"
 	"github.com/fluxguard/fluxguard/internal/parallel"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Options adjust a Loader. The zero value works.
@@ -28,7 +29,7 @@ type Options struct {
 	// AllowEmptyPath takes a Path without manifests to mean that all is pruned, and not for a mistake.
 	AllowEmptyPath bool
 	// Earlier has states from an earlier Loader, by manager. One with the same inputs is not rendered again.
-	Earlier  map[owners.ID]*State
+	Earlier  map[objmeta.ID]*State
 	Progress parallel.Progress
 }
 
@@ -41,7 +42,7 @@ type Loader struct {
 	// workingCopy is nil without a Path.
 	workingCopy *workingCopy
 	// assumed has the objects of [Loader.Assume].
-	assumed map[owners.ID]*unstructured.Unstructured
+	assumed map[objmeta.ID]*unstructured.Unstructured
 	renders atomic.Int64
 }
 
@@ -53,7 +54,7 @@ func NewLoader(cluster *live.Cluster, selected []*Manager, options Options) (*Lo
 	}
 	return &Loader{
 		options: options, cluster: cluster, artifacts: artifact.NewStore(cluster.Artifacts), workingCopy: workingCopy,
-		renderer: render.NewRenderer(), assumed: map[owners.ID]*unstructured.Unstructured{},
+		renderer: render.NewRenderer(), assumed: map[objmeta.ID]*unstructured.Unstructured{},
 	}, nil
 }
 
@@ -69,7 +70,7 @@ func (l *Loader) Renders() int64 { return l.renders.Load() }
 // Assume makes later loads take variables and values from an object, in place of the cluster's version of it.
 // It reports whether that is news.
 func (l *Loader) Assume(object *unstructured.Unstructured) bool {
-	id := owners.IDOf(object)
+	id := objmeta.IDOf(object)
 	isNews := !reflect.DeepEqual(l.assumed[id], object)
 	l.assumed[id] = object
 	return isNews
@@ -77,7 +78,7 @@ func (l *Loader) Assume(object *unstructured.Unstructured) bool {
 
 // HasAssumedInputs reports whether a manager takes variables or values from an object of [Loader.Assume].
 func (l *Loader) HasAssumedInputs(m *Manager) bool {
-	return slices.ContainsFunc(render.References(m.Resource), func(id owners.ID) bool { return l.assumed[id] != nil })
+	return slices.ContainsFunc(render.References(m.Resource), func(id objmeta.ID) bool { return l.assumed[id] != nil })
 }
 
 // UsesPath reports whether Path stands in for a manager's source.
@@ -88,7 +89,7 @@ func (l *Loader) UsesPath(m *Manager) bool {
 
 // lookup is a render.Lookup.
 func (l *Loader) lookup(ctx context.Context, kind, namespace, name string) (*unstructured.Unstructured, error) {
-	if object := l.assumed[owners.ID{Kind: kind, Namespace: namespace, Name: name}]; object != nil {
+	if object := l.assumed[objmeta.ID{Kind: kind, Namespace: namespace, Name: name}]; object != nil {
 		return object, nil
 	}
 	return l.cluster.Lookup(ctx, kind, namespace, name)
@@ -97,7 +98,7 @@ func (l *Loader) lookup(ctx context.Context, kind, namespace, name string) (*uns
 // LoadAll loads managers, and then the managers among their objects, and returns them all.
 // Each is loaded once, so cycles end. A failure goes into that manager's Err.
 func (l *Loader) LoadAll(ctx context.Context, managers []*Manager) []*Manager {
-	known := map[owners.ID]bool{}
+	known := map[objmeta.ID]bool{}
 	for _, m := range managers {
 		known[m.ID] = true
 	}
@@ -127,21 +128,21 @@ func (l *Loader) LoadAll(ctx context.Context, managers []*Manager) []*Manager {
 
 // children returns the managers to follow. It also goes by the inventory, so
 // that a manager which cannot be rendered hides none below it.
-func (m *Manager) children() []owners.ID {
+func (m *Manager) children() []objmeta.ID {
 	if m.Filter != nil || m.Remote {
 		return nil
 	}
-	var ids []owners.ID
+	var ids []objmeta.ID
 	for _, object := range m.Objects {
 		ids = append(ids, object.ID)
 	}
-	return slices.DeleteFunc(slices.AppendSeq(ids, m.Inventory.All()), func(id owners.ID) bool {
+	return slices.DeleteFunc(slices.AppendSeq(ids, m.Inventory.All()), func(id objmeta.ID) bool {
 		return !strings.Contains(id.Group, "fluxcd.") || !IsManager(id) // the first test is much cheaper
 	})
 }
 
 // readChild returns nil for a manager that is missing, which its parent reports.
-func (l *Loader) readChild(ctx context.Context, id owners.ID) *Manager {
+func (l *Loader) readChild(ctx context.Context, id objmeta.ID) *Manager {
 	// One list serves all the siblings; if it is forbidden, Get asks by name.
 	_, _ = l.cluster.List(ctx, id.GroupKind(), id.Namespace)
 	resource, err := l.cluster.Get(ctx, id)
@@ -149,7 +150,7 @@ func (l *Loader) readChild(ctx context.Context, id owners.ID) *Manager {
 	case apierrors.IsNotFound(err) || meta.IsNoMatchError(err):
 		return nil
 	case err != nil:
-		m := newManager(&owners.Manager{ID: id}, nil)
+		m := newManager(&flux.Manager{ID: id}, nil)
 		m.Err = err
 		return m
 	}
@@ -163,7 +164,7 @@ func (l *Loader) load(ctx context.Context, m *Manager) (err error) {
 	case m.Remote:
 		m.Skipped = "it deploys to another cluster"
 		return nil
-	case m.ID.Kind == owners.Kustomization:
+	case m.ID.Kind == flux.Kustomization:
 		return l.LoadKustomization(ctx, m)
 	case l.workingCopy != nil && l.workingCopy.manager == m.Ref():
 		return errors.New("only a Kustomization can be compared with a path; for a chart, see diff")

@@ -14,18 +14,20 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/diff/report/redact"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 // Manager is a manager and, once it is loaded, what it wants.
 type Manager struct {
-	*owners.Manager
+	*flux.Manager
 	// Resource is the manager's own object. A plain Helm release has none.
 	Resource *unstructured.Unstructured
 	// FieldManager is the name that it writes under.
 	FieldManager string
 	// Filter picks the objects of interest. Nil means all, and then the managers among them are followed.
-	Filter func(owners.ID) bool
+	Filter func(objmeta.ID) bool
 
 	*State
 	// Revision is what State was made from.
@@ -52,8 +54,8 @@ type Manager struct {
 
 // Unseen is an object that could not be looked at, and why.
 type Unseen struct {
-	Object owners.ID `json:"object"`
-	Reason string    `json:"reason"`
+	Object objmeta.ID `json:"object"`
+	Reason string     `json:"reason"`
 }
 
 // State is what a manager wants.
@@ -73,7 +75,7 @@ type State struct {
 
 // Object is one object that a manager wants.
 type Object struct {
-	ID owners.ID
+	ID objmeta.ID
 	// Kind is nil when the cluster does not serve it.
 	Kind *meta.RESTMapping
 	// Wanted is nil when only an inventory lists the object.
@@ -87,14 +89,14 @@ func (o *Object) IsSecret() bool { return o.ID.Group == "" && o.ID.Kind == "Secr
 
 // ManagerOf returns the manager that an object is, not yet loaded.
 func ManagerOf(resource *unstructured.Unstructured) *Manager {
-	return newManager(owners.ReadManager(resource), resource)
+	return newManager(flux.ReadManager(resource), resource)
 }
 
-func plainRelease(ref owners.Ref) *Manager {
-	return newManager(&owners.Manager{ID: owners.ID{Kind: owners.Helm, Namespace: ref.Namespace, Name: ref.Name}, Release: ref, Prunes: true}, nil)
+func plainRelease(ref objmeta.Ref) *Manager {
+	return newManager(&flux.Manager{ID: objmeta.ID{Kind: flux.Helm, Namespace: ref.Namespace, Name: ref.Name}, Release: ref, Prunes: true}, nil)
 }
 
-func newManager(manager *owners.Manager, resource *unstructured.Unstructured) *Manager {
+func newManager(manager *flux.Manager, resource *unstructured.Unstructured) *Manager {
 	tool, _ := owners.BuiltinTools().Find(manager.ID.Kind)
 	m := &Manager{
 		Manager: manager, Resource: resource, State: &State{Secrets: &redact.Values{}},
@@ -107,18 +109,18 @@ func newManager(manager *owners.Manager, resource *unstructured.Unstructured) *M
 }
 
 // IsHelm reports whether the manager is a HelmRelease or a plain Helm release.
-func (m *Manager) IsHelm() bool { return m.ID.Kind == owners.Helm || m.ID.Kind == owners.HelmRelease }
+func (m *Manager) IsHelm() bool { return m.ID.Kind == flux.Helm || m.ID.Kind == flux.HelmRelease }
 
 // Covers reports whether an object is of interest.
-func (m *Manager) Covers(id owners.ID) bool { return m.Filter == nil || m.Filter(id) }
+func (m *Manager) Covers(id objmeta.ID) bool { return m.Filter == nil || m.Filter(id) }
 
 // IsManager reports whether an object is of a kind of manager that can be loaded.
-func IsManager(id owners.ID) bool {
-	return slices.ContainsFunc(managerKinds(), func(kind owners.ManagerKind) bool { return kind.GroupKind == id.GroupKind() })
+func IsManager(id objmeta.ID) bool {
+	return slices.ContainsFunc(managerKinds(), func(kind flux.ManagerKind) bool { return kind.GroupKind == id.GroupKind() })
 }
 
-func managerKinds() []owners.ManagerKind {
-	return slices.DeleteFunc(owners.ManagerKinds(), func(kind owners.ManagerKind) bool {
-		return kind.Kind == owners.ArtifactGenerator || kind.Kind == owners.Application
+func managerKinds() []flux.ManagerKind {
+	return slices.DeleteFunc(flux.ManagerKinds(), func(kind flux.ManagerKind) bool {
+		return kind.Kind == flux.ArtifactGenerator || kind.Kind == flux.Application
 	})
 }

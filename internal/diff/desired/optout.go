@@ -12,7 +12,6 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/desired/compare"
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/pkg/flux"
-	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 const detectionKey = "helm.toolkit.fluxcd.io/driftDetection"
@@ -62,14 +61,14 @@ func under(pointer string, parents ...string) bool {
 // WhyNotApplied says why Flux neither applies nor prunes the object. It is empty if Flux does.
 func (p *Pair) WhyNotApplied() string {
 	switch {
-	case p.Manager.ID.Kind != owners.Kustomization:
+	case p.Manager.ID.Kind != flux.Kustomization:
 		return ""
-	case p.Live != nil && HasSwitch(p.Wanted, owners.SSAKey, "IfNotPresent"):
-		return "it has " + owners.SSAKey + "=IfNotPresent"
-	case p.HasSwitch(owners.SkipKey, "disabled"):
-		return "it has " + owners.SkipKey + "=disabled"
-	case p.HasSwitch(owners.SSAKey, "Ignore"):
-		return "it has " + owners.SSAKey + "=Ignore"
+	case p.Live != nil && HasSwitch(p.Wanted, flux.SSAKey, "IfNotPresent"):
+		return "it has " + flux.SSAKey + "=IfNotPresent"
+	case p.HasSwitch(flux.SkipKey, "disabled"):
+		return "it has " + flux.SkipKey + "=disabled"
+	case p.HasSwitch(flux.SSAKey, "Ignore"):
+		return "it has " + flux.SSAKey + "=Ignore"
 	}
 	return ""
 }
@@ -89,7 +88,7 @@ func (p *Pair) WhyDriftIsIgnored() string {
 }
 
 // KeepsOthersFields reports whether the object tells Flux not to remove what kubectl has added.
-func (p *Pair) KeepsOthersFields() bool { return p.HasSwitch(owners.SSAKey, "Merge") }
+func (p *Pair) KeepsOthersFields() bool { return p.HasSwitch(flux.SSAKey, "Merge") }
 
 // HasSwitch reports whether the wanted or the live object has one of Flux's switches.
 func (p *Pair) HasSwitch(key, value string) bool {
@@ -102,8 +101,8 @@ func (p *Pair) AddedOptOuts() []compare.Difference {
 	switch {
 	case p.Manager.IsHelm():
 		optOuts = [][2]string{{detectionKey, "disabled"}}
-	case p.Manager.ID.Kind == owners.Kustomization:
-		optOuts = [][2]string{{owners.SkipKey, "disabled"}, {owners.SSAKey, "Ignore"}, {owners.SSAKey, "Merge"}}
+	case p.Manager.ID.Kind == flux.Kustomization:
+		optOuts = [][2]string{{flux.SkipKey, "disabled"}, {flux.SSAKey, "Ignore"}, {flux.SSAKey, "Merge"}}
 	}
 	var added []compare.Difference
 	for _, optOut := range optOuts {
@@ -127,9 +126,9 @@ func HasSwitch(object *unstructured.Unstructured, key, value string) bool {
 	if !flux.HasSwitch(object, key, value) {
 		return false
 	}
-	if key != owners.SkipKey {
+	if key != flux.SkipKey {
 		return true
 	}
-	hold, _ := owners.HoldsOf(object) // check reports a record that is unreadable
+	hold, _ := flux.HoldsOf(object) // check reports a record that is unreadable
 	return hold.Skip == nil || strings.EqualFold(ptr.Deref(hold.Skip.Was, ""), value) || strings.EqualFold(object.GetAnnotations()[key], value)
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/diff/desired/live"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 )
 
 // Pair is an object as its manager wants it, and as it is in the cluster.
@@ -48,7 +48,7 @@ func (p *Pair) IsSkipped() bool {
 // of a tool share one field manager, so only then are that field manager's fields this one's.
 func (p *Pair) HasManagersMarks() bool {
 	if p.Manager.IsHelm() {
-		return owners.ReleaseOf(p.Live) == owners.ReleaseOf(p.Wanted)
+		return flux.ReleaseOf(p.Live) == flux.ReleaseOf(p.Wanted)
 	}
 	labels := p.Live.GetLabels()
 	return labels[kustomizationName] == p.Manager.ID.Name && labels[kustomizationNamespace] == p.Manager.ID.Namespace

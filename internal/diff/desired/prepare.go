@@ -13,7 +13,8 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/report/redact"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 func fingerprint(inputs ...any) string {
@@ -47,7 +48,7 @@ func (l *Loader) prepare(m *Manager, output render.Output, namespace, fingerprin
 		default:
 			object.SetNamespace(cmp.Or(object.GetNamespace(), namespace))
 		}
-		state.Objects = append(state.Objects, &Object{ID: owners.IDOf(object), Kind: kind, Wanted: object, Encrypted: render.Encrypted(object)})
+		state.Objects = append(state.Objects, &Object{ID: objmeta.IDOf(object), Kind: kind, Wanted: object, Encrypted: render.Encrypted(object)})
 	}
 	if err := normalize.UnstructuredList(output.Objects); err != nil {
 		return nil, err
@@ -77,7 +78,7 @@ func defaultTargetPorts(object *unstructured.Unstructured) {
 }
 
 // Listed returns the objects of an inventory, without content.
-func (l *Loader) Listed(inventory owners.Inventory) ([]*Object, error) {
+func (l *Loader) Listed(inventory flux.Inventory) ([]*Object, error) {
 	var objects []*Object
 	for id := range inventory.All() {
 		kind, err := l.cluster.Mapping(id.GroupKind().WithVersion(""))

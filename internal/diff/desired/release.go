@@ -13,20 +13,21 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/desired/compare"
 	"github.com/fluxguard/fluxguard/internal/diff/desired/live"
 	"github.com/fluxguard/fluxguard/internal/diff/render"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 const helmLabel, helmLabelValue = "app.kubernetes.io/managed-by", "Helm"
 
 // storageOf names a manager's release by the namespace that stores it.
-func storageOf(m *Manager) (owners.Ref, error) {
+func storageOf(m *Manager) (objmeta.Ref, error) {
 	if m.Resource == nil {
 		return m.Ref(), nil
 	}
 	spec, err := render.Spec[render.HelmReleaseSpec](m.Resource)
 	used, _, _ := unstructured.NestedString(m.Resource.Object, "status", "storageNamespace")
-	return owners.Ref{
-		Kind:      owners.Helm,
+	return objmeta.Ref{
+		Kind:      flux.Helm,
 		Namespace: cmp.Or(used, spec.StorageNamespace, m.ID.Namespace),
 		Name:      cmp.Or(m.Release.Name, render.ReleaseOf(m.Resource).Name),
 	}, err

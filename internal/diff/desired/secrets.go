@@ -10,16 +10,17 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/diff/render"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // LearnSecrets adds to a manager's secrets what it takes from the cluster's
 // Secrets, and what the Kustomizations above it do.
 func (l *Loader) LearnSecrets(ctx context.Context, m *Manager) error {
 	switch m.ID.Kind {
-	case owners.Helm:
+	case flux.Helm:
 		return nil
-	case owners.HelmRelease:
+	case flux.HelmRelease:
 		secrets, err := render.SecretValues(ctx, m.Resource, l.cluster.Lookup)
 		if err != nil {
 			return err
@@ -71,10 +72,10 @@ func (l *Loader) learnFormerSecrets(ctx context.Context, m *Manager, installed m
 // can read anyway.
 func (l *Loader) inheritSecrets(ctx context.Context, m *Manager) error {
 	manager := m.Resource
-	kind, _ := owners.FindManagerKind(owners.Kustomization)
-	for seen := map[owners.ID]bool{owners.IDOf(manager): true}; ; {
+	kind, _ := flux.FindManagerKind(flux.Kustomization)
+	for seen := map[objmeta.ID]bool{objmeta.IDOf(manager): true}; ; {
 		labels := manager.GetLabels()
-		id := owners.ID{Group: kind.Group, Kind: kind.Kind, Namespace: labels[kustomizationNamespace], Name: labels[kustomizationName]}
+		id := objmeta.ID{Group: kind.Group, Kind: kind.Kind, Namespace: labels[kustomizationNamespace], Name: labels[kustomizationName]}
 		if id.Name == "" || id.Namespace == "" || seen[id] {
 			return nil
 		}

@@ -11,6 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fluxguard/fluxguard/internal/diff/desired/live"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -18,7 +20,7 @@ import (
 type Selection struct {
 	// Targets are managers, with all that they manage; Namespaces, with all
 	// that is in them; or single objects. A plain release has the kind owners.Helm.
-	Targets []owners.ID
+	Targets []objmeta.ID
 	// Matched is true when a label selector found the targets, so one that nobody manages is no mistake.
 	Matched bool
 	// Namespace counts when there are no targets. It selects the managers that
@@ -30,7 +32,7 @@ type Selection struct {
 type Selected struct {
 	Managers []*Manager
 	// Objects are the targets that are single objects. Only loading shows whether a manager wants them.
-	Objects []owners.ID
+	Objects []objmeta.ID
 	// Unlisted has the error for each kind of manager that the user may not list.
 	Unlisted map[string]error
 }
@@ -45,7 +47,7 @@ func (s *Selected) Add(m *Manager) {
 	first, second := s.Managers[i].Filter, m.Filter
 	s.Managers[i].Filter = nil
 	if first != nil && second != nil {
-		s.Managers[i].Filter = func(id owners.ID) bool { return first(id) || second(id) }
+		s.Managers[i].Filter = func(id objmeta.ID) bool { return first(id) || second(id) }
 	}
 }
 
@@ -64,7 +66,7 @@ func Select(ctx context.Context, cluster *live.Cluster, selection Selection) (*S
 	for _, target := range selection.Targets {
 		var err error
 		switch {
-		case target.Group == "" && target.Kind == owners.Helm:
+		case target.Group == "" && target.Kind == flux.Helm:
 			s.Add(s.managerOfRelease(ctx, target.Ref()))
 		case IsManager(target):
 			err = s.addManager(ctx, target)
@@ -82,13 +84,13 @@ func Select(ctx context.Context, cluster *live.Cluster, selection Selection) (*S
 }
 
 // OwnersOf returns the managers of one object of any kind, each with a Filter for that object alone.
-func OwnersOf(ctx context.Context, cluster *live.Cluster, id owners.ID) ([]*Manager, error) {
+func OwnersOf(ctx context.Context, cluster *live.Cluster, id objmeta.ID) ([]*Manager, error) {
 	s := selector{&Selected{Unlisted: map[string]error{}}, cluster}
 	err := s.addOwnersOf(ctx, id)
 	return s.Managers, err
 }
 
-func (s selector) addManager(ctx context.Context, id owners.ID) error {
+func (s selector) addManager(ctx context.Context, id objmeta.ID) error {
 	resource, err := s.cluster.Get(ctx, id)
 	if err == nil {
 		s.Add(ManagerOf(resource))
@@ -97,8 +99,8 @@ func (s selector) addManager(ctx context.Context, id owners.ID) error {
 }
 
 // managerOfRelease prefers a release's HelmRelease, which knows what in it is secret.
-func (s selector) managerOfRelease(ctx context.Context, release owners.Ref) *Manager {
-	kind, _ := owners.FindManagerKind(owners.HelmRelease)
+func (s selector) managerOfRelease(ctx context.Context, release objmeta.Ref) *Manager {
+	kind, _ := flux.FindManagerKind(flux.HelmRelease)
 	resources, err := s.cluster.List(ctx, kind.GroupKind, metav1.NamespaceAll)
 	if err != nil {
 		// If this fails too, the release is taken for a plain one. That leaks nothing: its values are in its Secret.
@@ -120,7 +122,7 @@ func (s selector) addNamespace(ctx context.Context, namespace string, wholeResid
 	if err != nil {
 		return err
 	}
-	itself := owners.NamespaceID(namespace)
+	itself := objmeta.NamespaceID(namespace)
 	var added int
 	for _, m := range all {
 		isResident := namespace == metav1.NamespaceAll || m.ID.Namespace == namespace
@@ -128,7 +130,7 @@ func (s selector) addNamespace(ctx context.Context, namespace string, wholeResid
 		switch {
 		case isResident && wholeResidents:
 		case deploysThere:
-			m.Filter = func(id owners.ID) bool { return id.Namespace == namespace || id == itself }
+			m.Filter = func(id objmeta.ID) bool { return id.Namespace == namespace || id == itself }
 		default:
 			continue
 		}
@@ -145,7 +147,7 @@ func (s selector) addNamespace(ctx context.Context, namespace string, wholeResid
 }
 
 // addOwnersOf goes by the object's marks, and by inventories if it has none or is missing.
-func (s selector) addOwnersOf(ctx context.Context, id owners.ID) error {
+func (s selector) addOwnersOf(ctx context.Context, id objmeta.ID) error {
 	found, err := s.markedOwnersOf(ctx, id)
 	if err == nil && len(found) == 0 {
 		found, err = s.listingOwnersOf(ctx, id)
@@ -154,23 +156,23 @@ func (s selector) addOwnersOf(ctx context.Context, id owners.ID) error {
 		return err
 	}
 	for _, m := range found {
-		m.Filter = func(other owners.ID) bool { return other == id }
+		m.Filter = func(other objmeta.ID) bool { return other == id }
 		s.Add(m)
 	}
 	return nil
 }
 
-func (s selector) markedOwnersOf(ctx context.Context, id owners.ID) ([]*Manager, error) {
+func (s selector) markedOwnersOf(ctx context.Context, id objmeta.ID) ([]*Manager, error) {
 	object, err := s.cluster.Get(ctx, id)
 	if err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
 	var found []*Manager
 	for _, claim := range owners.BuiltinTools().Claims(object) {
-		managerID, _ := owners.ManagerID(claim.Owner)
+		managerID, _ := flux.ManagerID(claim.Owner)
 		switch {
 		case claim.Foreign:
-		case claim.Owner.Kind == owners.Helm:
+		case claim.Owner.Kind == flux.Helm:
 			found = append(found, plainRelease(claim.Owner))
 		case IsManager(managerID):
 			resource, err := s.cluster.Get(ctx, managerID)
@@ -183,7 +185,7 @@ func (s selector) markedOwnersOf(ctx context.Context, id owners.ID) ([]*Manager,
 	return found, nil
 }
 
-func (s selector) listingOwnersOf(ctx context.Context, id owners.ID) ([]*Manager, error) {
+func (s selector) listingOwnersOf(ctx context.Context, id objmeta.ID) ([]*Manager, error) {
 	all, err := s.listManagers(ctx, id.Namespace)
 	return slices.DeleteFunc(all, func(m *Manager) bool {
 		// A release without an inventory may have the object. Only its stored manifest tells.
@@ -196,7 +198,7 @@ func (s selector) listingOwnersOf(ctx context.Context, id owners.ID) ([]*Manager
 // in one namespace. A kind that may not be listed at all goes into Unlisted.
 func (s selector) listManagers(ctx context.Context, namespace string) ([]*Manager, error) {
 	var managers []*Manager
-	hasHelmRelease := map[owners.Ref]bool{}
+	hasHelmRelease := map[objmeta.Ref]bool{}
 	for _, kind := range managerKinds() {
 		resources, err := s.cluster.List(ctx, kind.GroupKind, metav1.NamespaceAll)
 		if apierrors.IsForbidden(err) && namespace != metav1.NamespaceAll {
@@ -219,7 +221,7 @@ func (s selector) listManagers(ctx context.Context, namespace string) ([]*Manage
 
 	releases, err := s.cluster.Releases(ctx, namespace)
 	if apierrors.IsForbidden(err) {
-		s.Unlisted[owners.Helm] = err
+		s.Unlisted[flux.Helm] = err
 	} else if err != nil {
 		return nil, err
 	}

@@ -11,7 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/diff/render"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Stuck is one thing that keeps what Git has from reaching the cluster.
@@ -57,9 +58,9 @@ func (l *Loader) checkReadiness(ctx context.Context, m *Manager) {
 	if m.Resource == nil || m.FromPath {
 		return
 	}
-	if m.Source.Name != "" && m.ID.Kind == owners.Kustomization {
+	if m.Source.Name != "" && m.ID.Kind == flux.Kustomization {
 		l.checkSource(ctx, m, m.Source)
-	} else if m.ID.Kind == owners.HelmRelease {
+	} else if m.ID.Kind == flux.HelmRelease {
 		l.checkChartSources(ctx, m)
 	}
 	switch since := statusOf(m.Resource).failingSince(); {
@@ -74,7 +75,7 @@ func (l *Loader) checkChartSources(ctx context.Context, m *Manager) {
 	source := l.checkSource(ctx, m, m.Source)
 	if source != nil && m.Source.Kind == helmChartKind {
 		ref, _, _ := unstructured.NestedStringMap(source.Object, "spec", "sourceRef")
-		l.checkSource(ctx, m, owners.Ref{Kind: ref["kind"], Namespace: m.Source.Namespace, Name: ref["name"]})
+		l.checkSource(ctx, m, objmeta.Ref{Kind: ref["kind"], Namespace: m.Source.Namespace, Name: ref["name"]})
 	}
 	// helm-controller makes this one itself, so its absence says nothing.
 	if ref := chartSourceOf(m); ref != m.Source {
@@ -85,7 +86,7 @@ func (l *Loader) checkChartSources(ctx context.Context, m *Manager) {
 }
 
 // checkSource returns the source, or nil if it cannot be read.
-func (l *Loader) checkSource(ctx context.Context, m *Manager, ref owners.Ref) *unstructured.Unstructured {
+func (l *Loader) checkSource(ctx context.Context, m *Manager, ref objmeta.Ref) *unstructured.Unstructured {
 	source, err := l.source(ctx, ref)
 	switch {
 	case apierrors.IsNotFound(err) || meta.IsNoMatchError(err):
@@ -101,17 +102,17 @@ func (l *Loader) checkSource(ctx context.Context, m *Manager, ref owners.Ref) *u
 
 func (m *Manager) checkReady(source *unstructured.Unstructured) {
 	if ready := statusOf(source).condition("Ready"); ready.Status == metav1.ConditionFalse {
-		message := fmt.Sprintf("%s is not ready: %s", owners.IDOf(source), ready.Message)
+		message := fmt.Sprintf("%s is not ready: %s", objmeta.IDOf(source), ready.Message)
 		m.Stuck = append(m.Stuck, Stuck{SourceNotReady, message, ready.LastTransitionTime.Time})
 	}
 }
 
-func (l *Loader) source(ctx context.Context, ref owners.Ref) (*unstructured.Unstructured, error) {
+func (l *Loader) source(ctx context.Context, ref objmeta.Ref) (*unstructured.Unstructured, error) {
 	return l.cluster.Get(ctx, sourceID(ref))
 }
 
-func sourceID(ref owners.Ref) owners.ID {
-	return owners.ID{Group: sourceGroup, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}
+func sourceID(ref objmeta.Ref) objmeta.ID {
+	return objmeta.ID{Group: sourceGroup, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}
 }
 
 // inputsWritten returns when a manager's spec, or a ConfigMap or Secret that it refers to, was last written.

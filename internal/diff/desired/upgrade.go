@@ -15,7 +15,8 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/desired/live"
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/source/chartrepo"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // UpgradeOptions say how to render a Helm upgrade.
@@ -32,7 +33,7 @@ type Upgrade struct {
 	// Installed are the objects of the revision that it starts from.
 	Installed []*Object
 	// Generated has, for each object, the fields that the chart makes up anew each time.
-	Generated map[owners.ID][]GeneratedField
+	Generated map[objmeta.ID][]GeneratedField
 	// NotRendered says why the upgrade could not be rendered yet. The manager's state is then empty.
 	NotRendered string
 
@@ -59,7 +60,7 @@ type upgrading struct {
 // LoadUpgrade gives a manager the state of its release's next revision: from the working
 // copy if that has its chart, or else from the chart that source-controller has fetched.
 func (l *Loader) LoadUpgrade(ctx context.Context, m *Manager, options UpgradeOptions) (*Upgrade, error) {
-	next := upgrading{m, &Upgrade{Generated: map[owners.ID][]GeneratedField{}}}
+	next := upgrading{m, &Upgrade{Generated: map[objmeta.ID][]GeneratedField{}}}
 	return next.Upgrade, l.loadUpgrade(ctx, next, options)
 }
 
@@ -202,7 +203,7 @@ func (l *Loader) renderUpgrade(ctx context.Context, next upgrading, loaded *char
 		output, err = l.renderer.HelmRelease(ctx, next.Resource, loaded, l.lookup, release)
 		release = render.ReleaseOf(next.Resource)
 		ssautil.SetCommonMetadata(output.Objects,
-			map[string]string{owners.NameLabel(owners.HelmRelease): next.ID.Name, owners.NamespaceLabel(owners.HelmRelease): next.ID.Namespace}, nil)
+			map[string]string{flux.NameLabel(flux.HelmRelease): next.ID.Name, flux.NamespaceLabel(flux.HelmRelease): next.ID.Namespace}, nil)
 	}
 	if err != nil {
 		return nil, err

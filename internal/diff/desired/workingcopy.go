@@ -11,14 +11,15 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // workingCopy is a directory that stands in for one manager's source, and for
 // that of every manager below it with the same source. Nil is none.
 type workingCopy struct {
 	render.Checkout
-	manager, source owners.Ref
+	manager, source objmeta.Ref
 	// path is what that manager names in its source.
 	path string
 	// repository is where the source's paths start, if that can be told.
@@ -39,7 +40,7 @@ func openWorkingCopy(path string, managers []*Manager) (*workingCopy, error) {
 		return nil, err
 	}
 	m := managers[0]
-	if m.ID.Kind == owners.Kustomization && !render.IsDir(checkout.Dir) {
+	if m.ID.Kind == flux.Kustomization && !render.IsDir(checkout.Dir) {
 		return nil, fmt.Errorf("%s is not a directory, which a Kustomization needs", path)
 	}
 	w := &workingCopy{Checkout: checkout, manager: m.Ref(), source: m.Source, path: m.sourcePath()}
@@ -52,7 +53,7 @@ func openWorkingCopy(path string, managers []*Manager) (*workingCopy, error) {
 		w.repository, w.Dir = w.Dir, inside
 	case render.IsDir(filepath.Join(w.Root, named)) && filepath.Dir(w.Root) != w.Root:
 		w.repository = w.Root
-	case m.ID.Kind == owners.Kustomization && render.IsDir(filepath.Join(w.Dir, ".git")):
+	case m.ID.Kind == flux.Kustomization && render.IsDir(filepath.Join(w.Dir, ".git")):
 		return nil, fmt.Errorf("the repository %s has no %s, which %s builds", path, m.sourcePath(), m.Ref())
 	}
 	return w, nil

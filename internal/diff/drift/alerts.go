@@ -10,13 +10,13 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/diff/desired"
 	"github.com/fluxguard/fluxguard/internal/diff/watch/alert"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // AlertFinding is a drifted object, or the cause of an unknown or stuck manager.
 type AlertFinding struct {
-	Manager owners.Ref `json:"manager"`
-	Cause   string     `json:"cause,omitempty"`
+	Manager objmeta.Ref `json:"manager"`
+	Cause   string      `json:"cause,omitempty"`
 	*Finding
 }
 
@@ -31,19 +31,19 @@ type Alerter struct {
 	PendingFor *time.Duration
 
 	// last has each manager's drift from when it could last be compared.
-	last map[owners.Ref][]Alert
+	last map[objmeta.Ref][]Alert
 	// since has when each manager got stuck for each reason. The cluster forgets that at every retry.
 	since map[stuckKey]time.Time
 }
 
 type stuckKey struct {
-	manager owners.Ref
+	manager objmeta.Ref
 	reason  desired.StuckReason
 }
 
 // Alerts returns everything that is wrong now. An error means that the check is worth another try.
 func (a *Alerter) Alerts(reports []Report) (all []Alert, err error) {
-	current, since := map[owners.Ref][]Alert{}, map[stuckKey]time.Time{}
+	current, since := map[objmeta.Ref][]Alert{}, map[stuckKey]time.Time{}
 	for _, r := range reports {
 		about := corev1.ObjectReference{Kind: r.Manager.Kind, Namespace: r.Manager.Namespace, Name: r.Manager.Name}
 		if r.Object != nil {
@@ -76,7 +76,7 @@ func (a *Alerter) Alerts(reports []Report) (all []Alert, err error) {
 	for manager, drifted := range a.last {
 		// A kind of manager that could not be listed is reported under its kind alone.
 		_, listed := current[manager]
-		if _, kindIsUnknown := current[owners.Ref{Kind: manager.Kind}]; kindIsUnknown && !listed {
+		if _, kindIsUnknown := current[objmeta.Ref{Kind: manager.Kind}]; kindIsUnknown && !listed {
 			current[manager] = drifted
 			all = append(all, drifted...)
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/desired/live"
 	"github.com/fluxguard/fluxguard/internal/diff/watch/trigger"
 	"github.com/fluxguard/fluxguard/internal/parallel"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Options adjust a Checker. The zero value works.
@@ -33,7 +33,7 @@ type Checker struct {
 
 	fullChecks int
 	// compared has what the last check found, by manager.
-	compared map[owners.ID]*comparison
+	compared map[objmeta.ID]*comparison
 	// reports are those of the last check, if it could read all it asked for.
 	reports []Report
 
@@ -44,7 +44,7 @@ type Checker struct {
 type comparison struct {
 	state   *desired.State
 	pending string
-	results map[owners.ID]result
+	results map[objmeta.ID]result
 }
 
 // NewChecker returns a Checker for a cluster.
@@ -99,7 +99,7 @@ func (c *Checker) Check(ctx context.Context, selection desired.Selection, scope 
 func (c *Checker) forget(scope trigger.Scope) bool {
 	var stale bool
 	for touched := range scope.Touched {
-		id := owners.ID{Group: touched.Group, Kind: touched.Kind, Namespace: touched.Namespace, Name: touched.Name}
+		id := objmeta.ID{Group: touched.Group, Kind: touched.Kind, Namespace: touched.Namespace, Name: touched.Name}
 		stale = c.cluster.Forget(id) || stale
 		for _, comparison := range c.compared {
 			if _, known := comparison.results[id]; known {
@@ -113,7 +113,7 @@ func (c *Checker) forget(scope trigger.Scope) bool {
 
 // load returns the selected managers and those below them, each with what it wants.
 func (c *Checker) load(ctx context.Context, selected []*desired.Manager) ([]*desired.Manager, error) {
-	earlier := make(map[owners.ID]*desired.State, len(c.compared))
+	earlier := make(map[objmeta.ID]*desired.State, len(c.compared))
 	for id, comparison := range c.compared {
 		earlier[id] = comparison.state
 	}
@@ -132,12 +132,12 @@ func (c *Checker) load(ctx context.Context, selected []*desired.Manager) ([]*des
 // compareAll leaves a result for each object of interest in c.compared.
 func (c *Checker) compareAll(ctx context.Context, managers []*desired.Manager, full bool) {
 	earlier := c.compared
-	c.compared = map[owners.ID]*comparison{}
+	c.compared = map[objmeta.ID]*comparison{}
 	var pairs []*desired.Pair
 	for _, m := range managers {
 		current := earlier[m.ID]
 		if !current.isOf(m) {
-			current = &comparison{state: m.State, pending: m.Pending, results: map[owners.ID]result{}}
+			current = &comparison{state: m.State, pending: m.Pending, results: map[objmeta.ID]result{}}
 		}
 		c.compared[m.ID] = current
 		for _, object := range m.Objects {
@@ -177,7 +177,7 @@ func (c *comparison) isOf(m *desired.Manager) bool {
 }
 
 // requireWanted returns an error for a target that no manager wants, which must not pass for a clean one.
-func (c *Checker) requireWanted(targets []owners.ID, managers []*desired.Manager) error {
+func (c *Checker) requireWanted(targets []objmeta.ID, managers []*desired.Manager) error {
 	for _, target := range targets {
 		mayWant := func(m *desired.Manager) bool {
 			_, wants := c.compared[m.ID].results[target]
@@ -194,7 +194,7 @@ func (c *Checker) requireWanted(targets []owners.ID, managers []*desired.Manager
 func (c *Checker) reportAll(managers []*desired.Manager, unlisted map[string]error) []Report {
 	reports := []Report{}
 	for kind, err := range unlisted {
-		reports = append(reports, Report{Manager: owners.Ref{Kind: kind}, State: Unknown, Cause: err.Error(), Transient: live.IsTransient(err)})
+		reports = append(reports, Report{Manager: objmeta.Ref{Kind: kind}, State: Unknown, Cause: err.Error(), Transient: live.IsTransient(err)})
 	}
 	for _, m := range managers {
 		report := reportOf(m, c.compared[m.ID].results)

@@ -6,7 +6,8 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/desired"
 	"github.com/fluxguard/fluxguard/internal/diff/desired/compare"
 	"github.com/fluxguard/fluxguard/internal/diff/report/redact"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/test/must"
 	"github.com/fluxguard/fluxguard/test/object"
 )
@@ -14,7 +15,7 @@ import (
 // These tests need no dry-run. That the local comparison agrees with the API server is tested in test/drift.
 
 func apps() *desired.Manager {
-	return desired.ManagerOf(object.Manager(owners.Kustomization, "apps", "shop_web_apps_Deployment").Unstructured)
+	return desired.ManagerOf(object.Manager(flux.Kustomization, "apps", "shop_web_apps_Deployment").Unstructured)
 }
 
 func compared(m *desired.Manager, wanted, actual object.Object, dryRunErr error) result {
@@ -80,6 +81,6 @@ func TestDriftThatCannotBeSeenHasNotCleared(t *testing.T) {
 	const drifted = "Drifted Deployment/shop/web"
 	expect(Report{Manager: manager, State: Drifted, Drift: []Finding{{Object: object.Deployment("").ID()}}}, drifted)
 	expect(Report{Manager: manager, State: Unknown}, "DriftUnknown Kustomization/flux-system/apps", drifted)
-	expect(Report{Manager: owners.Ref{Kind: manager.Kind}, State: Unknown}, "DriftUnknown Kustomization", drifted)
+	expect(Report{Manager: objmeta.Ref{Kind: manager.Kind}, State: Unknown}, "DriftUnknown Kustomization", drifted)
 	expect(Report{Manager: manager, State: Clean})
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/diff/desired"
 	"github.com/fluxguard/fluxguard/internal/diff/desired/compare"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // isNoise reports whether a difference is one that nobody should be told of.
@@ -79,7 +79,7 @@ func (c *Checker) isSchemaDefault(pair *desired.Pair, d compare.Difference) bool
 }
 
 // isAutoscaled reports whether something other than the manager looks after the replicas.
-func (c *Checker) isAutoscaled(ctx context.Context, id owners.ID, replicas compare.Difference) bool {
+func (c *Checker) isAutoscaled(ctx context.Context, id objmeta.ID, replicas compare.Difference) bool {
 	if replicas.Writer.Subresource == "scale" && !c.isPerson(replicas.Writer) {
 		return true
 	}
@@ -87,7 +87,7 @@ func (c *Checker) isAutoscaled(ctx context.Context, id owners.ID, replicas compa
 	autoscalers, _ := c.cluster.List(ctx, schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}, id.Namespace)
 	return slices.ContainsFunc(autoscalers, func(autoscaler *unstructured.Unstructured) bool {
 		target, _, _ := unstructured.NestedStringMap(autoscaler.Object, "spec", "scaleTargetRef")
-		isTarget := owners.Ref{Kind: target["kind"], Namespace: id.Namespace, Name: target["name"]} == id.Ref()
+		isTarget := objmeta.Ref{Kind: target["kind"], Namespace: id.Namespace, Name: target["name"]} == id.Ref()
 		return isTarget && (replicas.Live != int64(0) || scalesFromZero(autoscaler))
 	})
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/desired/live"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // State sums up a manager.
@@ -34,8 +34,8 @@ const (
 
 // Report is the result for one manager.
 type Report struct {
-	Manager owners.Ref `json:"manager"`
-	State   State      `json:"state"`
+	Manager objmeta.Ref `json:"manager"`
+	State   State       `json:"state"`
 	// Revision is what the cluster was compared with.
 	Revision string `json:"revision,omitempty"`
 	// Suspended is true when a person or one of our holds has paused the manager.
@@ -59,9 +59,9 @@ type Report struct {
 
 // Finding is an object that is not as its manager wants it.
 type Finding struct {
-	Object  owners.ID `json:"object"`
-	Missing bool      `json:"missing,omitempty"`
-	Fields  []Field   `json:"fields,omitempty"`
+	Object  objmeta.ID `json:"object"`
+	Missing bool       `json:"missing,omitempty"`
+	Fields  []Field    `json:"fields,omitempty"`
 	// Unconfirmed says why no dry-run could confirm the fields.
 	Unconfirmed string `json:"unconfirmed,omitempty"`
 	// Reason is set if it was fluxguard that refused that dry-run.
@@ -107,7 +107,7 @@ func (r Report) StuckLongerThan(limit time.Duration) bool {
 func isOlder(stuck desired.Stuck, limit time.Duration) bool { return time.Since(stuck.Since) > limit }
 
 // reportOf sums up the results for a manager's objects.
-func reportOf(m *desired.Manager, results map[owners.ID]result) Report {
+func reportOf(m *desired.Manager, results map[objmeta.ID]result) Report {
 	report := Report{Manager: m.Ref(), Revision: m.Revision, Suspended: m.Paused, Cause: m.Pending, Stuck: slices.Clone(m.Stuck), NotCompared: slices.Clone(m.Unseen)}
 	if m.Resource != nil {
 		report.Object = kube.Reference(m.Resource)
@@ -144,7 +144,7 @@ func reportOf(m *desired.Manager, results map[owners.ID]result) Report {
 	return report
 }
 
-func (r *Report) add(id owners.ID, found result) {
+func (r *Report) add(id objmeta.ID, found result) {
 	r.Objects++
 	if found.drift != nil {
 		r.Drift = append(r.Drift, *found.drift)
@@ -175,7 +175,7 @@ func (r *Report) addForeignChange(m *desired.Manager) {
 }
 
 // shownID hides a secret that was substituted into an object's name.
-func shownID(m *desired.Manager, id owners.ID) owners.ID {
+func shownID(m *desired.Manager, id objmeta.ID) objmeta.ID {
 	id.Name = m.Secrets.Text(id.Name)
 	return id
 }

@@ -13,7 +13,8 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/fluxguard/fluxguard/internal/diff/render"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // capabilities are what charts are told of the cluster.
@@ -76,17 +77,17 @@ func (v *view) apisOf(cluster string) []string {
 	}
 	var apis []string
 	for k, claims := range v.state.claims {
-		if k.GroupKind() != owners.CRDKind() || k.Cluster != cluster {
+		if k.GroupKind() != objmeta.CRDKind() || k.Cluster != cluster {
 			continue
 		}
 		for _, crd := range claims {
-			if crd.node.Kind != owners.HelmRelease || crd.node.rendering.isLocal && (crd.IsOutsideRelease || !crd.node.rendering.asksForAPIs) {
+			if crd.node.Kind != flux.HelmRelease || crd.node.rendering.isLocal && (crd.IsOutsideRelease || !crd.node.rendering.asksForAPIs) {
 				apis = append(apis, servedBy(crd.Content)...)
 			}
 		}
 	}
 	for k, object := range v.inCluster {
-		if k.GroupKind() == owners.CRDKind() && cluster == "" {
+		if k.GroupKind() == objmeta.CRDKind() && cluster == "" {
 			apis = append(apis, servedBy(object)...)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
 	"github.com/fluxguard/fluxguard/internal/diff/verdict"
 	"github.com/fluxguard/fluxguard/internal/parallel"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 )
 
 // maxWaves ends managers that keep changing each other's inputs. A repository needs about two for each level of nesting.
@@ -89,7 +89,7 @@ func (c *comparison) due() []key {
 			continue
 		}
 		var rank int
-		if k.Kind == owners.HelmRelease {
+		if k.Kind == flux.HelmRelease {
 			rank = 2 // Any build may bring its source, its values or a CRD.
 		} else if c.before.lacksInput(k) || c.after.lacksInput(k) {
 			rank = 1

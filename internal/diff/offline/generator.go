@@ -10,12 +10,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/fluxguard/fluxguard/internal/diff/memo"
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 	"github.com/fluxguard/fluxguard/internal/diff/source/generator"
 	"github.com/fluxguard/fluxguard/internal/diff/verdict"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/internal/parallel"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 )
 
 // artifact is an ExternalArtifact's files.
@@ -26,7 +26,7 @@ type artifact struct {
 }
 
 // artifacts are by what they are made from, so that clusters share them.
-type artifacts = memo.Map[string, *fileset.Tree]
+type artifacts = parallel.Memo[string, *fileset.Tree]
 
 // generatorSources are by alias. Each is in one of the two maps.
 type generatorSources struct {
@@ -98,7 +98,7 @@ func (v *view) generate(n *node, spec generator.Spec, sources generatorSources) 
 			return out, fmt.Errorf("artifact %s: %w", one.Name, err)
 		}
 		object := &unstructured.Unstructured{}
-		object.SetGroupVersionKind(owners.ExternalArtifactKind().WithVersion("v1"))
+		object.SetGroupVersionKind(flux.ExternalArtifactKind().WithVersion("v1"))
 		object.SetNamespace(n.Namespace)
 		object.SetName(one.Name)
 		out.Objects = append(out.Objects, object)

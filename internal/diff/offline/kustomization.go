@@ -7,7 +7,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/verdict"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 )
 
 func (v *view) planKustomization(ctx context.Context, n *node, kustomization *unstructured.Unstructured) error {
@@ -15,7 +15,7 @@ func (v *view) planKustomization(ctx context.Context, n *node, kustomization *un
 	if err != nil {
 		return err
 	}
-	tree, err := v.filesOf(ctx, n, verdict.SourceKey(n.key, owners.ReadManager(kustomization).Source), spec.Path)
+	tree, err := v.filesOf(ctx, n, verdict.SourceKey(n.key, flux.ReadManager(kustomization).Source), spec.Path)
 	if err != nil {
 		return err
 	}

@@ -14,8 +14,9 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/diff/verdict"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // The words by which a manager's files show that it may apply some kind of object.
@@ -51,9 +52,9 @@ func (c *comparison) want() {
 		}
 		var isWanted bool
 		switch n := c.after.state.nodes[k]; {
-		case n.isPart() && k.Name == c.scope.dir, k.Kind == owners.ResourceSet, k.Kind == owners.ArtifactGenerator:
+		case n.isPart() && k.Name == c.scope.dir, k.Kind == flux.ResourceSet, k.Kind == flux.ArtifactGenerator:
 			isWanted = true
-		case k.Kind == owners.HelmRelease:
+		case k.Kind == flux.HelmRelease:
 			isWanted = errors.Is(n.stopped, limitError{}) || n.variant != c.before.state.nodes[k].variant || n.inputs.Mention(ofAll...)
 		default:
 			isWanted = n.stopped != nil || n.inputs.Mention(ofBuilds...) || c.specMentions(k, ofBuilds)
@@ -112,7 +113,7 @@ func (c *comparison) needs() needs {
 // addInputsOf looks for a manager's source in any case: without it, whether the change touches the manager cannot be told.
 func (n needs) addInputsOf(manager *node, isWanted bool) {
 	for _, id := range manager.missing {
-		mayBeThisRepository := manager.Kind != owners.HelmRelease || !isChartRepository(id.Kind)
+		mayBeThisRepository := manager.Kind != flux.HelmRelease || !isChartRepository(id.Kind)
 		switch {
 		case id.Group == verdict.SourceGroup && (isWanted || mayBeThisRepository):
 			n.ofAll.Insert(sources)
@@ -122,8 +123,8 @@ func (n needs) addInputsOf(manager *node, isWanted bool) {
 			n.ofAll.Insert("Secret", "secretGenerator")
 		}
 	}
-	if isWanted && manager.Kind == owners.HelmRelease && manager.mayAskForAPIs() {
-		n.ofAll.Insert(owners.CRDKind().Kind)
+	if isWanted && manager.Kind == flux.HelmRelease && manager.mayAskForAPIs() {
+		n.ofAll.Insert(objmeta.CRDKind().Kind)
 	}
 }
 
@@ -136,7 +137,7 @@ func (n *needs) addDifference(claims, others []*object, hashed *regexp.Regexp) {
 		return
 	}
 	row := kinds.Of(id.GroupKind())
-	isCRD := id.GroupKind() == owners.CRDKind()
+	isCRD := id.GroupKind() == objmeta.CRDKind()
 	switch {
 	case hasSameManagers:
 	case id.IsNamespace() || isCRD || isRendered(id):
@@ -157,7 +158,7 @@ func (c *comparison) mayChangeCharts() bool {
 	}
 	// The changed files are known only for the sides themselves, not for a directory above, another revision or a generated artifact.
 	for _, n := range c.after.state.nodes {
-		if n.Kind == owners.ArtifactGenerator || n.tree != nil && n.tree.Root != c.to.Dir {
+		if n.Kind == flux.ArtifactGenerator || n.tree != nil && n.tree.Root != c.to.Dir {
 			return true
 		}
 	}

@@ -8,7 +8,8 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // These end a chart that renders ever new HelmReleases of itself.
@@ -27,7 +28,7 @@ type recipe struct {
 	inputs *fileset.Inputs
 	tree   *fileset.Tree
 	// missing are the objects that it refers to, and that have not turned up.
-	missing []owners.ID
+	missing []objmeta.ID
 	// lacksInputs is true if it is rendered without some of its variables or values.
 	lacksInputs bool
 	// notes are printed if the change touches the manager.
@@ -98,11 +99,11 @@ func (v *view) planNode(ctx context.Context, n *node, position int) error {
 	definition := v.state.definitions[n.key]
 	n.dependOn(definition.Object["spec"])
 	switch n.Kind {
-	case owners.Kustomization:
+	case flux.Kustomization:
 		return v.planKustomization(ctx, n, definition)
-	case owners.HelmRelease:
+	case flux.HelmRelease:
 		return v.planRelease(ctx, n, definition)
-	case owners.ResourceSet:
+	case flux.ResourceSet:
 		return v.planResourceSet(n, definition)
 	}
 	return v.planGenerator(ctx, n, definition)

@@ -8,14 +8,14 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/diff/render"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // copyFromKey makes Flux Operator fill a ResourceSet's ConfigMap or Secret from the one at NAMESPACE/NAME.
 const copyFromKey = "fluxcd.controlplane.io/copyFrom"
 
 // references are the readable ConfigMaps and Secrets that a manager takes variables or values from.
-type references map[owners.ID]*unstructured.Unstructured
+type references map[objmeta.ID]*unstructured.Unstructured
 
 // referencesOf makes them a part of the recipe. consequence says what follows from one that is missing.
 func (v *view) referencesOf(n *node, manager *unstructured.Unstructured, consequence string) references {
@@ -30,7 +30,7 @@ func (v *view) referencesOf(n *node, manager *unstructured.Unstructured, consequ
 }
 
 // readable returns a ConfigMap or Secret, or nil. A supplied one stands in for one that is encrypted.
-func (v *view) readable(n *node, id owners.ID) *unstructured.Unstructured {
+func (v *view) readable(n *node, id objmeta.ID) *unstructured.Unstructured {
 	k := key{Cluster: n.Cluster, ID: id}
 	object := v.find(k)
 	if object != nil && object.GetAnnotations()[copyFromKey] != "" && v.inCluster[k] == nil {
@@ -50,13 +50,13 @@ func (v *view) readable(n *node, id owners.ID) *unstructured.Unstructured {
 
 // lookup reads a missing one as empty: it may well exist in the cluster, and a note says so.
 func (r references) lookup(_ context.Context, kind, namespace, name string) (*unstructured.Unstructured, error) {
-	if object := r[owners.ID{Kind: kind, Namespace: namespace, Name: name}]; object != nil {
+	if object := r[objmeta.ID{Kind: kind, Namespace: namespace, Name: name}]; object != nil {
 		return object, nil
 	}
 	return &unstructured.Unstructured{Object: map[string]any{}}, nil
 }
 
-func (r references) lacksAny(ids []owners.ID) bool {
+func (r references) lacksAny(ids []objmeta.ID) bool {
 	for _, id := range ids {
 		if r[id] == nil {
 			return true

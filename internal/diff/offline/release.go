@@ -20,7 +20,8 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/source/chartrepo"
 	"github.com/fluxguard/fluxguard/internal/diff/verdict"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 type chartLoader func(context.Context) (*chart.Chart, error)
@@ -61,7 +62,7 @@ func isChartRepository(kind string) bool { return kind == "HelmRepository" || ki
 // chartSpecOf returns a HelmRelease's spec and the source of its chart. A HelmChart's own spec takes the place of spec.chart.spec.
 func (v *view) chartSpecOf(n *node, helmRelease *unstructured.Unstructured) (render.HelmReleaseSpec, key, error) {
 	spec, err := render.Spec[render.HelmReleaseSpec](helmRelease)
-	source := verdict.SourceKey(n.key, owners.ReadManager(helmRelease).Source)
+	source := verdict.SourceKey(n.key, flux.ReadManager(helmRelease).Source)
 	switch {
 	case err != nil:
 		return spec, source, err
@@ -77,7 +78,7 @@ func (v *view) chartSpecOf(n *node, helmRelease *unstructured.Unstructured) (ren
 	}
 	n.dependOn(helmChart.Object["spec"])
 	spec.Chart.Spec, err = render.Spec[render.ChartSpec](helmChart)
-	return spec, verdict.SourceKey(source, owners.ReadManager(helmChart).Source), err
+	return spec, verdict.SourceKey(source, flux.ReadManager(helmChart).Source), err
 }
 
 func (v *view) planLocalChart(ctx context.Context, n *node, spec render.HelmReleaseSpec, source key) (chartLoader, error) {
@@ -139,7 +140,7 @@ func (v *view) planRemoteChart(_ context.Context, n *node, spec render.HelmRelea
 		return nil, skipped(fmt.Sprintf("its chart %s has a variable without a value: give that with --supply", ref))
 	}
 	if name := from.CertSecretRef.Name; name != "" {
-		ref.TLS = certificatesOf(v.readable(n, owners.ID{Kind: "Secret", Namespace: source.Namespace, Name: name}))
+		ref.TLS = certificatesOf(v.readable(n, objmeta.ID{Kind: "Secret", Namespace: source.Namespace, Name: name}))
 	}
 	return func(ctx context.Context) (*chart.Chart, error) {
 		loaded, err := v.Charts.Fetch(ctx, ref)

@@ -13,7 +13,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
 	"github.com/fluxguard/fluxguard/internal/diff/verdict"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // rendering is the result of a recipe. Both sides may share it, so nothing changes it once it is filled.
@@ -46,8 +46,8 @@ func (r *rendering) fill(ctx context.Context, from recipe) {
 
 // idOf has no API server to ask whether a kind has namespaces. It knows the built-in kinds,
 // those in the table of kinds, and the convention that names the others.
-func idOf(object *unstructured.Unstructured, namespace string) owners.ID {
-	id := owners.IDOf(object)
+func idOf(object *unstructured.Unstructured, namespace string) objmeta.ID {
+	id := objmeta.IDOf(object)
 	id.Name = cmp.Or(id.Name, object.GetGenerateName())
 	isBuiltIn := openapi.IsCertainlyClusterScoped(yaml.TypeMeta{APIVersion: object.GetAPIVersion(), Kind: id.Kind})
 	isOfClusterAPI := strings.HasSuffix(id.Group, "cluster.x-k8s.io") // There a cluster is what the object describes.

@@ -15,7 +15,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
 	"github.com/fluxguard/fluxguard/internal/diff/report/redact"
 	"github.com/fluxguard/fluxguard/internal/diff/verdict"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 )
 
 // report fills the section, once every wanted manager is rendered.
@@ -132,7 +132,7 @@ func (c *comparison) reportFiles(everywhere *redact.Values, orphans sets.Set[str
 		var nodes []*node
 		for _, o := range objects {
 			nodes = append(nodes, o.node)
-			if o.Kind == owners.ResourceSet { // It has its Secrets in its own spec.
+			if o.Kind == flux.ResourceSet { // It has its Secrets in its own spec.
 				nodes = append(nodes, c.before.state.nodes[o.Key], c.after.state.nodes[o.Key])
 			}
 		}

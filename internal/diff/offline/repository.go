@@ -10,9 +10,9 @@ import (
 	"github.com/Masterminds/semver/v3"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/fluxguard/fluxguard/internal/diff/memo"
 	"github.com/fluxguard/fluxguard/internal/diff/offline/layout"
 	"github.com/fluxguard/fluxguard/internal/diff/source/git"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 )
 
 // repository is what Git knows of the two sides. They need not be clones at all.
@@ -22,8 +22,8 @@ type repository struct {
 	identities sets.Set[string]
 
 	scratch   string
-	revisions memo.Map[gitReference, string]
-	exports   memo.Map[string, string]
+	revisions parallel.Memo[gitReference, string]
+	exports   parallel.Memo[string, string]
 }
 
 // gitReference is a GitRepository's spec.ref.

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/fluxguard/fluxguard/internal/diff/render"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 const (
@@ -116,7 +116,7 @@ func (v *view) exportedBy(provider *unstructured.Unstructured, namespace string)
 	if err != nil || spec.Type == "Static" {
 		return []render.Inputs{spec.DefaultValues}, err
 	}
-	id := owners.IDOf(provider)
+	id := objmeta.IDOf(provider)
 	id.Namespace = namespace
 	supplied := v.inCluster[key{ID: id}]
 	if supplied == nil {

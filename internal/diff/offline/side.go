@@ -7,10 +7,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/fluxguard/fluxguard/internal/diff/memo"
 	"github.com/fluxguard/fluxguard/internal/diff/offline/layout"
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 )
 
 // side is one of the two directories.
@@ -19,7 +19,7 @@ type side struct {
 	clusters []layout.Cluster
 	// files is the directory as it is, and artifacts as each source packs it.
 	files     *fileset.Tree
-	artifacts memo.Map[artifactKey, *fileset.Tree]
+	artifacts parallel.Memo[artifactKey, *fileset.Tree]
 }
 
 type artifactKey struct{ root, source string }

@@ -15,7 +15,8 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 	"github.com/fluxguard/fluxguard/internal/diff/source/git"
 	"github.com/fluxguard/fluxguard/internal/diff/verdict"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // sourceSpec is the union of what is read of Flux's kinds of source.
@@ -49,7 +50,7 @@ func (v *view) source(n *node, k key) (spec sourceSpec, found bool, err error) {
 // ownIdentities returns the spellings of this repository: its remotes, and the URL that the cluster syncs.
 func (v *view) ownIdentities() sets.Set[string] {
 	own := v.repository.identities.Clone()
-	sources := []key{verdict.SourceKey(key{}, owners.Ref{Kind: "GitRepository", Namespace: verdict.BootstrapName, Name: verdict.BootstrapName})}
+	sources := []key{verdict.SourceKey(key{}, objmeta.Ref{Kind: "GitRepository", Namespace: verdict.BootstrapName, Name: verdict.BootstrapName})}
 	if v.isSynced() {
 		sources = append(sources, v.sourceOfRoot())
 	}
@@ -67,7 +68,7 @@ func (v *view) ownIdentities() sets.Set[string] {
 func (v *view) isSynced() bool { return len(v.roots) > 0 && !v.cluster.IsSupplied }
 
 func (v *view) sourceOfRoot() key {
-	return verdict.SourceKey(v.roots[0], owners.ReadManager(v.inCluster[v.roots[0]]).Source)
+	return verdict.SourceKey(v.roots[0], flux.ReadManager(v.inCluster[v.roots[0]]).Source)
 }
 
 // isThisRepository reports whether a source serves the files of this tree. file is a path that is wanted of it.
@@ -85,7 +86,7 @@ func (v *view) isThisRepository(source key, spec sourceSpec, file string) bool {
 
 // filesOf returns what a source serves. file is a path that is wanted of it.
 func (v *view) filesOf(ctx context.Context, n *node, source key, file string) (*fileset.Tree, error) {
-	if source.Kind == owners.ExternalArtifactKind().Kind {
+	if source.Kind == flux.ExternalArtifactKind().Kind {
 		return v.generatedFiles(n, source)
 	}
 	spec, found, err := v.source(n, source)

@@ -14,7 +14,8 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
 	"github.com/fluxguard/fluxguard/internal/diff/report/redact"
 	"github.com/fluxguard/fluxguard/internal/diff/verdict"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // state is what the renderings of one side amount to.
@@ -73,8 +74,8 @@ func (n *node) secrets() *redact.Values {
 	return secrets
 }
 
-func isRendered(id owners.ID) bool {
-	return slices.ContainsFunc([]string{owners.Kustomization, owners.HelmRelease, owners.ResourceSet, owners.ArtifactGenerator},
+func isRendered(id objmeta.ID) bool {
+	return slices.ContainsFunc([]string{flux.Kustomization, flux.HelmRelease, flux.ResourceSet, flux.ArtifactGenerator},
 		func(kind string) bool { return id.Kind == kind && layout.IsManager(id, kind) })
 }
 
@@ -82,7 +83,7 @@ func isRendered(id owners.ID) bool {
 func (v *view) assemble() {
 	v.state = state{nodes: map[key]*node{}, definitions: map[key]*unstructured.Unstructured{}, claims: map[key][]*object{}, ambiguous: sets.New[key]()}
 	for _, part := range v.parts {
-		v.state.add(&node{key: key{ID: owners.ID{Name: part}}})
+		v.state.add(&node{key: key{ID: objmeta.ID{Name: part}}})
 	}
 	for _, root := range v.roots {
 		v.state.add(&node{key: root})
@@ -133,7 +134,7 @@ func (s *state) addManager(o *object, earlier []*object) {
 		return
 	}
 	child := &node{key: o.Key, parent: o.node, depth: o.node.depth + 1, dir: o.node.dir}
-	if o.Kind == owners.HelmRelease {
+	if o.Kind == flux.HelmRelease {
 		child.dir = path.Join(child.dir, strings.TrimSuffix(changeset.PathOf(o.ID), ".yaml"))
 	}
 	s.add(child)

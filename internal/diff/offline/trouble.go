@@ -12,7 +12,8 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/source/chartrepo"
 	"github.com/fluxguard/fluxguard/internal/diff/verdict"
 	"github.com/fluxguard/fluxguard/internal/text"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // remarks has the managers that each note is about, so that one cause is told once.
@@ -94,7 +95,7 @@ func (c *comparison) explainFailures(k key) (notes []string) {
 
 // losesSource reports whether the change deletes a manager's source from the tree. That is a finding, and no error.
 func (c *comparison) losesSource(k key) bool {
-	return slices.ContainsFunc(c.after.state.nodes[k].missing, func(id owners.ID) bool {
+	return slices.ContainsFunc(c.after.state.nodes[k].missing, func(id objmeta.ID) bool {
 		return id.Group == verdict.SourceGroup && len(c.before.state.claims[key{Cluster: k.Cluster, ID: id}]) > 0
 	})
 }
@@ -102,9 +103,9 @@ func (c *comparison) losesSource(k key) bool {
 // mayHideReferences is true for a manager that could not be rendered, unless that is for want of its own source.
 // A chart seldom brings Flux's objects.
 func (c *comparison) mayHideReferences(k key) bool {
-	lacksSource := slices.ContainsFunc(c.after.state.nodes[k].missing, func(id owners.ID) bool { return id.Group == verdict.SourceGroup })
+	lacksSource := slices.ContainsFunc(c.after.state.nodes[k].missing, func(id objmeta.ID) bool { return id.Group == verdict.SourceGroup })
 	isDangling := lacksSource && c.isTouched(k)
-	return k.Kind != owners.HelmRelease && !isDangling
+	return k.Kind != flux.HelmRelease && !isDangling
 }
 
 func (c *comparison) explainAmbiguity(k key) []string {
@@ -130,7 +131,7 @@ func (c *comparison) explainChange(k key) []string {
 	before := cmp.Or(c.before.outcome(k), &rendering{})
 	notes := slices.Concat(n.notes, c.explainUndefined(k, before, after))
 	changesObjects := !reflect.DeepEqual(before.Objects, after.Objects)
-	if definition := c.after.state.definitions[k]; definition != nil && changesObjects && owners.IsPaused(definition) {
+	if definition := c.after.state.definitions[k]; definition != nil && changesObjects && flux.IsPaused(definition) {
 		notes = append(notes, "it is suspended, so this happens only once it resumes")
 	}
 

@@ -10,7 +10,8 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/fluxguard/fluxguard/internal/diff/offline/layout"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // view is one side of one comparison.
@@ -76,10 +77,10 @@ func (v *view) start(ctx context.Context) {
 		}
 	}
 	for _, object := range slices.Concat(sync, v.supplied) {
-		v.inCluster[key{ID: owners.IDOf(object)}] = object
+		v.inCluster[key{ID: objmeta.IDOf(object)}] = object
 	}
 	for _, object := range sync {
-		if id := owners.IDOf(object); layout.IsManager(id, owners.Kustomization) {
+		if id := objmeta.IDOf(object); layout.IsManager(id, flux.Kustomization) {
 			v.roots = append(v.roots, key{ID: id})
 		}
 	}

@@ -12,12 +12,13 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/diff/desired"
 	"github.com/fluxguard/fluxguard/internal/diff/render"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // follow queues the managers that will reconcile differently after a parent's apply.
-func (p *previewer) follow(ctx context.Context, parent *step, pairs []*desired.Pair, changed sets.Set[owners.ID]) {
-	var newInputs []owners.ID
+func (p *previewer) follow(ctx context.Context, parent *step, pairs []*desired.Pair, changed sets.Set[objmeta.ID]) {
+	var newInputs []objmeta.ID
 	for _, pair := range pairs {
 		isReadable := pair.Wanted != nil && !pair.Encrypted
 		isInput := pair.ID.Group == "" && (pair.ID.Kind == "ConfigMap" || pair.ID.Kind == "Secret")
@@ -35,7 +36,7 @@ func (p *previewer) follow(ctx context.Context, parent *step, pairs []*desired.P
 }
 
 // followChildren queues the managers among a parent's objects. Of a parent that is previewed in part, it only updates those that are queued.
-func (p *previewer) followChildren(ctx context.Context, parent *step, pairs []*desired.Pair, changed sets.Set[owners.ID]) {
+func (p *previewer) followChildren(ctx context.Context, parent *step, pairs []*desired.Pair, changed sets.Set[objmeta.ID]) {
 	var children []*desired.Manager
 	for _, pair := range pairs {
 		if child := p.reachedManager(ctx, pair, changed.Has(pair.ID)); child != nil && child.ID != parent.ID {
@@ -57,7 +58,7 @@ func (p *previewer) followChildren(ctx context.Context, parent *step, pairs []*d
 }
 
 // followUsers queues the managers that take variables or values from an object that changes.
-func (p *previewer) followUsers(ctx context.Context, parent *step, input owners.ID) {
+func (p *previewer) followUsers(ctx context.Context, parent *step, input objmeta.ID) {
 	uses := func(m *desired.Manager) bool {
 		return m.ID != parent.ID && m.Resource != nil && slices.Contains(render.References(m.Resource), input)
 	}
@@ -67,7 +68,7 @@ func (p *previewer) followUsers(ctx context.Context, parent *step, input owners.
 	if parent.Filter != nil {
 		return
 	}
-	for _, kind := range []string{owners.Kustomization, owners.HelmRelease} {
+	for _, kind := range []string{flux.Kustomization, flux.HelmRelease} {
 		managers, err := p.managersIn(ctx, kind, input.Namespace)
 		if err != nil {
 			parent.unseen = append(parent.unseen, fmt.Sprintf("it cannot be told what else uses %s: %v", input, err))
@@ -93,7 +94,7 @@ func (p *previewer) reachedManager(ctx context.Context, pair *desired.Pair, spec
 	child := desired.ManagerOf(resource)
 	_, setsSuspend, _ := unstructured.NestedBool(resource.Object, "spec", "suspend")
 	if pair.Live != nil && !setsSuspend {
-		child.Paused = owners.IsPaused(pair.Live)
+		child.Paused = flux.IsPaused(pair.Live)
 	}
 	child.Secrets.Merge(pair.Manager.Secrets)
 	child.MayHaveNewInputs = specChanges || p.loader.HasAssumedInputs(child)

@@ -15,14 +15,15 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
 	"github.com/fluxguard/fluxguard/internal/diff/verdict"
 	"github.com/fluxguard/fluxguard/internal/hold"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // evidence turns the steps into the change that package verdict judges. Before is the cluster, as far as the steps have looked.
 type evidence struct {
 	*previewer
 	verdict.Change
-	live map[owners.ID]*unstructured.Unstructured
+	live map[objmeta.ID]*unstructured.Unstructured
 	// stepOf has the step that led to each path.
 	stepOf map[string]*step
 	// changesReferences is true if a manager, or something that one may refer to, comes, goes or changes.
@@ -31,7 +32,7 @@ type evidence struct {
 
 // judge adds the findings other than refusals, which the dry-runs have brought.
 func (p *previewer) judge(ctx context.Context) {
-	e := &evidence{previewer: p, live: map[owners.ID]*unstructured.Unstructured{}, stepOf: map[string]*step{}}
+	e := &evidence{previewer: p, live: map[objmeta.ID]*unstructured.Unstructured{}, stepOf: map[string]*step{}}
 	e.Before.Managers, e.After.Managers = map[verdict.Key]*unstructured.Unstructured{}, map[verdict.Key]*unstructured.Unstructured{}
 	e.Before.Charts, e.After.Charts = map[verdict.Key]string{}, map[verdict.Key]string{}
 	e.Unseen, e.IsWhole = sets.New[verdict.Key](), true
@@ -62,7 +63,7 @@ func (p *previewer) judge(ctx context.Context) {
 }
 
 // read returns an empty object for one that the user may not read: it cannot be called missing.
-func (e *evidence) read(ctx context.Context, id owners.ID) *unstructured.Unstructured {
+func (e *evidence) read(ctx context.Context, id objmeta.ID) *unstructured.Unstructured {
 	if object, isKnown := e.live[id]; isKnown {
 		return object
 	}
@@ -75,19 +76,19 @@ func (e *evidence) read(ctx context.Context, id owners.ID) *unstructured.Unstruc
 }
 
 func (e *evidence) withoutLock(object *unstructured.Unstructured) *unstructured.Unstructured {
-	if object == nil || e.Unlocking == (owners.ID{}) {
+	if object == nil || e.Unlocking == (objmeta.ID{}) {
 		return object
 	}
 	return hold.Without(object, hold.ForLock(e.Unlocking))
 }
 
-func (e *evidence) object(s *step, manager verdict.Key, id owners.ID, content *unstructured.Unstructured) *verdict.Object {
+func (e *evidence) object(s *step, manager verdict.Key, id objmeta.ID, content *unstructured.Unstructured) *verdict.Object {
 	path := changeset.PathOf(id)
 	e.stepOf[path] = cmp.Or(e.stepOf[path], s)
 	return &verdict.Object{Key: verdict.Key{ID: id}, Content: content, Manager: manager, Path: path}
 }
 
-func (e *evidence) addManager(ctx context.Context, id owners.ID, after *unstructured.Unstructured) {
+func (e *evidence) addManager(ctx context.Context, id objmeta.ID, after *unstructured.Unstructured) {
 	key, before := verdict.Key{ID: id}, e.read(ctx, id)
 	if before != nil {
 		e.Before.Managers[key] = before
@@ -99,7 +100,7 @@ func (e *evidence) addManager(ctx context.Context, id owners.ID, after *unstruct
 }
 
 func hasSameReferences(before, after *unstructured.Unstructured) bool {
-	was, is := owners.ReadManager(before), owners.ReadManager(after)
+	was, is := flux.ReadManager(before), flux.ReadManager(after)
 	return was.Target == is.Target && reflect.DeepEqual(was.DependsOn, is.DependsOn)
 }
 
@@ -136,7 +137,7 @@ func (e *evidence) addStep(ctx context.Context, s *step) {
 }
 
 // addDropped adds an object that its manager will no longer apply. If that is a manager too, its inventory tells what goes with it.
-func (e *evidence) addDropped(ctx context.Context, s *step, manager verdict.Key, id owners.ID) {
+func (e *evidence) addDropped(ctx context.Context, s *step, manager verdict.Key, id objmeta.ID) {
 	object := e.read(ctx, id)
 	if object == nil {
 		return
@@ -148,7 +149,7 @@ func (e *evidence) addDropped(ctx context.Context, s *step, manager verdict.Key,
 		return
 	}
 	e.addManager(ctx, id, nil)
-	dropped := owners.ReadManager(object)
+	dropped := flux.ReadManager(object)
 	if !dropped.Inventory.Complete() || dropped.Remote {
 		e.Unseen.Insert(key)
 		return
@@ -171,7 +172,7 @@ func (e *evidence) addPresentOwners(ctx context.Context, s *step, pair *desired.
 		e.addManager(ctx, owner.ID, owner.Resource)
 		claim := e.object(s, key, pair.ID, e.live[pair.ID])
 		e.Before.Objects = append(e.Before.Objects, claim)
-		isLoaded := owner.ID.Kind == owners.Kustomization && e.loader.LoadKustomization(ctx, owner) == nil
+		isLoaded := owner.ID.Kind == flux.Kustomization && e.loader.LoadKustomization(ctx, owner) == nil
 		if !isLoaded || byID(owner.Objects)[pair.ID] != nil {
 			e.After.Objects = append(e.After.Objects, claim)
 		}
@@ -180,7 +181,7 @@ func (e *evidence) addPresentOwners(ctx context.Context, s *step, pair *desired.
 
 // addBystanders adds the managers that the change leaves as they are, which may depend on what it does not.
 func (e *evidence) addBystanders(ctx context.Context) {
-	for _, kind := range []string{owners.Kustomization, owners.HelmRelease} {
+	for _, kind := range []string{flux.Kustomization, flux.HelmRelease} {
 		managers, _ := e.managersIn(ctx, kind, metav1.NamespaceAll) // A tenant sees only the managers in the preview.
 		for _, m := range managers {
 			if key := (verdict.Key{ID: m.ID}); e.Before.Managers[key] == nil {

@@ -16,7 +16,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/flux"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // write is what an apply would do to one object. With neither before nor after, it does nothing.
@@ -126,7 +126,7 @@ func isRemovalToHide(pair *desired.Pair, d compare.Difference) bool {
 
 // recreates reports whether a Kustomization answers a failed dry-run by deleting the object and creating it anew.
 func recreates(pair *desired.Pair, dryRunErr error) bool {
-	if pair.Manager.ID.Kind != owners.Kustomization || dryRunErr == nil {
+	if pair.Manager.ID.Kind != flux.Kustomization || dryRunErr == nil {
 		return false
 	}
 	return flux.Forces(pair.Manager.Manager, flux.Applied{Manifest: pair.Wanted, Live: pair.Live}) && ssaerrors.IsImmutableError(dryRunErr)
@@ -172,8 +172,8 @@ func (p *previewer) predictPrune(ctx context.Context, pair *desired.Pair) write 
 }
 
 // isLeftBehind reports whether a manager leaves an object that it has dropped, once the lock on unlocking is lifted.
-func isLeftBehind(pair *desired.Pair, unlocking owners.ID) bool {
-	isAnothers := pair.Manager.ID.Kind == owners.Kustomization && !pair.HasManagersMarks()
+func isLeftBehind(pair *desired.Pair, unlocking objmeta.ID) bool {
+	isAnothers := pair.Manager.ID.Kind == flux.Kustomization && !pair.HasManagersMarks()
 	return isAnothers || flux.Spares(pair.Manager.ID.Kind, flux.Prune, flux.Applied{Live: hold.Without(pair.Live, hold.ForLock(unlocking))})
 }
 

@@ -21,7 +21,8 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
 	"github.com/fluxguard/fluxguard/internal/diff/source/chartrepo"
 	"github.com/fluxguard/fluxguard/internal/parallel"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Options say what change to preview. The zero value previews what the sources have now.
@@ -32,7 +33,7 @@ type Options struct {
 	// Values are laid over those of the selected release.
 	Values map[string]any
 	// Unlocking, if set, is a locked object whose lock counts as lifted.
-	Unlocking owners.ID
+	Unlocking objmeta.ID
 	// Forced is true if the selected release will be made to upgrade.
 	Forced   bool
 	Progress parallel.Progress
@@ -64,15 +65,15 @@ type step struct {
 	section changeset.Section
 	// pairs are its objects, applied those that it has applied so far, and recreated those that force will delete.
 	pairs     []*desired.Pair
-	applied   map[owners.ID]*desired.Object
-	recreated sets.Set[owners.ID]
+	applied   map[objmeta.ID]*desired.Object
+	recreated sets.Set[objmeta.ID]
 	// upgrade is nil for a Kustomization.
 	upgrade *desired.Upgrade
 	// isUnfetched is true if it will upgrade to a chart that Flux has yet to fetch.
 	isUnfetched bool
 }
 
-func (p *previewer) find(id owners.ID) *step {
+func (p *previewer) find(id objmeta.ID) *step {
 	if i := slices.IndexFunc(p.steps, func(s *step) bool { return s.ID == id }); i >= 0 {
 		return p.steps[i]
 	}
@@ -83,7 +84,7 @@ func (p *previewer) find(id owners.ID) *step {
 type apply struct {
 	*desired.Manager
 	// before has what the manager has applied so far, and so may prune. For Helm the objects have their manifests.
-	before map[owners.ID]*desired.Object
+	before map[objmeta.ID]*desired.Object
 	// upgrade is nil for a Kustomization.
 	upgrade *desired.Upgrade
 	// note says why there is nothing to compare.
@@ -104,7 +105,7 @@ func Run(ctx context.Context, cluster *live.Cluster, selection desired.Selection
 		return nil, err
 	}
 	defer loader.Close()
-	if len(selected.Managers) == 0 && !slices.ContainsFunc(selection.Targets, owners.ID.IsNamespace) {
+	if len(selected.Managers) == 0 && !slices.ContainsFunc(selection.Targets, objmeta.ID.IsNamespace) {
 		return nil, errors.New("no Kustomization, HelmRelease or Helm release manages the target")
 	}
 	p := &previewer{Options: options, cluster: cluster, loader: loader}
@@ -128,7 +129,7 @@ func Run(ctx context.Context, cluster *live.Cluster, selection desired.Selection
 
 func (p *previewer) run(ctx context.Context, s *step) {
 	s.isDone, s.runs, s.section = true, s.runs+1, changeset.Section{Title: s.Ref().String()}
-	s.pairs, s.recreated = nil, sets.New[owners.ID]()
+	s.pairs, s.recreated = nil, sets.New[objmeta.ID]()
 	next, err := p.load(ctx, s)
 	switch {
 	case err != nil:
@@ -146,7 +147,7 @@ func (p *previewer) run(ctx context.Context, s *step) {
 	if next.upgrade != nil && next.upgrade.Note != "" {
 		s.section.Notes = append(s.section.Notes, s.ID.String()+": "+next.upgrade.Note)
 	}
-	if s.Paused && changed.Len() > 0 && p.Unlocking == (owners.ID{}) {
+	if s.Paused && changed.Len() > 0 && p.Unlocking == (objmeta.ID{}) {
 		s.section.Notes = append(s.section.Notes, s.ID.String()+": it is suspended, so this happens only once it resumes")
 	}
 	p.follow(ctx, s, s.pairs, changed)
@@ -194,7 +195,7 @@ func (p *previewer) load(ctx context.Context, s *step) (*apply, error) {
 		return next, nil
 	case m.IsHelm():
 		return next, p.loadUpgrade(ctx, s, next)
-	case m.ID.Kind != owners.Kustomization:
+	case m.ID.Kind != flux.Kustomization:
 		return nil, fmt.Errorf("a %s cannot be previewed: only Flux Operator can render it", m.ID.Kind)
 	case len(p.Values) > 0 && s.isSelected:
 		return nil, errors.New("values are for Helm releases")
@@ -218,12 +219,12 @@ func (p *previewer) loadUpgrade(ctx context.Context, s *step, next *apply) (err 
 }
 
 // hasSource reports whether a manager is of a kind that renders from one of Flux's sources.
-func hasSource(id owners.ID) bool {
-	return desired.IsManager(id) && slices.Contains([]string{owners.Kustomization, owners.HelmRelease}, id.Kind)
+func hasSource(id objmeta.ID) bool {
+	return desired.IsManager(id) && slices.Contains([]string{flux.Kustomization, flux.HelmRelease}, id.Kind)
 }
 
-func byID(objects []*desired.Object) map[owners.ID]*desired.Object {
-	index := make(map[owners.ID]*desired.Object, len(objects))
+func byID(objects []*desired.Object) map[objmeta.ID]*desired.Object {
+	index := make(map[objmeta.ID]*desired.Object, len(objects))
 	for _, object := range objects {
 		index[object.ID] = object
 	}
@@ -247,12 +248,12 @@ func (a *apply) pairs() []*desired.Pair {
 }
 
 // predictAll fills a step's section, and returns the objects that change.
-func (p *previewer) predictAll(ctx context.Context, next *apply, s *step) sets.Set[owners.ID] {
+func (p *previewer) predictAll(ctx context.Context, next *apply, s *step) sets.Set[objmeta.ID] {
 	pairs, section := s.pairs, &s.section
 	advance := p.Progress.Start("comparing "+section.Title, len(pairs))
 	desired.FetchLive(ctx, p.cluster, pairs)
 	var mu sync.Mutex
-	changed, hide := sets.New[owners.ID](), next.Secrets.Text
+	changed, hide := sets.New[objmeta.ID](), next.Secrets.Text
 	parallel.Each(pairs, func(pair *desired.Pair) {
 		defer advance()
 		w, err := p.predict(ctx, next, pair)

@@ -8,8 +8,9 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/diff/desired"
 	"github.com/fluxguard/fluxguard/internal/diff/desired/compare"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/test/must"
 	"github.com/fluxguard/fluxguard/test/object"
 )
@@ -18,22 +19,22 @@ func pairOf(manager object.Object, wanted, actual object.Object) *desired.Pair {
 	return &desired.Pair{Object: &desired.Object{ID: actual.ID(), Wanted: wanted.Unstructured}, Manager: desired.ManagerOf(manager.Unstructured), Live: actual.Unstructured}
 }
 
-func apps() object.Object { return object.Manager(owners.Kustomization, "apps") }
+func apps() object.Object { return object.Manager(flux.Kustomization, "apps") }
 
 func TestWhatAPruneLeavesBehind(t *testing.T) {
 	web := object.Deployment("web:1")
-	keptForLock := web.Patch("fluxguard", `metadata: {labels: {`+owners.PruneKey+`: disabled, fluxguard.io/kept: "true"},
+	keptForLock := web.Patch("fluxguard", `metadata: {labels: {`+flux.PruneKey+`: disabled, fluxguard.io/kept: "true"},
   annotations: {fluxguard.io/kept-for: '{"kustomize":{"locks":["shop_web_apps_Deployment"]}}'}}`)
 	for name, tc := range map[string]struct {
 		live      object.Object
-		unlocking owners.ID
+		unlocking objmeta.ID
 		want      bool
 	}{
-		"its own":                  {web, owners.ID{}, false},
-		"what another has taken":   {web.Labelled("kustomize-controller", object.Marks(owners.Kustomization, "other")), owners.ID{}, true},
-		"what a lock keeps":        {keptForLock, owners.ID{}, true},
+		"its own":                  {web, objmeta.ID{}, false},
+		"what another has taken":   {web.Labelled("kustomize-controller", object.Marks(flux.Kustomization, "other")), objmeta.ID{}, true},
+		"what a lock keeps":        {keptForLock, objmeta.ID{}, true},
 		"until that lock is gone":  {keptForLock, web.ID(), false},
-		"what has its own opt-out": {web.Labelled("kustomize-controller", owners.PruneKey+": disabled"), web.ID(), true},
+		"what has its own opt-out": {web.Labelled("kustomize-controller", flux.PruneKey+": disabled"), web.ID(), true},
 	} {
 		if got := isLeftBehind(pairOf(apps(), object.Object{}, tc.live), tc.unlocking); got != tc.want {
 			t.Errorf("%s: got %t", name, got)
@@ -66,7 +67,7 @@ func TestOnlyForceRecreates(t *testing.T) {
 	}{
 		"without force":   {pairOf(apps(), web, web), immutable, false},
 		"with it":         {pairOf(forced, web, web), immutable, true},
-		"on the object":   {pairOf(apps(), web, web.Labelled("x", owners.ForceKey+": enabled")), immutable, true},
+		"on the object":   {pairOf(apps(), web, web.Labelled("x", flux.ForceKey+": enabled")), immutable, true},
 		"after a denial":  {pairOf(forced, web, web), denied, false},
 		"after a success": {pairOf(forced, web, web), nil, false},
 	} {

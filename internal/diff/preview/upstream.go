@@ -10,13 +10,14 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/diff/desired"
 	"github.com/fluxguard/fluxguard/internal/diff/render"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // addUpstream queues, ahead of a step, the Kustomizations that apply its manager, its variables or its values.
 // Git may have newer ones than the cluster: in the working copy, or because a lock or a pause has kept them out.
 func (p *previewer) addUpstream(ctx context.Context, s *step) {
-	isBehind := s.Paused || p.Unlocking != (owners.ID{})
+	isBehind := s.Paused || p.Unlocking != (objmeta.ID{})
 	if s.Resource == nil || !isBehind && p.Path == "" {
 		return
 	}
@@ -38,21 +39,21 @@ func (p *previewer) addUpstream(ctx context.Context, s *step) {
 }
 
 // appliersOf returns the Kustomizations that apply an object. Any that builds the working copy may bring a new one.
-func (p *previewer) appliersOf(ctx context.Context, id owners.ID) ([]*desired.Manager, error) {
+func (p *previewer) appliersOf(ctx context.Context, id objmeta.ID) ([]*desired.Manager, error) {
 	if _, err := p.cluster.Get(ctx, id); !apierrors.IsNotFound(err) || p.Path == "" {
 		return p.kustomizationsOf(ctx, id)
 	}
-	all, err := p.managersIn(ctx, owners.Kustomization, metav1.NamespaceAll)
+	all, err := p.managersIn(ctx, flux.Kustomization, metav1.NamespaceAll)
 	return slices.DeleteFunc(all, func(m *desired.Manager) bool { return !p.loader.UsesPath(m) }), err
 }
 
-func (p *previewer) kustomizationsOf(ctx context.Context, id owners.ID) ([]*desired.Manager, error) {
+func (p *previewer) kustomizationsOf(ctx context.Context, id objmeta.ID) ([]*desired.Manager, error) {
 	managers, err := desired.OwnersOf(ctx, p.cluster, id)
-	return slices.DeleteFunc(managers, func(m *desired.Manager) bool { return m.ID.Kind != owners.Kustomization }), err
+	return slices.DeleteFunc(managers, func(m *desired.Manager) bool { return m.ID.Kind != flux.Kustomization }), err
 }
 
 func (p *previewer) managersIn(ctx context.Context, kind, namespace string) ([]*desired.Manager, error) {
-	managerKind, _ := owners.FindManagerKind(kind)
+	managerKind, _ := flux.FindManagerKind(kind)
 	resources, err := p.cluster.List(ctx, managerKind.GroupKind, namespace)
 	managers := make([]*desired.Manager, len(resources))
 	for i, resource := range resources {
@@ -62,14 +63,14 @@ func (p *previewer) managersIn(ctx context.Context, kind, namespace string) ([]*
 }
 
 // addBefore has one object of a Kustomization previewed before the step that depends on it.
-func (p *previewer) addBefore(ctx context.Context, dependent *step, applier *desired.Manager, id owners.ID) {
+func (p *previewer) addBefore(ctx context.Context, dependent *step, applier *desired.Manager, id objmeta.ID) {
 	if queued := p.find(applier.ID); queued != nil {
 		if covers := queued.Filter; !queued.Covers(id) {
-			queued.Filter, queued.isDone = func(other owners.ID) bool { return other == id || covers(other) }, false
+			queued.Filter, queued.isDone = func(other objmeta.ID) bool { return other == id || covers(other) }, false
 		}
 		return
 	}
-	applier.Filter = func(other owners.ID) bool { return other == id }
+	applier.Filter = func(other objmeta.ID) bool { return other == id }
 	added := &step{Manager: applier, upstreamOf: dependent}
 	p.steps = slices.Insert(p.steps, slices.Index(p.steps, dependent), added)
 	p.addUpstream(ctx, added)
@@ -78,7 +79,7 @@ func (p *previewer) addBefore(ctx context.Context, dependent *step, applier *des
 // addNamespaceOwner selects the Kustomization that has the Namespace around an unlocked object, which it may now prune.
 func (p *previewer) addNamespaceOwner(ctx context.Context, selected *desired.Selected) {
 	if namespace := p.Unlocking.Namespace; namespace != "" {
-		found, _ := p.kustomizationsOf(ctx, owners.NamespaceID(namespace)) // A tenant may not read its Namespace.
+		found, _ := p.kustomizationsOf(ctx, objmeta.NamespaceID(namespace)) // A tenant may not read its Namespace.
 		for _, owner := range found {
 			selected.Add(owner)
 		}

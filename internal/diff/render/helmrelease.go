@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fluxguard/fluxguard/internal/diff/report/redact"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 )
 
 // HelmReleaseSpec is what is read of a HelmRelease.
@@ -75,7 +75,7 @@ func (s HelmReleaseSpec) neverRuns(object *unstructured.Unstructured) bool {
 
 // ReleaseOf returns the name and namespace that helm-controller gives a HelmRelease's release.
 func ReleaseOf(helmRelease *unstructured.Unstructured) Release {
-	target := owners.ReadManager(helmRelease).Target
+	target := flux.ReadManager(helmRelease).Target
 	return Release{Name: target.Name, Namespace: target.Namespace}
 }
 

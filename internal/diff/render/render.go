@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fluxguard/fluxguard/internal/diff/report/redact"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Output is a rendered set of objects.
@@ -37,20 +37,20 @@ type Lookup func(ctx context.Context, kind, namespace, name string) (*unstructur
 
 // References returns the ConfigMaps and Secrets that a Kustomization takes
 // variables from, or a HelmRelease values, in their order.
-func References(manager *unstructured.Unstructured) []owners.ID { return references(manager, true) }
+func References(manager *unstructured.Unstructured) []objmeta.ID { return references(manager, true) }
 
 // RequiredReferences returns those of [References] that are not optional.
-func RequiredReferences(manager *unstructured.Unstructured) []owners.ID {
+func RequiredReferences(manager *unstructured.Unstructured) []objmeta.ID {
 	return references(manager, false)
 }
 
-func references(manager *unstructured.Unstructured, withOptional bool) []owners.ID {
+func references(manager *unstructured.Unstructured, withOptional bool) []objmeta.ID {
 	values, _, _ := unstructured.NestedSlice(manager.Object, "spec", "valuesFrom")
 	variables, _, _ := unstructured.NestedSlice(manager.Object, "spec", "postBuild", "substituteFrom")
-	var ids []owners.ID
+	var ids []objmeta.ID
 	for _, reference := range append(values, variables...) {
 		if fields, _ := reference.(map[string]any); withOptional || fields["optional"] != true {
-			ids = append(ids, owners.ID{Kind: fmt.Sprint(fields["kind"]), Namespace: manager.GetNamespace(), Name: fmt.Sprint(fields["name"])})
+			ids = append(ids, objmeta.ID{Kind: fmt.Sprint(fields["kind"]), Namespace: manager.GetNamespace(), Name: fmt.Sprint(fields["name"])})
 		}
 	}
 	return ids

@@ -7,8 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/fluxguard/fluxguard/internal/diff/memo"
 	"github.com/fluxguard/fluxguard/internal/diff/render/worker"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 // concurrent use. A program that has one must call [ServeIfWorker] first of all, and so must its tests.
 type Renderer struct {
 	workers *worker.Pool[job, result]
-	builds  memo.Map[string, []byte]
+	builds  parallel.Memo[string, []byte]
 	// key makes the placeholders of salted hashes useless outside of this run.
 	key string
 }

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/fluxguard/fluxguard/internal/diff/report/redact"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Inputs are the values for one run of a ResourceSet's templates.
@@ -67,7 +67,7 @@ func (j resourceSetJob) run() ([]*unstructured.Unstructured, error) {
 	}
 
 	var objects []*unstructured.Unstructured
-	seen := sets.New[owners.ID]()
+	seen := sets.New[objmeta.ID]()
 	for _, text := range texts {
 		found, err := j.runTemplate(text)
 		if err != nil {
@@ -75,7 +75,7 @@ func (j resourceSetJob) run() ([]*unstructured.Unstructured, error) {
 		}
 		for _, object := range found {
 			isExcluded := strings.EqualFold(object.GetAnnotations()["fluxcd.controlplane.io/reconcile"], "disabled")
-			if id := owners.IDOf(object); !isExcluded && !seen.Has(id) {
+			if id := objmeta.IDOf(object); !isExcluded && !seen.Has(id) {
 				objects = append(objects, object)
 				seen.Insert(id)
 			}

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 )
 
 // asApplied returns an object as the webhook will see it: with its manager's marks, with the labels and
@@ -28,7 +28,7 @@ func (j *judge) asApplied(object, was *Object) *unstructured.Unstructured {
 	}
 	if inside, found := j.protected[object.Key]; found && inside != object.ID {
 		keep := v1alpha1.Keep{ContainsProtected: &v1alpha1.HeldSwitch{}}
-		owners.Reason{Kind: owners.ForProtection, Object: inside}.SetIn(keep.ContainsProtected, true)
+		flux.Reason{Kind: flux.ForProtection, Object: inside}.SetIn(keep.ContainsProtected, true)
 		record, _ := json.Marshal(keep) // It has only strings.
 		labels = merged(labels, map[string]string{v1alpha1.ContainsProtectedLabel: "true", v1alpha1.KeptLabel: "true"})
 		annotations = merged(annotations, map[string]string{v1alpha1.KeptForAnnotation: string(record)})
@@ -41,7 +41,7 @@ func (j *judge) asApplied(object, was *Object) *unstructured.Unstructured {
 
 // marksOf returns the labels with which Flux marks a manager's objects.
 func marksOf(manager Key) map[string]string {
-	if manager.Kind != owners.Kustomization && manager.Kind != owners.HelmRelease {
+	if manager.Kind != flux.Kustomization && manager.Kind != flux.HelmRelease {
 		return nil
 	}
 	return map[string]string{manager.Group + "/name": manager.Name, manager.Group + "/namespace": manager.Namespace}

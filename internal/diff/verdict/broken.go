@@ -12,7 +12,8 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
 	"github.com/fluxguard/fluxguard/internal/diff/source/generator"
 	"github.com/fluxguard/fluxguard/internal/text"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // SourceGroup is the API group of Flux's sources.
@@ -22,8 +23,8 @@ const SourceGroup = "source.toolkit.fluxcd.io"
 const BootstrapName = "flux-system"
 
 // SourceKey returns the source that a manager's reference names.
-func SourceKey(manager Key, source owners.Ref) Key {
-	return Key{manager.Cluster, owners.ID{Group: SourceGroup, Kind: source.Kind, Namespace: cmp.Or(source.Namespace, manager.Namespace), Name: source.Name}}
+func SourceKey(manager Key, source objmeta.Ref) Key {
+	return Key{manager.Cluster, objmeta.ID{Group: SourceGroup, Kind: source.Kind, Namespace: cmp.Or(source.Namespace, manager.Namespace), Name: source.Name}}
 }
 
 func compareKeys(a, b Key) int {
@@ -31,18 +32,18 @@ func compareKeys(a, b Key) int {
 }
 
 // dependenciesOf leaves out a ResourceSet's, which may be objects of any kind.
-func dependenciesOf(key Key, manager *owners.Manager) (keys []Key) {
-	if manager == nil || key.Kind == owners.ResourceSet {
+func dependenciesOf(key Key, manager *flux.Manager) (keys []Key) {
+	if manager == nil || key.Kind == flux.ResourceSet {
 		return nil
 	}
 	for _, dependency := range manager.DependsOn {
-		keys = append(keys, Key{key.Cluster, owners.ID{Group: key.Group, Kind: key.Kind, Namespace: dependency.Namespace, Name: dependency.Name}})
+		keys = append(keys, Key{key.Cluster, objmeta.ID{Group: key.Group, Kind: key.Kind, Namespace: dependency.Namespace, Name: dependency.Name}})
 	}
 	return keys
 }
 
 // referencesOf returns what a manager cannot reconcile without. It leaves out Secrets, which operators often make.
-func referencesOf(key Key, manager *owners.Manager, object *unstructured.Unstructured) []Key {
+func referencesOf(key Key, manager *flux.Manager, object *unstructured.Unstructured) []Key {
 	keys := dependenciesOf(key, manager)
 	if manager.Source.Name != "" {
 		keys = append(keys, SourceKey(key, manager.Source))
@@ -52,7 +53,7 @@ func referencesOf(key Key, manager *owners.Manager, object *unstructured.Unstruc
 			keys = append(keys, Key{key.Cluster, id})
 		}
 	}
-	if key.Kind == owners.ArtifactGenerator {
+	if key.Kind == flux.ArtifactGenerator {
 		spec, _ := render.Spec[generator.Spec](object) // Its render reports it.
 		for _, source := range spec.Sources {
 			keys = append(keys, SourceKey(key, source.Ref))

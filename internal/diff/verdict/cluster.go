@@ -7,7 +7,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -25,7 +27,7 @@ func (j *judge) clusterOf(name string, supplied []*unstructured.Unstructured) *c
 	c := &cluster{judge: j, name: name}
 	var entries []*guard.Poison
 	for _, object := range supplied {
-		if key := (Key{ID: owners.IDOf(object)}); name == "" && !j.before.has(key) && !j.after.has(key) {
+		if key := (Key{ID: objmeta.IDOf(object)}); name == "" && !j.before.has(key) && !j.after.has(key) {
 			entries = appendPoison(entries, object)
 			c.addLock(object)
 			c.addFreeze(object)
@@ -54,7 +56,7 @@ func (c *cluster) addLock(object *unstructured.Unstructured) {
 }
 
 func (c *cluster) addFreeze(object *unstructured.Unstructured) {
-	if id := owners.IDOf(object); id.Group != v1alpha1.Group || id.Kind != "Freeze" {
+	if id := objmeta.IDOf(object); id.Group != v1alpha1.Group || id.Kind != "Freeze" {
 		return
 	}
 	if freeze, err := guard.ReadFreeze(object); err == nil {
@@ -65,7 +67,7 @@ func (c *cluster) addFreeze(object *unstructured.Unstructured) {
 // appendPoison passes over a malformed entry, as the webhook does.
 func appendPoison(entries []*guard.Poison, object *unstructured.Unstructured) []*guard.Poison {
 	var entry v1alpha1.PoisonImage
-	if !isPoisonImage(owners.IDOf(object)) || runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &entry) != nil {
+	if !isPoisonImage(objmeta.IDOf(object)) || runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &entry) != nil {
 		return entries
 	}
 	if parsed, err := guard.ParsePoison(&entry); err == nil {
@@ -75,7 +77,7 @@ func appendPoison(entries []*guard.Poison, object *unstructured.Unstructured) []
 }
 
 // Object prefers the state after the change: Flux applies a Namespace before what is in it.
-func (c *cluster) Object(_ context.Context, id owners.ID, _ guard.Freshness) (*unstructured.Unstructured, error) {
+func (c *cluster) Object(_ context.Context, id objmeta.ID, _ guard.Freshness) (*unstructured.Unstructured, error) {
 	j, key := c.judge, Key{c.name, id}
 	switch before, after := j.before.claims[key], j.after.claims[key]; {
 	case len(before) > 0 && len(after) > 0:
@@ -99,11 +101,11 @@ func (*cluster) Workloads(context.Context, string) ([]*unstructured.Unstructured
 	return nil, nil
 }
 
-func (*cluster) Manager(context.Context, owners.Claim, guard.Freshness) (*owners.Manager, error) {
+func (*cluster) Manager(context.Context, owners.Claim, guard.Freshness) (*flux.Manager, error) {
 	return nil, nil
 }
 
-func (*cluster) Managers(context.Context, guard.Freshness) ([]*owners.Manager, error) {
+func (*cluster) Managers(context.Context, guard.Freshness) ([]*flux.Manager, error) {
 	return nil, nil
 }
 

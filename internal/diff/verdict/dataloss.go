@@ -5,12 +5,12 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
 	"github.com/fluxguard/fluxguard/pkg/flux"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // MayHoldData reports whether the deletion of an object of some kind can be a finding, or lead to one.
-func MayHoldData(id owners.ID) bool {
-	return flux.MayBeData(id) || owners.IsManager(id)
+func MayHoldData(id objmeta.ID) bool {
+	return flux.MayBeData(id) || flux.IsManager(id)
 }
 
 // findDataLoss also finds the orphans, and the deletions that could not be looked into.

@@ -10,6 +10,7 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -63,7 +64,7 @@ func (j *judge) attemptedDeletion(was *Object) deletion {
 		return deletion{}
 	case after != nil && j.replacesRelease(was.Manager):
 		return deletion{certainty: goes, by: flux.Uninstall, cause: fmt.Sprintf("the release of %s gets another name, namespace or chart, so the old one is uninstalled", was.Manager)}
-	case after != nil && is == nil && was.Manager.Kind == owners.HelmRelease && j.Guessed.Has(was.Manager):
+	case after != nil && is == nil && was.Manager.Kind == flux.HelmRelease && j.Guessed.Has(was.Manager):
 		return j.unlessTaken(was, deletion{certainty: mayGo, cause: fmt.Sprintf("%s does not render it without the values that are out of reach", was.Manager)})
 	case after != nil && is == nil && after.Prunes:
 		return j.unlessTaken(was, deletion{certainty: goes, cause: fmt.Sprintf("%s no longer applies it, and prunes it", was.Manager)})
@@ -102,7 +103,7 @@ func (j *judge) unlessTaken(was *Object, d deletion) deletion {
 		return deletion{}
 	}
 	// Helm deletes without looking at who has an object now.
-	if was.Manager.Kind != owners.HelmRelease {
+	if was.Manager.Kind != flux.HelmRelease {
 		d.cause += ", unless " + claims[0].Manager.String() + " applies it first"
 	}
 	d.certainty, d.moved = mayGo, claims[0]
@@ -129,19 +130,19 @@ func (j *judge) withOptOuts(was *Object, d deletion) deletion {
 
 // replacesRelease reports whether helm-controller answers the change by uninstalling a HelmRelease's release.
 func (j *judge) replacesRelease(manager Key) bool {
-	return manager.Kind == owners.HelmRelease && flux.Uninstalls(j.Before.release(manager), j.After.release(manager)) != flux.NoUninstall
+	return manager.Kind == flux.HelmRelease && flux.Uninstalls(j.Before.release(manager), j.After.release(manager)) != flux.NoUninstall
 }
 
 // findProtected returns the protected objects, and the Namespace, CRD and HelmRelease of each.
-func (j *judge) findProtected() map[Key]owners.ID {
-	protected := map[Key]owners.ID{}
+func (j *judge) findProtected() map[Key]objmeta.ID {
+	protected := map[Key]objmeta.ID{}
 	for _, was := range j.Before.Objects {
 		inCluster := j.InCluster(was.Key)
 		if isProtected := guard.IsProtected(was.Content) || inCluster != nil && guard.IsProtected(inCluster); !isProtected {
 			continue
 		}
-		containers := []Key{{was.Cluster, owners.NamespaceID(was.Namespace)}, j.definitionOf(was)}
-		if was.Manager.Kind == owners.HelmRelease {
+		containers := []Key{{was.Cluster, objmeta.NamespaceID(was.Namespace)}, j.definitionOf(was)}
+		if was.Manager.Kind == flux.HelmRelease {
 			containers = append(containers, was.Manager)
 		}
 		for _, container := range containers {
@@ -156,7 +157,7 @@ func (j *judge) findProtected() map[Key]owners.ID {
 // definitionOf returns the CRD of an object's kind, or a zero key.
 func (j *judge) definitionOf(object *Object) Key {
 	for _, crd := range j.Before.Objects {
-		if crd.GroupKind() != owners.CRDKind() || crd.Cluster != object.Cluster {
+		if crd.GroupKind() != objmeta.CRDKind() || crd.Cluster != object.Cluster {
 			continue
 		}
 		group, _, _ := unstructured.NestedString(crd.Content.Object, "spec", "group")

@@ -12,8 +12,10 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -58,20 +60,20 @@ func (j *judge) noteFreezes(ctx context.Context, c *cluster, w write, now time.T
 	if len(c.freezes) == 0 || !kinds.Of(w.ID.GroupKind()).Frozen {
 		return
 	}
-	namespace, _ := c.Object(ctx, owners.NamespaceID(w.Namespace), guard.Cached) // It does not fail.
+	namespace, _ := c.Object(ctx, objmeta.NamespaceID(w.Namespace), guard.Cached) // It does not fail.
 	if namespace == nil {
 		if slices.ContainsFunc(c.freezes, func(f *guard.Freeze) bool { return f.HoldsFlux(now) }) {
-			j.note(w.Key, "a window of a Freeze is open, and the change waits if that covers %s. To tell, --supply the Namespace", owners.NamespaceID(w.Namespace))
+			j.note(w.Key, "a window of a Freeze is open, and the change waits if that covers %s. To tell, --supply the Namespace", objmeta.NamespaceID(w.Namespace))
 		}
 		return
 	}
 	if holding := c.freezes.Holding(namespace, now); len(holding) > 0 {
 		inWindow := holding[0].NextInWindow(now)
-		j.note(w.Key, "merged now, the change would wait: %s is under %s. %s", owners.IDOf(namespace), holding[0], holding[0].DescribeOpening(c.freezes.Opens(namespace, inWindow)))
+		j.note(w.Key, "merged now, the change would wait: %s is under %s. %s", objmeta.IDOf(namespace), holding[0], holding[0].DescribeOpening(c.freezes.Opens(namespace, inWindow)))
 	}
 }
 
-func checksFor(id owners.ID) []guard.Check {
+func checksFor(id objmeta.ID) []guard.Check {
 	checks := []guard.Check{guard.CheckLock, guard.CheckFreeze, guard.CheckSchedule, guard.CheckContents, guard.CheckProtect, guard.CheckPoison}
 	if isPoisonImage(id) {
 		checks = append(checks, guard.CheckPoisonImage)
@@ -79,7 +81,7 @@ func checksFor(id owners.ID) []guard.Check {
 	return checks
 }
 
-func isPoisonImage(id owners.ID) bool {
+func isPoisonImage(id objmeta.ID) bool {
 	return id.Group == v1alpha1.GroupVersion().Group && id.Kind == "PoisonImage"
 }
 
@@ -97,7 +99,7 @@ func (j *judge) isHeld(key Key) bool {
 	if inCluster == nil {
 		return false
 	}
-	holds, _ := owners.HoldsOf(inCluster) // A record that cannot be read holds nothing that is known.
+	holds, _ := flux.HoldsOf(inCluster) // A record that cannot be read holds nothing that is known.
 	return holds.Skip != nil || holds.Pause != nil
 }
 
@@ -120,6 +122,6 @@ func (j *judge) writes() (writes []write) {
 }
 
 func fieldManagerOf(manager Key) string {
-	known := map[string]string{owners.Kustomization: "kustomize-controller", owners.HelmRelease: "helm-controller", owners.ResourceSet: "flux-operator"}
+	known := map[string]string{flux.Kustomization: "kustomize-controller", flux.HelmRelease: "helm-controller", flux.ResourceSet: "flux-operator"}
 	return cmp.Or(known[manager.Kind], "kubectl")
 }

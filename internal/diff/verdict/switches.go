@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/fluxguard/fluxguard/pkg/flux"
-	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 // applied also has the object in the cluster, where a person or a hold may have set a switch.
@@ -14,12 +13,12 @@ func (j *judge) applied(object *Object) flux.Applied {
 
 // isSkipped reports whether a Kustomization neither applies nor prunes an object.
 func (j *judge) isSkipped(object *Object) bool {
-	return object.Manager.Kind == owners.Kustomization && flux.IsSkipped(j.applied(object))
+	return object.Manager.Kind == flux.Kustomization && flux.IsSkipped(j.applied(object))
 }
 
 // isPatched reports whether the manager writes to an object that exists already.
 func (j *judge) isPatched(object *Object) bool {
-	isOnlyCreated := object.Manager.Kind == owners.Kustomization && flux.HasSwitch(object.Content, owners.SSAKey, "IfNotPresent")
+	isOnlyCreated := object.Manager.Kind == flux.Kustomization && flux.HasSwitch(object.Content, flux.SSAKey, "IfNotPresent")
 	return !object.IsOutsideRelease && !isOnlyCreated && !j.isSkipped(object)
 }
 
@@ -30,5 +29,5 @@ func (j *judge) isSpared(was *Object, by flux.Deletion) bool {
 
 // isForced reports whether the manager deletes an object that it cannot patch, and creates it anew.
 func (j *judge) isForced(object *Object) bool {
-	return flux.Forces(cmp.Or(j.after.managers[object.Manager], &owners.Manager{ID: object.Manager.ID}), j.applied(object))
+	return flux.Forces(cmp.Or(j.after.managers[object.Manager], &flux.Manager{ID: object.Manager.ID}), j.applied(object))
 }

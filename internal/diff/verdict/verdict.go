@@ -15,14 +15,14 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Key names an object among all the clusters that one Flux deploys to.
 type Key struct {
 	// Cluster is the kubeConfig of the object's manager. It is empty for Flux's own cluster.
 	Cluster string
-	owners.ID
+	objmeta.ID
 }
 
 // Object is an object as one manager applies it.
@@ -91,7 +91,7 @@ type judge struct {
 	Result
 	before, after index
 	// protected has, for each object that may not be deleted, the protected object that it is or contains.
-	protected map[Key]owners.ID
+	protected map[Key]objmeta.ID
 	deletions map[*Object]deletion
 }
 
@@ -99,16 +99,16 @@ type judge struct {
 type index struct {
 	// claims has each manager's version of an object.
 	claims   map[Key][]*Object
-	managers map[Key]*owners.Manager
+	managers map[Key]*flux.Manager
 }
 
 func indexOf(state State) index {
-	x := index{map[Key][]*Object{}, map[Key]*owners.Manager{}}
+	x := index{map[Key][]*Object{}, map[Key]*flux.Manager{}}
 	for _, object := range state.Objects {
 		x.claims[object.Key] = append(x.claims[object.Key], object)
 	}
 	for key, manager := range state.Managers {
-		x.managers[key] = owners.ReadManager(manager)
+		x.managers[key] = flux.ReadManager(manager)
 	}
 	return x
 }

@@ -8,7 +8,8 @@ import (
 	"k8s.io/cli-runtime/pkg/resource"
 
 	"github.com/fluxguard/fluxguard/internal/diff/desired"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // given reports whether the command line names any target.
@@ -35,8 +36,8 @@ func (t *targets) selection(c *cluster, args []string) (desired.Selection, error
 		switch kind, name, isPair := strings.Cut(target, "/"); {
 		case !isPair:
 			others = append(others, arg)
-		case strings.EqualFold(kind, owners.Helm) && name != "":
-			selection.Targets = append(selection.Targets, owners.ID{Kind: owners.Helm, Namespace: namespace, Name: name})
+		case strings.EqualFold(kind, flux.Helm) && name != "":
+			selection.Targets = append(selection.Targets, objmeta.ID{Kind: flux.Helm, Namespace: namespace, Name: name})
 		default:
 			builders = append(builders, builder(namespace).ResourceTypeOrNameArgs(false, target))
 		}
@@ -53,7 +54,7 @@ func (t *targets) selection(c *cluster, args []string) (desired.Selection, error
 		}
 		for _, info := range infos {
 			kind := info.Mapping.GroupVersionKind
-			selection.Targets = append(selection.Targets, owners.ID{Group: kind.Group, Kind: kind.Kind, Namespace: info.Namespace, Name: info.Name})
+			selection.Targets = append(selection.Targets, objmeta.ID{Group: kind.Group, Kind: kind.Kind, Namespace: info.Namespace, Name: info.Name})
 		}
 	}
 	if len(selection.Targets) > 0 && !rest.given(others) {
@@ -61,7 +62,7 @@ func (t *targets) selection(c *cluster, args []string) (desired.Selection, error
 	}
 	objects, errs := rest.resolve(c, others)
 	for _, object := range objects {
-		selection.Targets = append(selection.Targets, owners.IDOf(object))
+		selection.Targets = append(selection.Targets, objmeta.IDOf(object))
 	}
 	return selection, errors.Join(errs...)
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/history"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 func newHistoryCommand(s *session) *cobra.Command {
@@ -90,17 +90,17 @@ func historyReport(facts []v1alpha1.Fact) report[v1alpha1.Fact] {
 }
 
 // identify reads a target without reading the object, which may be gone.
-func (c *cluster) identify(target string) (owners.ID, error) {
+func (c *cluster) identify(target string) (objmeta.ID, error) {
 	namespace, rest, _ := splitV1(target)
 	resource, name, _ := strings.Cut(rest, "/")
 	if name == "" || strings.Contains(name, "/") {
-		return owners.ID{}, fmt.Errorf("%q names no object: write KIND/NAME", target)
+		return objmeta.ID{}, fmt.Errorf("%q names no object: write KIND/NAME", target)
 	}
 	kind, err := c.Mapper.KindFor(schema.ParseGroupResource(strings.ToLower(resource)).WithVersion(""))
 	if err != nil {
-		return owners.ID{}, fmt.Errorf("the cluster has no kind %q: %w", resource, err)
+		return objmeta.ID{}, fmt.Errorf("the cluster has no kind %q: %w", resource, err)
 	}
-	id := owners.ID{Group: kind.Group, Kind: kind.Kind, Name: name}
+	id := objmeta.ID{Group: kind.Group, Kind: kind.Kind, Name: name}
 	mapping, err := c.Mapper.RESTMapping(kind.GroupKind())
 	if err == nil && mapping.Scope.Name() == meta.RESTScopeNameNamespace {
 		id.Namespace = cmp.Or(namespace, c.Namespace)

@@ -17,7 +17,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/plugin/lock"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // previousRevision is the value of --rollback without one.
@@ -122,7 +122,7 @@ func (f *lockFlags) run(cmd *cobra.Command, s *session, args []string) error {
 		return locker.Lock(cmd.Context(), obj, f.options)
 	}
 	// A rollback tells of its steps, and a Namespace's lock is many writes by itself.
-	if f.options.RollBackTo != nil || slices.ContainsFunc(objects, func(obj *unstructured.Unstructured) bool { return owners.IDOf(obj).IsNamespace() }) {
+	if f.options.RollBackTo != nil || slices.ContainsFunc(objects, func(obj *unstructured.Unstructured) bool { return objmeta.IDOf(obj).IsNamespace() }) {
 		return c.each(cmd.Context(), objects, errs, func(obj *unstructured.Unstructured) error { return out.print(lockOne(obj)) })
 	}
 	return out.together(cmd.Context(), objects, errs, lockOne)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/survey"
 	"github.com/fluxguard/fluxguard/internal/text"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -57,7 +58,7 @@ func (f *ownersFlags) run(cmd *cobra.Command, s *session, args []string) error {
 	if len(objects) == 0 {
 		return s.each(cmd.Context(), nil, errs, nil)
 	}
-	managers, err := survey.Take(cmd.Context(), c.Client, c.Tools, survey.Options{Namespace: owners.IDOf(objects[0]).Home()})
+	managers, err := survey.Take(cmd.Context(), c.Client, c.Tools, survey.Options{Namespace: objmeta.IDOf(objects[0]).Home()})
 	if err != nil {
 		return err
 	}
@@ -99,7 +100,7 @@ func printExplanation(s *session, e survey.Explanation, partial bool) {
 	} else if e.Lock != nil {
 		s.say("  Lock: expired; it was %s", e.Lock)
 	}
-	if e.TransferredTo != (owners.Ref{}) {
+	if e.TransferredTo != (objmeta.Ref{}) {
 		s.say("  Transferred to: %s", e.TransferredTo)
 	}
 	for _, c := range e.Claimants {

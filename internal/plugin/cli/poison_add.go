@@ -18,7 +18,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/plugin/poison"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 type poisonAddFlags struct {
@@ -121,12 +121,12 @@ func (f *poisonAddFlags) ban(ctx context.Context, s *session, entries []poison.E
 	}
 	added, err := poison.Add(ctx, c.Cluster, entries, f.options)
 	var toLock []*unstructured.Unstructured
-	locks := map[owners.ID]guard.Lock{}
+	locks := map[objmeta.ID]guard.Lock{}
 	for _, one := range added {
 		err = cmp.Or(err, out.print(one.Result, nil))
 		for _, obj := range one.ToLock {
-			if _, isTaken := locks[owners.IDOf(obj)]; !isTaken {
-				toLock, locks[owners.IDOf(obj)] = append(toLock, obj), one.Lock
+			if _, isTaken := locks[objmeta.IDOf(obj)]; !isTaken {
+				toLock, locks[objmeta.IDOf(obj)] = append(toLock, obj), one.Lock
 			}
 		}
 	}
@@ -138,7 +138,7 @@ func (f *poisonAddFlags) ban(ctx context.Context, s *session, entries []poison.E
 		return err
 	}
 	return out.together(ctx, toLock, nil, func(obj *unstructured.Unstructured) (*verb.Result, error) {
-		return locker.Lock(ctx, obj, lock.Options{Lock: locks[owners.IDOf(obj)], Timeout: lock.IdleTimeout})
+		return locker.Lock(ctx, obj, lock.Options{Lock: locks[objmeta.IDOf(obj)], Timeout: lock.IdleTimeout})
 	})
 }
 

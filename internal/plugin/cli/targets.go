@@ -18,7 +18,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/internal/text"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // targets are the objects that a command is about, named as kubectl or Flux v1 would.
@@ -76,15 +76,15 @@ func (t *targets) resolve(c *cluster, args []string) (objects []*unstructured.Un
 		return nil, []error{errors.New("name an object, such as deploy/web")}
 	}
 
-	seen := map[owners.ID]bool{}
+	seen := map[objmeta.ID]bool{}
 	for _, b := range builders {
 		infos, err := b.Do().Infos()
 		if err != nil {
 			errs = append(errs, utilerrors.Flatten(utilerrors.NewAggregate([]error{err})).Errors()...)
 		}
 		for _, info := range infos {
-			if obj, isObject := info.Object.(*unstructured.Unstructured); isObject && !seen[owners.IDOf(obj)] {
-				seen[owners.IDOf(obj)] = true
+			if obj, isObject := info.Object.(*unstructured.Unstructured); isObject && !seen[objmeta.IDOf(obj)] {
+				seen[objmeta.IDOf(obj)] = true
 				objects = append(objects, obj)
 			}
 		}
@@ -125,7 +125,7 @@ func (s *session) report(objects []*unstructured.Unstructured, errs []error, out
 		case errors.Is(err, errNotStarted):
 			left++
 		case err != nil:
-			s.tell("error: %s: %s", owners.IDOf(obj), verb.Describe(err))
+			s.tell("error: %s: %s", objmeta.IDOf(obj), verb.Describe(err))
 			result = exitFailed
 		}
 	}

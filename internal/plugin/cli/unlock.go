@@ -15,7 +15,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/plugin/unlock"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/internal/text"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 type unlockFlags struct {
@@ -131,13 +131,13 @@ func printUnlockPreview(s *session, preview *unlock.Preview) {
 			s.warn("%s", verb.NameRole(text.Fold(note)))
 		}
 		for _, finding := range apply.Findings {
-			isToldBelow := apply.PrunesNamespace && finding.Path == changeset.PathOf(owners.NamespaceID(preview.Object.Home()))
+			isToldBelow := apply.PrunesNamespace && finding.Path == changeset.PathOf(objmeta.NamespaceID(preview.Object.Home()))
 			if finding.Kind != changeset.Refused && !isToldBelow {
 				s.warn("%s", text.Fold(finding.Message))
 			}
 		}
 		if apply.PrunesNamespace {
-			s.warn("%s will prune %s, which deletes all that is in it", apply.Title, owners.NamespaceID(preview.Object.Home()))
+			s.warn("%s will prune %s, which deletes all that is in it", apply.Title, objmeta.NamespaceID(preview.Object.Home()))
 		}
 	}
 }

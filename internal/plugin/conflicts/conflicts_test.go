@@ -9,6 +9,8 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/watch/trigger"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/survey"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -16,7 +18,7 @@ func TestWhatNeedsAFullPass(t *testing.T) {
 	for touched, want := range map[trigger.Object]bool{
 		{GroupKind: schema.GroupKind{Group: "kustomize.toolkit.fluxcd.io", Kind: "Kustomization"}}: true,
 		{GroupKind: schema.GroupKind{Group: "example.com", Kind: "Kustomization"}}:                 false,
-		{GroupKind: owners.CRDKind()}: true,
+		{GroupKind: objmeta.CRDKind()}: true,
 		{GroupKind: schema.GroupKind{Kind: "Secret"}, Name: "sh.helm.release.v1.pay.v2"}: true,
 		{GroupKind: schema.GroupKind{Kind: "Secret"}, Name: "tls"}:                       false,
 	} {
@@ -49,7 +51,7 @@ func TestWhereToWatch(t *testing.T) {
 
 func TestClaimantsThatTakeTurnsAreNoNews(t *testing.T) {
 	claimant := func(name string) owners.Claimant {
-		return owners.Claimant{Claim: owners.Claim{Owner: owners.Ref{Kind: owners.Kustomization, Name: name}}}
+		return owners.Claimant{Claim: owners.Claim{Owner: objmeta.Ref{Kind: flux.Kustomization, Name: name}}}
 	}
 	first := alertOf(survey.Finding{Claimants: []owners.Claimant{claimant("a"), claimant("b")}})
 	second := alertOf(survey.Finding{Claimants: []owners.Claimant{claimant("b"), claimant("a")}})

@@ -20,7 +20,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/internal/survey"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Watcher makes the passes of a long run. After a watch event it lists again only what the event touched.
@@ -35,7 +35,7 @@ type Watcher struct {
 	// These are from the last full pass. managers is nil if the next pass must be a full one.
 	kinds    []kube.Kind
 	managers *survey.Survey
-	findings map[owners.ID]survey.Finding
+	findings map[objmeta.ID]survey.Finding
 }
 
 // Alerts makes one pass, and returns every conflict that there is now.
@@ -64,7 +64,7 @@ func (w *Watcher) Alerts(ctx context.Context, scope trigger.Scope) ([]alert.Aler
 func needsFullPass(scope trigger.Scope) bool {
 	for touched := range scope.Touched {
 		isRelease := touched.Kind == "Secret" && strings.HasPrefix(touched.Name, "sh.helm.release.")
-		if isRelease || kinds.Of(touched.GroupKind).Manager || touched.GroupKind == owners.CRDKind() {
+		if isRelease || kinds.Of(touched.GroupKind).Manager || touched.GroupKind == objmeta.CRDKind() {
 			return true
 		}
 	}
@@ -102,7 +102,7 @@ func (w *Watcher) scanAll(ctx context.Context) error {
 		return err
 	}
 	findings, err := w.managers.Conflicts(ctx, survey.Scan{Kinds: w.kinds, Namespace: w.Namespace, Orphans: w.Orphans})
-	w.findings = map[owners.ID]survey.Finding{}
+	w.findings = map[objmeta.ID]survey.Finding{}
 	for _, finding := range findings {
 		w.findings[finding.Object] = finding
 	}
@@ -154,7 +154,7 @@ func (w *Watcher) scanTouched(ctx context.Context, scope trigger.Scope) error {
 		lists.Insert(kube.Query{Kind: touched.GroupKind, Namespace: touched.Namespace})
 	}
 	for list := range lists {
-		isInList := func(id owners.ID) bool { return id.GroupKind() == list.Kind && id.Namespace == list.Namespace }
+		isInList := func(id objmeta.ID) bool { return id.GroupKind() == list.Kind && id.Namespace == list.Namespace }
 		findings, err := w.managers.Conflicts(ctx, survey.Scan{
 			Kinds:     slices.DeleteFunc(slices.Clone(w.kinds), func(kind kube.Kind) bool { return kind.GroupKind != list.Kind }),
 			Namespace: cmp.Or(list.Namespace, w.Namespace), Orphans: w.Orphans,
@@ -162,7 +162,7 @@ func (w *Watcher) scanTouched(ctx context.Context, scope trigger.Scope) error {
 		if err != nil {
 			return err
 		}
-		maps.DeleteFunc(w.findings, func(id owners.ID, _ survey.Finding) bool { return isInList(id) })
+		maps.DeleteFunc(w.findings, func(id objmeta.ID, _ survey.Finding) bool { return isInList(id) })
 		for _, finding := range findings {
 			if isInList(finding.Object) {
 				w.findings[finding.Object] = finding

@@ -16,9 +16,10 @@ import (
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/internal/text"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // fetchTimeout is the longest that a source may delay an exemption.
@@ -34,7 +35,7 @@ type Options struct {
 
 // Exempt makes an exemption in the user's name, or replaces one.
 func Exempt(ctx context.Context, c *verb.Cluster, target *unstructured.Unstructured, options Options) (*verb.Result, error) {
-	if !guard.CanBeExempt(kinds.Of(owners.IDOf(target).GroupKind())) {
+	if !guard.CanBeExempt(kinds.Of(objmeta.IDOf(target).GroupKind())) {
 		return nil, errors.New("a freeze does not cover it: exempt a workload, a Kustomization or a HelmRelease")
 	}
 	author, err := c.User(ctx)
@@ -80,12 +81,12 @@ func Exempt(ctx context.Context, c *verb.Cluster, target *unstructured.Unstructu
 
 // releaseOr returns a workload's HelmRelease, if it has one that the user may patch. That outlasts an upgrade which replaces the workload.
 func releaseOr(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructured) *unstructured.Unstructured {
-	if !kinds.Of(owners.IDOf(obj).GroupKind()).Frozen {
+	if !kinds.Of(objmeta.IDOf(obj).GroupKind()).Frozen {
 		return obj
 	}
 	for _, claim := range c.Tools.Claims(obj) {
-		id, _ := owners.ManagerID(claim.Owner)
-		if id.Kind != owners.HelmRelease || claim.Foreign {
+		id, _ := flux.ManagerID(claim.Owner)
+		if id.Kind != flux.HelmRelease || claim.Foreign {
 			continue
 		}
 		// Failing these, the exemption of the workload frees its release too.
@@ -98,9 +99,9 @@ func releaseOr(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructu
 }
 
 // isHeldForFreeze reports whether a freeze, scheduled or by hand, keeps Flux from an object.
-func isHeldForFreeze(obj owners.Object) bool {
-	holds, _ := owners.HoldsOf(obj) // check reports a record that is unreadable
-	return slices.ContainsFunc(owners.ReasonsOf(holds.Skip, holds.Pause), func(reason owners.Reason) bool {
+func isHeldForFreeze(obj objmeta.Object) bool {
+	holds, _ := flux.HoldsOf(obj) // check reports a record that is unreadable
+	return slices.ContainsFunc(flux.ReasonsOf(holds.Skip, holds.Pause), func(reason flux.Reason) bool {
 		return reason.StopsChanges() && reason.Object.IsNamespace()
 	})
 }
@@ -109,16 +110,16 @@ func awaitResume(ctx context.Context, c *verb.Cluster, result *verb.Result, held
 	if timeout == 0 {
 		return
 	}
-	var left []owners.ID
+	var left []objmeta.ID
 	err := wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, timeout, true, func(ctx context.Context) (bool, error) {
-		var found []owners.ID
+		var found []objmeta.ID
 		for _, was := range held {
-			obj, err := c.Client.Get(ctx, owners.IDOf(was))
+			obj, err := c.Client.Get(ctx, objmeta.IDOf(was))
 			if err != nil {
 				return false, err
 			}
-			if obj != nil && isHeldForFreeze(obj) && !slices.Contains(found, owners.IDOf(obj)) {
-				found = append(found, owners.IDOf(obj))
+			if obj != nil && isHeldForFreeze(obj) && !slices.Contains(found, objmeta.IDOf(obj)) {
+				found = append(found, objmeta.IDOf(obj))
 			}
 		}
 		left = found
@@ -141,7 +142,7 @@ func Undo(ctx context.Context, c *verb.Cluster, target *unstructured.Unstructure
 			continue
 		}
 		if exemption != nil && exemption.Declared {
-			result.Warnf("the manifests of %s declare its exemption, which will come back: remove it there too", owners.IDOf(obj))
+			result.Warnf("the manifests of %s declare its exemption, which will come back: remove it there too", objmeta.IDOf(obj))
 		}
 		// An upgrade would be left half applied. Once expired, an exemption lets it finish, and the webhook then removes that.
 		var remainder *guard.Exemption
@@ -166,12 +167,12 @@ func Undo(ctx context.Context, c *verb.Cluster, target *unstructured.Unstructure
 
 // isApplying is also true if that cannot be told.
 func isApplying(ctx context.Context, c *verb.Cluster, exemption *guard.Exemption) bool {
-	return slices.ContainsFunc(append(slices.Clone(exemption.Owners), exemption.Object.Ref()), func(ref owners.Ref) bool {
-		id, isManager := owners.ManagerID(ref)
+	return slices.ContainsFunc(append(slices.Clone(exemption.Owners), exemption.Object.Ref()), func(ref objmeta.Ref) bool {
+		id, isManager := flux.ManagerID(ref)
 		if !isManager || !exemption.Frees(ref) {
 			return false
 		}
 		manager, err := c.Client.Get(ctx, id)
-		return err != nil || manager != nil && owners.ReadManager(manager).Applying
+		return err != nil || manager != nil && flux.ReadManager(manager).Applying
 	})
 }

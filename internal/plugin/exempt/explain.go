@@ -18,9 +18,10 @@ import (
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/internal/text"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // previewTimeout is the longest that a preview may delay an exemption.
@@ -32,7 +33,7 @@ type explainer struct {
 	cluster   *verb.Cluster
 	exemption guard.Exemption
 	// runs are the managers that the exemption keeps running, and paused those of them that a freeze holds now.
-	runs   []*owners.Manager
+	runs   []*flux.Manager
 	paused []*unstructured.Unstructured
 	frozen map[string]bool
 }
@@ -60,7 +61,7 @@ func newExplainer(ctx context.Context, c *verb.Cluster, result *verb.Result, exe
 }
 
 // deployers returns the managers that deploy what is exempt.
-func (e *explainer) deployers() (refs []owners.Ref) {
+func (e *explainer) deployers() (refs []objmeta.Ref) {
 	for _, m := range e.runs {
 		isWorkload := kinds.Of(e.exemption.Object.GroupKind()).Frozen
 		if m.ID == e.exemption.Object || isWorkload && slices.Contains(e.exemption.Owners, m.Ref()) {
@@ -71,7 +72,7 @@ func (e *explainer) deployers() (refs []owners.Ref) {
 }
 
 // toWake returns the deployers, and the other managers that the exemption needs and that a refusal has stalled.
-func (e *explainer) toWake() []owners.Ref {
+func (e *explainer) toWake() []objmeta.Ref {
 	refs := e.deployers()
 	for _, m := range e.runs {
 		if guard.WasRefused(m) && !slices.Contains(refs, m.Ref()) {
@@ -83,7 +84,7 @@ func (e *explainer) toWake() []owners.Ref {
 
 // explainReadyExprs warns of each dependency that stays paused, and that a manager asks more of than to be Ready.
 // To resume a HelmRelease would deploy all of its release, so that takes an exemption of its own.
-func (e *explainer) explainReadyExprs(ctx context.Context, m *owners.Manager) {
+func (e *explainer) explainReadyExprs(ctx context.Context, m *flux.Manager) {
 	obj, _ := e.cluster.Client.Get(ctx, m.ID) // It was listed a moment ago.
 	if obj == nil {
 		return
@@ -92,10 +93,10 @@ func (e *explainer) explainReadyExprs(ctx context.Context, m *owners.Manager) {
 	for i, item := range dependencies {
 		fields, _ := item.(map[string]any)
 		expression, _ := fields["readyExpr"].(string)
-		if expression == "" || i >= len(m.DependsOn) || slices.ContainsFunc(e.runs, func(other *owners.Manager) bool { return other.Ref() == m.DependsOn[i] }) {
+		if expression == "" || i >= len(m.DependsOn) || slices.ContainsFunc(e.runs, func(other *flux.Manager) bool { return other.Ref() == m.DependsOn[i] }) {
 			continue
 		}
-		id, isManager := owners.ManagerID(m.DependsOn[i])
+		id, isManager := flux.ManagerID(m.DependsOn[i])
 		if !isManager {
 			continue
 		}
@@ -110,13 +111,13 @@ func shellQuoted(word string) string { return "'" + strings.ReplaceAll(word, "'"
 
 // explain takes what the user named, and what gets the exemption.
 func (e *explainer) explain(ctx context.Context, target, obj *unstructured.Unstructured) {
-	id := owners.IDOf(target)
+	id := objmeta.IDOf(target)
 	if kinds.Of(id.GroupKind()).Frozen {
-		if owners.ReleaseOf(target).Name != "" {
+		if flux.ReleaseOf(target).Name != "" {
 			e.Detailf("Helm cannot apply a part of a release, so all of that of %s is exempt", id)
 		}
 		if !e.isFrozen(ctx, id.Namespace) {
-			e.Detailf("%s is not frozen now", owners.NamespaceID(id.Namespace))
+			e.Detailf("%s is not frozen now", objmeta.NamespaceID(id.Namespace))
 		}
 	}
 	for _, held := range slices.Compact([]*unstructured.Unstructured{target, obj}) {
@@ -128,28 +129,28 @@ func (e *explainer) explain(ctx context.Context, target, obj *unstructured.Unstr
 		}
 		e.explainReadyExprs(ctx, m)
 	}
-	var previewed []owners.ID
+	var previewed []objmeta.ID
 	for _, manager := range e.paused {
-		id := owners.IDOf(manager)
+		id := objmeta.IDOf(manager)
 		switch {
 		case e.exemption.Frees(id.Ref()):
 			e.Detailf("%s resumes", id)
-		case id.Kind == owners.Kustomization:
+		case id.Kind == flux.Kustomization:
 			e.Detailf("%s resumes, and skips its other frozen workloads", id)
 		default:
 			e.Warnf("%s resumes, and cannot skip a workload: it stalls if Git has changed another frozen one", id)
 		}
 		for _, claim := range e.cluster.Tools.Claims(manager) {
-			if claim.Owner.Kind == owners.HelmRelease {
+			if claim.Owner.Kind == flux.HelmRelease {
 				e.Warnf("%s resumes with the spec that it has: its parent %s stays paused while another of its children is frozen", id, claim.Owner)
 			}
 		}
-		if id.Kind != owners.ResourceSet && id.Kind != owners.FluxInstance {
+		if id.Kind != flux.ResourceSet && id.Kind != flux.FluxInstance {
 			previewed = append(previewed, id)
 		}
 	}
 	for _, ref := range e.deployers() {
-		if id, _ := owners.ManagerID(ref); e.exemption.Frees(ref) && !slices.Contains(previewed, id) {
+		if id, _ := flux.ManagerID(ref); e.exemption.Frees(ref) && !slices.Contains(previewed, id) {
 			previewed = append(previewed, id)
 		}
 	}
@@ -158,12 +159,12 @@ func (e *explainer) explain(ctx context.Context, target, obj *unstructured.Unstr
 
 // explainOtherLocks warns of the locks that an exemption does not lift.
 func (e *explainer) explainOtherLocks(obj *unstructured.Unstructured) {
-	id := owners.IDOf(obj)
+	id := objmeta.IDOf(obj)
 	if lock := guard.ReadLock(obj, e.cluster.Tools); lock.Active(time.Now()) {
 		e.Warnf("%s is still %s. To lift that: kubectl fluxguard unlock %s", id, lock, id.Target())
 	}
-	holds, _ := owners.HoldsOf(obj) // check reports a record that is unreadable
-	for _, reason := range owners.ReasonsOf(holds.Pause) {
+	holds, _ := flux.HoldsOf(obj) // check reports a record that is unreadable
+	for _, reason := range flux.ReasonsOf(holds.Pause) {
 		if !reason.Object.IsNamespace() && reason.Object != id {
 			e.Warnf("%s stays paused for %s", id, reason)
 		}
@@ -173,7 +174,7 @@ func (e *explainer) explainOtherLocks(obj *unstructured.Unstructured) {
 // isFrozen takes a Namespace that may not be read to be frozen.
 func (e *explainer) isFrozen(ctx context.Context, name string) bool {
 	if _, isKnown := e.frozen[name]; !isKnown {
-		namespace, err := e.cluster.Client.Get(ctx, owners.NamespaceID(name))
+		namespace, err := e.cluster.Client.Get(ctx, objmeta.NamespaceID(name))
 		e.frozen[name] = err != nil
 		if namespace != nil {
 			e.frozen[name] = namespace.GetLabels()[v1alpha1.FreezeLabel] == v1alpha1.FreezeActive || guard.ReadLock(namespace, nil).Active(time.Now())
@@ -182,7 +183,7 @@ func (e *explainer) isFrozen(ctx context.Context, name string) bool {
 	return e.frozen[name]
 }
 
-func (e *explainer) explainChanges(ctx context.Context, managers []owners.ID, target owners.ID) {
+func (e *explainer) explainChanges(ctx context.Context, managers []objmeta.ID, target objmeta.ID) {
 	if len(managers) == 0 {
 		return
 	}
@@ -197,25 +198,25 @@ func (e *explainer) explainChanges(ctx context.Context, managers []owners.ID, ta
 		if section.IsPartial {
 			e.Warnf("%s may deploy more than is named here: %s", section.Title, text.Fold(strings.Join(section.Notes, "; ")))
 		}
-		manager, _ := owners.ParseRef(section.Title)
+		manager, _ := objmeta.ParseRef(section.Title)
 		for _, file := range section.Changed() {
 			e.explainChange(ctx, manager, file, target)
 		}
 	}
 }
 
-func (e *explainer) explainChange(ctx context.Context, manager owners.Ref, file changeset.File, target owners.ID) {
+func (e *explainer) explainChange(ctx context.Context, manager objmeta.Ref, file changeset.File, target objmeta.ID) {
 	objects, _ := render.Decode(file.Path, []byte(file.After+"\n---\n"+file.Before)) // They were encoded from objects.
-	if len(objects) == 0 || owners.IDOf(objects[0]) == target {
+	if len(objects) == 0 || objmeta.IDOf(objects[0]) == target {
 		return
 	}
-	id := owners.IDOf(objects[0])
+	id := objmeta.IDOf(objects[0])
 	isStillFrozen := kinds.Of(id.GroupKind()).Frozen && !e.exemption.Frees(manager) && e.isFrozen(ctx, id.Namespace)
 	switch {
 	case !isStillFrozen:
 		e.Detailf("with it comes: %s is %s", id, file.Outcome())
 	case file.Before == "":
-		managerID, _ := owners.ManagerID(manager)
+		managerID, _ := flux.ManagerID(manager)
 		e.Warnf("Git has the new workload %s, which the freeze refuses. That stalls %s, and the fix with it. Take it out, or run: kubectl fluxguard exempt %s",
 			id, manager, managerID.Target())
 	case file.After == "":
@@ -225,7 +226,7 @@ func (e *explainer) explainChange(ctx context.Context, manager owners.Ref, file 
 	}
 }
 
-func (e *explainer) preview(ctx context.Context, managers []owners.ID) ([]changeset.Section, error) {
+func (e *explainer) preview(ctx context.Context, managers []objmeta.ID) ([]changeset.Section, error) {
 	cluster, err := live.Connect(e.cluster.REST, e.cluster.Mapper, nil)
 	if err != nil {
 		return nil, err

@@ -17,6 +17,7 @@ import (
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -43,7 +44,7 @@ type Answer struct {
 
 // Check goes by the Freezes, the lock and the labels that the cluster has now. A zero time asks about the present.
 func Check(ctx context.Context, c *verb.Cluster, name string, at time.Time) (*Answer, error) {
-	namespace, err := c.Client.Get(ctx, owners.NamespaceID(name))
+	namespace, err := c.Client.Get(ctx, objmeta.NamespaceID(name))
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +121,7 @@ func probe(ctx context.Context, c *verb.Cluster, namespace string) error {
 	return cmp.Or(err, errors.New("no webhook enforces anything here"))
 }
 
-func answerFor(namespace owners.Object, freezes guard.Freezes, at time.Time) *Answer {
+func answerFor(namespace objmeta.Object, freezes guard.Freezes, at time.Time) *Answer {
 	answer := &Answer{Namespace: namespace.GetName(), At: at.Truncate(time.Second).UTC()}
 	for _, f := range freezes.Holding(namespace, at) {
 		answer.Freezes, answer.causes = append(answer.Freezes, f.Name), append(answer.causes, "under "+f.String())
@@ -142,7 +143,7 @@ func answerFor(namespace owners.Object, freezes guard.Freezes, at time.Time) *An
 }
 
 // opensForFlux passes over a gap that is too short for the holds to be lifted.
-func opensForFlux(namespace owners.Object, freezes guard.Freezes, at time.Time) time.Time {
+func opensForFlux(namespace objmeta.Object, freezes guard.Freezes, at time.Time) time.Time {
 	const maxGaps = 100
 	for range maxGaps {
 		if at = freezes.Opens(namespace, at); at.IsZero() {
@@ -159,7 +160,7 @@ func opensForFlux(namespace owners.Object, freezes guard.Freezes, at time.Time) 
 
 // Lines tells the answer.
 func (a *Answer) Lines() (lines []string) {
-	id := owners.NamespaceID(a.Namespace)
+	id := objmeta.NamespaceID(a.Namespace)
 	for _, cause := range a.causes {
 		lines = append(lines, fmt.Sprintf("%s is frozen: it is %s", id, cause))
 	}

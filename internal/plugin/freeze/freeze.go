@@ -19,8 +19,9 @@ import (
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // shownWindows is how many windows a listing has for each Freeze.
@@ -58,7 +59,7 @@ func describeMalformed(obj *unstructured.Unstructured, problem error) string {
 }
 
 func readNamespaces(ctx context.Context, client *kube.Client) (namespaces []metav1.Object, err error) {
-	err = client.EachMetadata(ctx, kube.Query{Kind: owners.NamespaceID("").GroupKind()}, func(obj *metav1.PartialObjectMetadata) {
+	err = client.EachMetadata(ctx, kube.Query{Kind: objmeta.NamespaceID("").GroupKind()}, func(obj *metav1.PartialObjectMetadata) {
 		namespaces = append(namespaces, obj)
 	})
 	return namespaces, err
@@ -103,9 +104,9 @@ type Row struct {
 	Windows []Window `json:"windows"`
 	// Refused are the managers that also deploy elsewhere, so that the Freeze cannot pause them. A change from Git that
 	// no hold keeps out is refused, which stalls them. [Row.NameManagers] fills it in.
-	Refused []owners.Ref `json:"refused,omitempty"`
+	Refused []objmeta.Ref `json:"refused,omitempty"`
 	// Unbound are the managers that must run for Git to change a Freeze. Their changes to the kinds that cannot be held pass.
-	Unbound []owners.Ref `json:"unbound,omitempty"`
+	Unbound []objmeta.Ref `json:"unbound,omitempty"`
 
 	Zone *time.Location `json:"-"`
 }
@@ -181,7 +182,7 @@ func List(ctx context.Context, c *verb.Cluster) (rows []Row, gaps []string, err 
 	if err != nil {
 		gaps = append(gaps, "could not list the Namespaces: "+verb.Describe(err))
 	}
-	var managers []*owners.Manager
+	var managers []*flux.Manager
 	if found, err := c.Managers(ctx); err != nil {
 		gaps = append(gaps, "could not list the managers: "+verb.Describe(err))
 	} else if managers = found.All(); len(freezes) > 0 {

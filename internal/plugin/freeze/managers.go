@@ -8,16 +8,17 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/survey"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
-func (r Row) layout(managers []*owners.Manager) hold.Layout {
+func (r Row) layout(managers []*flux.Manager) hold.Layout {
 	return hold.NewLayout(managers, sets.New(r.Namespaces...).Has)
 }
 
 // NameManagers fills in the managers that the Freeze does not pause. It takes all Freezes and managers of the cluster.
-func (r *Row) NameManagers(freezes guard.Freezes, managers []*owners.Manager) {
+func (r *Row) NameManagers(freezes guard.Freezes, managers []*flux.Manager) {
 	r.Refused, r.Unbound = nil, nil
 	if r.Scope != guard.ScopeAll || len(r.Windows) == 0 {
 		return
@@ -48,9 +49,9 @@ func (r Row) Notes() (notes []string) {
 }
 
 // dependantsElsewhere returns the managers that keep running, and depend on one that the Freeze pauses.
-func (r Row) dependantsElsewhere(managers *survey.Survey) (waiting []owners.Ref) {
+func (r Row) dependantsElsewhere(managers *survey.Survey) (waiting []objmeta.Ref) {
 	layout := r.layout(managers.All())
-	isPaused := func(m *owners.Manager) bool { return layout.Pauses(m, r.Scope) && !slices.Contains(r.Unbound, m.Ref()) }
+	isPaused := func(m *flux.Manager) bool { return layout.Pauses(m, r.Scope) && !slices.Contains(r.Unbound, m.Ref()) }
 	for _, m := range managers.All() {
 		if !isPaused(m) {
 			continue

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // The minor versions of Flux 2.
@@ -36,8 +36,8 @@ func (c *Cluster) fluxMinor(ctx context.Context) (minor uint, isKnown bool) {
 		image, _, _ := strings.Cut(deployment.Spec.Template.Spec.Containers[0].Image, "@")
 		versions = append(versions, image[strings.LastIndex(image, ":")+1:])
 	}
-	kind := owners.CRDKind()
-	if crd, _ := c.Client.Get(ctx, owners.ID{Group: kind.Group, Kind: kind.Kind, Name: "kustomizations.kustomize.toolkit.fluxcd.io"}); crd != nil {
+	kind := objmeta.CRDKind()
+	if crd, _ := c.Client.Get(ctx, objmeta.ID{Group: kind.Group, Kind: kind.Kind, Name: "kustomizations.kustomize.toolkit.fluxcd.io"}); crd != nil {
 		versions = append(versions, crd.GetLabels()["app.kubernetes.io/version"])
 	}
 	for _, text := range versions {

@@ -10,7 +10,8 @@ import (
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/text"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // checkHolds finds the holds whose reason no longer asks for them, and with lift, lifts them.
@@ -41,25 +42,25 @@ func checkHolds(ctx context.Context, reconciler *hold.Reconciler, kinds []kube.K
 }
 
 // stale fails only for a hold that stops Flux. One that keeps an object from a prune breaks nothing.
-func stale(reason owners.Reason, held []*unstructured.Unstructured) Result {
+func stale(reason flux.Reason, held []*unstructured.Unstructured) Result {
 	result := Result{
 		Status: Warning,
-		Detail: fmt.Sprintf("%s is held for %s, which is over", owners.IDOf(held[0]), reason),
+		Detail: fmt.Sprintf("%s is held for %s, which is over", objmeta.IDOf(held[0]), reason),
 		Remedy: "kubectl fluxguard check --lift-stale-holds",
 	}
 	for _, obj := range held {
-		id := owners.IDOf(obj)
-		if holds, _ := owners.HoldsOf(obj); holds.Resume != nil {
+		id := objmeta.IDOf(obj)
+		if holds, _ := flux.HoldsOf(obj); holds.Resume != nil {
 			return Result{Status: Warning, Detail: fmt.Sprintf("%s stays paused until its parent has applied it", id), Remedy: "kubectl describe " + id.Target()}
 		}
 		if hold.HeldFor(obj, reason).Has(hold.Damaged) {
 			result.Status, result.Detail = Failed, fmt.Sprintf("%s has an unreadable %s", id, v1alpha1.HeldForAnnotation)
 			return result
 		}
-		if reason.Kind == owners.ForFreeze {
+		if reason.Kind == flux.ForFreeze {
 			result.Status = Failed
 		}
-		if reason.Kind == owners.ForLock && hold.HeldFor(obj, reason).Has(hold.Skip|hold.Pause) {
+		if reason.Kind == flux.ForLock && hold.HeldFor(obj, reason).Has(hold.Skip|hold.Pause) {
 			result.Status, result.Detail = Failed, fmt.Sprintf("%s is held for a lock on %s that is gone or expired", id, reason.Object)
 		}
 	}
@@ -67,7 +68,7 @@ func stale(reason owners.Reason, held []*unstructured.Unstructured) Result {
 }
 
 // liftStale syncs rather than lifts, so that a lock that was taken again meanwhile keeps its holds.
-func liftStale(ctx context.Context, reconciler *hold.Reconciler, reason owners.Reason, held []*unstructured.Unstructured) []Result {
+func liftStale(ctx context.Context, reconciler *hold.Reconciler, reason flux.Reason, held []*unstructured.Unstructured) []Result {
 	outcome, err := reconciler.Follow(ctx, reason, held, hold.WaitOptions{})
 	if err != nil {
 		return []Result{{Status: Failed, Detail: err.Error(), Remedy: "see that the webhook is up, and that you may patch the object"}}

@@ -10,16 +10,17 @@ import (
 	"github.com/fluxguard/fluxguard/internal/config"
 	"github.com/fluxguard/fluxguard/internal/version"
 	"github.com/fluxguard/fluxguard/manifests"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/test/must"
 )
 
 func TestWhichConflictsStopAnInstall(t *testing.T) {
 	allKinds := Options{Options: manifests.Options{Components: []string{manifests.OwnerAllKinds}}}
-	for id, want := range map[owners.ID][2]bool{
-		owners.NamespaceID("shop"):                    {true, true},
-		owners.NamespaceID("kube-system"):             {false, false},
-		{Kind: owners.Helm, Namespace: "shop"}:        {true, true},
+	for id, want := range map[objmeta.ID][2]bool{
+		objmeta.NamespaceID("shop"):                   {true, true},
+		objmeta.NamespaceID("kube-system"):            {false, false},
+		{Kind: flux.Helm, Namespace: "shop"}:          {true, true},
 		{Kind: "ConfigMap", Namespace: "shop"}:        {false, true},
 		{Kind: "ConfigMap", Namespace: "kube-system"}: {false, false},
 	} {

@@ -18,7 +18,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/match"
 	"github.com/fluxguard/fluxguard/internal/version"
 	"github.com/fluxguard/fluxguard/manifests"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // PresentOptions returns the options with which this plugin would keep every setting of the present installation.
@@ -163,6 +163,6 @@ func componentOf(flag string) string {
 
 // HasFluxNamespace reports whether the cluster has the namespace that the oncall component needs.
 func (c *Cluster) HasFluxNamespace(ctx context.Context) bool {
-	namespace, _ := c.Client.Get(ctx, owners.NamespaceID("flux-system")) // The preflight reports a missing right.
+	namespace, _ := c.Client.Get(ctx, objmeta.NamespaceID("flux-system")) // The preflight reports a missing right.
 	return namespace != nil && namespace.GetDeletionTimestamp() == nil
 }

@@ -9,8 +9,10 @@ import (
 	"github.com/fluxguard/fluxguard/internal/plugin/conflicts"
 	"github.com/fluxguard/fluxguard/internal/survey"
 	"github.com/fluxguard/fluxguard/manifests"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -36,9 +38,9 @@ func isStalledAlready(claimants []owners.Claimant) bool {
 }
 
 // guardsOwnerOf reports whether the owner rule sees an object. A Helm release has the kind owners.Helm.
-func (o Options) guardsOwnerOf(id owners.ID) bool {
+func (o Options) guardsOwnerOf(id objmeta.ID) bool {
 	if manifests.Exempt(id.Home()) {
 		return false
 	}
-	return kinds.Of(id.GroupKind()).OneOwner || id.Kind == owners.Helm || slices.Contains(o.Components, manifests.OwnerAllKinds)
+	return kinds.Of(id.GroupKind()).OneOwner || id.Kind == flux.Helm || slices.Contains(o.Components, manifests.OwnerAllKinds)
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/text"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Removal is what an uninstall will do. It deletes the enforcers, lifts the holds, and deletes the rest.
@@ -132,11 +132,11 @@ func (r *Removal) Run(ctx context.Context, progress func(Change)) (orphans []hol
 
 // unmarkNamespaces keeps a later install from starting with Namespaces that fail closed.
 func (r *Removal) unmarkNamespaces(ctx context.Context) error {
-	marked, err := r.cluster.Client.List(ctx, kube.Query{Kind: owners.NamespaceID("").GroupKind(), Labels: v1alpha1.FreezeLabel})
+	marked, err := r.cluster.Client.List(ctx, kube.Query{Kind: objmeta.NamespaceID("").GroupKind(), Labels: v1alpha1.FreezeLabel})
 	for _, namespace := range marked {
 		_, failure := r.cluster.Client.Mutate(ctx, namespace, func(namespace *unstructured.Unstructured) error {
-			kube.SetLabel(namespace, v1alpha1.FreezeLabel, "")
-			kube.SetAnnotation(namespace, v1alpha1.FreezeWindowsAnnotation, "")
+			objmeta.SetLabel(namespace, v1alpha1.FreezeLabel, "")
+			objmeta.SetAnnotation(namespace, v1alpha1.FreezeWindowsAnnotation, "")
 			return nil
 		})
 		err = errors.Join(err, client.IgnoreNotFound(failure))

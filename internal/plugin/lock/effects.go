@@ -16,8 +16,9 @@ import (
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/internal/survey"
 	"github.com/fluxguard/fluxguard/internal/text"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // explainer adds to a result what a lock does, and what it does not.
@@ -48,7 +49,7 @@ func (l *Locker) lookAround(ctx context.Context, obj *unstructured.Unstructured,
 	if lock.NoHold || slices.ContainsFunc(plan.Steps, func(step *hold.Step) bool { return step.Switches.Has(hold.Pause) }) {
 		around.managers, _ = l.Managers(ctx)
 	}
-	id, cronJob := owners.IDOf(obj), schema.GroupKind{Group: "batch", Kind: "CronJob"}
+	id, cronJob := objmeta.IDOf(obj), schema.GroupKind{Group: "batch", Kind: "CronJob"}
 	if id.GroupKind() == cronJob {
 		around.cronJobs = []*unstructured.Unstructured{obj}
 	} else if id.IsNamespace() {
@@ -68,12 +69,12 @@ func (l *Locker) lookAround(ctx context.Context, obj *unstructured.Unstructured,
 
 // explainHolds says what a lock pauses, and what it leaves to stall.
 func (e explainer) explainHolds() {
-	skipped := map[string][]owners.ID{}
-	var kept []owners.ID
+	skipped := map[string][]objmeta.ID{}
+	var kept []objmeta.ID
 	for _, step := range e.plan.Steps {
-		id := owners.IDOf(step.Object)
+		id := objmeta.IDOf(step.Object)
 		// A lock leaves a Namespace's metadata free, so nothing stalls on that.
-		if step.SkippedBy != (owners.Ref{}) && (!e.lock.NoHold || !id.IsNamespace()) {
+		if step.SkippedBy != (objmeta.Ref{}) && (!e.lock.NoHold || !id.IsNamespace()) {
 			skipped[step.SkippedBy.String()] = append(skipped[step.SkippedBy.String()], id)
 		}
 		if step.Switches.Has(hold.Keep) {
@@ -102,7 +103,7 @@ func (e explainer) explainHolds() {
 }
 
 // warnOfStall completes a sentence that ends with a manager's stall, unless that cannot happen.
-func (e explainer) warnOfStall(manager owners.Ref, format string, args ...any) {
+func (e explainer) warnOfStall(manager objmeta.Ref, format string, args ...any) {
 	if !e.isEnforced {
 		return
 	}
@@ -123,8 +124,8 @@ func (e explainer) warnOfStall(manager owners.Ref, format string, args ...any) {
 }
 
 func (e explainer) explainPause(manager *unstructured.Unstructured) {
-	paused := pauseOf(owners.IDOf(manager), e.around.managers)
-	paused.Objects = owners.ReadManager(manager).Inventory.Len()
+	paused := pauseOf(objmeta.IDOf(manager), e.around.managers)
+	paused.Objects = flux.ReadManager(manager).Inventory.Len()
 	switch {
 	case !e.lock.NoHold:
 		e.Detailf("pauses %s", paused)
@@ -135,9 +136,9 @@ func (e explainer) explainPause(manager *unstructured.Unstructured) {
 	}
 }
 
-func (e explainer) explainSkip(owner string, skipped []owners.ID) {
+func (e explainer) explainSkip(owner string, skipped []objmeta.ID) {
 	if e.lock.NoHold {
-		ref, _ := owners.ParseRef(owner) // It was printed from one.
+		ref, _ := objmeta.ParseRef(owner) // It was printed from one.
 		e.warnOfStall(ref, "without a hold, %s stalls, and deploys nothing else either,", owner)
 		return
 	}
@@ -148,12 +149,12 @@ func (e explainer) explainSkip(owner string, skipped []owners.ID) {
 	e.Detailf("%s skips %s; its other objects keep deploying", owner, what)
 }
 
-func (e explainer) explainKept(kept []owners.ID) {
+func (e explainer) explainKept(kept []objmeta.ID) {
 	if len(kept) > 0 {
 		e.Detailf("if Git drops %s, Flux leaves that behind", text.FirstFew(kept))
 	}
 	// On a tracked kind, the webhook sets the opt-out that the user may not.
-	unkept := slices.DeleteFunc(slices.Clone(e.plan.Forbidden), func(id owners.ID) bool { return e.config.Tracks(id.GroupKind()) })
+	unkept := slices.DeleteFunc(slices.Clone(e.plan.Forbidden), func(id objmeta.ID) bool { return e.config.Tracks(id.GroupKind()) })
 	if len(unkept) > 0 {
 		e.Warnf("you may not change %s, which the Pods need: if Git drops that, its prune fails until the unlock", text.FirstFew(unkept))
 	}

@@ -7,15 +7,16 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/hold"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // explainGaps says what a lock does not do for this object.
 func (e explainer) explainGaps() {
 	id := e.lock.Object
 	e.explainUntracked()
-	isManager := id.Kind == owners.HelmRelease || id.Kind == owners.Kustomization || owners.ReadManager(e.object).Inventory.Len() > 0
+	isManager := id.Kind == flux.HelmRelease || id.Kind == flux.Kustomization || flux.ReadManager(e.object).Inventory.Len() > 0
 	if isManager {
 		e.Warnf("the lock on %s stops Flux, and does not cover its objects: people can still change and delete those. "+
 			"Lock them too, or their Namespace. To list them: kubectl fluxguard owners %s --children", id, id.Target())
@@ -26,7 +27,7 @@ func (e explainer) explainGaps() {
 	if parent := metav1.GetControllerOfNoCopy(e.object); parent != nil {
 		e.Warnf("%s is deleted along with its controller, %s/%s: lock that too", id, parent.Kind, parent.Name)
 	}
-	if id.GroupKind() == owners.ExternalArtifactKind() {
+	if id.GroupKind() == flux.ExternalArtifactKind() {
 		e.Warnf("a lock leaves status free, so %s moves on while its publisher runs: lock what deploys from it", id)
 	}
 	if id.IsNamespace() {
@@ -57,7 +58,7 @@ func (e explainer) explainUntracked() {
 		}
 	}
 	for _, step := range e.plan.Steps {
-		if held := owners.IDOf(step.Object); holdsExpire && held != id && !e.config.Tracks(held.GroupKind()) {
+		if held := objmeta.IDOf(step.Object); holdsExpire && held != id && !e.config.Tracks(held.GroupKind()) {
 			e.Warnf("after the lock expires, Flux does not prune %s until you run: kubectl fluxguard unlock %s", held, id.Target())
 		}
 	}
@@ -65,7 +66,7 @@ func (e explainer) explainUntracked() {
 
 // explainCronJob says what becomes of a CronJob's Jobs under the lock.
 func (e explainer) explainCronJob(cronJob *unstructured.Unstructured) {
-	id, images := owners.IDOf(cronJob), guard.Images(cronJob)
+	id, images := objmeta.IDOf(cronJob), guard.Images(cronJob)
 	suspended, _, _ := unstructured.NestedBool(cronJob.Object, "spec", "suspend")
 	banned := slices.IndexFunc(images, func(image guard.Image) bool { return e.around.bans.Cover(image.Reference, e.lock.At) })
 	switch {

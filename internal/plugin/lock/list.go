@@ -13,7 +13,9 @@ import (
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/internal/survey"
 	"github.com/fluxguard/fluxguard/internal/text"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -24,7 +26,7 @@ type Listing struct {
 	Gaps        []string            `json:"gaps,omitempty"`
 	Protections []*guard.Protection `json:"protections,omitempty"`
 	// Resuming are unlocked, and stay paused until their parents have applied them.
-	Resuming []owners.ID  `json:"resuming,omitempty"`
+	Resuming []objmeta.ID `json:"resuming,omitempty"`
 	FluxV1   []FluxV1Lock `json:"fluxV1Leftovers,omitempty"`
 }
 
@@ -34,13 +36,13 @@ type Row struct {
 	Expired bool    `json:"expired,omitempty"`
 	Paused  []Pause `json:"paused,omitempty"`
 	// Skipped are the objects that their Kustomizations pass over.
-	Skipped []owners.ID `json:"skipped,omitempty"`
+	Skipped []objmeta.ID `json:"skipped,omitempty"`
 }
 
 // FluxV1Lock is an annotation of Flux v1, which nothing enforces, and the command that replaces it.
 type FluxV1Lock struct {
-	Object  owners.ID `json:"object"`
-	Command string    `json:"command"`
+	Object  objmeta.ID `json:"object"`
+	Command string     `json:"command"`
 }
 
 // List looks through every kind, in one namespace or, if that is empty, in all.
@@ -70,24 +72,24 @@ func List(ctx context.Context, c *verb.Cluster, namespace string) (*Listing, err
 }
 
 // ListingOf is [List] for objects that are read already. Its pauses do not say how far they reach.
-func ListingOf(objects []owners.Object, tools owners.Tools, namespace string) *Listing {
+func ListingOf(objects []objmeta.Object, tools owners.Tools, namespace string) *Listing {
 	return listingOf(objects, tools, namespace, func() *survey.Survey { return nil })
 }
 
 // listingOf sorts objects into a listing. Those outside the namespace count only as the holds of locks inside it.
-func listingOf(objects []owners.Object, tools owners.Tools, namespace string, managers func() *survey.Survey) *Listing {
-	inScope := func(id owners.ID) bool { return namespace == "" || id.Home() == namespace }
+func listingOf(objects []objmeta.Object, tools owners.Tools, namespace string, managers func() *survey.Survey) *Listing {
+	inScope := func(id objmeta.ID) bool { return namespace == "" || id.Home() == namespace }
 	listing := &Listing{Items: []Row{}}
-	held := map[owners.Reason][]owners.Object{}
+	held := map[flux.Reason][]objmeta.Object{}
 	var locks []*guard.Lock
 	for _, obj := range objects {
-		id := owners.IDOf(obj)
-		holds, _ := owners.HoldsOf(obj) // check reports a record that is unreadable
+		id := objmeta.IDOf(obj)
+		holds, _ := flux.HoldsOf(obj) // check reports a record that is unreadable
 		reasons := holds.Reasons()
 		for _, reason := range reasons {
 			held[reason] = append(held[reason], obj)
 		}
-		if holds.Resume != nil && slices.ContainsFunc(reasons, func(r owners.Reason) bool { return inScope(r.Object) }) {
+		if holds.Resume != nil && slices.ContainsFunc(reasons, func(r flux.Reason) bool { return inScope(r.Object) }) {
 			listing.Resuming = append(listing.Resuming, id)
 		}
 		if !inScope(id) {
@@ -108,10 +110,10 @@ func listingOf(objects []owners.Object, tools owners.Tools, namespace string, ma
 		for _, obj := range held[reason] {
 			switches := hold.HeldFor(obj, reason)
 			if switches.Has(hold.Skip) {
-				row.Skipped = append(row.Skipped, owners.IDOf(obj))
+				row.Skipped = append(row.Skipped, objmeta.IDOf(obj))
 			}
 			if switches.Has(hold.Pause) {
-				row.Paused = append(row.Paused, pauseOf(owners.IDOf(obj), managers()))
+				row.Paused = append(row.Paused, pauseOf(objmeta.IDOf(obj), managers()))
 			}
 		}
 		listing.Items = append(listing.Items, row)
@@ -119,8 +121,8 @@ func listingOf(objects []owners.Object, tools owners.Tools, namespace string, ma
 	return listing
 }
 
-func fluxV1LockOf(obj owners.Object) (FluxV1Lock, bool) {
-	id, annotations := owners.IDOf(obj), obj.GetAnnotations()
+func fluxV1LockOf(obj objmeta.Object) (FluxV1Lock, bool) {
+	id, annotations := objmeta.IDOf(obj), obj.GetAnnotations()
 	command := "kubectl fluxguard lock " + id.Target()
 	if reason := cmp.Or(annotations["fluxcd.io/locked_msg"], annotations["flux.weave.works/locked_msg"]); reason != "" {
 		command += " -m '" + strings.ReplaceAll(reason, "'", `'\''`) + "'"

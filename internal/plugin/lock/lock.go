@@ -17,7 +17,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/plugin/poison"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // IdleTimeout is how long an owner may take, by default, to finish what it is applying.
@@ -62,10 +62,10 @@ func NewLocker(ctx context.Context, c *verb.Cluster) (*Locker, error) {
 
 // Lock locks an object, or replaces its lock.
 func (l *Locker) Lock(ctx context.Context, obj *unstructured.Unstructured, options Options) (*verb.Result, error) {
-	id := owners.IDOf(obj)
+	id := objmeta.IDOf(obj)
 	request := &hold.LockOptions{
 		Lock: options.Lock, Force: options.Force, Wait: options.Timeout,
-		Waiting: func(owner owners.Ref) {
+		Waiting: func(owner objmeta.Ref) {
 			if _, isTold := l.awaited.LoadOrStore(owner, true); !isTold {
 				l.Notify("waiting for %s to finish what it is applying", owner)
 			}
@@ -135,7 +135,7 @@ func (l *Locker) Lock(ctx context.Context, obj *unstructured.Unstructured, optio
 func (l *Locker) isEnforced(ctx context.Context, obj *unstructured.Unstructured) (bool, error) {
 	l.probing.Lock()
 	defer l.probing.Unlock()
-	namespace := owners.IDOf(obj).Home()
+	namespace := objmeta.IDOf(obj).Home()
 	if l.enforced[namespace] || l.DryRun == verb.DryRunClient {
 		return true, nil
 	}

@@ -14,7 +14,9 @@ import (
 	"github.com/fluxguard/fluxguard/internal/plugin/rollback"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/internal/survey"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 	"github.com/fluxguard/fluxguard/test/must"
 	"github.com/fluxguard/fluxguard/test/object"
@@ -24,8 +26,8 @@ const webLock = `{"locks":["shop_web_apps_Deployment"]}`
 
 func TestExplain(t *testing.T) {
 	web, secret := object.Deployment("web:1"), object.Core("Secret", "key")
-	release := object.Manager(owners.HelmRelease, "pay", "shop_web_apps_Deployment", "shop_web__Service")
-	skip := &hold.Step{Object: web.Unstructured, Switches: hold.Skip, SkippedBy: object.Manager(owners.Kustomization, "apps").ID().Ref()}
+	release := object.Manager(flux.HelmRelease, "pay", "shop_web_apps_Deployment", "shop_web__Service")
+	skip := &hold.Step{Object: web.Unstructured, Switches: hold.Skip, SkippedBy: object.Manager(flux.Kustomization, "apps").ID().Ref()}
 	pause := &hold.Step{Object: release.Unstructured, Switches: hold.Pause}
 	cronJob := object.Parse("{apiVersion: batch/v1, kind: CronJob, metadata: {namespace: shop, name: report}, spec: {jobTemplate: {spec: {template: {spec: {containers: [{image: 'web:1'}]}}}}}}")
 	canary := object.Parse("{apiVersion: flagger.app/v1beta1, kind: Canary, metadata: {name: web}, spec: {targetRef: {kind: Deployment, name: web}}}")
@@ -103,10 +105,10 @@ func TestARollbackExpiresOnlyIfItsImageStaysBanned(t *testing.T) {
 func TestAListingShowsHoldsFromOtherNamespaces(t *testing.T) {
 	const locked = "fluxguard.io/locked: all"
 	web := object.Deployment("web:1").Labelled("fluxguard", locked).Held(`{"skip":` + webLock + `}`)
-	release := object.Manager(owners.HelmRelease, "pay").Labelled("fluxguard", locked).Held(`{"pause":` + webLock + `}`)
+	release := object.Manager(flux.HelmRelease, "pay").Labelled("fluxguard", locked).Held(`{"pause":` + webLock + `}`)
 	old := object.Core("ConfigMap", "old").Patch("x", `metadata: {annotations: {fluxcd.io/locked: "true", fluxcd.io/locked_msg: "it's fine"}}`)
 
-	got := listingOf([]owners.Object{release, web, old}, owners.BuiltinTools(), "shop", func() *survey.Survey { return nil })
+	got := listingOf([]objmeta.Object{release, web, old}, owners.BuiltinTools(), "shop", func() *survey.Survey { return nil })
 	if len(got.Items) != 1 || fmt.Sprint(got.Items[0].Paused, got.Items[0].Skipped) != "[HelmRelease/flux-system/pay] [Deployment/shop/web]" {
 		t.Errorf("the locks are %+v", got.Items)
 	}

@@ -6,20 +6,20 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/survey"
 	"github.com/fluxguard/fluxguard/internal/text"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Pause is a Flux object that a lock stops, and how far that reaches.
 type Pause struct {
-	Object owners.ID `json:"object"`
+	Object objmeta.ID `json:"object"`
 	// Objects is the size of its inventory.
 	Objects int `json:"objects"`
 	// Dependants wait for it through dependsOn.
-	Dependants []owners.Ref `json:"dependants,omitempty"`
+	Dependants []objmeta.Ref `json:"dependants,omitempty"`
 }
 
 // pauseOf leaves out the reach if managers is nil.
-func pauseOf(id owners.ID, managers *survey.Survey) Pause {
+func pauseOf(id objmeta.ID, managers *survey.Survey) Pause {
 	p := Pause{Object: id}
 	if managers != nil {
 		p.Dependants = managers.Dependants(id.Ref())

@@ -15,6 +15,8 @@ import (
 	"github.com/fluxguard/fluxguard/internal/plugin/rollback"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/internal/text"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -44,7 +46,7 @@ func (l *Locker) planRelease(ctx context.Context, helmRelease *unstructured.Unst
 	r := &releaseRollback{Locker: l, options: options, request: request, release: release, named: cmp.Or(int(*options.RollBackTo), request.Lock.RollbackRevision)}
 	// The lock does not cover the release's objects, so it cannot leave an upgrade half applied.
 	request.EndsWait = func(_ context.Context, owner *unstructured.Unstructured) bool {
-		return owners.IDOf(owner) == request.Lock.Object
+		return objmeta.IDOf(owner) == request.Lock.Object
 	}
 	if err := r.planFor(ctx, rollback.ReleaseWish{Revision: r.named}); err != nil {
 		return nil, err
@@ -100,7 +102,7 @@ func (r *releaseRollback) action() string {
 func (r *releaseRollback) run(ctx context.Context, result *verb.Result) (err error) {
 	if r.Writes() {
 		err = r.rollBack(ctx)
-	} else if helmRelease, isObject := result.Object.(*unstructured.Unstructured); isObject && owners.ReadManager(helmRelease).Applying {
+	} else if helmRelease, isObject := result.Object.(*unstructured.Unstructured); isObject && flux.ReadManager(helmRelease).Applying {
 		r.warnOfUpgrade(r.request.Lock.Object)
 	}
 	if !r.isShown {
@@ -133,7 +135,7 @@ func (r *releaseRollback) rollBack(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if helmRelease == nil || !owners.IsPaused(helmRelease) {
+	if helmRelease == nil || !flux.IsPaused(helmRelease) {
 		return errors.New("it is not suspended, so Flux would upgrade again")
 	}
 	if err := r.outwait(ctx, id); err != nil {
@@ -182,7 +184,7 @@ func (r *releaseRollback) replan(ctx context.Context, helmRelease *unstructured.
 // hintAtRelease is for the rollback of one workload of a release.
 func hintAtRelease(result *verb.Result, claims []owners.Claim) {
 	for _, claim := range claims {
-		if id, isManager := owners.ManagerID(claim.Owner); isManager && id.Kind == owners.HelmRelease && !claim.Foreign {
+		if id, isManager := flux.ManagerID(claim.Owner); isManager && id.Kind == flux.HelmRelease && !claim.Foreign {
 			result.Detailf("the rest of its release stays as it is. To roll all of it back: kubectl fluxguard lock %s --rollback", id.Target())
 		}
 	}

@@ -14,8 +14,9 @@ import (
 	"github.com/fluxguard/fluxguard/internal/plugin/poison"
 	"github.com/fluxguard/fluxguard/internal/plugin/rollback"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // plannedRollback is a rollback that comes with a lock.
@@ -31,7 +32,7 @@ func (l *Locker) planRollback(ctx context.Context, obj *unstructured.Unstructure
 	switch {
 	case options.RollBackTo == nil:
 		return nil, nil
-	case request.Lock.Object.Kind == owners.HelmRelease && !options.RollsBackImages:
+	case request.Lock.Object.Kind == flux.HelmRelease && !options.RollsBackImages:
 		return l.planRelease(ctx, obj, request, options)
 	case *options.RollBackTo == 0 && request.Lock.Rollback != "":
 		// Running it again must change nothing: by now, the previous revision is the bad one.
@@ -118,7 +119,7 @@ func (w *workloadRollback) endsWait(ctx context.Context, owner *unstructured.Uns
 	if workload == nil || !hasWritten(owner, workload) {
 		return false
 	}
-	if id := owners.IDOf(owner); id.Kind == owners.HelmRelease {
+	if id := objmeta.IDOf(owner); id.Kind == flux.HelmRelease {
 		w.warnOfUpgrade(id)
 	}
 	return true

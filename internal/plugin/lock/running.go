@@ -18,7 +18,8 @@ import (
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/internal/text"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 const (
@@ -29,13 +30,13 @@ const (
 )
 
 // warnOfUpgrade says at once why a rollback cannot have the release to itself.
-func (l *Locker) warnOfUpgrade(release owners.ID) {
+func (l *Locker) warnOfUpgrade(release objmeta.ID) {
 	l.Notify("%s is in the middle of an upgrade, and Flux cannot be made to cancel it.", release)
 	l.Notify("Warning: the hooks of that upgrade may still run, and so may its remediation if the upgrade fails.")
 }
 
 // outwait keeps the good pod templates in place until helm-controller is done with a suspended HelmRelease.
-func (r *releaseRollback) outwait(ctx context.Context, id owners.ID) error {
+func (r *releaseRollback) outwait(ctx context.Context, id objmeta.ID) error {
 	if isBusy, err := r.isBusy(ctx, id); !isBusy || err != nil {
 		return err
 	}
@@ -76,7 +77,7 @@ func (r *releaseRollback) outwait(ctx context.Context, id owners.ID) error {
 
 // isBusy asks a suspended HelmRelease to reconcile, which its controller answers only once it is idle. The status alone does not tell:
 // it lags behind an upgrade that has just begun, and outlives one whose controller was restarted.
-func (r *releaseRollback) isBusy(ctx context.Context, id owners.ID) (isBusy bool, err error) {
+func (r *releaseRollback) isBusy(ctx context.Context, id objmeta.ID) (isBusy bool, err error) {
 	if err := r.Client.RequestReconcile(ctx, id.Ref()); err != nil {
 		return false, err
 	}
@@ -93,7 +94,7 @@ func (r *releaseRollback) isBusy(ctx context.Context, id owners.ID) (isBusy bool
 }
 
 func isIdle(helmRelease *unstructured.Unstructured) bool {
-	return hasAnswered(helmRelease) || !owners.ReadManager(helmRelease).Applying
+	return hasAnswered(helmRelease) || !flux.ReadManager(helmRelease).Applying
 }
 
 func hasAnswered(helmRelease *unstructured.Unstructured) bool {

@@ -12,20 +12,20 @@ import (
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 const parallelLists = 16
 
 // scan lists the objects that may have a lock, a protection or a hold: in one namespace or,
 // if that is empty, in all. It returns each once, in order, and the kinds that could not be listed.
-func scan(ctx context.Context, client *kube.Client, served []kube.Kind, namespace string) (objects []owners.Object, unreadable []string, err error) {
+func scan(ctx context.Context, client *kube.Client, served []kube.Kind, namespace string) (objects []objmeta.Object, unreadable []string, err error) {
 	var mu sync.Mutex
-	found := map[string]owners.Object{}
-	visit := func(obj owners.Object) {
+	found := map[string]objmeta.Object{}
+	visit := func(obj objmeta.Object) {
 		mu.Lock()
 		defer mu.Unlock()
-		found[owners.IDOf(obj).InventoryID()] = obj
+		found[objmeta.IDOf(obj).InventoryID()] = obj
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelLists)
@@ -49,18 +49,18 @@ func scan(ctx context.Context, client *kube.Client, served []kube.Kind, namespac
 	return objects, unreadable, err
 }
 
-func scanKind(ctx context.Context, client *kube.Client, kind kube.Kind, namespace string, visit func(owners.Object)) error {
+func scanKind(ctx context.Context, client *kube.Client, kind kube.Kind, namespace string, visit func(objmeta.Object)) error {
 	each := func(namespace, labels string) error {
 		return client.EachMetadata(ctx, kube.Query{Kind: kind.GroupKind, Namespace: namespace, Labels: labels},
 			func(obj *metav1.PartialObjectMetadata) { visit(obj) })
 	}
-	facts, isNamespace := kinds.Of(kind.GroupKind), kind.GroupKind == owners.NamespaceID("").GroupKind()
+	facts, isNamespace := kinds.Of(kind.GroupKind), kind.GroupKind == objmeta.NamespaceID("").GroupKind()
 	if namespace != "" && facts.IsPausable() {
 		_ = each("", v1alpha1.HeldLabel) // owners often live elsewhere, where a tenant may not look
 	}
 	switch {
 	case namespace != "" && isNamespace:
-		obj, err := client.Get(ctx, owners.NamespaceID(namespace))
+		obj, err := client.Get(ctx, objmeta.NamespaceID(namespace))
 		if obj != nil {
 			visit(obj)
 		}

@@ -15,11 +15,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
-	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/match"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/internal/text"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -57,7 +57,7 @@ func Add(ctx context.Context, c *verb.Cluster, entries []Entry, options AddOptio
 		return nil, err
 	}
 	for _, entry := range entries {
-		kube.SetAnnotation(entry.Resource, v1alpha1.BannedByAnnotation, author)
+		objmeta.SetAnnotation(entry.Resource, v1alpha1.BannedByAnnotation, author)
 	}
 	if err := store.checkSchema(ctx, entries[0].Resource); err != nil {
 		return nil, err
@@ -174,7 +174,7 @@ func withReportedDigests(entries []Entry, impacts map[*guard.Poison]*Impact, aut
 		if bansSomeTags := entry.Tag != "" || spec.Semver != ""; bansSomeTags && len(impacts[entry.Poison].Digests) > 0 {
 			spec.Digests, entry.Resource.ResourceVersion = WithDigests(spec.Digests, impacts[entry.Poison].Digests), ""
 			// The stored entry may name a colleague, in whose name nobody else may write.
-			kube.SetAnnotation(entry.Resource, v1alpha1.BannedByAnnotation, author)
+			objmeta.SetAnnotation(entry.Resource, v1alpha1.BannedByAnnotation, author)
 			changed = append(changed, entry)
 		}
 	}
@@ -200,11 +200,11 @@ func (a Added) describe(resource *v1alpha1.PoisonImage, enforced map[string]stri
 // explain says what runs the image, what would write it into Git, and which managers it would stall.
 func (impact *Impact) explain(result *verb.Result, tools owners.Tools, willLock bool) {
 	var isRunning bool
-	var wouldStall []owners.Ref
+	var wouldStall []objmeta.Ref
 	for _, user := range impact.Users {
 		if len(user.Banned) > 0 {
 			isRunning = true
-			result.Detailf("%s runs %s now (%s)", owners.IDOf(user.Object), strings.Join(user.Banned, ", "), text.Count(user.Pods, "Pod"))
+			result.Detailf("%s runs %s now (%s)", objmeta.IDOf(user.Object), strings.Join(user.Banned, ", "), text.Count(user.Pods, "Pod"))
 		}
 		if user.Object.GetLabels()[v1alpha1.HeldLabel] != "" {
 			continue // Flux passes over it
@@ -233,7 +233,7 @@ func (impact *Impact) explain(result *verb.Result, tools owners.Tools, willLock 
 func (impact *Impact) toLock(result *verb.Result, tools owners.Tools) []*unstructured.Unstructured {
 	var workloads []*unstructured.Unstructured
 	for _, user := range impact.Users {
-		switch id := owners.IDOf(user.Object); {
+		switch id := objmeta.IDOf(user.Object); {
 		case metav1.GetControllerOfNoCopy(user.Object) != nil:
 			result.Detailf("%s is left to its controller", id)
 		case guard.ReadLock(user.Object, tools).Active(time.Now()):

@@ -8,7 +8,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Bans are the entries that apply in one Namespace.
@@ -21,7 +21,7 @@ func BansIn(ctx context.Context, c *verb.Cluster, namespace string) (Bans, error
 		return nil, err
 	}
 	var labels map[string]string
-	if obj, _ := c.Client.Get(ctx, owners.NamespaceID(namespace)); obj != nil {
+	if obj, _ := c.Client.Get(ctx, objmeta.NamespaceID(namespace)); obj != nil {
 		labels = obj.GetLabels()
 	}
 	return slices.DeleteFunc(entries, func(entry *guard.Poison) bool { return !entry.AppliesIn(labels) }), nil

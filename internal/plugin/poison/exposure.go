@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -22,10 +24,10 @@ type Exposure struct {
 // Exposed is a banned image of a workload, and where to change it.
 type Exposed struct {
 	Running
-	Manager owners.Ref `json:"manager,omitzero"`
+	Manager objmeta.Ref `json:"manager,omitzero"`
 	// Source and Path are those of the Kustomization that applies the workload or its manager. Without one, Source is the manager's own.
-	Source owners.Ref `json:"source,omitzero"`
-	Path   string     `json:"path,omitempty"`
+	Source objmeta.Ref `json:"source,omitzero"`
+	Path   string      `json:"path,omitempty"`
 }
 
 // FindExposure looks in one namespace or, if that is empty, in all.
@@ -44,8 +46,8 @@ func FindExposure(ctx context.Context, c *verb.Cluster, namespace string) (*Expo
 	if len(reader.gaps) > 0 {
 		exposure.Gaps = append(exposure.Gaps, "could not list everywhere: "+strings.Join(reader.gaps, ", "))
 	}
-	read := map[owners.ID]*unstructured.Unstructured{}
-	get := func(id owners.ID) *unstructured.Unstructured {
+	read := map[objmeta.ID]*unstructured.Unstructured{}
+	get := func(id objmeta.ID) *unstructured.Unstructured {
 		if _, isRead := read[id]; !isRead {
 			read[id], _ = c.Client.Get(ctx, id) // Without it, the finding only has less detail.
 		}
@@ -60,7 +62,7 @@ func FindExposure(ctx context.Context, c *verb.Cluster, namespace string) (*Expo
 }
 
 // trace follows the workload's managers up to the first Kustomization.
-func (e *Exposed) trace(get func(owners.ID) *unstructured.Unstructured, tools owners.Tools) {
+func (e *Exposed) trace(get func(objmeta.ID) *unstructured.Unstructured, tools owners.Tools) {
 	obj := get(e.Workload)
 	for depth := 0; obj != nil && depth < 8; depth++ { // Managers can apply each other.
 		claims := slices.DeleteFunc(tools.Claims(obj), func(claim owners.Claim) bool { return claim.Foreign })
@@ -68,15 +70,15 @@ func (e *Exposed) trace(get func(owners.ID) *unstructured.Unstructured, tools ow
 			return
 		}
 		e.Manager = cmp.Or(e.Manager, claims[0].Owner)
-		id, isManager := owners.ManagerID(claims[0].Owner)
+		id, isManager := flux.ManagerID(claims[0].Owner)
 		if !isManager {
 			return
 		}
 		if obj = get(id); obj == nil {
 			return
 		}
-		e.Source = cmp.Or(owners.ReadManager(obj).Source, e.Source)
-		if id.Kind == owners.Kustomization {
+		e.Source = cmp.Or(flux.ReadManager(obj).Source, e.Source)
+		if id.Kind == flux.Kustomization {
 			e.Path, _, _ = unstructured.NestedString(obj.Object, "spec", "path")
 			return
 		}

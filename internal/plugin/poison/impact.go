@@ -12,7 +12,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Impact is what an entry means for a cluster as it stands.
@@ -78,7 +78,7 @@ func Assess(ctx context.Context, c *verb.Cluster, entries []Entry) map[*guard.Po
 			impact.count(users[top], obj, uses[obj.GetUID()], entry)
 		}
 		impact.Users = slices.SortedFunc(maps.Values(users), func(a, b *User) int {
-			return strings.Compare(owners.IDOf(a.Object).String(), owners.IDOf(b.Object).String())
+			return strings.Compare(objmeta.IDOf(a.Object).String(), objmeta.IDOf(b.Object).String())
 		})
 		slices.Sort(impact.Digests)
 		for _, policy := range policies {

@@ -11,16 +11,16 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Policy is an ImagePolicy that would write a banned image into Git.
 type Policy struct {
-	ID      owners.ID
+	ID      objmeta.ID
 	Selects string
 	// Repository is the ImageRepository that it picks from, and Exclusions the
 	// spec.exclusionList that would make that one skip the image.
-	Repository owners.ID
+	Repository objmeta.ID
 	Exclusions []string
 }
 
@@ -42,7 +42,7 @@ func (impact *Impact) addPolicy(ctx context.Context, client *kube.Client, policy
 		return
 	}
 
-	found := Policy{ID: owners.IDOf(policy), Selects: selected, Repository: owners.ID{
+	found := Policy{ID: objmeta.IDOf(policy), Selects: selected, Repository: objmeta.ID{
 		Group: imageKind("").Group, Kind: "ImageRepository", Name: field("spec", "imageRepositoryRef", "name"),
 		Namespace: cmp.Or(field("spec", "imageRepositoryRef", "namespace"), policy.GetNamespace()),
 	}}

@@ -11,13 +11,13 @@ import (
 
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Running is a banned image that a workload has, in its template or in its Pods.
 type Running struct {
-	Workload owners.ID `json:"workload"`
-	Image    string    `json:"image"`
+	Workload objmeta.ID `json:"workload"`
+	Image    string     `json:"image"`
 	// Entry is the name of the PoisonImage.
 	Entry string `json:"entry"`
 	Pods  int    `json:"pods"`

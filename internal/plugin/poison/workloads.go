@@ -19,7 +19,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // reader lists in all namespaces, and failing that in the user's own.
@@ -55,8 +55,8 @@ func (r *reader) namespaceLabels(ctx context.Context, entries []*guard.Poison) m
 	}
 	note := func(namespace *unstructured.Unstructured) { labels[namespace.GetName()] = namespace.GetLabels() }
 	if r.only == "" {
-		r.each(ctx, owners.NamespaceID("").GroupKind(), note)
-	} else if namespace, err := r.Client.Get(ctx, owners.NamespaceID(r.only)); err != nil {
+		r.each(ctx, objmeta.NamespaceID("").GroupKind(), note)
+	} else if namespace, err := r.Client.Get(ctx, objmeta.NamespaceID(r.only)); err != nil {
 		r.gaps = append(r.gaps, "Namespace")
 	} else if namespace != nil {
 		note(namespace)
@@ -66,14 +66,14 @@ func (r *reader) namespaceLabels(ctx context.Context, entries []*guard.Poison) m
 
 // family knows which workload controls which.
 type family struct {
-	ids         map[types.UID]owners.ID
+	ids         map[types.UID]objmeta.ID
 	controllers map[types.UID]types.UID
 }
 
-func newFamily() family { return family{map[types.UID]owners.ID{}, map[types.UID]types.UID{}} }
+func newFamily() family { return family{map[types.UID]objmeta.ID{}, map[types.UID]types.UID{}} }
 
 func (f family) add(workload *unstructured.Unstructured) {
-	f.ids[workload.GetUID()] = owners.IDOf(workload)
+	f.ids[workload.GetUID()] = objmeta.IDOf(workload)
 	if controller := metav1.GetControllerOfNoCopy(workload); controller != nil {
 		f.controllers[workload.GetUID()] = controller.UID
 	}

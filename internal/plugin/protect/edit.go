@@ -9,6 +9,7 @@ import (
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -18,49 +19,49 @@ func edit(reason string, tools owners.Tools) kube.Edit {
 		if obj.GetDeletionTimestamp() != nil {
 			return fmt.Errorf("it has been terminating since %s, and that cannot be called off", obj.GetDeletionTimestamp().UTC())
 		}
-		if declarer := optedOutBy(obj, tools); declarer != (owners.Ref{}) {
+		if declarer := optedOutBy(obj, tools); declarer != (objmeta.Ref{}) {
 			return fmt.Errorf("the manifests of %s label it %s=false: change it there", declarer, v1alpha1.ProtectedLabel)
 		}
 		if reason != "" {
-			kube.SetAnnotation(obj, v1alpha1.ProtectReasonAnnotation, reason)
+			objmeta.SetAnnotation(obj, v1alpha1.ProtectReasonAnnotation, reason)
 		}
 		protection := guard.ReadProtection(obj, tools)
-		isOurs := slices.Contains(owners.Key{Label: v1alpha1.ProtectedLabel}.Holders(obj), v1alpha1.FieldManager)
+		isOurs := slices.Contains(objmeta.Key{Label: v1alpha1.ProtectedLabel}.Holders(obj), v1alpha1.FieldManager)
 		switch {
 		case protection != nil && isOurs:
-		case protection != nil && protection.DeclaredBy != (owners.Ref{}):
+		case protection != nil && protection.DeclaredBy != (objmeta.Ref{}):
 		case obj.GetLabels()[v1alpha1.ProtectedLabel] == "true":
 			// Only a new spelling takes the label from a writer that Flux erases, or that copied it.
-			kube.SetLabel(obj, v1alpha1.ProtectedLabel, "True")
+			objmeta.SetLabel(obj, v1alpha1.ProtectedLabel, "True")
 		default:
-			kube.SetLabel(obj, v1alpha1.ProtectedLabel, "true")
+			objmeta.SetLabel(obj, v1alpha1.ProtectedLabel, "true")
 		}
 		return nil
 	}
 }
 
 // optedOutBy returns the manager whose manifests say false, and which would put that back.
-func optedOutBy(obj *unstructured.Unstructured, tools owners.Tools) owners.Ref {
+func optedOutBy(obj *unstructured.Unstructured, tools owners.Tools) objmeta.Ref {
 	if _, labelled := obj.GetLabels()[v1alpha1.ProtectedLabel]; !labelled || guard.IsProtected(obj) {
-		return owners.Ref{}
+		return objmeta.Ref{}
 	}
 	protected := obj.DeepCopy()
-	kube.SetLabel(protected, v1alpha1.ProtectedLabel, "true")
+	objmeta.SetLabel(protected, v1alpha1.ProtectedLabel, "true")
 	if protection := guard.ReadProtection(protected, tools); protection != nil {
 		return protection.DeclaredBy
 	}
-	return owners.Ref{}
+	return objmeta.Ref{}
 }
 
 // undoEdit lifts a protection. With optOut it also takes the object out of the protection of data.
 func undoEdit(optOut bool) kube.Edit {
 	return func(obj *unstructured.Unstructured) error {
-		kube.SetAnnotation(obj, v1alpha1.ProtectReasonAnnotation, "")
+		objmeta.SetAnnotation(obj, v1alpha1.ProtectReasonAnnotation, "")
 		if !guard.IsUnprotected(obj) {
-			kube.SetLabel(obj, v1alpha1.ProtectedLabel, "")
+			objmeta.SetLabel(obj, v1alpha1.ProtectedLabel, "")
 		}
 		if optOut {
-			kube.SetLabel(obj, v1alpha1.ProtectedLabel, "false")
+			objmeta.SetLabel(obj, v1alpha1.ProtectedLabel, "false")
 		}
 		return nil
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Protect protects an object. Without a reason it keeps the one that is there.
@@ -23,7 +23,7 @@ func Protect(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructure
 	if err != nil {
 		return nil, err
 	}
-	id, result := owners.IDOf(obj), &verb.Result{Object: protected, Action: "protected"}
+	id, result := objmeta.IDOf(obj), &verb.Result{Object: protected, Action: "protected"}
 	plan, err := c.Holds("holding").PlanProtection(ctx, protected)
 	if err == nil && c.Writes() {
 		protected, err = syncHolds(ctx, c, protected, result)
@@ -34,7 +34,7 @@ func Protect(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructure
 	}
 	for _, step := range plan.Steps {
 		if step.Switches.Has(hold.ContainsProtected) {
-			result.Detailf("%s cannot be deleted either", owners.IDOf(step.Object))
+			result.Detailf("%s cannot be deleted either", objmeta.IDOf(step.Object))
 		}
 	}
 	explainGaps(result, protected, unprotectedOwners(ctx, c.Client, protected))
@@ -55,7 +55,7 @@ func Protect(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructure
 // Undo ends an object's protection, and leaves it as safe as it was before. Data that has no protection to end is opted
 // out of the protection of data instead. Either way, Undo wakes a manager that is waiting to delete the object.
 func Undo(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructured) (*verb.Result, error) {
-	id, protection := owners.IDOf(obj), guard.ReadProtection(obj, c.Tools)
+	id, protection := objmeta.IDOf(obj), guard.ReadProtection(obj, c.Tools)
 	isGuardedData := flux.LikelyDataIn(id, obj) != flux.NoData && mayProtectData(ctx, c)
 	optOut := isGuardedData && protection == nil && !id.IsNamespace()
 	lifted, err := c.Write(ctx, obj, undoEdit(optOut))
@@ -77,7 +77,7 @@ func Undo(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructured) 
 		c.WakeRefused(ctx, result, id)
 	}
 	result.Object = lifted
-	if protection != nil && protection.DeclaredBy != (owners.Ref{}) {
+	if protection != nil && protection.DeclaredBy != (objmeta.Ref{}) {
 		result.Warnf("%s protects %s again if its manifests still have the label %s", protection.DeclaredBy, id, v1alpha1.ProtectedLabel)
 	}
 	result.AddOtherHolds(lifted, hold.ForProtection(id))
@@ -92,7 +92,7 @@ func mayProtectData(ctx context.Context, c *verb.Cluster) bool {
 
 // syncHolds makes the holds match an object's protection, and returns the object as it then is.
 func syncHolds(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructured, result *verb.Result) (*unstructured.Unstructured, error) {
-	outcome, err := c.Holds("holding").Sync(ctx, hold.ForProtection(owners.IDOf(obj)))
+	outcome, err := c.Holds("holding").Sync(ctx, hold.ForProtection(objmeta.IDOf(obj)))
 	for _, id := range outcome.Forbidden {
 		if outcome.InForce || c.Tracks(obj.GroupVersionKind().GroupKind()) {
 			result.Detailf("you may not change %s, so the webhook marks that", id)
@@ -105,16 +105,16 @@ func syncHolds(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructu
 }
 
 // explainGaps says how a protected object, or what belongs to it, can still be deleted.
-func explainGaps(result *verb.Result, obj *unstructured.Unstructured, unprotectedOwners []owners.ID) {
-	id := owners.IDOf(obj)
+func explainGaps(result *verb.Result, obj *unstructured.Unstructured, unprotectedOwners []objmeta.ID) {
+	id := objmeta.IDOf(obj)
 	for _, owner := range unprotectedOwners {
 		result.Warnf("Kubernetes deletes %s along with %s, and nothing may refuse that. To prevent it: kubectl fluxguard protect %s", id, owner, owner.Target())
 	}
 	if kinds.Of(id.GroupKind()).Manager || id.IsNamespace() {
 		result.Detailf("its objects can still be deleted one by one")
 	}
-	if release := owners.ReleaseOf(obj); release.Name != "" && obj.GetLabels()[owners.NameLabel(owners.HelmRelease)] == "" {
+	if release := flux.ReleaseOf(obj); release.Name != "" && obj.GetLabels()[flux.NameLabel(flux.HelmRelease)] == "" {
 		result.Warnf("helm uninstall deletes the rest of %s, and then stops at %s. "+
-			"To have it pass over that, give it the annotation %s=keep in the chart", release, id, owners.HelmPolicyKey)
+			"To have it pass over that, give it the annotation %s=keep in the chart", release, id, flux.HelmPolicyKey)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 	"github.com/fluxguard/fluxguard/test/must"
 	"github.com/fluxguard/fluxguard/test/object"
@@ -51,6 +52,6 @@ func TestAVolumeGoesWithItsClaimOnlyIfReclaimed(t *testing.T) {
 func TestGapsOfAProtectedObjectInARelease(t *testing.T) {
 	var result verb.Result
 	claim := object.Core("PersistentVolumeClaim", "orders").Patch("helm", "metadata: {annotations: {meta.helm.sh/release-name: pay}}")
-	explainGaps(&result, claim.Unstructured, []owners.ID{object.Deployment("").ID()})
+	explainGaps(&result, claim.Unstructured, []objmeta.ID{object.Deployment("").ID()})
 	must.Match(t, result.Warnings, "To prevent it: kubectl fluxguard protect deployment/web -n shop", "helm.sh/resource-policy=keep in the chart")
 }

@@ -9,7 +9,7 @@ import (
 	release "helm.sh/helm/v4/pkg/release/v1"
 
 	"github.com/fluxguard/fluxguard/internal/diff/render"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/test/must"
 	"github.com/fluxguard/fluxguard/test/object"
 )
@@ -71,7 +71,7 @@ func TestWhatAHelmReleaseSaysOfRollbacks(t *testing.T) {
 		"{test: {ignoreFailures: true}}":                                                      "watcher true",
 		"{test: {ignoreFailures: true}, upgrade: {remediation: {ignoreTestFailures: false}}}": "watcher false",
 	} {
-		read := must.Value(render.Spec[releaseSpec](object.Manager(owners.HelmRelease, "pay").Patch("flux", "spec: "+spec).Unstructured))
+		read := must.Value(render.Spec[releaseSpec](object.Manager(flux.HelmRelease, "pay").Patch("flux", "spec: "+spec).Unstructured))
 		if got := fmt.Sprintf("%s %t", read.waitStrategy(), read.ignoresTests()); got != want {
 			t.Errorf("%s: got %s, want %s", spec, got, want)
 		}

@@ -16,7 +16,7 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Plan is what the rollback of a release does.
@@ -32,7 +32,7 @@ type Plan struct {
 	// Kept are the images that run before and after, by namespace.
 	Kept map[string][]string
 	// LosesData are the objects that hold data, and that it deletes or scales down.
-	LosesData []owners.ID
+	LosesData []objmeta.ID
 
 	// Fault is set if the user has named a revision that would have been passed over.
 	Fault string
@@ -44,7 +44,7 @@ type Plan struct {
 	before, after manifest
 }
 
-type manifest map[owners.ID]*unstructured.Unstructured
+type manifest map[objmeta.ID]*unstructured.Unstructured
 
 // ReleaseWish says where a release is to go.
 type ReleaseWish struct {
@@ -106,14 +106,14 @@ func (r *Release) faultOf(ctx context.Context, revision *release.Release, wish R
 		return faultBanned + image
 	}
 	// Helm calls a revision deployed without a look at its Pods, if it is told not to wait.
-	if slices.ContainsFunc(objects.ids(), func(id owners.ID) bool { return r.neverRan(ctx, id, objects.imagesOf(id)) }) {
+	if slices.ContainsFunc(objects.ids(), func(id objmeta.ID) bool { return r.neverRan(ctx, id, objects.imagesOf(id)) }) {
 		return faultUnavailable
 	}
 	return ""
 }
 
 // neverRan reports whether a workload has had some images, and never became available with them. What cannot be read shows nothing.
-func (r *Release) neverRan(ctx context.Context, id owners.ID, images []guard.Image) bool {
+func (r *Release) neverRan(ctx context.Context, id objmeta.ID, images []guard.Image) bool {
 	if !hasRevisions(id) {
 		return false
 	}
@@ -153,7 +153,7 @@ func (r *Release) addDone(plan *Plan, h history) error {
 func (r *Release) objectsIn(text string) (manifest, error) {
 	objects := manifest{}
 	return objects, helmrelease.EachObject(text, func(object *unstructured.Unstructured) {
-		id := owners.IDOf(object)
+		id := objmeta.IDOf(object)
 		if mapping, err := r.cluster.Mapper.RESTMapping(id.GroupKind()); err != nil || mapping.Scope.Name() == meta.RESTScopeNameNamespace {
 			id.Namespace = cmp.Or(id.Namespace, r.target.Namespace)
 		}
@@ -161,12 +161,12 @@ func (r *Release) objectsIn(text string) (manifest, error) {
 	})
 }
 
-func (m manifest) ids() []owners.ID {
-	return slices.SortedFunc(maps.Keys(m), func(a, b owners.ID) int { return strings.Compare(a.String(), b.String()) })
+func (m manifest) ids() []objmeta.ID {
+	return slices.SortedFunc(maps.Keys(m), func(a, b objmeta.ID) int { return strings.Compare(a.String(), b.String()) })
 }
 
 // imagesOf is empty for an object that is absent, or no workload.
-func (m manifest) imagesOf(id owners.ID) []guard.Image {
+func (m manifest) imagesOf(id objmeta.ID) []guard.Image {
 	if m[id] == nil || !kinds.Of(id.GroupKind()).IsWorkload() {
 		return nil
 	}
@@ -214,7 +214,7 @@ func (r *Release) addDeletions(ctx context.Context, plan *Plan, before, after ma
 		}
 		switch live, err := r.cluster.Client.Get(ctx, id); {
 		case live == nil && err == nil:
-		case flux.Spares(owners.HelmRelease, flux.Prune, flux.Applied{Live: live}):
+		case flux.Spares(flux.HelmRelease, flux.Prune, flux.Applied{Live: live}):
 			plan.stepf("%s leaves the release, and is kept", id)
 		default:
 			plan.stepf("%s is deleted", id)

@@ -26,7 +26,8 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // defaultTimeout is helm-controller's.
@@ -35,7 +36,7 @@ const defaultTimeout = 5 * time.Minute
 // Release is the Helm release of a HelmRelease.
 type Release struct {
 	cluster *verb.Cluster
-	target  owners.ReleaseTarget
+	target  flux.ReleaseTarget
 	spec    releaseSpec
 	helm    *action.Configuration
 }
@@ -74,7 +75,7 @@ func (s releaseSpec) waitStrategy() helmkube.WaitStrategy {
 }
 
 // notInstalledError is for a release that has no revision.
-type notInstalledError struct{ release owners.Ref }
+type notInstalledError struct{ release objmeta.Ref }
 
 func (e notInstalledError) Error() string {
 	return fmt.Sprintf("its release %s is not installed", e.release)
@@ -84,7 +85,7 @@ func isNotInstalled(err error) bool { return errors.As(err, &notInstalledError{}
 
 // OpenRelease goes by the release that is installed, which the spec may no longer name.
 func OpenRelease(c *verb.Cluster, helmRelease *unstructured.Unstructured) (*Release, error) {
-	manager := owners.ReadManager(helmRelease)
+	manager := flux.ReadManager(helmRelease)
 	if manager.Remote {
 		return nil, errors.New("it deploys to another cluster: lock it, and then run helm rollback there")
 	}
@@ -93,7 +94,7 @@ func OpenRelease(c *verb.Cluster, helmRelease *unstructured.Unstructured) (*Rele
 		return nil, err
 	}
 	storage, _, _ := unstructured.NestedString(helmRelease.Object, "status", "storageNamespace")
-	r := &Release{cluster: c, spec: spec, target: owners.ReleaseTarget{
+	r := &Release{cluster: c, spec: spec, target: flux.ReleaseTarget{
 		Name:      cmp.Or(manager.Release.Name, manager.Target.Name),
 		Namespace: cmp.Or(manager.Release.Namespace, manager.Target.Namespace),
 		Storage:   cmp.Or(storage, manager.Target.Storage),
@@ -105,7 +106,7 @@ func OpenRelease(c *verb.Cluster, helmRelease *unstructured.Unstructured) (*Rele
 }
 
 // IsDone reports whether the release of a HelmRelease has been rolled back to a revision.
-func IsDone(ctx context.Context, c *verb.Cluster, id owners.ID, revision int) (bool, error) {
+func IsDone(ctx context.Context, c *verb.Cluster, id objmeta.ID, revision int) (bool, error) {
 	helmRelease, err := c.Client.Get(ctx, id)
 	if helmRelease == nil {
 		return true, err

@@ -20,7 +20,7 @@ import (
 	deploymentutil "k8s.io/kubectl/pkg/util/deployment"
 	"k8s.io/kubectl/pkg/util/podutils"
 
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // workload is what is read of a Deployment, StatefulSet or DaemonSet.
@@ -46,7 +46,7 @@ func readWorkload(obj *unstructured.Unstructured) (*workload, error) {
 }
 
 // hasRevisions reports whether Kubernetes keeps the earlier pod templates of an object.
-func hasRevisions(id owners.ID) bool {
+func hasRevisions(id objmeta.ID) bool {
 	return id.Group == appsv1.GroupName && slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet"}, id.Kind)
 }
 
@@ -95,7 +95,7 @@ func (all revisions) wasUndone(r *revision) bool {
 }
 
 func readRevisions(ctx context.Context, client kubernetes.Interface, obj *unstructured.Unstructured) (all revisions, err error) {
-	if !hasRevisions(owners.IDOf(obj)) {
+	if !hasRevisions(objmeta.IDOf(obj)) {
 		return nil, fmt.Errorf("--rollback works on a Deployment, StatefulSet or DaemonSet, not a %s. It also takes a whole HelmRelease, which --rollback-images does not", obj.GetKind())
 	}
 	w, err := readWorkload(obj)

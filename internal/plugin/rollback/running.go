@@ -11,10 +11,9 @@ import (
 	"helm.sh/helm/v4/pkg/release/common"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Restorer keeps the good pod templates in place while an upgrade runs, which Flux cannot be made to cancel.
@@ -23,17 +22,17 @@ type Restorer struct {
 	release *Release
 	plan    *Plan
 	// restored has each workload's pod template as Restore has left it.
-	restored map[owners.ID]any
+	restored map[objmeta.ID]any
 }
 
 // NewRestorer changes nothing yet.
 func (r *Release) NewRestorer(plan *Plan) *Restorer {
-	return &Restorer{release: r, plan: plan, restored: map[owners.ID]any{}}
+	return &Restorer{release: r, plan: plan, restored: map[objmeta.ID]any{}}
 }
 
 // Restore gives the plan's revision to each workload, with the configuration that its Pods read. Called again, it
 // restores what the upgrade has written since. It returns the workloads whose pod templates it has changed.
-func (s *Restorer) Restore(ctx context.Context) (changed []owners.ID, err error) {
+func (s *Restorer) Restore(ctx context.Context) (changed []objmeta.ID, err error) {
 	for _, id := range s.plan.after.ids() {
 		if !hasLastingPods(id) {
 			continue
@@ -58,12 +57,12 @@ func (s *Restorer) Restore(ctx context.Context) (changed []owners.ID, err error)
 }
 
 // hasLastingPods is false for a Job or a Pod, whose spec cannot be changed.
-func hasLastingPods(id owners.ID) bool {
+func hasLastingPods(id objmeta.ID) bool {
 	kind := kinds.Of(id.GroupKind())
 	return kind.IsWorkload() && !kind.RunsOnce && kind.Kind != "Pod"
 }
 
-func (s *Restorer) templateOf(ctx context.Context, id owners.ID) (any, error) {
+func (s *Restorer) templateOf(ctx context.Context, id objmeta.ID) (any, error) {
 	live, err := s.release.cluster.Client.Get(ctx, id)
 	if live == nil {
 		return nil, err
@@ -72,16 +71,16 @@ func (s *Restorer) templateOf(ctx context.Context, id owners.ID) (any, error) {
 }
 
 func podTemplateOf(obj *unstructured.Unstructured) any {
-	path := strings.Split(kinds.Of(owners.IDOf(obj).GroupKind()).PodSpec, ".")
+	path := strings.Split(kinds.Of(objmeta.IDOf(obj).GroupKind()).PodSpec, ".")
 	template, _, _ := unstructured.NestedFieldNoCopy(obj.Object, path[:len(path)-1]...)
 	return template
 }
 
 // apply writes one workload and what it needs, and returns its new pod template.
-func (s *Restorer) apply(id owners.ID) (any, error) {
+func (s *Restorer) apply(id objmeta.ID) (any, error) {
 	workload := s.plan.after[id].DeepCopy()
 	workload.SetNamespace(id.Namespace)
-	ids := slices.DeleteFunc(guard.Needs(workload), func(need owners.ID) bool {
+	ids := slices.DeleteFunc(guard.Needs(workload), func(need objmeta.ID) bool {
 		return s.plan.after[need] == nil || kinds.Of(need.GroupKind()).StoresData
 	})
 	ids = append(ids, id)
@@ -107,16 +106,16 @@ func (s *Restorer) apply(id owners.ID) (any, error) {
 }
 
 // build returns those of some objects that a manifest has, with the marks that Helm adds as it applies them.
-func (r *Release) build(objects manifest, ids []owners.ID) (helmkube.ResourceList, error) {
+func (r *Release) build(objects manifest, ids []objmeta.ID) (helmkube.ResourceList, error) {
 	var documents strings.Builder
 	for _, id := range ids {
 		if objects[id] == nil {
 			continue
 		}
 		obj := objects[id].DeepCopy()
-		kube.SetLabel(obj, "app.kubernetes.io/managed-by", "Helm")
-		kube.SetAnnotation(obj, "meta.helm.sh/release-name", r.target.Name)
-		kube.SetAnnotation(obj, "meta.helm.sh/release-namespace", r.target.Namespace)
+		objmeta.SetLabel(obj, "app.kubernetes.io/managed-by", "Helm")
+		objmeta.SetAnnotation(obj, "meta.helm.sh/release-name", r.target.Name)
+		objmeta.SetAnnotation(obj, "meta.helm.sh/release-namespace", r.target.Namespace)
 		encoded, err := obj.MarshalJSON()
 		if err != nil {
 			return nil, err

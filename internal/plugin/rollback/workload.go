@@ -13,8 +13,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
-	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // maxAbandoned is twice the number of revisions that Kubernetes keeps by default.
@@ -207,7 +207,7 @@ func (p *WorkloadPlan) Apply(obj *unstructured.Unstructured) error {
 			abandoned = append(abandoned, hash)
 		}
 	}
-	kube.SetAnnotation(obj, v1alpha1.AbandonedAnnotation, strings.Join(abandoned[max(0, len(abandoned)-maxAbandoned):], ","))
+	objmeta.SetAnnotation(obj, v1alpha1.AbandonedAnnotation, strings.Join(abandoned[max(0, len(abandoned)-maxAbandoned):], ","))
 	return setTemplate(obj, p.template)
 }
 

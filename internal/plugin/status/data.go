@@ -11,7 +11,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // LeftBehind is data that a manager has dropped, and that fluxguard has kept.
@@ -24,14 +24,14 @@ type LeftBehind struct {
 }
 
 // addData lists what is left behind, and what has opted out of the protection of data.
-func (r *Report) addData(ctx context.Context, client *kube.Client, marked []owners.Object, namespace string) {
+func (r *Report) addData(ctx context.Context, client *kube.Client, marked []objmeta.Object, namespace string) {
 	podsIn := map[string][]*unstructured.Unstructured{}
 	for _, obj := range marked {
-		id, drop := owners.IDOf(obj), flux.DropOf(obj)
+		id, drop := objmeta.IDOf(obj), flux.DropOf(obj)
 		if namespace != "" && id.Home() != namespace || obj.GetDeletionTimestamp() != nil {
 			continue
 		}
-		if guard.IsUnprotected(obj) && (flux.MayBeData(id) || owners.IsManager(id)) {
+		if guard.IsUnprotected(obj) && (flux.MayBeData(id) || flux.IsManager(id)) {
 			r.Unprotected = append(r.Unprotected, id)
 		}
 		if drop == nil || !drop.IsLeftBehind {

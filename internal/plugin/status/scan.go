@@ -21,9 +21,10 @@ import (
 	"github.com/fluxguard/fluxguard/internal/plugin/poison"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/internal/text"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 const parallelLists = 16
@@ -37,9 +38,9 @@ type scan struct {
 
 	mu sync.Mutex
 	// marked have one of fluxguard's labels.
-	marked []owners.Object
+	marked []objmeta.Object
 	// managers also has Flux's sources and other objects that can be suspended.
-	managers   []*owners.Manager
+	managers   []*flux.Manager
 	entries    []*guard.Poison
 	namespaces map[string]map[string]string
 	// homes are the Namespaces themselves.
@@ -66,8 +67,8 @@ func scanCluster(ctx context.Context, c *verb.Cluster, namespace string) (*scan,
 	if err := s.listAll(ctx, served, isWorkload); err != nil {
 		return nil, err
 	}
-	slices.SortFunc(s.marked, func(a, b owners.Object) int { return cmp.Compare(owners.IDOf(a).String(), owners.IDOf(b).String()) })
-	slices.SortFunc(s.managers, func(a, b *owners.Manager) int { return cmp.Compare(a.ID.String(), b.ID.String()) })
+	slices.SortFunc(s.marked, func(a, b objmeta.Object) int { return cmp.Compare(objmeta.IDOf(a).String(), objmeta.IDOf(b).String()) })
+	slices.SortFunc(s.managers, func(a, b *flux.Manager) int { return cmp.Compare(a.ID.String(), b.ID.String()) })
 	s.explainGaps()
 	return s, nil
 }
@@ -121,8 +122,8 @@ func (s *scan) list(ctx context.Context, kind kube.Kind) error {
 		return s.client.Each(ctx, query, whole)
 	case isPoisonImage(row) || kind.GroupKind == freeze.Kind() || row.HasImages() && len(s.entries) > 0:
 		return s.client.Each(ctx, query, whole)
-	case s.namespace != "" && kind.GroupKind == owners.NamespaceID("").GroupKind():
-		obj, err := s.client.Get(ctx, owners.NamespaceID(s.namespace))
+	case s.namespace != "" && kind.GroupKind == objmeta.NamespaceID("").GroupKind():
+		obj, err := s.client.Get(ctx, objmeta.NamespaceID(s.namespace))
 		if obj != nil {
 			whole(obj)
 		}
@@ -137,9 +138,9 @@ func isPoisonImage(row kinds.Kind) bool {
 	return row.Group == v1alpha1.Group && row.Kind == "PoisonImage"
 }
 
-func (s *scan) addMetadata(obj owners.Object) {
+func (s *scan) addMetadata(obj objmeta.Object) {
 	labels := obj.GetLabels()
-	if owners.IDOf(obj).IsNamespace() {
+	if objmeta.IDOf(obj).IsNamespace() {
 		s.namespaces[obj.GetName()], s.homes = labels, append(s.homes, obj)
 	}
 	if slices.ContainsFunc([]string{
@@ -153,7 +154,7 @@ func (s *scan) addWhole(obj *unstructured.Unstructured, row kinds.Kind) {
 	s.addMetadata(obj)
 	switch {
 	case row.IsPausable():
-		s.managers = append(s.managers, owners.ReadManager(obj))
+		s.managers = append(s.managers, flux.ReadManager(obj))
 	case row.HasImages():
 		s.census.Add(obj)
 	case row.GroupKind() == freeze.Kind():

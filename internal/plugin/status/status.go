@@ -15,8 +15,10 @@ import (
 	"github.com/fluxguard/fluxguard/internal/plugin/poison"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/internal/text"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -42,32 +44,32 @@ type Report struct {
 	Frozen     []string          `json:"frozen,omitempty"`
 	Exemptions []guard.Exemption `json:"exemptions,omitempty"`
 	// Suspended are Flux's objects that a person has paused, and no hold.
-	Suspended []owners.ID `json:"suspended"`
+	Suspended []objmeta.ID `json:"suspended"`
 	// Paused are Flux's objects that the namespace depends on, and that are held for something other than Locks and Freezes.
 	Paused []Pause `json:"paused,omitempty"`
 	// Locks has those that end soonest first.
 	Locks []lock.Row `json:"locks"`
 	// Resuming are unlocked, and stay paused until their parents have applied them.
-	Resuming   []owners.ID  `json:"resuming,omitempty"`
+	Resuming   []objmeta.ID `json:"resuming,omitempty"`
 	Protected  int          `json:"protected"`
 	LeftBehind []LeftBehind `json:"leftBehind,omitempty"`
 	// Unprotected are labelled so that Flux may delete their data, or the data below them.
-	Unprotected []owners.ID `json:"unprotected,omitempty"`
+	Unprotected []objmeta.ID `json:"unprotected,omitempty"`
 	// Gaps says what could not be read.
 	Gaps []string `json:"gaps,omitempty"`
 }
 
 // Stall is a manager whose last attempt fluxguard has refused, or was down for.
 type Stall struct {
-	Manager owners.ID `json:"manager"`
+	Manager objmeta.ID `json:"manager"`
 	// Message has the cause and the remedy.
 	Message string `json:"message"`
 }
 
 // Pause is one of Flux's objects, and what it is held for.
 type Pause struct {
-	Object owners.ID `json:"object"`
-	For    string    `json:"for"`
+	Object objmeta.ID `json:"object"`
+	For    string     `json:"for"`
 }
 
 // HasFindings is false for what someone has meant: locks, transfers, suspensions, data that is left behind, and guards that are off.
@@ -105,10 +107,10 @@ func Take(ctx context.Context, c *verb.Cluster, namespace string) (*Report, erro
 	return report, nil
 }
 
-func reportOf(found *scan, listing *lock.Listing, tools owners.Tools, concerns func(owners.ID) bool) *Report {
+func reportOf(found *scan, listing *lock.Listing, tools owners.Tools, concerns func(objmeta.ID) bool) *Report {
 	namespace := found.namespace
 	report := &Report{
-		Stalled: []Stall{}, Banned: append([]poison.Running{}, found.census.Running()...), Suspended: []owners.ID{},
+		Stalled: []Stall{}, Banned: append([]poison.Running{}, found.census.Running()...), Suspended: []objmeta.ID{},
 		Locks: listing.Items, Resuming: listing.Resuming, Protected: len(listing.Protections), Gaps: found.gaps,
 	}
 	slices.SortStableFunc(report.Locks, func(a, b lock.Row) int {
@@ -127,12 +129,12 @@ func reportOf(found *scan, listing *lock.Listing, tools owners.Tools, concerns f
 	}
 	report.addFreezes(found, time.Now())
 	for _, obj := range found.marked {
-		id := owners.IDOf(obj)
+		id := objmeta.IDOf(obj)
 		if exemption := guard.ReadExemption(obj, tools); exemption.Active(time.Now()) && (concerns(id) || id.Namespace == namespace) {
 			report.Exemptions = append(report.Exemptions, *exemption)
 		}
-		holds, _ := owners.HoldsOf(obj) // check reports a record that is unreadable
-		for _, reason := range owners.ReasonsOf(holds.Pause) {
+		holds, _ := flux.HoldsOf(obj) // check reports a record that is unreadable
+		for _, reason := range flux.ReasonsOf(holds.Pause) {
 			isToldElsewhere := reason.StopsChanges() && (namespace == "" || reason.Object.Home() == namespace)
 			if concerns(id) && !isToldElsewhere {
 				report.Paused = append(report.Paused, Pause{id, reason.String()})
@@ -140,7 +142,7 @@ func reportOf(found *scan, listing *lock.Listing, tools owners.Tools, concerns f
 		}
 	}
 	slices.SortFunc(report.Stalled, func(a, b Stall) int { return cmp.Compare(a.Manager.String(), b.Manager.String()) })
-	slices.SortFunc(report.Suspended, func(a, b owners.ID) int { return cmp.Compare(a.String(), b.String()) })
+	slices.SortFunc(report.Suspended, func(a, b objmeta.ID) int { return cmp.Compare(a.String(), b.String()) })
 	return report
 }
 
@@ -160,7 +162,7 @@ func (r *Report) addFreezes(found *scan, now time.Time) {
 	}
 }
 
-func explain(m *owners.Manager) string {
+func explain(m *flux.Manager) string {
 	if guard.IsOutage(m.Failure) {
 		return "it could not reach the webhook. To find out why: kubectl fluxguard check"
 	}
@@ -169,13 +171,13 @@ func explain(m *owners.Manager) string {
 
 // concernsOf returns a test for the Flux objects that a namespace depends on: its own, those that deploy to it,
 // and in turn their parents, sources and dependencies.
-func concernsOf(managers []*owners.Manager, namespace string) func(owners.ID) bool {
+func concernsOf(managers []*flux.Manager, namespace string) func(objmeta.ID) bool {
 	if namespace == "" {
-		return func(owners.ID) bool { return true }
+		return func(objmeta.ID) bool { return true }
 	}
-	reached := map[owners.Ref]bool{}
-	var reach func(*owners.Manager)
-	reach = func(m *owners.Manager) {
+	reached := map[objmeta.Ref]bool{}
+	var reach func(*flux.Manager)
+	reach = func(m *flux.Manager) {
 		if reached[m.Ref()] {
 			return
 		}
@@ -193,5 +195,5 @@ func concernsOf(managers []*owners.Manager, namespace string) func(owners.ID) bo
 			reach(m)
 		}
 	}
-	return func(id owners.ID) bool { return reached[id.Ref()] }
+	return func(id objmeta.ID) bool { return reached[id.Ref()] }
 }

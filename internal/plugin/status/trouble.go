@@ -10,27 +10,29 @@ import (
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/internal/text"
 	"github.com/fluxguard/fluxguard/manifests"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 // Trouble is something wrong with an object.
 type Trouble struct {
-	Object owners.ID `json:"object"`
+	Object objmeta.ID `json:"object"`
 	// Message has the cause and the remedy.
 	Message string `json:"message"`
 }
 
-func troubleWith(id owners.ID, format string, args ...any) Trouble {
+func troubleWith(id objmeta.ID, format string, args ...any) Trouble {
 	return Trouble{id, fmt.Sprintf(format, args...)}
 }
 
 // addManagers finds the Flux objects that Git does not reach, for a reason other than a denial.
-func (r *Report) addManagers(found *scan, concerns func(owners.ID) bool) {
-	pausedFor := map[owners.Ref][]owners.Reason{}
+func (r *Report) addManagers(found *scan, concerns func(objmeta.ID) bool) {
+	pausedFor := map[objmeta.Ref][]flux.Reason{}
 	for _, obj := range found.marked {
-		holds, _ := owners.HoldsOf(obj) // check reports a record that is unreadable
-		pausedFor[owners.IDOf(obj).Ref()] = owners.ReasonsOf(holds.Pause)
+		holds, _ := flux.HoldsOf(obj) // check reports a record that is unreadable
+		pausedFor[objmeta.IDOf(obj).Ref()] = flux.ReasonsOf(holds.Pause)
 	}
 	for _, m := range found.managers {
 		switch {
@@ -99,22 +101,22 @@ func (r *Report) addUnfinished(ctx context.Context, c *verb.Cluster) {
 }
 
 // addStale finds the holds whose lock, freeze or protection is over. It asks the cluster only about those whose reason the scan has not seen.
-func (r *Report) addStale(ctx context.Context, c *verb.Cluster, found *scan, concerns func(owners.ID) bool) {
-	isKnown := map[owners.Reason]bool{}
+func (r *Report) addStale(ctx context.Context, c *verb.Cluster, found *scan, concerns func(objmeta.ID) bool) {
+	isKnown := map[flux.Reason]bool{}
 	for _, obj := range found.marked {
-		id := owners.IDOf(obj)
-		isKnown[owners.Reason{Kind: owners.ForLock, Object: id}] = guard.ReadLock(obj, c.Tools).Active(time.Now())
-		isKnown[owners.Reason{Kind: owners.ForProtection, Object: id}] = guard.IsProtected(obj)
+		id := objmeta.IDOf(obj)
+		isKnown[flux.Reason{Kind: flux.ForLock, Object: id}] = guard.ReadLock(obj, c.Tools).Active(time.Now())
+		isKnown[flux.Reason{Kind: flux.ForProtection, Object: id}] = guard.IsProtected(obj)
 	}
 	for _, obj := range found.marked {
-		id := owners.IDOf(obj)
-		holds, _ := owners.HoldsOf(obj) // check reports a record that is unreadable
+		id := objmeta.IDOf(obj)
+		holds, _ := flux.HoldsOf(obj) // check reports a record that is unreadable
 		if holds.Resume != nil || !concerns(id) && id.Home() != found.namespace {
 			continue
 		}
 		for _, reason := range holds.Reasons() {
-			isFrozen := reason.Kind == owners.ForFreeze && slices.Contains(r.Frozen, reason.Object.Name)
-			if isKnown[reason] || isFrozen || !reason.StopsChanges() && reason.Kind != owners.ForProtection {
+			isFrozen := reason.Kind == flux.ForFreeze && slices.Contains(r.Frozen, reason.Object.Name)
+			if isKnown[reason] || isFrozen || !reason.StopsChanges() && reason.Kind != flux.ForProtection {
 				continue
 			}
 			isKnown[reason] = true
@@ -128,15 +130,15 @@ func (r *Report) addStale(ctx context.Context, c *verb.Cluster, found *scan, con
 
 // Transfer is a transfer that is not complete.
 type Transfer struct {
-	Object owners.ID  `json:"object"`
-	To     owners.Ref `json:"to"`
+	Object objmeta.ID  `json:"object"`
+	To     objmeta.Ref `json:"to"`
 	// From are the old owners that have yet to drop the object.
-	From []owners.Ref `json:"from,omitempty"`
+	From []objmeta.Ref `json:"from,omitempty"`
 }
 
-func (r *Report) addTransfers(found *scan, tools owners.Tools, concerns func(owners.ID) bool) {
+func (r *Report) addTransfers(found *scan, tools owners.Tools, concerns func(objmeta.ID) bool) {
 	for _, obj := range found.marked {
-		id, from := owners.IDOf(obj), owners.OldOwnersOf(obj)
+		id, from := objmeta.IDOf(obj), owners.OldOwnersOf(obj)
 		to, isTransferred := owners.TransferOf(obj)
 		isPending := isTransferred && (len(from) > 0 || !owners.Claimed(tools.Claims(obj), to))
 		if isPending && (concerns(id) || id.Home() == found.namespace) {

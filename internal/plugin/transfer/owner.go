@@ -9,12 +9,14 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 // NewOwner reads the name of a manager. Unless force is set, it checks that the
 // manager exists: a misspelt owner would keep every real one out.
-func NewOwner(ctx context.Context, c *verb.Cluster, name string, force bool) (owners.Ref, error) {
+func NewOwner(ctx context.Context, c *verb.Cluster, name string, force bool) (objmeta.Ref, error) {
 	to, err := parseOwner(name, c.Tools)
 	if err != nil || force {
 		return to, err
@@ -25,7 +27,7 @@ func NewOwner(ctx context.Context, c *verb.Cluster, name string, force bool) (ow
 	if !(owners.Claim{Owner: to}).Verifiable() {
 		return to, nil
 	}
-	kind, _ := owners.FindManagerKind(to.Kind)
+	kind, _ := flux.FindManagerKind(to.Kind)
 	switch manager, err := c.Client.Get(ctx, kind.ID(to)); {
 	case apierrors.IsForbidden(err):
 		return to, fmt.Errorf("you may not read %s to check that it exists: pass --force", to)
@@ -37,20 +39,20 @@ func NewOwner(ctx context.Context, c *verb.Cluster, name string, force bool) (ow
 }
 
 // parseOwner reads KIND/NAMESPACE/NAME, with the kind spelled as kubectl takes it.
-func parseOwner(s string, tools owners.Tools) (owners.Ref, error) {
-	ref, err := owners.ParseRef(s)
+func parseOwner(s string, tools owners.Tools) (objmeta.Ref, error) {
+	ref, err := objmeta.ParseRef(s)
 	if err != nil {
 		return ref, fmt.Errorf("owner %w", err)
 	}
 	short := map[string]string{
-		"ks": owners.Kustomization, "hr": owners.HelmRelease, "rset": owners.ResourceSet,
-		"ag": owners.ArtifactGenerator, "app": owners.Application,
+		"ks": flux.Kustomization, "hr": flux.HelmRelease, "rset": flux.ResourceSet,
+		"ag": flux.ArtifactGenerator, "app": flux.Application,
 	}
 	spelled, _, _ := strings.Cut(strings.ToLower(ref.Kind), ".")
 	for _, tool := range tools {
 		if kind := strings.ToLower(tool.Kind); spelled == kind || spelled == kind+"s" || short[spelled] == tool.Kind {
 			ref.Kind = tool.Kind
-			needsNamespace := tool.Namespace != (owners.Key{}) || tool.Kind == owners.ArtifactGenerator
+			needsNamespace := tool.Namespace != (objmeta.Key{}) || tool.Kind == flux.ArtifactGenerator
 			if needsNamespace && ref.Namespace == "" {
 				return ref, fmt.Errorf("owner %q is not KIND/NAMESPACE/NAME", s)
 			}

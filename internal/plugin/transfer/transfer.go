@@ -17,7 +17,9 @@ import (
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/internal/text"
 	"github.com/fluxguard/fluxguard/internal/transfer"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -26,22 +28,22 @@ const stalledMoveWait = 30 * time.Second
 
 // move is the transfer of one object.
 type move struct {
-	id owners.ID
-	to owners.Ref
+	id objmeta.ID
+	to objmeta.Ref
 	// from are its other owners.
-	from []owners.Ref
+	from []objmeta.Ref
 	// manager returns a manager as it was when the command began, or nil.
-	manager func(owners.Ref) *owners.Manager
+	manager func(objmeta.Ref) *flux.Manager
 	config  config.Config
 }
 
 // To names an object's new owner, and has the old ones leave it behind. It follows the move for up to wait.
-func To(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructured, to owners.Ref, wait time.Duration) (*verb.Result, error) {
+func To(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructured, to objmeta.Ref, wait time.Duration) (*verb.Result, error) {
 	managers, err := c.Managers(ctx)
 	if err != nil {
 		return nil, err
 	}
-	m := move{id: owners.IDOf(obj), to: to, from: otherOwners(c.Tools.Assess(obj, managers), to), manager: managers.Manager, config: c.Config}
+	m := move{id: objmeta.IDOf(obj), to: to, from: otherOwners(c.Tools.Assess(obj, managers), to), manager: managers.Manager, config: c.Config}
 	edit := transfer.Edit(to, m.from)
 	if err := preflight(ctx, c, obj, edit); err != nil {
 		return nil, fmt.Errorf("nothing was written: %w", err)
@@ -74,8 +76,8 @@ func To(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructured, to
 }
 
 // otherOwners returns the claimants that count, but for one.
-func otherOwners(assessment owners.Assessment, except owners.Ref) []owners.Ref {
-	var others []owners.Ref
+func otherOwners(assessment owners.Assessment, except objmeta.Ref) []objmeta.Ref {
+	var others []objmeta.Ref
 	for _, claimant := range assessment.Claimants {
 		if claimant.Standing.Counts() && !claimant.Owner.Names(except) {
 			others = append(others, claimant.Owner)
@@ -87,7 +89,7 @@ func otherOwners(assessment owners.Assessment, except owners.Ref) []owners.Ref {
 // preflight tries every hold of a transfer. With only some of them, the old
 // owner would fail to prune the rest, and a new owner that depends on it never start.
 func preflight(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructured, edit kube.Edit) error {
-	id, moved, holds := owners.IDOf(obj), obj.DeepCopy(), c.Holds("holding")
+	id, moved, holds := objmeta.IDOf(obj), obj.DeepCopy(), c.Holds("holding")
 	if err := edit(moved); err != nil {
 		return err
 	}
@@ -106,7 +108,7 @@ func preflight(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructu
 
 // findHolds finds the holds of an earlier transfer of an object, on any kind.
 func findHolds(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructured) ([]*unstructured.Unstructured, error) {
-	id := owners.IDOf(obj)
+	id := objmeta.IDOf(obj)
 	var inside []kube.Kind
 	if _, transferred := owners.TransferOf(obj); transferred && id.IsNamespace() {
 		served, _, err := c.Kinds()
@@ -126,7 +128,7 @@ func (m move) follow(ctx context.Context, c *verb.Cluster, held []*unstructured.
 		return outcome, fmt.Errorf("%w; run transfer again to finish", err)
 	}
 	// The new owner goes first, so that the old one finds the object taken.
-	c.Wake(ctx, result, append([]owners.Ref{m.to}, m.from...)...)
+	c.Wake(ctx, result, append([]objmeta.Ref{m.to}, m.from...)...)
 	c.WakeRefused(ctx, result, m.id)
 
 	held = outcome.Held(reason)
@@ -144,7 +146,7 @@ func (m move) follow(ctx context.Context, c *verb.Cluster, held []*unstructured.
 
 // isUnderWay reports whether either side was refused a deletion, which shows that the move is committed already.
 func (m move) isUnderWay() bool {
-	return slices.ContainsFunc(append([]owners.Ref{m.to}, m.from...), func(side owners.Ref) bool {
+	return slices.ContainsFunc(append([]objmeta.Ref{m.to}, m.from...), func(side objmeta.Ref) bool {
 		manager := m.manager(side)
 		return manager != nil && guard.WasRefusedDeletion(manager)
 	})
@@ -152,27 +154,27 @@ func (m move) isUnderWay() bool {
 
 // holdsLeftToUser returns the held objects that only the plugin can free. That is all of them
 // if only Helm's Secrets say what an old owner has, since the webhook reads no Secrets.
-func (m move) holdsLeftToUser(held []*unstructured.Unstructured) []owners.ID {
-	needsSecrets := slices.ContainsFunc(m.from, func(ref owners.Ref) bool {
+func (m move) holdsLeftToUser(held []*unstructured.Unstructured) []objmeta.ID {
+	needsSecrets := slices.ContainsFunc(m.from, func(ref objmeta.Ref) bool {
 		old := m.manager(ref)
-		lacksInventory := ref.Kind == owners.HelmRelease && old != nil && !old.Inventory.Complete()
-		return ref.Kind == owners.Helm || lacksInventory
+		lacksInventory := ref.Kind == flux.HelmRelease && old != nil && !old.Inventory.Complete()
+		return ref.Kind == flux.Helm || lacksInventory
 	})
 	if !needsSecrets {
 		return m.untracked(held)
 	}
-	ids := make([]owners.ID, len(held))
+	ids := make([]objmeta.ID, len(held))
 	for i, obj := range held {
-		ids[i] = owners.IDOf(obj)
+		ids[i] = objmeta.IDOf(obj)
 	}
 	return ids
 }
 
 // untracked returns the held objects that the webhook cannot patch, or all if it cannot read the transferred object.
-func (m move) untracked(held []*unstructured.Unstructured) []owners.ID {
-	var ids []owners.ID
+func (m move) untracked(held []*unstructured.Unstructured) []objmeta.ID {
+	var ids []objmeta.ID
 	for _, obj := range held {
-		if id := owners.IDOf(obj); !m.config.Tracks(id.GroupKind()) || !m.config.Tracks(m.id.GroupKind()) {
+		if id := objmeta.IDOf(obj); !m.config.Tracks(id.GroupKind()) || !m.config.Tracks(m.id.GroupKind()) {
 			ids = append(ids, id)
 		}
 	}

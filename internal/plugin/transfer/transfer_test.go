@@ -9,6 +9,8 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/config"
 	"github.com/fluxguard/fluxguard/internal/transfer"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 	"github.com/fluxguard/fluxguard/test/must"
 	"github.com/fluxguard/fluxguard/test/object"
@@ -31,37 +33,37 @@ func TestParseOwner(t *testing.T) {
 }
 
 func TestASecondTransferKeepsTheEarlierOldOwners(t *testing.T) {
-	ref := func(name string) owners.Ref { return object.Manager(owners.Kustomization, name).ID().Ref() }
-	first := must.Value(object.Deployment("").Edited(transfer.Edit(ref("c"), []owners.Ref{ref("a"), ref("b")})))
-	second := must.Value(first.Edited(transfer.Edit(ref("b"), []owners.Ref{ref("c")})))
-	if got, want := owners.OldOwnersOf(second), []owners.Ref{ref("a"), ref("c")}; !slices.Equal(got, want) {
+	ref := func(name string) objmeta.Ref { return object.Manager(flux.Kustomization, name).ID().Ref() }
+	first := must.Value(object.Deployment("").Edited(transfer.Edit(ref("c"), []objmeta.Ref{ref("a"), ref("b")})))
+	second := must.Value(first.Edited(transfer.Edit(ref("b"), []objmeta.Ref{ref("c")})))
+	if got, want := owners.OldOwnersOf(second), []objmeta.Ref{ref("a"), ref("c")}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	if undone := must.Value(second.Edited(transfer.Edit(owners.Ref{}, nil))); len(undone.GetAnnotations()) > 0 {
+	if undone := must.Value(second.Edited(transfer.Edit(objmeta.Ref{}, nil))); len(undone.GetAnnotations()) > 0 {
 		t.Errorf("called off, it has %v", undone.GetAnnotations())
 	}
 }
 
-func lookUp(manager object.Object) func(owners.Ref) *owners.Manager {
-	return func(owners.Ref) *owners.Manager { return owners.ReadManager(manager.Unstructured) }
+func lookUp(manager object.Object) func(objmeta.Ref) *flux.Manager {
+	return func(objmeta.Ref) *flux.Manager { return flux.ReadManager(manager.Unstructured) }
 }
 
 func TestWhichHoldsOnlyThePluginCanLift(t *testing.T) {
 	held := []*unstructured.Unstructured{object.Core("ConfigMap", "a").Unstructured, object.Core("Secret", "b").Unstructured}
-	release := object.Manager(owners.HelmRelease, "pay")
+	release := object.Manager(flux.HelmRelease, "pay")
 	const all, secret = "[ConfigMap/shop/a Secret/shop/b]", "[Secret/shop/b]"
 	for name, tc := range map[string]struct {
-		id   owners.ID
-		from owners.Ref
+		id   objmeta.ID
+		from objmeta.Ref
 		old  object.Object
 		want string
 	}{
-		"from a HelmRelease":          {owners.NamespaceID("shop"), release.ID().Ref(), release, secret},
-		"from one with no inventory":  {owners.NamespaceID("shop"), release.ID().Ref(), release.Patch("x", "status: {inventory: null}"), all},
-		"from the Helm CLI":           {owners.NamespaceID("shop"), owners.Ref{Kind: owners.Helm}, release, all},
-		"of a kind that is untracked": {owners.ID{Kind: "Secret"}, release.ID().Ref(), release, all},
+		"from a HelmRelease":          {objmeta.NamespaceID("shop"), release.ID().Ref(), release, secret},
+		"from one with no inventory":  {objmeta.NamespaceID("shop"), release.ID().Ref(), release.Patch("x", "status: {inventory: null}"), all},
+		"from the Helm CLI":           {objmeta.NamespaceID("shop"), objmeta.Ref{Kind: flux.Helm}, release, all},
+		"of a kind that is untracked": {objmeta.ID{Kind: "Secret"}, release.ID().Ref(), release, all},
 	} {
-		m := move{id: tc.id, from: []owners.Ref{tc.from}, manager: lookUp(tc.old), config: must.Value(config.Load(""))}
+		m := move{id: tc.id, from: []objmeta.Ref{tc.from}, manager: lookUp(tc.old), config: must.Value(config.Load(""))}
 		if got := fmt.Sprint(m.holdsLeftToUser(held)); got != tc.want {
 			t.Errorf("%s: got %s", name, got)
 		}
@@ -69,8 +71,8 @@ func TestWhichHoldsOnlyThePluginCanLift(t *testing.T) {
 }
 
 func TestUndoDoesNotFreeAWaitingPrune(t *testing.T) {
-	old := object.Manager(owners.Kustomization, "a")
-	refs := []owners.Ref{old.ID().Ref()}
+	old := object.Manager(flux.Kustomization, "a")
+	refs := []objmeta.Ref{old.ID().Ref()}
 	must.Error(t, checkNobodyPrunes(refs, lookUp(old)), "")
 	must.Error(t, checkNobodyPrunes(refs, lookUp(old.Failing(`delete failed: admission webhook "prune.fluxguard.io" denied the request`))), "is waiting to prune")
 }

@@ -9,7 +9,9 @@ import (
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/internal/transfer"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -28,12 +30,12 @@ func Undo(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructured, 
 	}
 	result, err := end(ctx, c, obj, "is no longer transferred", func(*unstructured.Unstructured) {})
 	if result != nil && c.Writes() {
-		c.Wake(ctx, result, otherOwners(assessment, owners.Ref{})...)
+		c.Wake(ctx, result, otherOwners(assessment, objmeta.Ref{})...)
 	}
 	return result, err
 }
 
-func checkNobodyPrunes(oldOwners []owners.Ref, manager func(owners.Ref) *owners.Manager) error {
+func checkNobodyPrunes(oldOwners []objmeta.Ref, manager func(objmeta.Ref) *flux.Manager) error {
 	for _, ref := range oldOwners {
 		if old := manager(ref); old != nil && guard.WasRefusedDeletion(old) {
 			return fmt.Errorf("%s is waiting to prune, and only the transfer keeps it from deleting this: "+
@@ -45,7 +47,7 @@ func checkNobodyPrunes(oldOwners []owners.Ref, manager func(owners.Ref) *owners.
 
 // end removes an object's transfer, if it has one, and lifts its holds. It makes a further change in the same write.
 func end(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructured, action string, change func(*unstructured.Unstructured)) (*verb.Result, error) {
-	reason := hold.ForTransfer(owners.IDOf(obj))
+	reason := hold.ForTransfer(objmeta.IDOf(obj))
 	_, transferred := owners.TransferOf(obj)
 	liftsHolds := transferred && c.Writes()
 	var held []*unstructured.Unstructured
@@ -61,7 +63,7 @@ func end(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructured, a
 			obj.Object = hold.Without(obj, reason).Object
 		}
 		change(obj)
-		return transfer.Edit(owners.Ref{}, nil)(obj)
+		return transfer.Edit(objmeta.Ref{}, nil)(obj)
 	})
 	if err != nil {
 		return nil, err

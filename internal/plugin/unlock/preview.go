@@ -16,7 +16,9 @@ import (
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/plugin/rollback"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -25,7 +27,7 @@ const previewTimeout = 10 * time.Second
 
 // Preview is what Flux will do once an object is unlocked.
 type Preview struct {
-	Object owners.ID
+	Object objmeta.ID
 	// Sources are those behind the object, at the revisions that were previewed.
 	Sources []hold.Source
 	// Moved are the sources that have moved since the preview that this one replaces.
@@ -35,7 +37,7 @@ type Preview struct {
 	Err     error
 	Applies []Apply
 	// Unforeseen are the Flux objects that resume, and whose next step no preview can tell.
-	Unforeseen []owners.ID
+	Unforeseen []objmeta.ID
 	// MayUndoRollback is true if the version that a rollback abandoned is, or may be, still in Git.
 	MayUndoRollback bool
 }
@@ -71,17 +73,17 @@ func (p *Preview) warnf(format string, args ...any) {
 }
 
 // previewTarget returns what Flux starts to apply again when an object is unlocked.
-func previewTarget(id owners.ID, claims []owners.Claim) (target owners.ID, isManaged bool) {
-	if id.IsNamespace() || id.Kind == owners.Kustomization || id.Kind == owners.HelmRelease {
+func previewTarget(id objmeta.ID, claims []owners.Claim) (target objmeta.ID, isManaged bool) {
+	if id.IsNamespace() || id.Kind == flux.Kustomization || id.Kind == flux.HelmRelease {
 		return id, true
 	}
 	for _, claim := range claims {
 		switch owner := claim.Owner; {
 		case claim.Foreign:
-		case owner.Kind == owners.Kustomization:
+		case owner.Kind == flux.Kustomization:
 			return id, true
-		case owner.Kind == owners.HelmRelease: // A release is held as a whole.
-			return owners.ManagerID(owner)
+		case owner.Kind == flux.HelmRelease: // A release is held as a whole.
+			return flux.ManagerID(owner)
 		}
 	}
 	return id, false
@@ -89,16 +91,16 @@ func previewTarget(id owners.ID, claims []owners.Claim) (target owners.ID, isMan
 
 // unforeseen returns what acts after the unlock of an object, and cannot be previewed: a source that fetches
 // again, a tool that only its own controller can render, or a release that gives a paused manager its new spec.
-func unforeseen(tools owners.Tools, obj *unstructured.Unstructured, held []*unstructured.Unstructured) (ids []owners.ID) {
-	add := func(id owners.ID) {
+func unforeseen(tools owners.Tools, obj *unstructured.Unstructured, held []*unstructured.Unstructured) (ids []objmeta.ID) {
+	add := func(id objmeta.ID) {
 		if !slices.Contains(ids, id) {
 			ids = append(ids, id)
 		}
 	}
 	for _, freed := range append([]*unstructured.Unstructured{obj}, held...) {
-		id := owners.IDOf(freed)
-		isPreviewed := id.Kind == owners.Kustomization || id.Kind == owners.HelmRelease
-		isPaused := hold.HeldFor(freed, hold.ForLock(owners.IDOf(obj))).Has(hold.Pause)
+		id := objmeta.IDOf(freed)
+		isPreviewed := id.Kind == flux.Kustomization || id.Kind == flux.HelmRelease
+		isPaused := hold.HeldFor(freed, hold.ForLock(objmeta.IDOf(obj))).Has(hold.Pause)
 		if isPaused && !isPreviewed {
 			add(id)
 		}
@@ -106,8 +108,8 @@ func unforeseen(tools owners.Tools, obj *unstructured.Unstructured, held []*unst
 			continue
 		}
 		for _, claim := range tools.Claims(freed) {
-			owner, isManager := owners.ManagerID(claim.Owner)
-			isRendered := owner.Kind == owners.Kustomization || owner.Kind == owners.HelmRelease && !isPreviewed
+			owner, isManager := flux.ManagerID(claim.Owner)
+			isRendered := owner.Kind == flux.Kustomization || owner.Kind == flux.HelmRelease && !isPreviewed
 			if isManager && !claim.Foreign && !isRendered {
 				add(owner)
 			}
@@ -128,7 +130,7 @@ func (u *Unlocker) preview(ctx context.Context, p *Preview, obj *unstructured.Un
 	p.fill(lock, sections, err)
 }
 
-func (u *Unlocker) previewBriefly(ctx context.Context, target owners.ID, lock *guard.Lock) ([]changeset.Section, error) {
+func (u *Unlocker) previewBriefly(ctx context.Context, target objmeta.ID, lock *guard.Lock) ([]changeset.Section, error) {
 	cluster, err := live.Connect(u.REST, u.Mapper, nil)
 	if err != nil {
 		return nil, err
@@ -136,7 +138,7 @@ func (u *Unlocker) previewBriefly(ctx context.Context, target owners.ID, lock *g
 	ctx, cancel := context.WithTimeoutCause(ctx, previewTimeout, fmt.Errorf("it took more than %s", previewTimeout))
 	defer cancel()
 	return verb.Interruptibly(ctx, func() ([]changeset.Section, error) {
-		return preview.Run(ctx, cluster, desired.Selection{Targets: []owners.ID{target}}, preview.Options{Unlocking: lock.Object, Forced: lock.Rollback != ""})
+		return preview.Run(ctx, cluster, desired.Selection{Targets: []objmeta.ID{target}}, preview.Options{Unlocking: lock.Object, Forced: lock.Rollback != ""})
 	})
 }
 
@@ -147,7 +149,7 @@ func (p *Preview) fill(lock *guard.Lock, sections []changeset.Section, err error
 	}
 	for _, section := range sections {
 		apply := Apply{Section: section}
-		namespace, changes := section.Find(owners.NamespaceID(lock.Object.Home()))
+		namespace, changes := section.Find(objmeta.NamespaceID(lock.Object.Home()))
 		apply.PrunesNamespace = changes && namespace.Action() == changeset.Pruned
 		p.Applies = append(p.Applies, apply)
 	}

@@ -16,8 +16,10 @@ import (
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -54,7 +56,7 @@ func NewUnlocker(ctx context.Context, c *verb.Cluster, options Options) (*Unlock
 
 // Unlock lifts an object's lock and its holds. Without a lock, it finishes an unlock that was interrupted.
 func (u *Unlocker) Unlock(ctx context.Context, obj *unstructured.Unstructured) (*verb.Result, error) {
-	reason := hold.ForLock(owners.IDOf(obj))
+	reason := hold.ForLock(objmeta.IDOf(obj))
 	lock, edit := guard.ReadLock(obj, u.Tools), u.holds.UnlockEdit(u.user, u.options.Force)
 	// A refusal comes first, before the steps that take time.
 	if err := edit(obj.DeepCopy()); err != nil {
@@ -106,7 +108,7 @@ func (u *Unlocker) Unlock(ctx context.Context, obj *unstructured.Unstructured) (
 	}
 	result.AddOrphans(outcome.Orphans)
 	if lock != nil && lock.Rollback != "" && lock.RollbackRevision == 0 { // Flux always upgrades a release that someone else has rolled back.
-		explainLastingRollback(result, owners.IDOf(obj), u.Tools.Claims(obj), held)
+		explainLastingRollback(result, objmeta.IDOf(obj), u.Tools.Claims(obj), held)
 	}
 	return result, err
 }
@@ -139,18 +141,18 @@ func (u *Unlocker) asShown(unlock kube.Edit, lock *guard.Lock, shown *Preview) k
 		for _, source := range shown.MainSources() {
 			revisions = append(revisions, source.Revision)
 		}
-		kube.SetAnnotation(obj, v1alpha1.UnlockRevisionAnnotation, strings.Join(revisions, ","))
+		objmeta.SetAnnotation(obj, v1alpha1.UnlockRevisionAnnotation, strings.Join(revisions, ","))
 		return nil
 	}
 }
 
 func (u *Unlocker) withoutRevision(ctx context.Context, unlocked *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	if !u.Writes() {
-		kube.SetAnnotation(unlocked, v1alpha1.UnlockRevisionAnnotation, "")
+		objmeta.SetAnnotation(unlocked, v1alpha1.UnlockRevisionAnnotation, "")
 		return unlocked, nil
 	}
 	return u.Client.Mutate(ctx, unlocked, func(obj *unstructured.Unstructured) error {
-		kube.SetAnnotation(obj, v1alpha1.UnlockRevisionAnnotation, "")
+		objmeta.SetAnnotation(obj, v1alpha1.UnlockRevisionAnnotation, "")
 		return nil
 	})
 }
@@ -158,7 +160,7 @@ func (u *Unlocker) withoutRevision(ctx context.Context, unlocked *unstructured.U
 // whileResuming returns a test that is true while a pause will end without anyone's help.
 // It says once for each parent what is waited for.
 func whileResuming(notify func(format string, args ...any)) func(*hold.Outcome) bool {
-	named := map[owners.Ref]bool{}
+	named := map[objmeta.Ref]bool{}
 	return func(outcome *hold.Outcome) bool {
 		var endsByItself bool
 		for _, wait := range outcome.Waiting {
@@ -168,7 +170,7 @@ func whileResuming(notify func(format string, args ...any)) func(*hold.Outcome) 
 			endsByItself = true
 			if !named[wait.Parent] {
 				named[wait.Parent] = true
-				notify("waiting for %s to apply %s before that resumes", wait.Parent, owners.IDOf(wait.Object))
+				notify("waiting for %s to apply %s before that resumes", wait.Parent, objmeta.IDOf(wait.Object))
 			}
 		}
 		return endsByItself
@@ -177,15 +179,15 @@ func whileResuming(notify func(format string, args ...any)) func(*hold.Outcome) 
 
 // explainLastingRollback warns if the object belongs to a release that no hold had paused.
 // Only the end of a pause makes a release upgrade, so the rollback then stays.
-func explainLastingRollback(result *verb.Result, id owners.ID, claims []owners.Claim, held []*unstructured.Unstructured) {
+func explainLastingRollback(result *verb.Result, id objmeta.ID, claims []owners.Claim, held []*unstructured.Unstructured) {
 	for _, claim := range claims {
-		wasPaused := slices.ContainsFunc(held, func(obj *unstructured.Unstructured) bool { return owners.IDOf(obj).Ref() == claim.Owner })
+		wasPaused := slices.ContainsFunc(held, func(obj *unstructured.Unstructured) bool { return objmeta.IDOf(obj).Ref() == claim.Owner })
 		switch {
 		case claim.Foreign || wasPaused:
-		case claim.Owner.Kind == owners.HelmRelease:
+		case claim.Owner.Kind == flux.HelmRelease:
 			result.Warnf("%s stays rolled back until %s upgrades. To have it do that now: flux reconcile helmrelease %s -n %s --force",
 				id, claim.Owner, claim.Owner.Name, claim.Owner.Namespace)
-		case claim.Owner.Kind == owners.Helm:
+		case claim.Owner.Kind == flux.Helm:
 			result.Warnf("%s stays rolled back until the next helm upgrade of %s", id, claim.Owner)
 		}
 	}

@@ -10,18 +10,20 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/plugin/rollback"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 	"github.com/fluxguard/fluxguard/test/must"
 	"github.com/fluxguard/fluxguard/test/object"
 )
 
-func web() owners.ID {
-	return owners.ID{Group: "apps", Kind: "Deployment", Namespace: "shop", Name: "web"}
+func web() objmeta.ID {
+	return objmeta.ID{Group: "apps", Kind: "Deployment", Namespace: "shop", Name: "web"}
 }
 
 func claimOf(kind string) owners.Claim {
-	return owners.Claim{Owner: owners.Ref{Kind: kind, Namespace: "shop", Name: "pay"}}
+	return owners.Claim{Owner: objmeta.Ref{Kind: kind, Namespace: "shop", Name: "pay"}}
 }
 
 // deploys returns the preview of web, which still has the record of a rollback from web:2.
@@ -38,9 +40,9 @@ spec: {template: {spec: {containers: [{name: web, image: "` + image + `"}]}}}`
 
 func TestWhatIsPreviewed(t *testing.T) {
 	for kind, want := range map[string]string{
-		owners.Kustomization: "Deployment/shop/web true",
-		owners.HelmRelease:   "HelmRelease/shop/pay true",
-		owners.Helm:          "Deployment/shop/web false",
+		flux.Kustomization: "Deployment/shop/web true",
+		flux.HelmRelease:   "HelmRelease/shop/pay true",
+		flux.Helm:          "Deployment/shop/web false",
 	} {
 		if got := fmt.Sprint(previewTarget(web(), []owners.Claim{claimOf(kind)})); got != want {
 			t.Errorf("under a %s: got %s", kind, got)
@@ -79,10 +81,10 @@ func TestWhatNoPreviewCanForesee(t *testing.T) {
 		return object.Apply(fieldManager, "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {namespace: shop, name: pay, labels: {"+object.Marks(kind, name)+"}}}").Held(paused)
 	}
 	for want, held := range map[string]object.Object{
-		"[]":                                 releaseOf("kustomize-controller", owners.Kustomization, "apps"),
-		"[ResourceSet/flux-system/set]":      releaseOf("flux-operator", owners.ResourceSet, "set"),
-		"[HelmRelease/flux-system/umbrella]": releaseOf("helm-controller", owners.HelmRelease, "umbrella"),
-		"[ResourceSet/flux-system/other]":    object.Manager(owners.ResourceSet, "other").Held(paused),
+		"[]":                                 releaseOf("kustomize-controller", flux.Kustomization, "apps"),
+		"[ResourceSet/flux-system/set]":      releaseOf("flux-operator", flux.ResourceSet, "set"),
+		"[HelmRelease/flux-system/umbrella]": releaseOf("helm-controller", flux.HelmRelease, "umbrella"),
+		"[ResourceSet/flux-system/other]":    object.Manager(flux.ResourceSet, "other").Held(paused),
 	} {
 		got := unforeseen(owners.BuiltinTools(), object.Deployment("web:1").Unstructured, []*unstructured.Unstructured{held.Unstructured})
 		if fmt.Sprint(got) != want {

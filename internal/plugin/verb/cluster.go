@@ -25,8 +25,9 @@ import (
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/survey"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // DryRun is how much of a write is made.
@@ -60,7 +61,7 @@ type Cluster struct {
 	Progress func(activity string) func(done, total int)
 
 	managers Once[struct{}, *survey.Survey]
-	mayPause Once[owners.ID, bool]
+	mayPause Once[objmeta.ID, bool]
 }
 
 // Writes is false for a dry-run.
@@ -113,10 +114,10 @@ func (c *Cluster) Kinds() (kinds []kube.Kind, gaps []string, err error) {
 func (c *Cluster) Holds(activity string) *hold.Reconciler {
 	return &hold.Reconciler{
 		Client: c.Client, Tools: c.Tools, Now: time.Now, Progress: c.Progress(activity),
-		MayPause: func(ctx context.Context, _ *guard.Lock, manager owners.ID) (bool, error) {
+		MayPause: func(ctx context.Context, _ *guard.Lock, manager objmeta.ID) (bool, error) {
 			return c.mayPause.Do(manager, func() (bool, error) { return c.Client.MayPatch(ctx, manager) })
 		},
-		Surveyed: func(ctx context.Context, ref owners.Ref) (*owners.Manager, bool) {
+		Surveyed: func(ctx context.Context, ref objmeta.Ref) (*flux.Manager, bool) {
 			return survey.WithInventory(ctx, c.Client, c.Tools, ref)
 		},
 	}
@@ -131,7 +132,7 @@ func (c *Cluster) Managers(ctx context.Context) (*survey.Survey, error) {
 
 // MayListEverywhere is false for a user who may list neither workloads nor Flux's objects in all namespaces.
 func (c *Cluster) MayListEverywhere(ctx context.Context) bool {
-	kustomization, _ := owners.FindManagerKind(owners.Kustomization)
+	kustomization, _ := flux.FindManagerKind(flux.Kustomization)
 	return slices.ContainsFunc([]schema.GroupKind{{Group: "apps", Kind: "Deployment"}, kustomization.GroupKind}, func(kind schema.GroupKind) bool {
 		resource, err := c.Client.Resource(kind, metav1.NamespaceAll)
 		if err == nil {
@@ -146,12 +147,12 @@ func (c *Cluster) IsBeingDeleted(ctx context.Context, obj *unstructured.Unstruct
 	if obj.GetDeletionTimestamp() != nil || obj.GetNamespace() == "" {
 		return obj.GetDeletionTimestamp() != nil
 	}
-	namespace, _ := c.Client.Get(ctx, owners.NamespaceID(obj.GetNamespace()))
+	namespace, _ := c.Client.Get(ctx, objmeta.NamespaceID(obj.GetNamespace()))
 	return namespace != nil && namespace.GetDeletionTimestamp() != nil
 }
 
 // Wake asks managers to reconcile. A failure is only a warning: their own intervals do the same, later.
-func (c *Cluster) Wake(ctx context.Context, result *Result, managers ...owners.Ref) {
+func (c *Cluster) Wake(ctx context.Context, result *Result, managers ...objmeta.Ref) {
 	for _, manager := range managers {
 		if err := c.Client.RequestReconcile(ctx, manager); err != nil {
 			result.Warnf("could not ask %s to reconcile: %s", manager, Describe(err))
@@ -160,7 +161,7 @@ func (c *Cluster) Wake(ctx context.Context, result *Result, managers ...owners.R
 }
 
 // WakeRefused wakes the managers that were refused because of an object.
-func (c *Cluster) WakeRefused(ctx context.Context, result *Result, id owners.ID) {
+func (c *Cluster) WakeRefused(ctx context.Context, result *Result, id objmeta.ID) {
 	if managers, err := c.Managers(ctx); err == nil {
 		c.Wake(ctx, result, managers.RefusedOver(id)...)
 	}

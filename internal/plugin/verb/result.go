@@ -10,8 +10,9 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/text"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Result is what a verb has done to one object. A verb that has written
@@ -42,8 +43,8 @@ func (r *Result) AddOrphans(orphans []hold.Orphan) {
 }
 
 // AddOtherHolds says what an object stays held for, now that one reason has gone.
-func (r *Result) AddOtherHolds(obj owners.Object, gone owners.Reason) {
-	holds, _ := owners.HoldsOf(obj) // check reports a record that is unreadable
+func (r *Result) AddOtherHolds(obj objmeta.Object, gone flux.Reason) {
+	holds, _ := flux.HoldsOf(obj) // check reports a record that is unreadable
 	for _, other := range holds.Reasons() {
 		if other != gone {
 			r.Detailf("it stays held for %s", other)

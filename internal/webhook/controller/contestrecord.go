@@ -10,7 +10,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/webhook/state"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // RecordLetGo notes on a contested object that its owner has tried to prune it.
@@ -19,17 +19,17 @@ func RecordLetGo(ctx context.Context, client *kube.Client, contest guard.Contest
 }
 
 // guardedID is false for the kinds that carry no record.
-func guardedID(object owners.Ref) (owners.ID, bool) {
+func guardedID(object objmeta.Ref) (objmeta.ID, bool) {
 	for _, kind := range state.GuardedKinds() {
 		if kind.Kind == object.Kind {
-			return owners.ID{Group: kind.Group, Kind: kind.Kind, Namespace: object.Namespace, Name: object.Name}, true
+			return objmeta.ID{Group: kind.Group, Kind: kind.Kind, Namespace: object.Namespace, Name: object.Name}, true
 		}
 	}
-	return owners.ID{}, false
+	return objmeta.ID{}, false
 }
 
 // editRecord changes the contest on an object, where nil means none.
-func editRecord(ctx context.Context, client *kube.Client, object owners.Ref, edit func(*guard.Contest) *guard.Contest) error {
+func editRecord(ctx context.Context, client *kube.Client, object objmeta.Ref, edit func(*guard.Contest) *guard.Contest) error {
 	id, guarded := guardedID(object)
 	if !guarded {
 		return nil
@@ -47,7 +47,7 @@ func editRecord(ctx context.Context, client *kube.Client, object owners.Ref, edi
 		if wanted := edit(current); wanted != nil {
 			record, err = json.Marshal(wanted.Record())
 		}
-		kube.SetAnnotation(obj, v1alpha1.ContestedByAnnotation, string(record))
+		objmeta.SetAnnotation(obj, v1alpha1.ContestedByAnnotation, string(record))
 		return err
 	})
 	return err

@@ -12,6 +12,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/transfer"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -38,7 +39,7 @@ func (l *leader) reconcileContests(ctx context.Context, _ all) (time.Time, error
 	return time.Time{}, errors.Join(append(errs, l.retryRefused(ctx, managers, recorded), l.followNotes(ctx, managers))...)
 }
 
-func (l *leader) liveManager(ctx context.Context, ref owners.Ref) (*owners.Manager, error) {
+func (l *leader) liveManager(ctx context.Context, ref objmeta.Ref) (*flux.Manager, error) {
 	return l.State.Manager(ctx, owners.Claim{Owner: ref}, guard.Live)
 }
 
@@ -51,7 +52,7 @@ func (l *leader) recordContest(ctx context.Context, contest guard.Contest) error
 }
 
 // advanceContest wakes a claimant once the object is free, and removes the record once the claimant no longer waits.
-func (l *leader) advanceContest(ctx context.Context, contest guard.Contest, managers []*owners.Manager) error {
+func (l *leader) advanceContest(ctx context.Context, contest guard.Contest, managers []*flux.Manager) error {
 	if isWaiting(find(contest.Claimant, managers)) {
 		id, _ := guardedID(contest.Object)
 		contested, _ := l.State.Object(ctx, id, guard.Cached) // the cache does not fail
@@ -79,21 +80,21 @@ func (l *leader) advanceContest(ctx context.Context, contest guard.Contest, mana
 	})
 }
 
-func find(ref owners.Ref, managers []*owners.Manager) *owners.Manager {
-	if i := slices.IndexFunc(managers, func(m *owners.Manager) bool { return m.Ref() == ref }); i >= 0 {
+func find(ref objmeta.Ref, managers []*flux.Manager) *flux.Manager {
+	if i := slices.IndexFunc(managers, func(m *flux.Manager) bool { return m.Ref() == ref }); i >= 0 {
 		return managers[i]
 	}
 	return nil
 }
 
-func isWaiting(claimant *owners.Manager) bool {
+func isWaiting(claimant *flux.Manager) bool {
 	return claimant != nil && !claimant.Ready && !claimant.Deleting
 }
 
 // isFree reports whether the owner rule would now admit the claimant.
-func isFree(contest guard.Contest, contested owners.Object, managers []*owners.Manager) bool {
+func isFree(contest guard.Contest, contested objmeta.Object, managers []*flux.Manager) bool {
 	owner := find(contest.Owner, managers)
-	if _, isManager := owners.FindManagerKind(contest.Owner.Kind); contest.LetGo || owner == nil {
+	if _, isManager := flux.FindManagerKind(contest.Owner.Kind); contest.LetGo || owner == nil {
 		return contest.LetGo || isManager
 	}
 	return flux.HasDropped(owner, contested) || owner.WaitsFor(contest.Claimant, managers)
@@ -101,7 +102,7 @@ func isFree(contest guard.Contest, contested owners.Object, managers []*owners.M
 
 // endTransfer removes the record of a transfer whose owner has taken the object
 // and has now given it up, so that the next move needs no command either.
-func (l *leader) endTransfer(ctx context.Context, id owners.ID, owner *owners.Manager) error {
+func (l *leader) endTransfer(ctx context.Context, id objmeta.ID, owner *flux.Manager) error {
 	obj, err := l.Client.Get(ctx, id)
 	if obj == nil || owner == nil {
 		return err
@@ -109,7 +110,7 @@ func (l *leader) endTransfer(ctx context.Context, id owners.ID, owner *owners.Ma
 	_, err = l.Client.Mutate(ctx, obj, func(obj *unstructured.Unstructured) error {
 		taken := slices.ContainsFunc(l.Config.Tools.Claims(obj), func(c owners.Claim) bool { return !c.Foreign && c.Is(owner) })
 		if named, _ := owners.TransferOf(obj); taken && named.Names(owner.Ref()) {
-			return transfer.Edit(owners.Ref{}, nil)(obj)
+			return transfer.Edit(objmeta.Ref{}, nil)(obj)
 		}
 		return nil
 	})

@@ -12,9 +12,10 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/config"
 	"github.com/fluxguard/fluxguard/internal/kube"
-	"github.com/fluxguard/fluxguard/internal/webhook/facts"
+	"github.com/fluxguard/fluxguard/internal/webhook/recorder"
 	"github.com/fluxguard/fluxguard/internal/webhook/state"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Controller is what the loops share.
@@ -23,7 +24,7 @@ type Controller struct {
 	State  *state.State
 	Config config.Config
 	Events record.EventRecorder
-	Facts  *facts.Stream
+	Facts  *recorder.Stream
 	Log    *slog.Logger
 	// EnforcesPoison is false when that rule is off, or only warns.
 	EnforcesPoison bool
@@ -37,13 +38,13 @@ type all struct{}
 // leader is the state of the loops. It starts empty each time this replica gets the Lease.
 type leader struct {
 	*Controller
-	holds           *loop[owners.Reason]
+	holds           *loop[flux.Reason]
 	contests        *loop[all]
 	filters         *loop[all]
 	pace            filterPace
 	statuses        *loop[poisonStatus]
 	freezes         *loop[all]
-	exemptions      *loop[owners.ID]
+	exemptions      *loop[objmeta.ID]
 	claimOwnerKinds *loop[all]
 	settings        *loop[all]
 	// recordedSettings is what the history is known to say of the settings.
@@ -51,18 +52,18 @@ type leader struct {
 	// frozen has the terms of each frozen Namespace, as the loop of freezes last saw them.
 	frozen map[string]string
 	// woken are the contests whose claimant has been told that the way is free.
-	woken map[owners.Ref]bool
+	woken map[objmeta.Ref]bool
 	// refusals has, for each manager that fluxguard has refused, what stood in its way when it last tried.
-	refusals map[owners.Ref]string
+	refusals map[objmeta.Ref]string
 	waits    waits
 	// coarseness is that of the filter that was last written.
 	coarseness atomic.Pointer[string]
 }
 
-func (l *leader) ReasonChanged(reason owners.Reason) { l.holds.queue.Add(reason) }
-func (l *leader) ContestChanged()                    { l.contests.queue.Add(all{}) }
+func (l *leader) ReasonChanged(reason flux.Reason) { l.holds.queue.Add(reason) }
+func (l *leader) ContestChanged()                  { l.contests.queue.Add(all{}) }
 
-func (l *leader) ManagerChanged(manager owners.Ref) {
+func (l *leader) ManagerChanged(manager objmeta.Ref) {
 	for _, reason := range l.waits.on(manager) {
 		l.ReasonChanged(reason)
 	}
@@ -82,13 +83,13 @@ func (l *leader) FilterChanged() {
 // FreezeChanged merges a burst: each pass reads every Namespace.
 func (l *leader) FreezeChanged() { l.freezes.queue.AddAfter(all{}, 50*time.Millisecond) }
 
-func (l *leader) ExemptionChanged(id owners.ID) { l.exemptions.queue.Add(id) }
+func (l *leader) ExemptionChanged(id objmeta.ID) { l.exemptions.queue.Add(id) }
 
 // Run works until ctx ends. The state must have synced.
 func (c *Controller) Run(ctx context.Context) {
 	l := &leader{
-		Controller: c, woken: map[owners.Ref]bool{}, refusals: map[owners.Ref]string{},
-		waits: waits{managers: map[owners.Reason][]owners.Ref{}, reported: map[owners.Reason][]string{}},
+		Controller: c, woken: map[objmeta.Ref]bool{}, refusals: map[objmeta.Ref]string{},
+		waits: waits{managers: map[flux.Reason][]objmeta.Ref{}, reported: map[flux.Reason][]string{}},
 	}
 	l.holds = newLoop("holds", l.reconcileHolds)
 	l.contests = newLoop("contests", l.reconcileContests)

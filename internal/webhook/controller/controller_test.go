@@ -9,15 +9,16 @@ import (
 	"time"
 
 	"github.com/fluxguard/fluxguard/internal/webhook/state"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/test/object"
 )
 
-func manager(obj object.Object) *owners.Manager { return owners.ReadManager(obj.Unstructured) }
+func manager(obj object.Object) *flux.Manager { return flux.ReadManager(obj.Unstructured) }
 
 func kustomization(name string, inventory ...string) object.Object {
-	return object.Manager(owners.Kustomization, name, inventory...)
+	return object.Manager(flux.Kustomization, name, inventory...)
 }
 
 func TestWhenAContestedObjectIsFree(t *testing.T) {
@@ -34,8 +35,8 @@ func TestWhenAContestedObjectIsFree(t *testing.T) {
 		"it is being deleted":         {a.Patch("x", "metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}"), false, true},
 		"it waits for the claimant":   {waitsForB, false, true},
 	} {
-		contest := guard.Contest{Object: owners.NamespaceID("shop").Ref(), Owner: a.ID().Ref(), Claimant: kustomization("b").ID().Ref(), LetGo: tc.letGo}
-		if got := isFree(contest, object.Parse("{apiVersion: v1, kind: Namespace, metadata: {name: shop}}"), []*owners.Manager{manager(tc.owner)}); got != tc.want {
+		contest := guard.Contest{Object: objmeta.NamespaceID("shop").Ref(), Owner: a.ID().Ref(), Claimant: kustomization("b").ID().Ref(), LetGo: tc.letGo}
+		if got := isFree(contest, object.Parse("{apiVersion: v1, kind: Namespace, metadata: {name: shop}}"), []*flux.Manager{manager(tc.owner)}); got != tc.want {
 			t.Errorf("%s: got %t", name, got)
 		}
 	}
@@ -44,7 +45,7 @@ func TestWhenAContestedObjectIsFree(t *testing.T) {
 func TestARefusedManagerIsWokenWhenItsBlockerChanges(t *testing.T) {
 	refused := manager(kustomization("a").Failing(`delete failed: "prune.fluxguard.io" denied the request: … while Kustomization/flux-system/b, on the same source, is stalled`))
 	describe := func(other object.Object) (string, bool) {
-		return describeBlockers(refused, map[owners.Ref]*owners.Manager{other.ID().Ref(): manager(other)}, nil)
+		return describeBlockers(refused, map[objmeta.Ref]*flux.Manager{other.ID().Ref(): manager(other)}, nil)
 	}
 	failing, _ := describe(kustomization("b").Failing("build failed"))
 	if ready, settled := describe(kustomization("b")); !settled || ready == failing {

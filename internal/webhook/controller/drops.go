@@ -10,11 +10,12 @@ import (
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 // recheckDrops queues the drops that a change of a manager may have advanced: those that are pending, and those that it lists.
-func (l *leader) recheckDrops(ref owners.Ref) {
+func (l *leader) recheckDrops(ref objmeta.Ref) {
 	drops := l.State.Drops()
 	if len(drops) == 0 {
 		return

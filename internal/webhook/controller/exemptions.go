@@ -8,12 +8,13 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/history"
 	"github.com/fluxguard/fluxguard/internal/hold"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // reconcileExemption has the freezes plan their holds anew, and removes an exemption that has expired.
-func (l *leader) reconcileExemption(ctx context.Context, id owners.ID) (time.Time, error) {
+func (l *leader) reconcileExemption(ctx context.Context, id objmeta.ID) (time.Time, error) {
 	now := time.Now()
 	l.replanFreezes(id.Namespace)
 	obj, err := l.Client.Get(ctx, id)
@@ -57,7 +58,7 @@ func (l *leader) reconcileExemption(ctx context.Context, id owners.ID) (time.Tim
 
 // replanFreezes queues every frozen Namespace, and one of them first.
 func (l *leader) replanFreezes(first string) {
-	var reasons []owners.Reason
+	var reasons []flux.Reason
 	for _, name := range l.State.FrozenNamespaces() {
 		reasons = append(reasons, hold.ForFreeze(name))
 	}

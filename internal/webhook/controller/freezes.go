@@ -21,12 +21,12 @@ import (
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/history"
 	"github.com/fluxguard/fluxguard/internal/hold"
-	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/panics"
 	"github.com/fluxguard/fluxguard/internal/text"
 	"github.com/fluxguard/fluxguard/internal/webhook/state"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 const parallelMarks = 16
@@ -57,8 +57,8 @@ func (l *leader) reconcileFreezes(ctx context.Context, _ all) (time.Time, error)
 }
 
 // frozenTerms returns, for each Namespace that a Freeze or a lock freezes, a text that changes when the holds may have to.
-func frozenTerms(freezes guard.Freezes, namespaces []*metav1.PartialObjectMetadata, managers []*owners.Manager, now time.Time) map[string]string {
-	deliverers := text.Join(slices.SortedFunc(slices.Values(freezes.NeedRunning(managers)), func(a, b owners.Ref) int { return cmp.Compare(a.String(), b.String()) }), ",")
+func frozenTerms(freezes guard.Freezes, namespaces []*metav1.PartialObjectMetadata, managers []*flux.Manager, now time.Time) map[string]string {
+	deliverers := text.Join(slices.SortedFunc(slices.Values(freezes.NeedRunning(managers)), func(a, b objmeta.Ref) int { return cmp.Compare(a.String(), b.String()) }), ",")
 	terms := map[string]string{}
 	for _, namespace := range namespaces {
 		if holding := freezes.Holding(namespace, now); len(holding) > 0 {
@@ -73,18 +73,18 @@ func frozenTerms(freezes guard.Freezes, namespaces []*metav1.PartialObjectMetada
 
 // followFrozen acts on a change of what is frozen. A manager may deploy to several Namespaces, so the holds of one
 // depend on the others. And a manager that a freeze has stalled would wait out its whole interval.
-func (l *leader) followFrozen(ctx context.Context, frozen map[string]string, managers []*owners.Manager) (err error) {
+func (l *leader) followFrozen(ctx context.Context, frozen map[string]string, managers []*flux.Manager) (err error) {
 	if maps.Equal(l.frozen, frozen) {
 		return nil
 	}
 	for name, was := range l.frozen {
-		for _, reason := range []owners.Reason{hold.ForFreeze(name), hold.ForLock(owners.NamespaceID(name))} {
+		for _, reason := range []flux.Reason{hold.ForFreeze(name), hold.ForLock(objmeta.NamespaceID(name))} {
 			if frozen[name] != "" && len(l.State.Holds()[reason]) > 0 {
 				l.ReasonChanged(reason)
 			}
 		}
 		for _, m := range managers {
-			if frozen[name] != was && guard.WasRefusedOver(m, owners.NamespaceID(name)) {
+			if frozen[name] != was && guard.WasRefusedOver(m, objmeta.NamespaceID(name)) {
 				err = errors.Join(err, l.Client.RequestReconcile(ctx, m.Ref()))
 			}
 		}
@@ -110,14 +110,14 @@ func nextEdge(freezes guard.Freezes, now time.Time) time.Time {
 
 func (l *leader) mark(ctx context.Context, name string, freezes guard.Freezes, now time.Time) (err error) {
 	defer panics.Catch(&err)
-	namespace, err := l.Client.Get(ctx, owners.NamespaceID(name))
+	namespace, err := l.Client.Get(ctx, objmeta.NamespaceID(name))
 	if namespace == nil {
 		return err
 	}
 	_, err = l.Client.Mutate(ctx, namespace, func(namespace *unstructured.Unstructured) error {
 		label, windows := freezes.Marks(namespace, now)
-		kube.SetLabel(namespace, v1alpha1.FreezeLabel, label)
-		kube.SetAnnotation(namespace, v1alpha1.FreezeWindowsAnnotation, windows)
+		objmeta.SetLabel(namespace, v1alpha1.FreezeLabel, label)
+		objmeta.SetAnnotation(namespace, v1alpha1.FreezeWindowsAnnotation, windows)
 		return nil
 	})
 	if err != nil && !apierrors.IsNotFound(err) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/history"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 const pruneInterval = 10 * time.Minute
@@ -20,7 +20,7 @@ func (l *leader) pruneHistory(ctx context.Context, _ all) (time.Time, error) {
 
 // tellOfExpiredBan reads the entry, since the cache does not keep its reason.
 func (l *leader) tellOfExpiredBan(ctx context.Context, name string) error {
-	obj, err := l.Client.Get(ctx, owners.ID{Group: v1alpha1.Group, Kind: "PoisonImage", Name: name})
+	obj, err := l.Client.Get(ctx, objmeta.ID{Group: v1alpha1.Group, Kind: "PoisonImage", Name: name})
 	if obj == nil {
 		return err
 	}

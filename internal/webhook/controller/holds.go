@@ -14,8 +14,9 @@ import (
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/text"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 const (
@@ -34,7 +35,7 @@ func (c *Controller) Reconciler() *hold.Reconciler {
 }
 
 // reconcileHolds makes a reason's holds match it, and lifts a lock that has expired.
-func (l *leader) reconcileHolds(ctx context.Context, reason owners.Reason) (time.Time, error) {
+func (l *leader) reconcileHolds(ctx context.Context, reason flux.Reason) (time.Time, error) {
 	reconciler := l.Reconciler()
 	outcome, err := reconciler.Sync(ctx, reason, l.State.Holds()[reason]...)
 	l.report(reason, outcome, err)
@@ -48,15 +49,15 @@ func (l *leader) reconcileHolds(ctx context.Context, reason owners.Reason) (time
 		return outcome.PendingUntil, err
 	case len(outcome.Waiting) > 0:
 		again = time.Now().Add(recheckWait)
-	case reason.Kind == owners.ForProtection && len(outcome.Forbidden) == 0:
+	case reason.Kind == flux.ForProtection && len(outcome.Forbidden) == 0:
 		// Watches show all that its marks depend on, and there may be ten thousand protections.
 	case outcome.InForce:
 		again = time.Now().Add(recheck)
 	}
-	if reason.Kind == owners.ForDrop && outcome.Object != nil {
+	if reason.Kind == flux.ForDrop && outcome.Object != nil {
 		l.tellOfLeftBehind(outcome.Object)
 	}
-	if reason.Kind != owners.ForLock || outcome.Object == nil {
+	if reason.Kind != flux.ForLock || outcome.Object == nil {
 		return again, err
 	}
 
@@ -80,8 +81,8 @@ func (l *leader) reconcileHolds(ctx context.Context, reason owners.Reason) (time
 }
 
 // report leaves an Event for each thing that needs a person.
-func (l *leader) report(reason owners.Reason, outcome *hold.Outcome, err error) {
-	if reason.Kind == owners.ForProtection && outcome.InForce && outcome.Object != nil {
+func (l *leader) report(reason flux.Reason, outcome *hold.Outcome, err error) {
+	if reason.Kind == flux.ForProtection && outcome.InForce && outcome.Object != nil {
 		for _, id := range outcome.Forbidden {
 			err = errors.Join(err, fmt.Errorf("the webhook may not patch %s", id))
 		}
@@ -110,7 +111,7 @@ func (l *leader) report(reason owners.Reason, outcome *hold.Outcome, err error) 
 // authorMayPause keeps a tenant from pausing the platform. Only the author's
 // name is on record, so rights that come through a group do not count here;
 // the plugin, which acts as the author, has no such limit.
-func (c *Controller) authorMayPause(ctx context.Context, lock *guard.Lock, manager owners.ID) (bool, error) {
+func (c *Controller) authorMayPause(ctx context.Context, lock *guard.Lock, manager objmeta.ID) (bool, error) {
 	if manager.Namespace == lock.Object.Home() {
 		return true, nil
 	}

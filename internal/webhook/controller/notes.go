@@ -7,11 +7,12 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // followNotes acts on the notes that admission has left on managers, and removes those that have served.
-func (l *leader) followNotes(ctx context.Context, managers []*owners.Manager) error {
+func (l *leader) followNotes(ctx context.Context, managers []*flux.Manager) error {
 	var errs []error
 	for _, m := range managers {
 		if m.Notes.Pruning != "" && m.HasPruned {
@@ -25,15 +26,15 @@ func (l *leader) followNotes(ctx context.Context, managers []*owners.Manager) er
 }
 
 // reapplyIfDue has a manager apply again, once another has finished deleting something that it declares.
-func (l *leader) reapplyIfDue(ctx context.Context, m *owners.Manager) error {
-	ref, _ := owners.ParseRef(m.Notes.ReapplyAfter) // An unreadable name is that of a manager which is gone.
+func (l *leader) reapplyIfDue(ctx context.Context, m *flux.Manager) error {
+	ref, _ := objmeta.ParseRef(m.Notes.ReapplyAfter) // An unreadable name is that of a manager which is gone.
 	deleter, err := l.liveManager(ctx, ref)
 	if err != nil || deleter != nil && (deleter.Deleting || deleter.Applying) {
 		return err
 	}
 	token := time.Now().Format(time.RFC3339Nano)
 	annotations := map[string]string{v1alpha1.ReapplyAfterAnnotation: "", kube.ReconcileAnnotation: token}
-	if m.ID.Kind == owners.HelmRelease {
+	if m.ID.Kind == flux.HelmRelease {
 		annotations[kube.ForceAnnotation] = token // Without an upgrade, Helm does not notice that an object is missing.
 	}
 	return l.Client.AnnotateManager(ctx, m.Ref(), annotations)

@@ -10,18 +10,18 @@ import (
 
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // retryRefused wakes each manager that was refused for another manager's sake, when that other one has changed.
 // It also wakes each that is to leave an object behind, and once each that got no answer.
 // Flux would wait out its whole interval.
-func (l *leader) retryRefused(ctx context.Context, managers []*owners.Manager, contests []guard.Contest) error {
-	byRef := make(map[owners.Ref]*owners.Manager, len(managers))
+func (l *leader) retryRefused(ctx context.Context, managers []*flux.Manager, contests []guard.Contest) error {
+	byRef := make(map[objmeta.Ref]*flux.Manager, len(managers))
 	for _, m := range managers {
 		byRef[m.Ref()] = m
 	}
-	maps.DeleteFunc(l.refusals, func(ref owners.Ref, _ string) bool { return byRef[ref] == nil || byRef[ref].Ready })
+	maps.DeleteFunc(l.refusals, func(ref objmeta.Ref, _ string) bool { return byRef[ref] == nil || byRef[ref].Ready })
 
 	var errs []error
 	for _, m := range managers {
@@ -50,7 +50,7 @@ func (l *leader) retryRefused(ctx context.Context, managers []*owners.Manager, c
 
 // describeBlockers returns a text that changes when one of the other managers that
 // a denial names does. settled is false while one of them is applying.
-func describeBlockers(refused *owners.Manager, byRef map[owners.Ref]*owners.Manager, contests []guard.Contest) (description string, settled bool) {
+func describeBlockers(refused *flux.Manager, byRef map[objmeta.Ref]*flux.Manager, contests []guard.Contest) (description string, settled bool) {
 	var states []string
 	if guard.IsOutage(refused.Failure) {
 		states = append(states, "no answer")
@@ -78,7 +78,7 @@ func describeBlockers(refused *owners.Manager, byRef map[owners.Ref]*owners.Mana
 
 // describeDrops returns a text that changes when a manager gets another object to leave behind. It does not change
 // when the same delete is refused again, as it is under force.
-func describeDrops(m *owners.Manager, drops []flux.Drop) string {
+func describeDrops(m *flux.Manager, drops []flux.Drop) string {
 	var pending []string
 	for _, drop := range drops {
 		if drop.By == m.Ref() && !drop.IsLeftBehind {

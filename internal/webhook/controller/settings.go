@@ -11,7 +11,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/config"
 	"github.com/fluxguard/fluxguard/internal/history"
 	"github.com/fluxguard/fluxguard/internal/match"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // recordSettings adds to the history which guards are off, unless its last such entry says the same.
@@ -28,7 +28,7 @@ func (l *leader) recordSettings(ctx context.Context, _ all) (time.Time, error) {
 		return time.Time{}, nil
 	}
 
-	id := owners.ID{Group: "apps", Kind: "Deployment", Namespace: match.Namespace, Name: match.Name}
+	id := objmeta.ID{Group: "apps", Kind: "Deployment", Namespace: match.Namespace, Name: match.Name}
 	deployment, err := l.Client.Get(ctx, id)
 	if deployment == nil {
 		return time.Time{}, err

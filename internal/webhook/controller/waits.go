@@ -5,19 +5,20 @@ import (
 	"sync"
 
 	"github.com/fluxguard/fluxguard/internal/hold"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // waits remembers which managers each reason's holds are waiting for.
 type waits struct {
 	mu       sync.Mutex
-	managers map[owners.Reason][]owners.Ref
+	managers map[flux.Reason][]objmeta.Ref
 	// reported has the waits that an Event has explained.
-	reported map[owners.Reason][]string
+	reported map[flux.Reason][]string
 }
 
 // set reports whether the reason waits for a manager that it did not before.
-func (w *waits) set(reason owners.Reason, managers []owners.Ref) bool {
+func (w *waits) set(reason flux.Reason, managers []objmeta.Ref) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	before := w.managers[reason]
@@ -25,13 +26,13 @@ func (w *waits) set(reason owners.Reason, managers []owners.Ref) bool {
 	if len(managers) == 0 {
 		delete(w.managers, reason)
 	}
-	return slices.ContainsFunc(managers, func(ref owners.Ref) bool { return !slices.Contains(before, ref) })
+	return slices.ContainsFunc(managers, func(ref objmeta.Ref) bool { return !slices.Contains(before, ref) })
 }
 
-func (w *waits) on(manager owners.Ref) []owners.Reason {
+func (w *waits) on(manager objmeta.Ref) []flux.Reason {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	var reasons []owners.Reason
+	var reasons []flux.Reason
 	for reason, managers := range w.managers {
 		if slices.Contains(managers, manager) {
 			reasons = append(reasons, reason)
@@ -41,7 +42,7 @@ func (w *waits) on(manager owners.Ref) []owners.Reason {
 }
 
 // unreported returns the waits that will not end by themselves, each only once.
-func (w *waits) unreported(reason owners.Reason, waiting []hold.Wait) []hold.Wait {
+func (w *waits) unreported(reason flux.Reason, waiting []hold.Wait) []hold.Wait {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if len(waiting) == 0 {

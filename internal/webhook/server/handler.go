@@ -15,7 +15,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/match"
-	"github.com/fluxguard/fluxguard/internal/webhook/facts"
+	"github.com/fluxguard/fluxguard/internal/webhook/recorder"
 	"github.com/fluxguard/fluxguard/internal/webhook/state"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 )
@@ -38,7 +38,7 @@ type admitter struct {
 	modes      config.Modes
 	metrics    *metrics
 	events     record.EventRecorder
-	facts      *facts.Stream
+	facts      *recorder.Stream
 	log        *slog.Logger
 	slowPeers  slowPeers
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/config"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // judge runs a check and then, unless the request is a dry-run, records what the verdict asks for.
@@ -33,7 +33,7 @@ func (a *admitter) judge(ctx context.Context, check guard.Check, r *request) (gu
 	isEnforced := a.modes.Of(check.Rule()) == config.Enforce
 	for deadline := time.Now().Add(peerPatience); isEnforced; {
 		a.record(ctx, verdict)
-		if verdict.Awaits == (owners.Ref{}) || !a.awaitPeer(ctx, verdict.Awaits, deadline) {
+		if verdict.Awaits == (objmeta.Ref{}) || !a.awaitPeer(ctx, verdict.Awaits, deadline) {
 			break
 		}
 		again, err := a.guard.Judge(ctx, check, req)

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -22,7 +23,7 @@ const (
 type slowPeers struct{ versions sync.Map }
 
 // awaitPeer reports whether a peer has ended its attempt before a deadline.
-func (a *admitter) awaitPeer(ctx context.Context, ref owners.Ref, deadline time.Time) bool {
+func (a *admitter) awaitPeer(ctx context.Context, ref objmeta.Ref, deadline time.Time) bool {
 	if limit, isSet := ctx.Deadline(); isSet && limit.Add(-timeToJudge).Before(deadline) {
 		deadline = limit.Add(-timeToJudge)
 	}

@@ -8,9 +8,10 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/webhook/controller"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // parallelDrops is for the claims of one database.
@@ -39,7 +40,7 @@ func (a *admitter) writeNote(ctx context.Context, note guard.Note) error {
 }
 
 // tellDeletingManagers is for a refused delete by a manager that is itself being deleted. Its status does not show the denial.
-func (a *admitter) tellDeletingManagers(ctx context.Context, check guard.Check, id owners.ID, verdict guard.Verdict) {
+func (a *admitter) tellDeletingManagers(ctx context.Context, check guard.Check, id objmeta.ID, verdict guard.Verdict) {
 	managers, _ := a.state.Managers(ctx, guard.Cached) // the cache does not fail
 	for _, m := range managers {
 		if !m.Deleting || !m.Cascades || !m.Inventory.Lists(id) {
@@ -49,7 +50,7 @@ func (a *admitter) tellDeletingManagers(ctx context.Context, check guard.Check, 
 		if verdict.AsNotFound {
 			// The uninstall now waits out its timeout. A revert that comes meanwhile is applied to the HelmRelease that is going.
 			for _, parent := range m.Parents {
-				parentID, _ := owners.ManagerID(parent)
+				parentID, _ := flux.ManagerID(parent)
 				notes = append(notes, guard.Note{Manager: parentID, Key: v1alpha1.ReapplyAfterAnnotation, Value: m.Ref().String()})
 			}
 		} else if len(verdict.Drops) == 0 {

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // maxReviewBytes leaves room for two objects of the API server's 3 MiB limit.
@@ -67,11 +67,11 @@ func (r *request) forGuard() *guard.Request {
 	// and for each object of a collection that is deleted.
 	if r.Object != nil {
 		req.New = &unstructured.Unstructured{Object: r.Object}
-		req.ID = owners.IDOf(req.New)
+		req.ID = objmeta.IDOf(req.New)
 	}
 	if r.OldObject != nil {
 		req.Old = &unstructured.Unstructured{Object: r.OldObject}
-		req.ID = owners.IDOf(req.Old)
+		req.ID = objmeta.IDOf(req.Old)
 	}
 	return req
 }

@@ -30,7 +30,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/match"
 	"github.com/fluxguard/fluxguard/internal/version"
 	"github.com/fluxguard/fluxguard/internal/webhook/controller"
-	"github.com/fluxguard/fluxguard/internal/webhook/facts"
+	"github.com/fluxguard/fluxguard/internal/webhook/recorder"
 	"github.com/fluxguard/fluxguard/internal/webhook/state"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 )
@@ -76,7 +76,7 @@ func assemble(ctx context.Context, o *options, log *slog.Logger) (*process, erro
 	p.broadcaster.StartRecordingToSink(&coreclient.EventSinkImpl{Interface: core.Events("")})
 	events := p.broadcaster.NewRecorder(runtime.NewScheme(), corev1.EventSource{Component: match.Name})
 	p.state = state.New(client, mapper, tables, log)
-	stream := facts.NewStream(ctx, client, tables.Tools, events, log, o.notifyAddress)
+	stream := recorder.NewStream(ctx, client, tables.Tools, events, log, o.notifyAddress)
 	p.controller = &controller.Controller{
 		Client: client, State: p.state, Config: tables, Events: events, Facts: stream, Log: log, EnforcesPoison: o.modes.Of(guard.RulePoison) == config.Enforce,
 		Settings: config.Settings{Modes: o.modes, ProtectData: o.protectData},

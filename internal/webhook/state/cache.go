@@ -19,7 +19,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/fluxguard/fluxguard/internal/kube"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // kindCache is an informer that keeps only a summary of each object, and that
@@ -29,11 +29,11 @@ type kindCache[T any] struct {
 	// summarize may return nil for an object that is of no interest.
 	summarize func(*unstructured.Unstructured) *T
 	// changed is called after each change. before or after may be nil.
-	changed   func(id owners.ID, before, after *T)
+	changed   func(id objmeta.ID, before, after *T)
 	followers []follower
 
 	mu     sync.RWMutex
-	items  map[owners.ID]*T
+	items  map[objmeta.ID]*T
 	synced atomic.Bool
 	served atomic.Bool
 	// watching is false while the cache knows that it may be missing changes.
@@ -51,11 +51,11 @@ type runner interface {
 	crdCameOrWent()
 	lead(follower)
 	summarized(*unstructured.Unstructured) runtime.Object
-	forget(owners.ID)
+	forget(objmeta.ID)
 }
 
-func newKindCache[T any](s *State, query kube.Query, summarize func(*unstructured.Unstructured) *T, changed func(owners.ID, *T, *T)) *kindCache[T] {
-	c := &kindCache[T]{query: query, summarize: summarize, changed: changed, items: map[owners.ID]*T{}, crdChanged: make(chan struct{}, 1)}
+func newKindCache[T any](s *State, query kube.Query, summarize func(*unstructured.Unstructured) *T, changed func(objmeta.ID, *T, *T)) *kindCache[T] {
+	c := &kindCache[T]{query: query, summarize: summarize, changed: changed, items: map[objmeta.ID]*T{}, crdChanged: make(chan struct{}, 1)}
 	s.caches = append(s.caches, c)
 	return c
 }
@@ -70,7 +70,7 @@ func (c *kindCache[T]) crdCameOrWent() {
 	}
 }
 
-func (c *kindCache[T]) get(id owners.ID) *T {
+func (c *kindCache[T]) get(id objmeta.ID) *T {
 	if c == nil {
 		return nil
 	}
@@ -206,8 +206,8 @@ func (c *kindCache[T]) convert(obj any) (*summary[T], error) {
 	return nil, fmt.Errorf("watching %s: unexpected %T", c.query.Kind, obj)
 }
 
-func (c *kindCache[T]) id(d *summary[T]) owners.ID {
-	return owners.ID{Group: c.query.Kind.Group, Kind: c.query.Kind.Kind, Namespace: d.Namespace, Name: d.Name}
+func (c *kindCache[T]) id(d *summary[T]) objmeta.ID {
+	return objmeta.ID{Group: c.query.Kind.Group, Kind: c.query.Kind.Kind, Namespace: d.Namespace, Name: d.Name}
 }
 
 func (c *kindCache[T]) put(obj any, exists bool) error {
@@ -223,14 +223,14 @@ func (c *kindCache[T]) put(obj any, exists bool) error {
 	return c.tellFollowers(d, exists)
 }
 
-func (c *kindCache[T]) forget(id owners.ID) {
+func (c *kindCache[T]) forget(id objmeta.ID) {
 	if c.get(id) != nil {
 		c.set(id, nil)
 	}
 }
 
 // set takes nil for an object that has gone.
-func (c *kindCache[T]) set(id owners.ID, after *T) {
+func (c *kindCache[T]) set(id objmeta.ID, after *T) {
 	c.mu.Lock()
 	before := c.items[id]
 	if after != nil {
@@ -251,7 +251,7 @@ func (c *kindCache[T]) Delete(obj any) error { return c.put(obj, false) }
 func (c *kindCache[T]) Resync() error        { return nil }
 
 func (c *kindCache[T]) Replace(objects []any, _ string) error {
-	items := make(map[owners.ID]*T, len(objects))
+	items := make(map[objmeta.ID]*T, len(objects))
 	var all []*summary[T]
 	var errs []error
 	for _, obj := range objects {

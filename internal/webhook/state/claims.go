@@ -14,13 +14,13 @@ import (
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // ownedClaim is a volume claim that counts as data, and that the garbage collector deletes with its owners.
 type ownedClaim struct {
 	guard.VolumeClaim
-	owners []owners.ID
+	owners []objmeta.ID
 }
 
 func claimKind() schema.GroupKind { return schema.GroupKind{Kind: "PersistentVolumeClaim"} }
@@ -33,22 +33,22 @@ func summarizeClaim(obj *unstructured.Unstructured) *ownedClaim {
 	if len(obj.GetOwnerReferences()) == 0 || !guard.CountsAsData(obj) {
 		return nil
 	}
-	return &ownedClaim{guard.VolumeClaim{ID: owners.IDOf(obj), IsProtected: guard.IsProtected(obj)}, flux.OwnersOf(obj)}
+	return &ownedClaim{guard.VolumeClaim{ID: objmeta.IDOf(obj), IsProtected: guard.IsProtected(obj)}, flux.OwnersOf(obj)}
 }
 
-func (s *State) claimChanged(_ owners.ID, before, after *ownedClaim) {
+func (s *State) claimChanged(_ objmeta.ID, before, after *ownedClaim) {
 	if before == nil || after == nil || !slices.Equal(before.owners, after.owners) {
 		s.notify(Observer.ClaimOwnersChanged)
 	}
 }
 
 // ClaimsLostWith is for guard.Guard.
-func (s *State) ClaimsLostWith(ctx context.Context, id owners.ID) ([]guard.VolumeClaim, error) {
+func (s *State) ClaimsLostWith(ctx context.Context, id objmeta.ID) ([]guard.VolumeClaim, error) {
 	var claims []guard.VolumeClaim
 	if id.IsNamespace() {
 		err := s.client.EachMetadata(ctx, kube.Query{Kind: claimKind(), Namespace: id.Name}, func(obj *metav1.PartialObjectMetadata) {
 			if guard.CountsAsData(obj) {
-				claims = append(claims, guard.VolumeClaim{ID: owners.IDOf(obj), IsProtected: guard.IsProtected(obj)})
+				claims = append(claims, guard.VolumeClaim{ID: objmeta.IDOf(obj), IsProtected: guard.IsProtected(obj)})
 			}
 		})
 		return claims, err
@@ -63,7 +63,7 @@ func (s *State) ClaimsLostWith(ctx context.Context, id owners.ID) ([]guard.Volum
 			return nil, err
 		}
 		// A reference does not say whether its kind is namespaced.
-		if slices.Contains(above, owners.ID{Group: id.Group, Kind: id.Kind, Namespace: claim.ID.Namespace, Name: id.Name}) {
+		if slices.Contains(above, objmeta.ID{Group: id.Group, Kind: id.Kind, Namespace: claim.ID.Namespace, Name: id.Name}) {
 			claims = append(claims, claim.VolumeClaim)
 		}
 	}
@@ -88,14 +88,14 @@ func (s *State) ClaimOwnerKinds(ctx context.Context) ([]schema.GroupKind, error)
 
 // ownerLookup returns a function that reads an object's owners. It lists each kind once in a namespace,
 // since a namespace may have hundreds of databases. The chain ends at a kind that the webhook may not read.
-func (s *State) ownerLookup(ctx context.Context) func(owners.ID) ([]owners.ID, error) {
-	listed := map[kube.Query]map[string][]owners.ID{}
-	return func(id owners.ID) ([]owners.ID, error) {
+func (s *State) ownerLookup(ctx context.Context) func(objmeta.ID) ([]objmeta.ID, error) {
+	listed := map[kube.Query]map[string][]objmeta.ID{}
+	return func(id objmeta.ID) ([]objmeta.ID, error) {
 		query := kube.Query{Kind: id.GroupKind(), Namespace: id.Namespace}
 		if listed[query] != nil || id.Kind == "Pod" {
 			return listed[query][id.Name], nil
 		}
-		listed[query] = map[string][]owners.ID{}
+		listed[query] = map[string][]objmeta.ID{}
 		err := s.client.EachMetadata(ctx, query, func(obj *metav1.PartialObjectMetadata) {
 			obj.Namespace = id.Namespace
 			listed[query][obj.Name] = flux.OwnersOf(obj)

@@ -8,7 +8,7 @@ import (
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/flux"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // dropIndex is built on first use after a change.
@@ -21,15 +21,15 @@ type dropIndex struct {
 // watchLeftBehind finds the data whose holds an uninstall has lifted. Every other drop shows among the held objects.
 func (s *State) watchLeftBehind() {
 	for _, kind := range s.config.Tracked {
-		if flux.MayBeData(owners.ID{Group: kind.Group, Kind: kind.Kind}) {
+		if flux.MayBeData(objmeta.ID{Group: kind.Group, Kind: kind.Kind}) {
 			s.leftBehind = append(s.leftBehind, newKindCache(s, kube.Query{Kind: kind, Labels: v1alpha1.LeftBehindLabel}, summarizeLeftBehind, s.markChanged))
 		}
 	}
 }
 
 func summarizeLeftBehind(obj *unstructured.Unstructured) *markedObject {
-	id := owners.IDOf(obj)
-	return &markedObject{id, []owners.Reason{{Kind: owners.ForDrop, Object: id}}, contentHash(obj), dropOn(obj)}
+	id := objmeta.IDOf(obj)
+	return &markedObject{id, []flux.Reason{{Kind: flux.ForDrop, Object: id}}, contentHash(obj), dropOn(obj)}
 }
 
 func dropOn(obj *unstructured.Unstructured) *flux.Drop {
@@ -54,7 +54,7 @@ func (s *State) Drops() []flux.Drop {
 		return s.drops.drops
 	}
 	var drops []flux.Drop
-	seen := map[owners.ID]bool{}
+	seen := map[objmeta.ID]bool{}
 	for _, caches := range [][]*kindCache[markedObject]{s.held, s.leftBehind} {
 		for _, c := range caches {
 			for _, obj := range c.appendAll(nil) {

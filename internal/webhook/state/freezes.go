@@ -13,7 +13,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // FreezeEntry is a Freeze as the webhook keeps it.
@@ -32,7 +32,7 @@ type exemptObject struct {
 
 func (s *State) watchFreezes() {
 	query := kube.Query{Kind: v1alpha1.GroupVersion().WithKind("Freeze").GroupKind()}
-	s.freezes = newKindCache(s, query, summarizeFreeze, func(_ owners.ID, before, after *FreezeEntry) {
+	s.freezes = newKindCache(s, query, summarizeFreeze, func(_ objmeta.ID, before, after *FreezeEntry) {
 		s.notify(Observer.FreezeChanged)
 		if before == nil || after == nil || before.Resource.UID != after.Resource.UID || before.Resource.Generation != after.Resource.Generation {
 			s.notify(Observer.FilterChanged)
@@ -42,7 +42,7 @@ func (s *State) watchFreezes() {
 	summarize := func(obj *unstructured.Unstructured) *exemptObject {
 		return &exemptObject{guard.ReadExemption(obj, s.config.Tools), contentHash(obj)}
 	}
-	changed := func(id owners.ID, before, after *exemptObject) {
+	changed := func(id objmeta.ID, before, after *exemptObject) {
 		if before == nil || after == nil || before.hash != after.hash {
 			s.notify(func(o Observer) { o.ExemptionChanged(id) })
 		}
@@ -87,7 +87,7 @@ func (s *State) Exemptions() (exemptions []guard.Exemption) {
 }
 
 func (s *State) namespaces() []*guardedObject {
-	return s.guarded[owners.NamespaceID("").GroupKind()].appendAll(nil)
+	return s.guarded[objmeta.NamespaceID("").GroupKind()].appendAll(nil)
 }
 
 // Namespaces returns the metadata of every Namespace.

@@ -11,14 +11,14 @@ import (
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/flux"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // markedObject is a held or a protected object.
 type markedObject struct {
-	id owners.ID
+	id objmeta.ID
 	// reasons are what it is held for, or its own protection.
-	reasons []owners.Reason
+	reasons []flux.Reason
 	hash    uint64
 	drop    *flux.Drop
 }
@@ -26,7 +26,7 @@ type markedObject struct {
 // holdIndex is built on first use after a change. A new leader asks for it once for each reason.
 type holdIndex struct {
 	mu       sync.Mutex
-	byReason map[owners.Reason][]owners.ID
+	byReason map[flux.Reason][]objmeta.ID
 }
 
 func (s *State) watchHolds() {
@@ -39,16 +39,16 @@ func (s *State) watchHolds() {
 }
 
 func summarizeHeld(obj *unstructured.Unstructured) *markedObject {
-	holds, _ := owners.HoldsOf(obj) // check reports a record that is unreadable
-	return &markedObject{owners.IDOf(obj), holds.Reasons(), contentHash(obj), dropOn(obj)}
+	holds, _ := flux.HoldsOf(obj) // check reports a record that is unreadable
+	return &markedObject{objmeta.IDOf(obj), holds.Reasons(), contentHash(obj), dropOn(obj)}
 }
 
 func summarizeProtected(obj *unstructured.Unstructured) *markedObject {
-	id := owners.IDOf(obj)
-	return &markedObject{id, []owners.Reason{{Kind: owners.ForProtection, Object: id}}, contentHash(obj), nil}
+	id := objmeta.IDOf(obj)
+	return &markedObject{id, []flux.Reason{{Kind: flux.ForProtection, Object: id}}, contentHash(obj), nil}
 }
 
-func (s *State) holdChanged(id owners.ID, before, after *markedObject) {
+func (s *State) holdChanged(id objmeta.ID, before, after *markedObject) {
 	if before == nil || after == nil || !slices.Equal(before.reasons, after.reasons) {
 		s.holds.mu.Lock()
 		s.holds.byReason = nil
@@ -59,12 +59,12 @@ func (s *State) holdChanged(id owners.ID, before, after *markedObject) {
 
 // markChanged leaves out the reasons that a change cannot concern: a manager
 // may be held for hundreds, and each of those writes its record.
-func (s *State) markChanged(_ owners.ID, before, after *markedObject) {
+func (s *State) markChanged(_ objmeta.ID, before, after *markedObject) {
 	was, is := cmp.Or(before, &markedObject{}), cmp.Or(after, &markedObject{})
 	if was.drop != nil || is.drop != nil {
 		s.dropChanged()
 	}
-	sides := map[owners.Reason]int{}
+	sides := map[flux.Reason]int{}
 	for _, reason := range slices.Concat(was.reasons, is.reasons) {
 		sides[reason]++
 	}
@@ -75,19 +75,19 @@ func (s *State) markChanged(_ owners.ID, before, after *markedObject) {
 	}
 }
 
-func (s *State) reasonChanged(reason owners.Reason) {
+func (s *State) reasonChanged(reason flux.Reason) {
 	s.notify(func(o Observer) { o.ReasonChanged(reason) })
 }
 
 // Holds returns the held objects by the reason that they are held for. The
 // result is shared, and must not be changed.
-func (s *State) Holds() map[owners.Reason][]owners.ID {
+func (s *State) Holds() map[flux.Reason][]objmeta.ID {
 	s.holds.mu.Lock()
 	defer s.holds.mu.Unlock()
 	if s.holds.byReason != nil {
 		return s.holds.byReason
 	}
-	holds := map[owners.Reason][]owners.ID{}
+	holds := map[flux.Reason][]objmeta.ID{}
 	for _, c := range s.held {
 		for _, obj := range c.appendAll(nil) {
 			for _, reason := range obj.reasons {
@@ -100,10 +100,10 @@ func (s *State) Holds() map[owners.Reason][]owners.ID {
 }
 
 // Reasons returns all that has holds, or may need some. One may appear twice.
-func (s *State) Reasons() []owners.Reason {
+func (s *State) Reasons() []flux.Reason {
 	reasons := slices.Collect(maps.Keys(s.Holds()))
 	for _, lock := range s.Locks() {
-		reasons = append(reasons, owners.Reason{Kind: owners.ForLock, Object: lock.Object})
+		reasons = append(reasons, flux.Reason{Kind: flux.ForLock, Object: lock.Object})
 	}
 	for _, c := range slices.Concat(s.protected, s.leftBehind) {
 		for _, obj := range c.appendAll(nil) {
@@ -113,10 +113,10 @@ func (s *State) Reasons() []owners.Reason {
 	for _, c := range s.guarded {
 		for _, obj := range c.appendAll(nil) {
 			if obj.inFreeze {
-				reasons = append(reasons, owners.Reason{Kind: owners.ForFreeze, Object: obj.id})
+				reasons = append(reasons, flux.Reason{Kind: flux.ForFreeze, Object: obj.id})
 			}
 			if obj.transferred {
-				reasons = append(reasons, owners.Reason{Kind: owners.ForTransfer, Object: obj.id})
+				reasons = append(reasons, flux.Reason{Kind: flux.ForTransfer, Object: obj.id})
 			}
 		}
 	}

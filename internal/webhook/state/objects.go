@@ -15,8 +15,10 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -37,7 +39,7 @@ func (p packed) open() (*unstructured.Unstructured, error) {
 // guardedObject is a Namespace or an ExternalArtifact.
 type guardedObject struct {
 	packed
-	id          owners.ID
+	id          objmeta.ID
 	contest     *guard.Contest
 	transferred bool
 	// inFreeze is true for a Namespace whose label says that Flux is to be held.
@@ -79,7 +81,7 @@ func (s *State) watchObjects() {
 }
 
 func summarizeGuarded(obj *unstructured.Unstructured) *guardedObject {
-	kept := &guardedObject{packed: pack(obj), id: owners.IDOf(obj), hash: contentHash(obj)}
+	kept := &guardedObject{packed: pack(obj), id: objmeta.IDOf(obj), hash: contentHash(obj)}
 	if contest, found := guard.RecordedContest(obj); found {
 		kept.contest = &contest
 	}
@@ -88,7 +90,7 @@ func summarizeGuarded(obj *unstructured.Unstructured) *guardedObject {
 	return kept
 }
 
-func (s *State) guardedChanged(id owners.ID, before, after *guardedObject) {
+func (s *State) guardedChanged(id objmeta.ID, before, after *guardedObject) {
 	was, is := cmp.Or(before, &guardedObject{}), cmp.Or(after, &guardedObject{})
 	if was.contest != nil || is.contest != nil {
 		s.notify(Observer.ContestChanged)
@@ -96,12 +98,12 @@ func (s *State) guardedChanged(id owners.ID, before, after *guardedObject) {
 	if id.IsNamespace() && was.hash != is.hash {
 		s.notify(Observer.FreezeChanged)
 		if was.inFreeze || is.inFreeze {
-			s.reasonChanged(owners.Reason{Kind: owners.ForFreeze, Object: id})
+			s.reasonChanged(flux.Reason{Kind: flux.ForFreeze, Object: id})
 		}
 	}
 	concernsTransfer := was.transferred || is.transferred
 	if concernsTransfer && was.hash != is.hash {
-		s.reasonChanged(owners.Reason{Kind: owners.ForTransfer, Object: id})
+		s.reasonChanged(flux.Reason{Kind: flux.ForTransfer, Object: id})
 	}
 }
 
@@ -109,14 +111,14 @@ func (s *State) summarizeLocked(obj *unstructured.Unstructured) *lockedObject {
 	return &lockedObject{pack(obj), guard.ReadLock(obj, s.config.Tools), contentHash(obj)}
 }
 
-func (s *State) lockChanged(id owners.ID, before, after *lockedObject) {
+func (s *State) lockChanged(id objmeta.ID, before, after *lockedObject) {
 	if before == nil || after == nil || before.hash != after.hash {
-		s.reasonChanged(owners.Reason{Kind: owners.ForLock, Object: id})
+		s.reasonChanged(flux.Reason{Kind: flux.ForLock, Object: id})
 	}
 }
 
 // Object implements guard.Cluster.
-func (s *State) Object(ctx context.Context, id owners.ID, from guard.Freshness) (*unstructured.Unstructured, error) {
+func (s *State) Object(ctx context.Context, id objmeta.ID, from guard.Freshness) (*unstructured.Unstructured, error) {
 	if from == guard.Live {
 		obj, err := s.client.Get(ctx, id)
 		if apierrors.IsForbidden(err) && !s.config.Tracks(id.GroupKind()) {

@@ -16,7 +16,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/match"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // PoisonEntry is a PoisonImage as the webhook keeps it.
@@ -51,7 +51,7 @@ func poisonQuery() kube.Query {
 }
 
 func (s *State) watchPoison() {
-	s.poison.entries = newKindCache(s, poisonQuery(), summarizePoison, func(_ owners.ID, before, after *PoisonEntry) {
+	s.poison.entries = newKindCache(s, poisonQuery(), summarizePoison, func(_ objmeta.ID, before, after *PoisonEntry) {
 		isUpdate := before != nil && after != nil && before.UID == after.UID
 		if isUpdate && before.Generation == after.Generation {
 			return

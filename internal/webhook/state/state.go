@@ -15,15 +15,16 @@ import (
 	"github.com/fluxguard/fluxguard/internal/config"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/match"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Observer is told what has changed. Its methods must not block.
 type Observer interface {
 	// ReasonChanged is for a lock, transfer, protection or drop, or a hold that serves it.
-	ReasonChanged(owners.Reason)
+	ReasonChanged(flux.Reason)
 	// ManagerChanged is for any change of a manager.
-	ManagerChanged(owners.Ref)
+	ManagerChanged(objmeta.Ref)
 	// ContestChanged is for a manager's status or notes, or the record of a contest or a drop on an object.
 	ContestChanged()
 	// ClaimOwnersChanged is for the ownerReferences of volume claims.
@@ -33,7 +34,7 @@ type Observer interface {
 	// FreezeChanged is for a Freeze, or the labels or marks of a Namespace.
 	FreezeChanged()
 	// ExemptionChanged is for an exemption that has come, gone or changed.
-	ExemptionChanged(owners.ID)
+	ExemptionChanged(objmeta.ID)
 }
 
 // State implements guard.Cluster.
@@ -53,7 +54,7 @@ type State struct {
 	drops       dropIndex
 	ownedClaims *kindCache[ownedClaim]
 	holds       holdIndex
-	managers    map[string]*kindCache[owners.Manager]
+	managers    map[string]*kindCache[flux.Manager]
 	poison      poisonCache
 	freezes     *kindCache[FreezeEntry]
 	exempt      []*kindCache[exemptObject]
@@ -77,7 +78,7 @@ func New(client *kube.Client, mapper *kube.LazyMapper, config config.Config, log
 		Fields: "metadata.name=" + match.Name,
 	}
 	newKindCache(s, configuration, func(*unstructured.Unstructured) *struct{} { return &struct{}{} },
-		func(owners.ID, *struct{}, *struct{}) { s.notify(Observer.FilterChanged) })
+		func(objmeta.ID, *struct{}, *struct{}) { s.notify(Observer.FilterChanged) })
 	s.caches = shareWatches(s.caches)
 	return s
 }

@@ -4,8 +4,9 @@ import (
 	"testing"
 
 	"github.com/fluxguard/fluxguard/internal/config"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/test/must"
 	"github.com/fluxguard/fluxguard/test/object"
 )
@@ -13,12 +14,12 @@ import (
 // observer records the reasons that it is told of.
 type observer struct{ reasons []string }
 
-func (o *observer) ReasonChanged(reason owners.Reason) {
+func (o *observer) ReasonChanged(reason flux.Reason) {
 	o.reasons = append(o.reasons, reason.String())
 }
-func (*observer) ManagerChanged(owners.Ref) {}
-func (*observer) ContestChanged()           {}
-func (*observer) FilterChanged()            {}
+func (*observer) ManagerChanged(objmeta.Ref) {}
+func (*observer) ContestChanged()            {}
+func (*observer) FilterChanged()             {}
 
 // The test plays the watch: it hands the cache what the reflector would.
 func TestALockIsFollowedButNotItsStatus(t *testing.T) {
@@ -43,7 +44,7 @@ func TestALockIsFollowedButNotItsStatus(t *testing.T) {
 
 func TestTheLocksOfManagersFollowTheWatchOfAllManagers(t *testing.T) {
 	s := New(nil, nil, must.Value(config.Load("")), nil)
-	free := object.Manager(owners.Kustomization, "apps")
+	free := object.Manager(flux.Kustomization, "apps")
 	locked := free.Labelled("fluxguard", "fluxguard.io/locked: all")
 	for _, c := range s.caches {
 		if query := c.selection(); query.Kind == free.ID().GroupKind() && query.Labels != "" {
@@ -51,7 +52,7 @@ func TestTheLocksOfManagersFollowTheWatchOfAllManagers(t *testing.T) {
 		}
 	}
 
-	watch := s.managers[owners.Kustomization]
+	watch := s.managers[flux.Kustomization]
 	for _, step := range []struct {
 		what  string
 		do    func() error
@@ -70,6 +71,6 @@ func TestTheLocksOfManagersFollowTheWatchOfAllManagers(t *testing.T) {
 	}
 }
 
-func (*observer) FreezeChanged()             {}
-func (*observer) ExemptionChanged(owners.ID) {}
-func (*observer) ClaimOwnersChanged()        {}
+func (*observer) FreezeChanged()              {}
+func (*observer) ExemptionChanged(objmeta.ID) {}
+func (*observer) ClaimOwnersChanged()         {}

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -49,11 +50,11 @@ func isMark(d Difference, live *unstructured.Unstructured) bool {
 		return false
 	}
 	key = strings.ReplaceAll(key, "~1", "/")
-	isFromCreateNamespace := key == "name" && owners.IDOf(live).IsNamespace()
+	isFromCreateNamespace := key == "name" && objmeta.IDOf(live).IsNamespace()
 	if isFromCreateNamespace || key == "app.kubernetes.io/managed-by" || key == "helm.sh/chart" {
 		return true
 	}
 	return slices.ContainsFunc(owners.BuiltinTools(), func(tool owners.Tool) bool {
-		return slices.ContainsFunc(tool.Marks(), func(mark owners.Key) bool { return mark.Label == key || mark.Annotation == key })
+		return slices.ContainsFunc(tool.Marks(), func(mark objmeta.Key) bool { return mark.Label == key || mark.Annotation == key })
 	})
 }

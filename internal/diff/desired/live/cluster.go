@@ -22,7 +22,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/diff/source/artifact"
 	"github.com/fluxguard/fluxguard/internal/kube"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 const pageSize = 1000
@@ -48,9 +48,9 @@ type Cluster struct {
 
 	mappings reads[schema.GroupVersionKind, *meta.RESTMapping]
 	schemas  reads[schema.GroupVersion, map[string]*Schema]
-	objects  reads[owners.ID, *unstructured.Unstructured]
+	objects  reads[objmeta.ID, *unstructured.Unstructured]
 	// lists are keyed by an ID without a name, and releases by namespace.
-	lists    reads[owners.ID, []*unstructured.Unstructured]
+	lists    reads[objmeta.ID, []*unstructured.Unstructured]
 	releases reads[string, []StoredRelease]
 	// allReleasesListed is true once releases has an answer for all namespaces.
 	allReleasesListed atomic.Bool
@@ -95,10 +95,10 @@ func (c *Cluster) ExpectNewKinds() {
 
 // Forget drops the answers that a change to an object makes stale, and reports
 // whether there were any.
-func (c *Cluster) Forget(id owners.ID) bool {
+func (c *Cluster) Forget(id objmeta.ID) bool {
 	stale := c.objects.Forget(id)
 	for _, namespace := range []string{id.Namespace, metav1.NamespaceAll} {
-		stale = c.lists.Forget(owners.ID{Group: id.Group, Kind: id.Kind, Namespace: namespace}) || stale
+		stale = c.lists.Forget(objmeta.ID{Group: id.Group, Kind: id.Kind, Namespace: namespace}) || stale
 		if id.Kind == "Secret" && strings.HasPrefix(id.Name, releaseSecretPrefix) {
 			stale = c.releases.Forget(namespace) || stale
 		}
@@ -134,7 +134,7 @@ func (c *Cluster) resource(ctx context.Context, kind *meta.RESTMapping, namespac
 }
 
 // Get returns an object, or the API's NotFound error.
-func (c *Cluster) Get(ctx context.Context, id owners.ID) (*unstructured.Unstructured, error) {
+func (c *Cluster) Get(ctx context.Context, id objmeta.ID) (*unstructured.Unstructured, error) {
 	return c.objects.get(id, func() (*unstructured.Unstructured, error) {
 		kind, err := c.Mapping(id.GroupKind().WithVersion(""))
 		if err != nil {
@@ -145,7 +145,7 @@ func (c *Cluster) Get(ctx context.Context, id owners.ID) (*unstructured.Unstruct
 }
 
 // Read is Get that always asks the API server.
-func (c *Cluster) Read(ctx context.Context, kind *meta.RESTMapping, id owners.ID) (*unstructured.Unstructured, error) {
+func (c *Cluster) Read(ctx context.Context, kind *meta.RESTMapping, id objmeta.ID) (*unstructured.Unstructured, error) {
 	resource, err := c.resource(ctx, kind, id.Namespace)
 	if err != nil {
 		return nil, err
@@ -168,7 +168,7 @@ func (c *Cluster) Read(ctx context.Context, kind *meta.RESTMapping, id owners.ID
 
 // Lookup is a render.Lookup.
 func (c *Cluster) Lookup(ctx context.Context, kind, namespace, name string) (*unstructured.Unstructured, error) {
-	return c.Get(ctx, owners.ID{Kind: kind, Namespace: namespace, Name: name})
+	return c.Get(ctx, objmeta.ID{Kind: kind, Namespace: namespace, Name: name})
 }
 
 // LookupOrEmpty is Lookup that takes a missing object for an empty one.
@@ -182,7 +182,7 @@ func (c *Cluster) LookupOrEmpty(ctx context.Context, kind, namespace, name strin
 
 // List returns nothing for a kind that the cluster does not have.
 func (c *Cluster) List(ctx context.Context, kind schema.GroupKind, namespace string) ([]*unstructured.Unstructured, error) {
-	return c.lists.get(owners.ID{Group: kind.Group, Kind: kind.Kind, Namespace: namespace}, func() ([]*unstructured.Unstructured, error) {
+	return c.lists.get(objmeta.ID{Group: kind.Group, Kind: kind.Kind, Namespace: namespace}, func() ([]*unstructured.Unstructured, error) {
 		mapping, err := c.Mapping(kind.WithVersion(""))
 		if meta.IsNoMatchError(err) {
 			return nil, nil
@@ -192,7 +192,7 @@ func (c *Cluster) List(ctx context.Context, kind schema.GroupKind, namespace str
 		var objects []*unstructured.Unstructured
 		err = c.each(ctx, mapping, namespace, "", func(object *unstructured.Unstructured) {
 			objects = append(objects, object)
-			_, _ = c.objects.get(owners.IDOf(object), func() (*unstructured.Unstructured, error) { return object, nil })
+			_, _ = c.objects.get(objmeta.IDOf(object), func() (*unstructured.Unstructured, error) { return object, nil })
 		})
 		return objects, err
 	})

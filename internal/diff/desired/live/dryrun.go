@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fluxguard/fluxguard/internal/diff/report/redact"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // DryRunApply returns what an object would be after a field manager's forced apply.
@@ -30,12 +30,12 @@ func (c *Cluster) DryRunApply(ctx context.Context, kind *meta.RESTMapping, objec
 }
 
 // DryRunTouch returns what an object would be after a write that changes nothing: what mutating webhooks make of it.
-func (c *Cluster) DryRunTouch(ctx context.Context, kind *meta.RESTMapping, id owners.ID) (*unstructured.Unstructured, error) {
+func (c *Cluster) DryRunTouch(ctx context.Context, kind *meta.RESTMapping, id objmeta.ID) (*unstructured.Unstructured, error) {
 	options := metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}
 	return c.client.Dynamic.Resource(kind.Resource).Namespace(id.Namespace).Patch(ctx, id.Name, types.MergePatchType, []byte("{}"), options)
 }
 
 // DryRunDelete returns the error that deleting an object would give.
-func (c *Cluster) DryRunDelete(ctx context.Context, kind *meta.RESTMapping, id owners.ID) error {
+func (c *Cluster) DryRunDelete(ctx context.Context, kind *meta.RESTMapping, id objmeta.ID) error {
 	return c.client.Dynamic.Resource(kind.Resource).Namespace(id.Namespace).Delete(ctx, id.Name, metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}})
 }

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fluxguard/fluxguard/internal/parallel"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // fewGets is the most objects for which separate requests are cheaper than a list that no label narrows.
@@ -21,7 +21,7 @@ const fewGets = 5
 
 // Query asks for one object, and takes the answer.
 type Query struct {
-	ID owners.ID
+	ID objmeta.ID
 	// Kind is nil if the cluster does not serve it.
 	Kind *meta.RESTMapping
 	// Label=Value is expected on the object. It narrows the list, and the object is found without it too.
@@ -93,12 +93,12 @@ func (c *Cluster) fetchKind(ctx context.Context, kind *meta.RESTMapping, queries
 
 // answer lists once and returns the queries that the list did not answer.
 func (c *Cluster) answer(ctx context.Context, kind *meta.RESTMapping, namespace, selector string, queries []*Query) ([]*Query, error) {
-	waiting := map[owners.ID][]*Query{}
+	waiting := map[objmeta.ID][]*Query{}
 	for _, q := range queries {
 		waiting[q.ID] = append(waiting[q.ID], q)
 	}
 	err := c.each(ctx, kind, namespace, selector, func(object *unstructured.Unstructured) {
-		for _, q := range waiting[owners.IDOf(object)] {
+		for _, q := range waiting[objmeta.IDOf(object)] {
 			q.Object = object
 		}
 	})

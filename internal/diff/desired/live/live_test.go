@@ -13,7 +13,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 func TestMemoRetriesOnlyTransientErrors(t *testing.T) {
@@ -35,8 +35,8 @@ func TestMemoRetriesOnlyTransientErrors(t *testing.T) {
 }
 
 func TestForgetDropsAnObjectAndItsLists(t *testing.T) {
-	web := owners.ID{Group: "apps", Kind: "Deployment", Namespace: "shop", Name: "web"}
-	for list, want := range map[owners.ID]bool{
+	web := objmeta.ID{Group: "apps", Kind: "Deployment", Namespace: "shop", Name: "web"}
+	for list, want := range map[objmeta.ID]bool{
 		{Group: "apps", Kind: "Deployment", Namespace: "shop"}:  true,
 		{Group: "apps", Kind: "Deployment"}:                     true,
 		{Group: "apps", Kind: "Deployment", Namespace: "other"}: false,

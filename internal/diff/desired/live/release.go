@@ -18,7 +18,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 const (
@@ -38,12 +39,12 @@ type StoredRelease struct {
 }
 
 // Ref names the release by the namespace that stores it.
-func (r StoredRelease) Ref() owners.Ref {
-	return owners.Ref{Kind: owners.Helm, Namespace: r.Secret.Namespace, Name: r.Name}
+func (r StoredRelease) Ref() objmeta.Ref {
+	return objmeta.Ref{Kind: flux.Helm, Namespace: r.Secret.Namespace, Name: r.Name}
 }
 
 // RevisionOf names one revision of a release, which need not exist, for [Cluster.DecodeRelease].
-func RevisionOf(storage owners.Ref, revision int) StoredRelease {
+func RevisionOf(storage objmeta.Ref, revision int) StoredRelease {
 	secret := metav1.ObjectMeta{Namespace: storage.Namespace, Name: fmt.Sprintf("%s%s.v%d", releaseSecretPrefix, storage.Name, revision)}
 	return StoredRelease{Secret: secret, Name: storage.Name, Revision: revision}
 }
@@ -65,7 +66,7 @@ func (c *Cluster) Releases(ctx context.Context, namespace string) ([]StoredRelea
 		if namespace == metav1.NamespaceAll {
 			c.allReleasesListed.Store(true)
 		}
-		latest := map[owners.Ref]StoredRelease{}
+		latest := map[objmeta.Ref]StoredRelease{}
 		for _, secret := range secrets.Items {
 			revision, _ := strconv.Atoi(secret.Labels["version"])
 			stored := StoredRelease{Secret: secret.ObjectMeta, Name: secret.Labels["name"], Status: secret.Labels["status"], Revision: revision}
@@ -78,7 +79,7 @@ func (c *Cluster) Releases(ctx context.Context, namespace string) ([]StoredRelea
 }
 
 // FindRelease returns one release, named as [StoredRelease.Ref] names it.
-func (c *Cluster) FindRelease(ctx context.Context, storage owners.Ref) (StoredRelease, error) {
+func (c *Cluster) FindRelease(ctx context.Context, storage objmeta.Ref) (StoredRelease, error) {
 	namespace := storage.Namespace
 	if c.allReleasesListed.Load() {
 		namespace = metav1.NamespaceAll

@@ -10,7 +10,8 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/fluxguard/fluxguard/internal/diff/verdict"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 const bootstrap = verdict.BootstrapName
@@ -52,7 +53,7 @@ func (s *Scan) Clusters(supplied []*unstructured.Unstructured) []Cluster {
 	isNameEnough := len(told) == 0 && !s.has("kustomization.yaml")
 	for _, dir := range conventional {
 		isPartOfOther := slices.ContainsFunc(told, func(c Cluster) bool { return s.overlaps(c, dir) })
-		hasFlux := s.tree.Build(s.Abs(dir)).Mention("kustomize.toolkit.fluxcd.io/v", owners.FluxInstance)
+		hasFlux := s.tree.Build(s.Abs(dir)).Mention("kustomize.toolkit.fluxcd.io/v", flux.FluxInstance)
 		if !isPartOfOther && (isNameEnough || hasFlux && !s.isAppliedFromOutside(dir)) {
 			found = append(found, Cluster{Dir: dir})
 		}
@@ -96,7 +97,7 @@ func (s *Scan) syncsCluster(k kustomization, conventional []string) bool {
 func (s *Scan) suppliedClusters(supplied []*unstructured.Unstructured) []Cluster {
 	var roots []kustomization
 	for _, object := range supplied {
-		if !IsManager(owners.IDOf(object), owners.Kustomization) {
+		if !IsManager(objmeta.IDOf(object), flux.Kustomization) {
 			continue
 		}
 		isInTree := slices.ContainsFunc(s.kustomizations, func(k kustomization) bool { return k.object.GetName() == object.GetName() })
@@ -148,7 +149,7 @@ func (s *Scan) conventionalDirs() []string {
 func withBootstrapDefaults(object *unstructured.Unstructured) *unstructured.Unstructured {
 	object = object.DeepCopy()
 	object.SetNamespace(cmp.Or(object.GetNamespace(), bootstrap))
-	if owners.ReadManager(object).Source.Name == "" {
+	if flux.ReadManager(object).Source.Name == "" {
 		_ = unstructured.SetNestedStringMap(object.Object, map[string]string{"kind": "GitRepository", "name": bootstrap}, "spec", "sourceRef") // spec has a path.
 	}
 	return object
@@ -159,7 +160,7 @@ func (i instance) sourceKind() string { return cmp.Or(i.Sync.Kind, "GitRepositor
 
 // kustomization returns what Flux Operator makes of spec.sync, besides the source.
 func (i instance) kustomization() *unstructured.Unstructured {
-	return i.object("kustomize.toolkit.fluxcd.io/v1", owners.Kustomization,
+	return i.object("kustomize.toolkit.fluxcd.io/v1", flux.Kustomization,
 		map[string]any{"path": i.Sync.Path, "prune": true, "sourceRef": map[string]any{"kind": i.sourceKind(), "name": i.name()}})
 }
 

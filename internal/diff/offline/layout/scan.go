@@ -11,7 +11,8 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Scan is what the files of a directory say as they are written, before any build.
@@ -26,7 +27,7 @@ type Scan struct {
 // kustomization is a Flux Kustomization whose path is in the directory.
 type kustomization struct {
 	object *unstructured.Unstructured
-	source owners.Ref
+	source objmeta.Ref
 	// file is where it is defined, dir what it builds, and base where its path starts. All are relative.
 	file, dir, base string
 }
@@ -68,15 +69,15 @@ func (s *Scan) read(file string, content []byte) {
 		s.addInstance(file, values.Instance)
 	}
 	for _, object := range objects {
-		switch id := owners.IDOf(object); {
-		case IsManager(id, owners.Kustomization):
+		switch id := objmeta.IDOf(object); {
+		case IsManager(id, flux.Kustomization):
 			if k, found := s.locate(object, file); found {
 				s.kustomizations = append(s.kustomizations, k)
 			}
-		case IsManager(id, owners.FluxInstance):
+		case IsManager(id, flux.FluxInstance):
 			spec, _ := render.Spec[instance](object)
 			s.addInstance(file, spec)
-		case IsManager(id, owners.HelmRelease):
+		case IsManager(id, flux.HelmRelease):
 			spec, _ := render.Spec[struct{ Values struct{ Instance instance } }](object)
 			s.addInstance(file, spec.Values.Instance)
 		}
@@ -93,7 +94,7 @@ func (s *Scan) addInstance(file string, spec instance) {
 // locate is false if the Kustomization's path is not in the directory.
 func (s *Scan) locate(object *unstructured.Unstructured, file string) (kustomization, bool) {
 	path, _, _ := unstructured.NestedString(object.Object, "spec", "path")
-	source := owners.ReadManager(object).Source
+	source := flux.ReadManager(object).Source
 	// Without either it is a patch of other fields.
 	isLocatable := cmp.Or(path, source.Name) != ""
 	base := s.BaseOf(path)
@@ -104,7 +105,7 @@ func (s *Scan) locate(object *unstructured.Unstructured, file string) (kustomiza
 }
 
 // IsManager reports whether an object is of one of Flux's kinds of manager.
-func IsManager(id owners.ID, kind string) bool {
-	managerKind, _ := owners.FindManagerKind(kind)
+func IsManager(id objmeta.ID, kind string) bool {
+	managerKind, _ := flux.FindManagerKind(kind)
 	return id.GroupKind() == managerKind.GroupKind
 }

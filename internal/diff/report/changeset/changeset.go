@@ -14,7 +14,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/diff/report/redact"
 	"github.com/fluxguard/fluxguard/internal/text"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Section is one comparison: of a values file, a cluster or a manager.
@@ -58,7 +58,7 @@ func AnyFailed(sections []Section) bool {
 }
 
 // Find returns the file of an object, if it differs.
-func (s Section) Find(id owners.ID) (File, bool) {
+func (s Section) Find(id objmeta.ID) (File, bool) {
 	for _, file := range s.Changed() {
 		if file.Path == PathOf(id) {
 			return file, true
@@ -84,7 +84,7 @@ type File struct {
 
 // PathOf returns NAMESPACE/KIND/NAME.yaml, with _cluster for no namespace. Each
 // part is escaped, so that no name can lead out of its directory.
-func PathOf(id owners.ID) string {
+func PathOf(id objmeta.ID) string {
 	parts := []string{cmp.Or(id.Namespace, "_cluster"), id.Kind, id.Name}
 	for i, part := range parts {
 		parts[i] = url.PathEscape(part)

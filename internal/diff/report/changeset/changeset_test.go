@@ -13,7 +13,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
 	"github.com/fluxguard/fluxguard/internal/diff/report/redact"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/test/must"
 )
 
@@ -25,7 +25,7 @@ func FuzzPathOf(f *testing.F) {
 		if kind == "" {
 			return // No object lacks one.
 		}
-		path := changeset.PathOf(owners.ID{Namespace: namespace, Kind: kind, Name: name})
+		path := changeset.PathOf(objmeta.ID{Namespace: namespace, Kind: kind, Name: name})
 		if !fs.ValidPath(path) || strings.Count(path, "/") != 2 || strings.ContainsAny(path, "\\\n\x1b") {
 			t.Errorf("%q is not NAMESPACE/KIND/NAME.yaml", path)
 		}

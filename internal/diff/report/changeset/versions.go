@@ -8,8 +8,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // VersionChange is an image or a chart that an object has before and after. From or To is empty where it has none.
@@ -26,7 +27,7 @@ func versionChanges(before, after *unstructured.Unstructured) (changes []Version
 	was, is := versionsOf(before), versionsOf(after)
 	for _, what := range slices.Sorted(maps.Keys(is)) {
 		if was[what] != is[what] {
-			changes = append(changes, VersionChange{owners.IDOf(after).String(), what, was[what], is[what]})
+			changes = append(changes, VersionChange{objmeta.IDOf(after).String(), what, was[what], is[what]})
 		}
 	}
 	return changes
@@ -41,7 +42,7 @@ func versionsOf(object *unstructured.Unstructured) map[string]string {
 		return value
 	}
 	switch object.GetKind() {
-	case owners.HelmRelease:
+	case flux.HelmRelease:
 		if chart := spec("chart", "spec", "chart"); chart != "" {
 			return map[string]string{"chart": chart + " " + cmp.Or(spec("chart", "spec", "version"), "*")}
 		}

@@ -20,8 +20,8 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	repo "helm.sh/helm/v4/pkg/repo/v1"
 
-	"github.com/fluxguard/fluxguard/internal/diff/memo"
 	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 )
 
 // maxDependencyDepth ends charts that depend on each other through file://.
@@ -61,8 +61,8 @@ func (r Ref) pinned() bool {
 type Client struct {
 	cacheDir string
 	hosts    hosts
-	indexes  memo.Map[string, *repo.IndexFile]
-	archives memo.Map[Ref, []byte]
+	indexes  parallel.Memo[string, *repo.IndexFile]
+	archives parallel.Memo[Ref, []byte]
 }
 
 // New returns a client that keeps downloads in cacheDir, unless that is empty.

@@ -14,7 +14,7 @@ import (
 	"helm.sh/helm/v4/pkg/helmpath"
 	repo "helm.sh/helm/v4/pkg/repo/v1"
 
-	"github.com/fluxguard/fluxguard/internal/diff/memo"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 )
 
 // maxDownload is twice source-controller's limit on an index, and the most that Helm lets a chart expand to.
@@ -22,7 +22,7 @@ const maxDownload = 100 << 20
 
 type httpRepository struct {
 	client  *http.Client
-	indexes *memo.Map[string, *repo.IndexFile]
+	indexes *parallel.Memo[string, *repo.IndexFile]
 }
 
 func (h httpRepository) resolve(ctx context.Context, ref Ref) (string, error) {

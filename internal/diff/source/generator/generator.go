@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Spec is what is read of an ArtifactGenerator.
@@ -24,7 +24,7 @@ type Spec struct {
 // Source is one that the copies name by its alias.
 type Source struct {
 	Alias string
-	owners.Ref
+	objmeta.Ref
 }
 
 // Artifact is one ExternalArtifact, and the copies that make it, in their order.

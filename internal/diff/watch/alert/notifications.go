@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fluxguard/fluxguard/internal/notify"
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // maxQueued bounds the notifications that wait for a slow receiver.
@@ -40,7 +40,7 @@ func NewNotifications(ctx context.Context, sender *notify.Sender, failed func(no
 }
 
 func (n *Notifications) add(about corev1.ObjectReference, reason, message string) {
-	object := owners.ID{Group: about.GroupVersionKind().Group, Kind: about.Kind, Namespace: about.Namespace, Name: about.Name}
+	object := objmeta.ID{Group: about.GroupVersionKind().Group, Kind: about.Kind, Namespace: about.Namespace, Name: about.Name}
 	// A finding may clear and come back with the same words, so each notification has its own ID.
 	event := notify.Event{ID: rand.Text(), Object: object, Time: time.Now(), Reason: reason, Message: message}
 	select {

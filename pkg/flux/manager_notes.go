@@ -1,4 +1,4 @@
-package owners
+package flux
 
 import (
 	"strings"
@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Notes is what fluxguard's own keys on a manager say.
@@ -38,7 +39,7 @@ func (m *Manager) readMetadata(obj *unstructured.Unstructured) {
 		m.Failure = refusal
 	}
 	for _, kind := range []string{Kustomization, HelmRelease, ResourceSet, FluxInstance} {
-		parent := Ref{Kind: kind, Namespace: labels[NamespaceLabel(kind)], Name: labels[NameLabel(kind)]}
+		parent := objmeta.Ref{Kind: kind, Namespace: labels[NamespaceLabel(kind)], Name: labels[NameLabel(kind)]}
 		if parent.Namespace != "" && parent.Name != "" && parent != m.Ref() {
 			m.Parents = append(m.Parents, parent)
 		}

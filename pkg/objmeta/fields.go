@@ -1,4 +1,4 @@
-package owners
+package objmeta
 
 import (
 	"bytes"
@@ -21,49 +21,49 @@ func (k Key) String() string { return k.Label + k.Annotation }
 
 // Holders returns the field managers that have set the key on an object.
 func (k Key) Holders(obj metav1.Object) []string {
-	return managersOf(entriesOf(obj), k.path()...)
+	return FieldManagersOf(EntriesOf(obj), k.Path()...)
 }
 
-// path returns where the key is in an entry of managedFields.
-func (k Key) path() []string {
+// Path returns where the key is in an entry of managedFields.
+func (k Key) Path() []string {
 	if k.Label != "" {
 		return []string{"f:metadata", "f:labels", "f:" + k.Label}
 	}
 	return []string{"f:metadata", "f:annotations", "f:" + k.Annotation}
 }
 
-// entry is one entry of an object's managedFields.
-type entry struct {
-	manager, subresource string
-	time                 time.Time
+// Entry is one entry of an object's managedFields.
+type Entry struct {
+	Manager, Subresource string
+	Time                 time.Time
 	// Its fields stay in the form that the object has them in.
 	raw     []byte
 	decoded map[string]any
 }
 
-// entriesOf returns the managedFields of an object. For an unstructured object it avoids GetManagedFields,
+// EntriesOf returns the managedFields of an object. For an unstructured object it avoids GetManagedFields,
 // which encodes every field set as JSON, and takes longer than all the rest of a verdict.
-func entriesOf(obj metav1.Object) []entry {
-	var entries []entry
+func EntriesOf(obj metav1.Object) []Entry {
+	var entries []Entry
 	if obj, isUnstructured := obj.(*unstructured.Unstructured); isUnstructured {
 		found, _, _ := unstructured.NestedFieldNoCopy(obj.Object, "metadata", "managedFields")
 		items, _ := found.([]any)
 		for _, item := range items {
 			fields, _ := item.(map[string]any)
-			var e entry
-			e.manager, _ = fields["manager"].(string)
-			e.subresource, _ = fields["subresource"].(string)
+			var e Entry
+			e.Manager, _ = fields["manager"].(string)
+			e.Subresource, _ = fields["subresource"].(string)
 			e.decoded, _ = fields["fieldsV1"].(map[string]any)
 			stamp, _ := fields["time"].(string)
-			e.time, _ = time.Parse(time.RFC3339, stamp)
+			e.Time, _ = time.Parse(time.RFC3339, stamp)
 			entries = append(entries, e)
 		}
 		return entries
 	}
 	for _, typed := range obj.GetManagedFields() {
-		e := entry{manager: typed.Manager, subresource: typed.Subresource}
+		e := Entry{Manager: typed.Manager, Subresource: typed.Subresource}
 		if typed.Time != nil {
-			e.time = typed.Time.Time
+			e.Time = typed.Time.Time
 		}
 		if typed.FieldsV1 != nil {
 			e.raw = typed.FieldsV1.GetRawBytes()
@@ -73,19 +73,19 @@ func entriesOf(obj metav1.Object) []entry {
 	return entries
 }
 
-// managersOf returns the field managers whose entries have a field. Each step of the path starts with "f:".
-func managersOf(entries []entry, path ...string) []string {
+// FieldManagersOf returns the field managers whose entries have a field. Each step of the path starts with "f:".
+func FieldManagersOf(entries []Entry, path ...string) []string {
 	var managers []string
 	for _, e := range entries {
-		if e.has(path...) && !slices.Contains(managers, e.manager) {
-			managers = append(managers, e.manager)
+		if e.Has(path...) && !slices.Contains(managers, e.Manager) {
+			managers = append(managers, e.Manager)
 		}
 	}
 	return managers
 }
 
-// has reports whether the entry has a field.
-func (e entry) has(path ...string) bool {
+// Has reports whether the entry has a field.
+func (e Entry) Has(path ...string) bool {
 	if e.decoded != nil {
 		_, found, _ := unstructured.NestedFieldNoCopy(e.decoded, path...)
 		return found

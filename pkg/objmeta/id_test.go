@@ -1,23 +1,24 @@
-package owners_test
+package objmeta_test
 
 import (
 	"testing"
 
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 func TestInventoryID(t *testing.T) {
-	for encoded, want := range map[string]owners.ID{
-		"_shop__Namespace":                                    owners.NamespaceID("shop"),
+	for encoded, want := range map[string]objmeta.ID{
+		"_shop__Namespace":                                    objmeta.NamespaceID("shop"),
 		"shop_web_apps_Deployment":                            {Group: "apps", Kind: "Deployment", Namespace: "shop", Name: "web"},
 		"_system__view_rbac.authorization.k8s.io_ClusterRole": {Group: "rbac.authorization.k8s.io", Kind: "ClusterRole", Name: "system:view"},
 	} {
-		if got, err := owners.ParseInventoryID(encoded); err != nil || got != want || want.InventoryID() != encoded {
+		if got, err := objmeta.ParseInventoryID(encoded); err != nil || got != want || want.InventoryID() != encoded {
 			t.Errorf("%s: got %#v, %v and back %s", encoded, got, err, want.InventoryID())
 		}
 	}
 	for _, malformed := range []string{"", "shop_web", "shop_web_apps", "shop__apps_Deployment", "shop_web_apps_"} {
-		if id, err := owners.ParseInventoryID(malformed); err == nil {
+		if id, err := objmeta.ParseInventoryID(malformed); err == nil {
 			t.Errorf("%q passed for %#v", malformed, id)
 		}
 	}
@@ -28,14 +29,14 @@ func FuzzParseInventoryID(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, encoded string) {
-		id, err := owners.ParseInventoryID(encoded)
+		id, err := objmeta.ParseInventoryID(encoded)
 		if err != nil {
 			return
 		}
-		if inventory := owners.NewInventory([]owners.ID{id}); !inventory.Lists(id) || !inventory.Fills(id.Namespace) {
+		if inventory := flux.NewInventory([]objmeta.ID{id}); !inventory.Lists(id) || !inventory.Fills(id.Namespace) {
 			t.Fatalf("an inventory of %#v does not list it", id)
 		}
-		if again, err := owners.ParseInventoryID(id.InventoryID()); err != nil || again.InventoryID() != id.InventoryID() {
+		if again, err := objmeta.ParseInventoryID(id.InventoryID()); err != nil || again.InventoryID() != id.InventoryID() {
 			t.Fatalf("%#v came back as %#v, %v", id, again, err)
 		}
 	})
@@ -46,7 +47,7 @@ func FuzzParseRef(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, s string) {
-		if ref, err := owners.ParseRef(s); err == nil && (ref.String() != s || ref.Kind == "") {
+		if ref, err := objmeta.ParseRef(s); err == nil && (ref.String() != s || ref.Kind == "") {
 			t.Fatalf("%q became %#v", s, ref)
 		}
 	})

@@ -1,16 +1,15 @@
-// Package memo does each piece of work once.
-package memo
+package parallel
 
 import "sync"
 
-// Map has the result for each key, however many goroutines ask for it at the same time. The zero value is ready for use.
-type Map[K comparable, V any] struct {
+// Memo has the result for each key, however many goroutines ask for it at the same time. The zero value is ready for use.
+type Memo[K comparable, V any] struct {
 	mu      sync.Mutex
 	results map[K]func() (V, error)
 }
 
 // Get returns the result for a key. Only the first caller's work is done.
-func (m *Map[K, V]) Get(key K, work func() (V, error)) (V, error) {
+func (m *Memo[K, V]) Get(key K, work func() (V, error)) (V, error) {
 	m.mu.Lock()
 	if m.results == nil {
 		m.results = map[K]func() (V, error){}
@@ -24,7 +23,7 @@ func (m *Map[K, V]) Get(key K, work func() (V, error)) (V, error) {
 }
 
 // Forget reports whether the key was known.
-func (m *Map[K, V]) Forget(key K) bool {
+func (m *Memo[K, V]) Forget(key K) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	_, known := m.results[key]

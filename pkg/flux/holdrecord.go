@@ -1,4 +1,4 @@
-package owners
+package flux
 
 import (
 	"slices"
@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // ReasonKind is a feature that sets holds.
@@ -26,7 +27,7 @@ const (
 // Reason is why a switch is held: the lock, transfer, protection, drop or scheduled freeze of an object.
 type Reason struct {
 	Kind   ReasonKind
-	Object ID
+	Object objmeta.ID
 }
 
 // String returns, for example, "the lock on Deployment/shop/web".
@@ -84,7 +85,7 @@ func ReasonsOf(switches ...*v1alpha1.HeldSwitch) []Reason {
 	}
 	var found []keyed
 	add := func(kind, inventoryID string) {
-		if id, err := ParseInventoryID(inventoryID); err == nil {
+		if id, err := objmeta.ParseInventoryID(inventoryID); err == nil {
 			reason := Reason{ReasonKind(kind), id}
 			found = append(found, keyed{reason.sortKey(), reason})
 		}
@@ -144,7 +145,7 @@ func hasOwnRecord(obj metav1.Object, label, annotation string) bool {
 		return false
 	}
 	if _, found := obj.GetAnnotations()[annotation]; found {
-		return !Key{Annotation: annotation}.Copied(obj)
+		return !objmeta.Key{Annotation: annotation}.Copied(obj)
 	}
-	return !Key{Label: label}.Copied(obj)
+	return !objmeta.Key{Label: label}.Copied(obj)
 }

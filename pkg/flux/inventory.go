@@ -1,9 +1,11 @@
-package owners
+package flux
 
 import (
 	"iter"
 	"slices"
 	"strings"
+
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Inventory is the list of what a manager has applied. The zero value is that
@@ -15,7 +17,7 @@ type Inventory struct {
 }
 
 // NewInventory returns a complete inventory.
-func NewInventory(ids []ID) Inventory {
+func NewInventory(ids []objmeta.ID) Inventory {
 	encoded := make([]string, len(ids))
 	for i, id := range ids {
 		encoded[i] = id.InventoryID()
@@ -34,7 +36,7 @@ func (inv Inventory) Damage() error { return inv.damage }
 func (inv Inventory) Len() int { return inv.ids.count }
 
 // Lists reports whether an object is listed.
-func (inv Inventory) Lists(id ID) bool {
+func (inv Inventory) Lists(id objmeta.ID) bool {
 	encoded := id.InventoryID()
 	return inv.ids.from(encoded) == encoded
 }
@@ -45,10 +47,10 @@ func (inv Inventory) Fills(namespace string) bool {
 }
 
 // All yields the listed objects, ordered by namespace and name.
-func (inv Inventory) All() iter.Seq[ID] {
-	return func(yield func(ID) bool) {
+func (inv Inventory) All() iter.Seq[objmeta.ID] {
+	return func(yield func(objmeta.ID) bool) {
 		for encoded := range inv.ids.all(0) {
-			if id, err := ParseInventoryID(string(encoded)); err == nil && !yield(id) {
+			if id, err := objmeta.ParseInventoryID(string(encoded)); err == nil && !yield(id) {
 				return
 			}
 		}

@@ -1,4 +1,4 @@
-package owners
+package objmeta
 
 import (
 	"fmt"
@@ -15,8 +15,8 @@ import (
 // an ExternalSecret's to its Secret. The key was then written by the object's
 // controller alone, or by a writer that is known to copy without owning.
 func (k Key) Copied(obj metav1.Object) bool {
-	entries := entriesOf(obj)
-	writers := managersOf(entries, k.path()...)
+	entries := EntriesOf(obj)
+	writers := FieldManagersOf(entries, k.Path()...)
 	if len(writers) != 1 || writers[0] == v1alpha1.FieldManager {
 		return false
 	}
@@ -27,10 +27,10 @@ func (k Key) Copied(obj metav1.Object) bool {
 		return true
 	}
 	controller := metav1.GetControllerOfNoCopy(obj)
-	return controller != nil && slices.Contains(referenceWriters(entries, controller), writers[0])
+	return controller != nil && slices.Contains(ReferenceWriters(entries, controller), writers[0])
 }
 
-// referenceWriters returns the field managers that have written one of the ownerReferences.
-func referenceWriters(entries []entry, ref *metav1.OwnerReference) []string {
-	return managersOf(entries, "f:metadata", "f:ownerReferences", fmt.Sprintf(`k:{"uid":%q}`, ref.UID))
+// ReferenceWriters returns the field managers that have written one of the ownerReferences.
+func ReferenceWriters(entries []Entry, ref *metav1.OwnerReference) []string {
+	return FieldManagersOf(entries, "f:metadata", "f:ownerReferences", fmt.Sprintf(`k:{"uid":%q}`, ref.UID))
 }

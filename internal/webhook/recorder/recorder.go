@@ -1,6 +1,6 @@
 // Package facts takes what happens to locks, freezes, protections, transfers and bans to three outlets: the history,
 // Kubernetes Events and Flux's notifications. Its callers never wait for any of them.
-package facts
+package recorder
 
 import (
 	"context"

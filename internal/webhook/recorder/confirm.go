@@ -1,4 +1,4 @@
-package facts
+package recorder
 
 import (
 	"context"
@@ -14,8 +14,8 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/history"
 	"github.com/fluxguard/fluxguard/internal/panics"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 const (
@@ -140,7 +140,7 @@ func (c *claim) awaitCommit(ctx context.Context) (history.Change, error) {
 
 // withManager adds the revision to a fact from Git. A prune names no field manager, and is known by the account that the manager impersonates.
 func (s *Stream) withManager(fact history.Fact, isDelete bool) history.Fact {
-	id, hasManager := owners.ManagerID(fact.Owner)
+	id, hasManager := flux.ManagerID(fact.Owner)
 	if !hasManager || fact.Manager == "" && !isDelete {
 		return fact
 	}
@@ -150,7 +150,7 @@ func (s *Stream) withManager(fact history.Fact, isDelete bool) history.Fact {
 	if manager == nil {
 		return fact
 	}
-	if account := owners.ReadManager(manager).ServiceAccount; account != "" && fact.User == "system:serviceaccount:"+id.Namespace+":"+account {
+	if account := flux.ReadManager(manager).ServiceAccount; account != "" && fact.User == "system:serviceaccount:"+id.Namespace+":"+account {
 		fact.Manager = fact.Owner.String()
 	}
 	if fact.Manager != "" {

@@ -1,4 +1,4 @@
-package owners
+package flux
 
 import (
 	"slices"
@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fluxguard/fluxguard/pkg/kinds"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // ManagerKind is a kind of manager that is an object and keeps an inventory.
@@ -20,8 +21,8 @@ type ManagerKind struct {
 }
 
 // ID returns the ID of the manager of this kind that a Ref names.
-func (k ManagerKind) ID(ref Ref) ID {
-	return ID{Group: k.Group, Kind: k.Kind, Namespace: ref.Namespace, Name: ref.Name}
+func (k ManagerKind) ID(ref objmeta.Ref) objmeta.ID {
+	return objmeta.ID{Group: k.Group, Kind: k.Kind, Namespace: ref.Namespace, Name: ref.Name}
 }
 
 // ManagerKinds returns the kinds that [ReadManager] understands.
@@ -46,7 +47,7 @@ func FindManagerKind(kind string) (ManagerKind, bool) {
 }
 
 // IsManager reports whether an object is of one of [ManagerKinds]. Other projects have kinds of the same names.
-func IsManager(id ID) bool { return kinds.Of(id.GroupKind()).Manager }
+func IsManager(id objmeta.ID) bool { return kinds.Of(id.GroupKind()).Manager }
 
 func managerKindOf(row kinds.Kind) ManagerKind {
 	return ManagerKind{GroupKind: row.GroupKind(), Resource: row.Resource, PauseAnnotation: row.Pause.Annotation}
@@ -54,18 +55,18 @@ func managerKindOf(row kinds.Kind) ManagerKind {
 
 // Manager is what a manager's own object says.
 type Manager struct {
-	ID              ID
+	ID              objmeta.ID
 	UID             types.UID
 	ResourceVersion string
 	Inventory       Inventory
 
 	// Source is what it deploys from, and DependsOn what it waits for.
-	Source    Ref
-	DependsOn []Ref
+	Source    objmeta.Ref
+	DependsOn []objmeta.Ref
 	// Parents are the managers whose labels it has. One of them may have dropped it since.
-	Parents []Ref
+	Parents []objmeta.Ref
 	// Release is the Helm release behind a HelmRelease.
-	Release Ref
+	Release objmeta.Ref
 	// ServiceAccount is the account in its own namespace that it impersonates.
 	ServiceAccount string
 
@@ -120,44 +121,44 @@ type Manager struct {
 }
 
 // Ref returns the manager's name.
-func (m *Manager) Ref() Ref { return m.ID.Ref() }
+func (m *Manager) Ref() objmeta.Ref { return m.ID.Ref() }
 
 // Dropped reports whether the manager's inventory shows that it is done with an object. During an
 // apply, and after one that failed, the inventory lacks what the manager has only just taken.
 // flux.HasDropped also weighs what the object itself shows.
-func (m *Manager) Dropped(id ID) bool {
+func (m *Manager) Dropped(id objmeta.ID) bool {
 	return (m.HasPruned || m.PruneFailed) && m.Inventory.Complete() && !m.Inventory.Lists(id)
 }
 
 // Generates reports whether an ArtifactGenerator still asks for an artifact, and so would not delete it.
-func (m *Manager) Generates(id ID) bool {
+func (m *Manager) Generates(id objmeta.ID) bool {
 	isArtifact := id.GroupKind() == ExternalArtifactKind() && id.Namespace == m.ID.Namespace
 	return isArtifact && !m.Deleting && slices.Contains(m.artifacts, id.Name)
 }
 
 // WaitsFor reports whether the manager cannot reconcile until another is Ready. That is so if the manager, or one
 // that applies it, is blocked and depends at any depth on the other, or on one that applies the other.
-func (m *Manager) WaitsFor(other Ref, managers []*Manager) bool {
-	byRef := make(map[Ref]*Manager, len(managers))
+func (m *Manager) WaitsFor(other objmeta.Ref, managers []*Manager) bool {
+	byRef := make(map[objmeta.Ref]*Manager, len(managers))
 	for _, known := range managers {
 		byRef[known.Ref()] = known
 	}
 	byRef[m.Ref()] = m
-	parents := func(m *Manager) []Ref { return m.Parents }
-	var dependencies []Ref
-	for _, ref := range reach([]Ref{m.Ref()}, byRef, parents) {
+	parents := func(m *Manager) []objmeta.Ref { return m.Parents }
+	var dependencies []objmeta.Ref
+	for _, ref := range reach([]objmeta.Ref{m.Ref()}, byRef, parents) {
 		if above := byRef[ref]; above != nil && above.Blocked {
 			dependencies = append(dependencies, above.DependsOn...)
 		}
 	}
-	awaited, own := reach(dependencies, byRef, func(m *Manager) []Ref { return m.DependsOn }), reach([]Ref{m.Ref()}, byRef, parents)
-	return slices.ContainsFunc(reach([]Ref{other}, byRef, parents), func(ref Ref) bool {
+	awaited, own := reach(dependencies, byRef, func(m *Manager) []objmeta.Ref { return m.DependsOn }), reach([]objmeta.Ref{m.Ref()}, byRef, parents)
+	return slices.ContainsFunc(reach([]objmeta.Ref{other}, byRef, parents), func(ref objmeta.Ref) bool {
 		return slices.Contains(awaited, ref) && !slices.Contains(own, ref)
 	})
 }
 
 // reach returns some managers, and all that next leads to from them.
-func reach(refs []Ref, byRef map[Ref]*Manager, next func(*Manager) []Ref) []Ref {
+func reach(refs []objmeta.Ref, byRef map[objmeta.Ref]*Manager, next func(*Manager) []objmeta.Ref) []objmeta.Ref {
 	for i := 0; i < len(refs); i++ {
 		if byRef[refs[i]] == nil {
 			continue
@@ -173,7 +174,7 @@ func reach(refs []Ref, byRef map[Ref]*Manager, next func(*Manager) []Ref) []Ref 
 
 // ManagerID returns the ID of the manager that a Ref names. It is false for a
 // tool whose instances are no objects.
-func ManagerID(ref Ref) (ID, bool) {
+func ManagerID(ref objmeta.Ref) (objmeta.ID, bool) {
 	kind, found := FindManagerKind(ref.Kind)
 	return kind.ID(ref), found
 }

@@ -1,4 +1,4 @@
-package owners
+package flux
 
 import (
 	"encoding/binary"

@@ -1,4 +1,4 @@
-package owners
+package flux
 
 import (
 	"cmp"
@@ -15,6 +15,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // managerObject is the union of the fields that are read from ManagerKinds.
@@ -29,21 +30,23 @@ type managerObject struct {
 		TargetNamespace    string
 		StorageNamespace   string
 		KubeConfig         *struct{}
-		SourceRef          Ref
-		ChartRef           Ref
-		Chart              struct{ Spec struct{ SourceRef Ref } }
-		DependsOn          []Ref
-		Artifacts          []struct{ Name string }
-		PathPattern        string
-		Destination        struct{ Server, Name string }
-		SyncPolicy         struct{ Automated struct{ Prune bool } }
+		SourceRef          objmeta.Ref
+		ChartRef           objmeta.Ref
+		Chart              struct {
+			Spec struct{ SourceRef objmeta.Ref }
+		}
+		DependsOn   []objmeta.Ref
+		Artifacts   []struct{ Name string }
+		PathPattern string
+		Destination struct{ Server, Name string }
+		SyncPolicy  struct{ Automated struct{ Prune bool } }
 	}
 	Status struct {
 		Conditions []metav1.Condition
 		History    []attempt
 		Sync       struct{ Status string }
 		Inventory  json.RawMessage
-		Resources  []ID
+		Resources  []objmeta.ID
 
 		LastAttemptedRevision, LastAppliedRevision string
 		ObservedGeneration                         int64
@@ -62,7 +65,7 @@ type attempt struct {
 // leaves the inventory incomplete; see [Inventory.Damage].
 func ReadManager(obj *unstructured.Unstructured) *Manager {
 	m := &Manager{
-		ID:              IDOf(obj),
+		ID:              objmeta.IDOf(obj),
 		UID:             obj.GetUID(),
 		ResourceVersion: obj.GetResourceVersion(),
 		Deleting:        obj.GetDeletionTimestamp() != nil,
@@ -85,8 +88,8 @@ func ReadManager(obj *unstructured.Unstructured) *Manager {
 
 func (m *Manager) readSpec(obj *unstructured.Unstructured, o *managerObject) {
 	spec := &o.Spec
-	local := func(ref Ref) Ref {
-		return Ref{Kind: cmp.Or(ref.Kind, m.ID.Kind), Namespace: cmp.Or(ref.Namespace, m.ID.Namespace), Name: ref.Name}
+	local := func(ref objmeta.Ref) objmeta.Ref {
+		return objmeta.Ref{Kind: cmp.Or(ref.Kind, m.ID.Kind), Namespace: cmp.Or(ref.Namespace, m.ID.Namespace), Name: ref.Name}
 	}
 	if source := cmp.Or(spec.SourceRef, spec.ChartRef, spec.Chart.Spec.SourceRef); source.Name != "" {
 		m.Source = local(source)
@@ -135,7 +138,7 @@ func (m *Manager) readPause(obj *unstructured.Unstructured) {
 
 // IsPaused reports whether one of Flux's objects is told not to reconcile.
 func IsPaused(obj *unstructured.Unstructured) bool {
-	if key := kinds.Of(IDOf(obj).GroupKind()).Pause.Annotation; key != "" {
+	if key := kinds.Of(objmeta.IDOf(obj).GroupKind()).Pause.Annotation; key != "" {
 		return strings.EqualFold(obj.GetAnnotations()[key], "disabled")
 	}
 	suspended, _, _ := unstructured.NestedBool(obj.Object, "spec", "suspend")
@@ -179,7 +182,7 @@ func (m *Manager) readStatus(generation int64, o *managerObject) {
 	switch m.ID.Kind {
 	case HelmRelease:
 		if last.Name != "" {
-			m.Release = Ref{Kind: Helm, Namespace: last.Namespace, Name: last.Name}
+			m.Release = objmeta.Ref{Kind: Helm, Namespace: last.Namespace, Name: last.Name}
 		}
 		m.FirstInstallFailed = last.Version == 1 && last.Status == "failed"
 	case Kustomization:
@@ -223,12 +226,12 @@ func (o *managerObject) inventory(kind string) Inventory {
 	return inventory
 }
 
-func fluxInventory(raw []byte) ([]ID, error) {
+func fluxInventory(raw []byte) ([]objmeta.ID, error) {
 	var inventory struct{ Entries []struct{ ID string } }
 	damage := json.Unmarshal(raw, &inventory)
-	ids := make([]ID, 0, len(inventory.Entries))
+	ids := make([]objmeta.ID, 0, len(inventory.Entries))
 	for _, entry := range inventory.Entries {
-		if id, err := ParseInventoryID(entry.ID); err == nil {
+		if id, err := objmeta.ParseInventoryID(entry.ID); err == nil {
 			ids = append(ids, id)
 		} else if damage == nil {
 			damage = err
@@ -237,8 +240,8 @@ func fluxInventory(raw []byte) ([]ID, error) {
 	return ids, damage
 }
 
-func generatorInventory(raw []byte) ([]ID, error) {
-	var entries []ID
+func generatorInventory(raw []byte) ([]objmeta.ID, error) {
+	var entries []objmeta.ID
 	if err := json.Unmarshal(raw, &entries); err != nil {
 		return nil, fmt.Errorf("inventory: %w", err)
 	}
@@ -248,7 +251,7 @@ func generatorInventory(raw []byte) ([]ID, error) {
 		case entry.Name == "":
 			return entries[:i], errors.New("inventory has an entry without a name")
 		case entry.IsNamespace():
-			entries[i] = NamespaceID(entry.Name)
+			entries[i] = objmeta.NamespaceID(entry.Name)
 		default:
 			entries[i].Group, entries[i].Kind = artifact.Group, artifact.Kind
 		}

@@ -1,4 +1,4 @@
-package owners
+package flux
 
 import (
 	"math/rand/v2"

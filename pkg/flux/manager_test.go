@@ -1,9 +1,10 @@
-package owners_test
+package flux_test
 
 import (
 	"testing"
 
-	"github.com/fluxguard/fluxguard/pkg/owners"
+	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/test/object"
 )
 
@@ -14,8 +15,8 @@ func TestDamagedInventoryIsNotComplete(t *testing.T) {
 		"inventory is text":   "{inventory: gone}",
 		"conditions are text": "{conditions: gone}",
 	} {
-		m := owners.ReadManager(listing(owners.Kustomization, "a").Patch("editor", "status: "+status).Unstructured)
-		if m.Inventory.Complete() || m.Inventory.Damage() == nil || m.Dropped(owners.NamespaceID("shop")) {
+		m := flux.ReadManager(object.Manager(flux.Kustomization, "a", "shop_settings__ConfigMap").Patch("editor", "status: "+status).Unstructured)
+		if m.Inventory.Complete() || m.Inventory.Damage() == nil || m.Dropped(objmeta.NamespaceID("shop")) {
 			t.Errorf("%s: complete %t, damage %v", name, m.Inventory.Complete(), m.Inventory.Damage())
 		}
 	}
@@ -29,12 +30,12 @@ func TestOnlyAPersonSuspends(t *testing.T) {
 		name, kind, patch string
 		want              bool
 	}{
-		{"spec.suspend", owners.Kustomization, "spec: {suspend: true}", true},
-		{"a ResourceSet's annotation", owners.ResourceSet, "metadata: {annotations: {fluxcd.controlplane.io/reconcile: disabled}}", true},
-		{"our hold", owners.HelmRelease, held(`{"pause":{"locks":["a_b__Pod"]}}`), false},
-		{"our hold over a person's", owners.HelmRelease, held(`{"pause":{"locks":["a_b__Pod"],"was":"true"}}`), true},
+		{"spec.suspend", flux.Kustomization, "spec: {suspend: true}", true},
+		{"a ResourceSet's annotation", flux.ResourceSet, "metadata: {annotations: {fluxcd.controlplane.io/reconcile: disabled}}", true},
+		{"our hold", flux.HelmRelease, held(`{"pause":{"locks":["a_b__Pod"]}}`), false},
+		{"our hold over a person's", flux.HelmRelease, held(`{"pause":{"locks":["a_b__Pod"],"was":"true"}}`), true},
 	} {
-		if got := owners.ReadManager(object.Manager(tc.kind, "a").Patch("editor", tc.patch).Unstructured).Suspended; got != tc.want {
+		if got := flux.ReadManager(object.Manager(tc.kind, "a").Patch("editor", tc.patch).Unstructured).Suspended; got != tc.want {
 			t.Errorf("%s: Suspended is %t", tc.name, got)
 		}
 	}
@@ -42,9 +43,9 @@ func TestOnlyAPersonSuspends(t *testing.T) {
 
 func TestWaitingIsNotApplying(t *testing.T) {
 	for reason, want := range map[string]bool{"Progressing": true, "DependencyNotReady": false, "SourceNotReady": false} {
-		release := object.Manager(owners.HelmRelease, "pay").Patch("helm-controller",
+		release := object.Manager(flux.HelmRelease, "pay").Patch("helm-controller",
 			`status: {conditions: [{type: Reconciling, status: "True", reason: Progressing}, {type: Ready, reason: `+reason+`}]}`)
-		if got := owners.ReadManager(release.Unstructured).Applying; got != want {
+		if got := flux.ReadManager(release.Unstructured).Applying; got != want {
 			t.Errorf("%s: Applying is %t", reason, got)
 		}
 	}
