@@ -61,9 +61,9 @@ type Keep struct {
 type HeldSwitch struct {
 	// Locks names the locked objects, in the format of a Flux inventory id.
 	Locks []string `json:"locks"`
-	// Reasons has the reasons that are no locks, as KIND:INVENTORY-ID. They stand
+	// Causes has the reasons that are no locks, as KIND:INVENTORY-ID. They stand
 	// apart because earlier releases lift any entry of Locks that is not locked.
-	Reasons []string `json:"reasons,omitempty"`
+	Causes []string `json:"reasons,omitempty"`
 	// Was is the value to restore. It is absent when the switch was not set.
 	Was *string `json:"was,omitempty"`
 }
@@ -109,8 +109,8 @@ type Contest struct {
 	Claimant string `json:"claimant"`
 	// Owner is the manager that the denial named.
 	Owner string `json:"owner"`
-	// LetGo is true once the owner has tried to prune the object.
-	LetGo bool `json:"letGo,omitempty"`
+	// OwnerDropped is true once the owner has tried to prune the object.
+	OwnerDropped bool `json:"letGo,omitempty"`
 }
 
 // ContestOf reads an object's contest. An unreadable record is no contest.

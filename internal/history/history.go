@@ -53,7 +53,7 @@ func newFact(action v1alpha1.Action, obj objmeta.Object, occurrence string, tool
 // fluxClaimOn is zero for an object that none of Flux's managers has.
 func fluxClaimOn(obj objmeta.Object, tools owners.Tools) owners.Claim {
 	for _, claim := range tools.Claims(obj) {
-		if claim.Verifiable() && !claim.Foreign && claim.Owner.Kind != flux.Application {
+		if claim.Verifiable() && !claim.IsCopied && claim.Owner.Kind != flux.Application {
 			return claim
 		}
 	}

@@ -18,12 +18,12 @@ const pollInterval = 250 * time.Millisecond
 
 // Find returns the objects that are held for a reason: where its plan leads,
 // and among some further kinds in its namespace.
-func (r *Reconciler) Find(ctx context.Context, reason flux.Reason, obj *unstructured.Unstructured, kinds ...schema.GroupKind) ([]*unstructured.Unstructured, error) {
-	plan, err := r.planFor(ctx, reason, obj)
+func (r *Reconciler) Find(ctx context.Context, cause flux.HoldCause, obj *unstructured.Unstructured, kinds ...schema.GroupKind) ([]*unstructured.Unstructured, error) {
+	plan, err := r.planFor(ctx, cause, obj)
 	if err != nil {
 		return nil, err
 	}
-	if namespace := reason.Object.Home(); namespace != "" {
+	if namespace := cause.Object.Home(); namespace != "" {
 		kept, errs := r.list(ctx, kinds, namespace, keptLabels())
 		errs = slices.DeleteFunc(errs, apierrors.IsForbidden)
 		if err := errors.Join(errs...); err != nil {
@@ -33,7 +33,7 @@ func (r *Reconciler) Find(ctx context.Context, reason flux.Reason, obj *unstruct
 			plan.seen[objmeta.IDOf(obj)] = obj
 		}
 	}
-	return plan.heldFor(reason), nil
+	return plan.heldFor(cause), nil
 }
 
 // WaitOptions say how long Follow waits: up to Timeout, for as long as While is true. The zero value does not wait.
@@ -44,18 +44,18 @@ type WaitOptions struct {
 
 // Follow syncs a reason until it has nothing left to wait for. It reports on the
 // objects that were held beforehand, even if the webhook has lifted them first.
-func (r *Reconciler) Follow(ctx context.Context, reason flux.Reason, held []*unstructured.Unstructured, options WaitOptions) (*Outcome, error) {
+func (r *Reconciler) Follow(ctx context.Context, cause flux.HoldCause, held []*unstructured.Unstructured, options WaitOptions) (*Outcome, error) {
 	ids := make([]objmeta.ID, len(held))
 	for i, obj := range held {
 		ids[i] = objmeta.IDOf(obj)
 	}
 	timeout := time.After(options.Timeout)
 	for expired := false; ; {
-		outcome, err := r.Sync(ctx, reason, ids...)
+		outcome, err := r.Sync(ctx, cause, ids...)
 		hasTime := options.Timeout != 0 && !expired
 		if err != nil || !hasTime || !options.While(outcome) {
 			outcome.Resumed, outcome.Orphans = nil, nil
-			return outcome, errors.Join(err, r.report(ctx, reason, held, outcome))
+			return outcome, errors.Join(err, r.report(ctx, cause, held, outcome))
 		}
 		select {
 		case <-ctx.Done():

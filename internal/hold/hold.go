@@ -51,22 +51,22 @@ type Cache interface {
 func (r *Reconciler) reaches(kind schema.GroupKind) bool { return r.Reaches == nil || r.Reaches(kind) }
 
 // ForLock returns the reason that stands for the lock on an object.
-func ForLock(id objmeta.ID) flux.Reason { return flux.Reason{Kind: flux.ForLock, Object: id} }
+func ForLock(id objmeta.ID) flux.HoldCause { return flux.HoldCause{Kind: flux.ForLock, Object: id} }
 
 // ForFreeze returns the reason that stands for the Freezes of a Namespace.
-func ForFreeze(namespace string) flux.Reason {
-	return flux.Reason{Kind: flux.ForFreeze, Object: objmeta.NamespaceID(namespace)}
+func ForFreeze(namespace string) flux.HoldCause {
+	return flux.HoldCause{Kind: flux.ForFreeze, Object: objmeta.NamespaceID(namespace)}
 }
 
 // ForTransfer returns the reason that stands for the transfer of an object.
-func ForTransfer(id objmeta.ID) flux.Reason {
-	return flux.Reason{Kind: flux.ForTransfer, Object: id}
+func ForTransfer(id objmeta.ID) flux.HoldCause {
+	return flux.HoldCause{Kind: flux.ForTransfer, Object: id}
 }
 
 // ForProtection returns the reason that stands for the protection of an object.
-func ForProtection(id objmeta.ID) flux.Reason {
-	return flux.Reason{Kind: flux.ForProtection, Object: id}
+func ForProtection(id objmeta.ID) flux.HoldCause {
+	return flux.HoldCause{Kind: flux.ForProtection, Object: id}
 }
 
 // ForDrop returns the reason that stands for the record of a refused delete on an object.
-func ForDrop(id objmeta.ID) flux.Reason { return flux.Reason{Kind: flux.ForDrop, Object: id} }
+func ForDrop(id objmeta.ID) flux.HoldCause { return flux.HoldCause{Kind: flux.ForDrop, Object: id} }

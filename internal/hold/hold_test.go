@@ -22,12 +22,12 @@ func reconciler() *Reconciler {
 	return &Reconciler{Tools: owners.BuiltinTools(), Now: func() time.Time { return time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC) }}
 }
 
-func lockOn(name string) flux.Reason {
+func lockOn(name string) flux.HoldCause {
 	return ForLock(objmeta.ID{Group: "apps", Kind: "Deployment", Namespace: "shop", Name: name})
 }
 
-func heldBy(obj object.Object, reason flux.Reason, switches Switches) object.Object {
-	return must.Value(obj.Edited(reconciler().edit(reason, &Step{Switches: switches})))
+func heldBy(obj object.Object, cause flux.HoldCause, switches Switches) object.Object {
+	return must.Value(obj.Edited(reconciler().edit(cause, &Step{Switches: switches})))
 }
 
 func TestTheLastReasonRestoresTheSwitch(t *testing.T) {

@@ -23,21 +23,21 @@ import (
 )
 
 // Holds are the held objects of a cluster, by the reason that they are held for.
-type Holds map[flux.Reason][]*unstructured.Unstructured
+type Holds map[flux.HoldCause][]*unstructured.Unstructured
 
-// Reasons returns the reasons in a stable order.
-func (h Holds) Reasons() []flux.Reason {
-	return slices.SortedFunc(maps.Keys(h), flux.Reason.Compare)
+// Causes returns the reasons in a stable order.
+func (h Holds) Causes() []flux.HoldCause {
+	return slices.SortedFunc(maps.Keys(h), flux.HoldCause.Compare)
 }
 
 // String counts the reasons, as in "2 locks and 1 protection".
 func (h Holds) String() string {
-	counts := map[flux.ReasonKind]int{}
-	for reason := range h {
-		counts[reason.Kind]++
+	counts := map[flux.CauseKind]int{}
+	for cause := range h {
+		counts[cause.Kind]++
 	}
 	parts := []string{text.Count(counts[flux.ForLock], "lock")}
-	for _, kind := range []flux.ReasonKind{flux.ForFreeze, flux.ForTransfer, flux.ForProtection, flux.ForDrop} {
+	for _, kind := range []flux.CauseKind{flux.ForFreeze, flux.ForTransfer, flux.ForProtection, flux.ForDrop} {
 		if counts[kind] > 0 {
 			parts = append(parts, text.Count(counts[kind], string(kind)))
 		}
@@ -79,30 +79,30 @@ func (r *Reconciler) All(ctx context.Context, kinds []kube.Kind) (Holds, error) 
 	holds := Holds{}
 	for _, obj := range objects {
 		record, isDamaged := readHolds(obj)
-		reasons := record.Reasons()
-		if own := ForLock(objmeta.IDOf(obj)); isDamaged && !slices.Contains(reasons, own) {
-			reasons = append(reasons, own)
+		causes := record.Causes()
+		if own := ForLock(objmeta.IDOf(obj)); isDamaged && !slices.Contains(causes, own) {
+			causes = append(causes, own)
 		}
-		for _, reason := range reasons {
-			holds[reason] = append(holds[reason], obj)
+		for _, cause := range causes {
+			holds[cause] = append(holds[cause], obj)
 		}
 	}
 	return holds, errors.Join(errs...)
 }
 
 // Needed reports whether a reason still has a use for its holds.
-func (r *Reconciler) Needed(ctx context.Context, reason flux.Reason) (bool, error) {
-	obj, err := r.Client.Get(ctx, reason.Object)
+func (r *Reconciler) Needed(ctx context.Context, cause flux.HoldCause) (bool, error) {
+	obj, err := r.Client.Get(ctx, cause.Object)
 	if obj == nil {
 		return false, err
 	}
-	if reason.Kind == flux.ForLock {
+	if cause.Kind == flux.ForLock {
 		return r.pendingUntil(obj).After(r.Now()) || r.wantsHolds(obj, guard.ReadLock(obj, r.Tools)), nil
 	}
-	if reason.Kind == flux.ForFreeze {
+	if cause.Kind == flux.ForFreeze {
 		return isInFreeze(obj), nil
 	}
-	plan, err := r.planFor(ctx, reason, obj)
+	plan, err := r.planFor(ctx, cause, obj)
 	return err == nil && plan.Unfinished(), err
 }
 
@@ -111,8 +111,8 @@ func (r *Reconciler) Lift(ctx context.Context, holds Holds) (*Outcome, error) {
 	outcome, atOnce := &Outcome{}, *r
 	atOnce.ResumeNow = true
 	var errs []error
-	for _, reason := range holds.Reasons() {
-		errs = append(errs, atOnce.applyPlan(ctx, reason, newPlan(holds[reason]...), nil, outcome))
+	for _, cause := range holds.Causes() {
+		errs = append(errs, atOnce.applyPlan(ctx, cause, newPlan(holds[cause]...), nil, outcome))
 		for _, id := range outcome.Forbidden {
 			errs = append(errs, fmt.Errorf("hold on %s: you may not patch it", id))
 		}

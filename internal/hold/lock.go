@@ -151,11 +151,11 @@ func setLock(obj *unstructured.Unstructured, lock *guard.Lock) {
 // would leave that one half applied. If it fails, it lifts what it has held.
 func (r *Reconciler) Lock(ctx context.Context, obj *unstructured.Unstructured, options *LockOptions, plan *Plan) (*unstructured.Unstructured, error) {
 	id, edit := options.Lock.Object, r.Edit(options)
-	reason := ForLock(id)
+	cause := ForLock(id)
 	if options.Lock.NoHold || len(plan.Steps) == 0 {
 		locked, err := r.Client.Mutate(ctx, obj, edit)
 		if err == nil && len(plan.Steps) > 0 {
-			_, err = r.Sync(ctx, reason) // lifts the holds of the lock that this one replaces
+			_, err = r.Sync(ctx, cause) // lifts the holds of the lock that this one replaces
 		}
 		return locked, err
 	}
@@ -168,7 +168,7 @@ func (r *Reconciler) Lock(ctx context.Context, obj *unstructured.Unstructured, o
 	}
 	written := &Outcome{objects: map[objmeta.ID]*unstructured.Unstructured{}}
 	marked, err := r.whilePending(ctx, obj, func(ctx context.Context) error {
-		if err := r.write(ctx, reason, plan.Steps, written); err != nil {
+		if err := r.write(ctx, cause, plan.Steps, written); err != nil {
 			return err
 		}
 		plan.Forbidden = append(plan.Forbidden, written.Forbidden...)
@@ -182,7 +182,7 @@ func (r *Reconciler) Lock(ctx context.Context, obj *unstructured.Unstructured, o
 		return nil, r.abandonLock(ctx, id, err)
 	}
 	// A rollback changes what the Pods need, so some of the holds may go again.
-	_, err = r.syncFrom(ctx, reason, locked, slices.Collect(maps.Keys(plan.steps)))
+	_, err = r.syncFrom(ctx, cause, locked, slices.Collect(maps.Keys(plan.steps)))
 	return locked, err
 }
 

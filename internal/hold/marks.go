@@ -25,39 +25,39 @@ type mark struct {
 	// isUnconfirmed is true for a protection that is not stored yet.
 	isUnconfirmed bool
 	// successor takes over from a witness that is lifted. It is zero if there is none.
-	successor flux.Reason
+	successor flux.HoldCause
 }
 
 // edit holds a container by some switches, or with none, lifts a witness.
-func (m *mark) edit(reason flux.Reason, switches Switches) kube.Edit {
+func (m *mark) edit(cause flux.HoldCause, switches Switches) kube.Edit {
 	return func(container *unstructured.Unstructured) error {
-		witnesses := witnessesOf(container, reason.Object)
-		hasAnother := len(witnesses) > 0 && !slices.Contains(witnesses, reason)
+		witnesses := witnessesOf(container, cause.Object)
+		hasAnother := len(witnesses) > 0 && !slices.Contains(witnesses, cause)
 		switch {
-		case switches == 0 && (m.successor == flux.Reason{} || HeldFor(container, reason) == 0):
-			return setSwitches(container, reason, 0)
+		case switches == 0 && (m.successor == flux.HoldCause{} || HeldFor(container, cause) == 0):
+			return setSwitches(container, cause, 0)
 		case switches == 0:
-			return makeWitness(container, m.successor, HeldFor(container, reason), witnesses)
+			return makeWitness(container, m.successor, HeldFor(container, cause), witnesses)
 		case hasAnother && (len(witnesses) == 1 || m.isUnconfirmed):
 			// The witness stays. It also gets the opt-outs for a manager that the container has gained since.
 			return setSwitches(container, witnesses[0], switches|HeldFor(container, witnesses[0]))
 		case m.isUnconfirmed:
-			return setSwitches(container, reason, switches)
+			return setSwitches(container, cause, switches)
 		}
-		return makeWitness(container, reason, switches, witnesses)
+		return makeWitness(container, cause, switches, witnesses)
 	}
 }
 
 // witnessesOf returns the protections of one kind that a container is marked for. Formats 1 and 2 listed every one.
-func witnessesOf(container *unstructured.Unstructured, ofKind objmeta.ID) []flux.Reason {
+func witnessesOf(container *unstructured.Unstructured, ofKind objmeta.ID) []flux.HoldCause {
 	holds, _ := readHolds(container)
-	return slices.DeleteFunc(flux.ReasonsOf(holds.ContainsProtected), func(reason flux.Reason) bool {
-		return reason.Object.GroupKind() != ofKind.GroupKind()
+	return slices.DeleteFunc(flux.CausesOf(holds.ContainsProtected), func(cause flux.HoldCause) bool {
+		return cause.Object.GroupKind() != ofKind.GroupKind()
 	})
 }
 
 // makeWitness puts one witness in the place of others.
-func makeWitness(container *unstructured.Unstructured, witness flux.Reason, switches Switches, others []flux.Reason) error {
+func makeWitness(container *unstructured.Unstructured, witness flux.HoldCause, switches Switches, others []flux.HoldCause) error {
 	return editHolds(witness, func(_ *unstructured.Unstructured, holds *flux.Holds) Switches {
 		for _, held := range holds.Switches() {
 			for _, other := range others {
@@ -70,15 +70,15 @@ func makeWitness(container *unstructured.Unstructured, witness flux.Reason, swit
 	})(container)
 }
 
-func setSwitches(obj *unstructured.Unstructured, reason flux.Reason, switches Switches) error {
-	return editHolds(reason, func(*unstructured.Unstructured, *flux.Holds) Switches { return switches })(obj)
+func setSwitches(obj *unstructured.Unstructured, cause flux.HoldCause, switches Switches) error {
+	return editHolds(cause, func(*unstructured.Unstructured, *flux.Holds) Switches { return switches })(obj)
 }
 
 // passMarksOn carries out the steps that lift a protection. A mark whose container cannot be searched stays.
-func (r *Reconciler) passMarksOn(ctx context.Context, reason flux.Reason, steps []*Step, outcome *Outcome) error {
+func (r *Reconciler) passMarksOn(ctx context.Context, cause flux.HoldCause, steps []*Step, outcome *Outcome) error {
 	var errs []error
 	for _, step := range steps {
-		err := r.passMarkOn(ctx, reason, step, outcome)
+		err := r.passMarkOn(ctx, cause, step, outcome)
 		if kube.LacksRight(err) {
 			outcome.Forbidden = append(outcome.Forbidden, objmeta.IDOf(step.Object))
 		} else {
@@ -88,21 +88,21 @@ func (r *Reconciler) passMarksOn(ctx context.Context, reason flux.Reason, steps 
 	return errors.Join(errs...)
 }
 
-func (r *Reconciler) passMarkOn(ctx context.Context, reason flux.Reason, step *Step, outcome *Outcome) error {
-	switches := HeldFor(step.Object, reason)
+func (r *Reconciler) passMarkOn(ctx context.Context, cause flux.HoldCause, step *Step, outcome *Outcome) error {
+	switches := HeldFor(step.Object, cause)
 	if !switches.Has(ContainsProtected) {
-		return r.write(ctx, reason, []*Step{step}, outcome)
+		return r.write(ctx, cause, []*Step{step}, outcome)
 	}
-	successor, err := r.findSuccessor(ctx, step.Object, reason.Object)
+	successor, err := r.findSuccessor(ctx, step.Object, cause.Object)
 	if err != nil {
 		return err
 	}
 	step.mark = &mark{successor: successor}
-	if err := r.write(ctx, reason, []*Step{step}, outcome); err != nil || successor != (flux.Reason{}) {
+	if err := r.write(ctx, cause, []*Step{step}, outcome); err != nil || successor != (flux.HoldCause{}) {
 		return err
 	}
 	// An object that was protected since the search has found the old witness in place, and has written nothing.
-	if successor, err = r.findSuccessor(ctx, step.Object, reason.Object); err != nil || successor == (flux.Reason{}) {
+	if successor, err = r.findSuccessor(ctx, step.Object, cause.Object); err != nil || successor == (flux.HoldCause{}) {
 		return err
 	}
 	container := outcome.objects[objmeta.IDOf(step.Object)]
@@ -114,7 +114,7 @@ func (r *Reconciler) passMarkOn(ctx context.Context, reason flux.Reason, step *S
 
 // findSuccessor returns the protection of another object of the witness's kind in a container, or the zero Reason.
 // It chooses at random. In whatever order many protections then end, only a few of them are witnesses and need a search.
-func (r *Reconciler) findSuccessor(ctx context.Context, container *unstructured.Unstructured, witness objmeta.ID) (flux.Reason, error) {
+func (r *Reconciler) findSuccessor(ctx context.Context, container *unstructured.Unstructured, witness objmeta.ID) (flux.HoldCause, error) {
 	id, query := objmeta.IDOf(container), kube.Query{Kind: witness.GroupKind(), Labels: v1alpha1.ProtectedLabel}
 	if id.IsNamespace() {
 		query.Namespace = id.Name
@@ -132,10 +132,10 @@ func (r *Reconciler) findSuccessor(ctx context.Context, container *unstructured.
 		err = r.Client.EachMetadata(ctx, query, collect)
 	}
 	if err != nil {
-		return flux.Reason{}, fmt.Errorf("looking for other protected objects in %s: %w", id, err)
+		return flux.HoldCause{}, fmt.Errorf("looking for other protected objects in %s: %w", id, err)
 	}
 	if len(candidates) == 0 {
-		return flux.Reason{}, nil
+		return flux.HoldCause{}, nil
 	}
 	return ForProtection(candidates[rand.IntN(len(candidates))]), nil //nolint:gosec // It only spreads the work.
 }

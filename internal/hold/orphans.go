@@ -40,7 +40,7 @@ func (o Orphan) String() string {
 }
 
 // report adds to an outcome what has come of the objects that were held before.
-func (r *Reconciler) report(ctx context.Context, reason flux.Reason, before []*unstructured.Unstructured, outcome *Outcome) error {
+func (r *Reconciler) report(ctx context.Context, cause flux.HoldCause, before []*unstructured.Unstructured, outcome *Outcome) error {
 	resumed := func(ref objmeta.Ref) {
 		if !slices.Contains(outcome.Resumed, ref) {
 			outcome.Resumed = append(outcome.Resumed, ref)
@@ -52,7 +52,7 @@ func (r *Reconciler) report(ctx context.Context, reason flux.Reason, before []*u
 		if obj == nil {
 			continue
 		}
-		lifted := HeldFor(was, reason) &^ HeldFor(obj, reason)
+		lifted := HeldFor(was, cause) &^ HeldFor(obj, cause)
 		if lifted.Has(Pause) && !flux.IsPaused(obj) {
 			resumed(objmeta.IDOf(obj).Ref())
 		}
@@ -81,7 +81,7 @@ func (p *planner) orphan(ctx context.Context, obj *unstructured.Unstructured) (*
 	id := objmeta.IDOf(obj)
 	var orphan *Orphan
 	for _, claim := range p.Tools.Claims(obj) {
-		if claim.Foreign {
+		if claim.IsCopied {
 			continue
 		}
 		if !claim.Verifiable() {

@@ -97,15 +97,15 @@ func (p *Plan) cannotHold(unheld Unheld) {
 	}
 }
 
-func (p *Plan) heldFor(reason flux.Reason) []*unstructured.Unstructured {
-	return heldIn(p.seen, reason)
+func (p *Plan) heldFor(cause flux.HoldCause) []*unstructured.Unstructured {
+	return heldIn(p.seen, cause)
 }
 
 // heldIn returns those objects that are held for a reason, in a stable order.
-func heldIn(objects map[objmeta.ID]*unstructured.Unstructured, reason flux.Reason) []*unstructured.Unstructured {
+func heldIn(objects map[objmeta.ID]*unstructured.Unstructured, cause flux.HoldCause) []*unstructured.Unstructured {
 	var held []*unstructured.Unstructured
 	for _, obj := range objects {
-		if obj != nil && HeldFor(obj, reason) != 0 {
+		if obj != nil && HeldFor(obj, cause) != 0 {
 			held = append(held, obj)
 		}
 	}
@@ -176,7 +176,7 @@ func (p *planner) remember(obj *unstructured.Unstructured) {
 func (p *planner) optOutOfPrune(obj *unstructured.Unstructured, optOuts Switches) {
 	var switches Switches
 	for _, claim := range p.Tools.Claims(obj) {
-		if !claim.Foreign && claim.APIVersion == "" {
+		if !claim.IsCopied && claim.APIVersion == "" {
 			switches |= optOutOf(claim.Owner.Kind) & optOuts
 		}
 	}

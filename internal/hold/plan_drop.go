@@ -127,7 +127,7 @@ func (p *planner) managersAround(ctx context.Context, obj *unstructured.Unstruct
 	}
 	var managers []*flux.Manager
 	for _, claim := range claims {
-		if claim.Foreign || claim.APIVersion != "" || !claim.Verifiable() || claim.Owner.Namespace == "" {
+		if claim.IsCopied || claim.APIVersion != "" || !claim.Verifiable() || claim.Owner.Namespace == "" {
 			continue
 		}
 		m, readable, err := p.manager(ctx, claim)
@@ -145,7 +145,7 @@ func (p *planner) managersAround(ctx context.Context, obj *unstructured.Unstruct
 // hasNewOwnerElsewhere reports whether a tool without an inventory in this cluster, such as the Helm CLI, has applied an object since its drop.
 func (r *Reconciler) hasNewOwnerElsewhere(obj *unstructured.Unstructured, drop *flux.Drop, managers []*flux.Manager) bool {
 	return slices.ContainsFunc(r.Tools.Claims(obj), func(claim owners.Claim) bool {
-		isElsewhere := !claim.Foreign && claim.APIVersion == "" && !slices.ContainsFunc(managers, claim.Is)
+		isElsewhere := !claim.IsCopied && claim.APIVersion == "" && !slices.ContainsFunc(managers, claim.Is)
 		return isElsewhere && claim.Owner != drop.By && claim.LastWrite(obj).After(drop.At)
 	})
 }

@@ -69,7 +69,7 @@ func (p *lockPlanner) namespace(ctx context.Context, namespace *unstructured.Uns
 		return err
 	}
 	p.exempt = ExemptOf(exemptions, managers, p.Now())
-	if p.Cache != nil && p.reason.Kind == flux.ForFreeze {
+	if p.Cache != nil && p.cause.Kind == flux.ForFreeze {
 		p.deliverers = p.Cache.Freezes().NeedRunning(managers)
 	}
 	suspended, err := p.pauseLocalManagers(ctx, name, managers)
@@ -115,7 +115,7 @@ func (p *lockPlanner) workload(ctx context.Context, workload *unstructured.Unstr
 	}
 	// After an exemption its manager is paused again, and may still be applying. So a workload keeps its own hold.
 	isCovered := slices.ContainsFunc(suspended, func(m *flux.Manager) bool { return m.Inventory.Lists(id) })
-	if !isCovered || HeldFor(workload, p.reason).Has(Skip) {
+	if !isCovered || HeldFor(workload, p.cause).Has(Skip) {
 		if err := p.holdAgainstOwners(ctx, workload, 0); err != nil {
 			return err
 		}
@@ -132,7 +132,7 @@ func (p *lockPlanner) listManagers(ctx context.Context, namespace string) (manag
 	visit := func(obj *unstructured.Unstructured) {
 		m := flux.ReadManager(obj)
 		managers = append(managers, m)
-		if m.Inventory.Fills(namespace) || HeldFor(obj, p.reason) != 0 {
+		if m.Inventory.Fills(namespace) || HeldFor(obj, p.cause) != 0 {
 			p.remember(obj)
 		}
 	}

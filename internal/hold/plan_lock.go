@@ -22,8 +22,8 @@ import (
 // object, and to prune nothing whose deletion the lock would refuse.
 type lockPlanner struct {
 	*planner
-	lock   *guard.Lock
-	reason flux.Reason
+	lock  *guard.Lock
+	cause flux.HoldCause
 	// exempt is empty except for a Namespace.
 	exempt Exempt
 	// deliverers are the managers that must run for Git to change a Freeze. They are empty except for a Freeze.
@@ -60,8 +60,8 @@ func (r *Reconciler) wantsHolds(obj *unstructured.Unstructured, lock *guard.Lock
 	return !lock.NoHold && !lock.Declared()
 }
 
-func (r *Reconciler) planLock(ctx context.Context, reason flux.Reason, obj *unstructured.Unstructured, lock *guard.Lock, stored bool) (*Plan, error) {
-	p := &lockPlanner{planner: r.newPlanner(newPlan(obj)), lock: lock, reason: reason, stored: stored, paused: map[objmeta.ID]bool{}}
+func (r *Reconciler) planLock(ctx context.Context, cause flux.HoldCause, obj *unstructured.Unstructured, lock *guard.Lock, stored bool) (*Plan, error) {
+	p := &lockPlanner{planner: r.newPlanner(newPlan(obj)), lock: lock, cause: cause, stored: stored, paused: map[objmeta.ID]bool{}}
 	if lock.Object.IsNamespace() {
 		return p.plan, p.namespace(ctx, obj)
 	}
@@ -106,7 +106,7 @@ func (p *lockPlanner) holdAgainstOwners(ctx context.Context, obj *unstructured.U
 	id := objmeta.IDOf(obj)
 	for _, claim := range p.Tools.Claims(obj) {
 		if !claim.Verifiable() || claim.Owner.Name == "" {
-			if !claim.Foreign && claim.APIVersion == "" && claim.Owner.Kind != flux.Helm && !id.IsNamespace() {
+			if !claim.IsCopied && claim.APIVersion == "" && claim.Owner.Kind != flux.Helm && !id.IsNamespace() {
 				p.plan.cannotHold(Unheld{Manager: claim.Owner, Why: "fluxguard can pause only Flux"})
 			}
 			continue
@@ -145,7 +145,7 @@ func (p *lockPlanner) pause(ctx context.Context, m *flux.Manager, depth int) (bo
 	}
 	obj := p.plan.seen[m.ID]
 	// Whoever recorded the lock there was allowed to.
-	allowed := HeldFor(obj, p.reason).Has(Pause | RunsForExemption)
+	allowed := HeldFor(obj, p.cause).Has(Pause | RunsForExemption)
 	if !allowed && !m.Deleting { // paused while it is deleted, it would orphan its objects
 		var err error
 		if allowed, err = p.MayPause(ctx, p.lock, m.ID); err != nil {

@@ -121,10 +121,10 @@ func (r *Reconciler) adoptProtection(ctx context.Context, obj *unstructured.Unst
 // and a manager that takes over kubectl's fields applies the object.
 func FluxErasesProtection(obj objmeta.Object, tools owners.Tools) bool {
 	isOther := func(fieldManager string) bool { return !strings.HasPrefix(fieldManager, "kubectl") }
-	if slices.ContainsFunc(objmeta.Key{Label: v1alpha1.ProtectedLabel}.Holders(obj), isOther) {
+	if slices.ContainsFunc(objmeta.Key{Label: v1alpha1.ProtectedLabel}.Setters(obj), isOther) {
 		return false
 	}
 	return slices.ContainsFunc(tools.Claims(obj), func(claim owners.Claim) bool {
-		return !claim.Foreign && optOutOf(claim.Owner.Kind).Has(keepKustomize|keepOperator)
+		return !claim.IsCopied && optOutOf(claim.Owner.Kind).Has(keepKustomize|keepOperator)
 	})
 }

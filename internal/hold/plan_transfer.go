@@ -81,7 +81,7 @@ func (p *Plan) Unfinished() bool { return p.inForce || p.partial }
 func (r *Reconciler) oldOwners(obj *unstructured.Unstructured, to objmeta.Ref) []objmeta.Ref {
 	refs := owners.OldOwnersOf(obj)
 	for _, claim := range r.Tools.Claims(obj) {
-		if !claim.Foreign && claim.APIVersion == "" && !slices.Contains(refs, claim.Owner) {
+		if !claim.IsCopied && claim.APIVersion == "" && !slices.Contains(refs, claim.Owner) {
 			refs = append(refs, claim.Owner)
 		}
 	}
@@ -164,7 +164,7 @@ func (r *Reconciler) forgetOldOwners(ctx context.Context, obj *unstructured.Unst
 }
 
 // DryRun dry-runs a plan's writes, and returns the first that would fail.
-func (r *Reconciler) DryRun(ctx context.Context, reason flux.Reason, plan *Plan) error {
+func (r *Reconciler) DryRun(ctx context.Context, cause flux.HoldCause, plan *Plan) error {
 	if len(plan.Forbidden) > 0 {
 		return fmt.Errorf("you may not read %s", plan.Forbidden[0])
 	}
@@ -172,7 +172,7 @@ func (r *Reconciler) DryRun(ctx context.Context, reason flux.Reason, plan *Plan)
 	group.SetLimit(parallelWrites)
 	for _, step := range plan.Steps {
 		group.Go(func() error {
-			_, err := r.Client.DryRun(ctx, step.Object, r.edit(reason, step))
+			_, err := r.Client.DryRun(ctx, step.Object, r.edit(cause, step))
 			if err != nil && !apierrors.IsNotFound(err) {
 				return fmt.Errorf("%s: %w", objmeta.IDOf(step.Object), err)
 			}

@@ -18,17 +18,17 @@ import (
 //   - An unreadable record counts as that of a lock on the object itself, so unlock and check can lift it. isDamaged is then true.
 func readHolds(obj *unstructured.Unstructured) (holds flux.Holds, isDamaged bool) {
 	holds, err := flux.HoldsOf(obj)
-	reason, lacksRecord := ForLock(objmeta.IDOf(obj)), Skip|Pause
+	cause, lacksRecord := ForLock(objmeta.IDOf(obj)), Skip|Pause
 	if err == nil {
 		if _, transferred := owners.TransferOf(obj); !transferred {
 			return holds, false
 		}
-		reason, lacksRecord = ForTransfer(objmeta.IDOf(obj)), Keep
+		cause, lacksRecord = ForTransfer(objmeta.IDOf(obj)), Keep
 	}
 	for _, f := range fieldsOf(objmeta.IDOf(obj).GroupKind(), &holds) {
 		if f.which.Has(lacksRecord) && *f.record == nil && f.isOurs(obj) {
 			*f.record = &v1alpha1.HeldSwitch{Locks: []string{}}
-			reason.SetIn(*f.record, true)
+			cause.SetIn(*f.record, true)
 		}
 	}
 	return holds, err != nil
@@ -36,7 +36,7 @@ func readHolds(obj *unstructured.Unstructured) (holds flux.Holds, isDamaged bool
 
 // editHolds is the one write of holds. It holds an object for a reason by just
 // the switches that choose returns, which may also change the rest of the record.
-func editHolds(reason flux.Reason, choose func(*unstructured.Unstructured, *flux.Holds) Switches) kube.Edit {
+func editHolds(cause flux.HoldCause, choose func(*unstructured.Unstructured, *flux.Holds) Switches) kube.Edit {
 	return func(obj *unstructured.Unstructured) error {
 		holds, isDamaged := readHolds(obj)
 		if isDamaged {
@@ -46,7 +46,7 @@ func editHolds(reason flux.Reason, choose func(*unstructured.Unstructured, *flux
 		before := holds
 		wanted := choose(obj, &holds)
 		for _, f := range fieldsOf(objmeta.IDOf(obj).GroupKind(), &holds) {
-			if err := f.setReason(obj, reason, wanted.Has(f.which)); err != nil {
+			if err := f.setCause(obj, cause, wanted.Has(f.which)); err != nil {
 				return err
 			}
 		}
@@ -89,7 +89,7 @@ func store[Record v1alpha1.Hold | v1alpha1.Keep](obj *unstructured.Unstructured,
 }
 
 // HeldFor returns the switches by which an object is held for a reason.
-func HeldFor(obj objmeta.Object, reason flux.Reason) Switches {
+func HeldFor(obj objmeta.Object, cause flux.HoldCause) Switches {
 	var holds flux.Holds
 	var isDamaged bool
 	if whole, isWhole := obj.(*unstructured.Unstructured); isWhole {
@@ -100,11 +100,11 @@ func HeldFor(obj objmeta.Object, reason flux.Reason) Switches {
 		isDamaged = err != nil
 	}
 	var switches Switches
-	if isDamaged && reason == ForLock(objmeta.IDOf(obj)) {
+	if isDamaged && cause == ForLock(objmeta.IDOf(obj)) {
 		switches = Damaged
 	}
 	for _, f := range fieldsOf(objmeta.IDOf(obj).GroupKind(), &holds) {
-		if reason.IsIn(*f.record) {
+		if cause.IsIn(*f.record) {
 			switches |= f.which
 		}
 	}
@@ -112,9 +112,9 @@ func HeldFor(obj objmeta.Object, reason flux.Reason) Switches {
 }
 
 // Without returns a copy of an object as it will be once a reason has gone.
-func Without(obj *unstructured.Unstructured, reason flux.Reason) *unstructured.Unstructured {
+func Without(obj *unstructured.Unstructured, cause flux.HoldCause) *unstructured.Unstructured {
 	freed := obj.DeepCopy()
-	if setSwitches(freed, reason, 0) != nil {
+	if setSwitches(freed, cause, 0) != nil {
 		return obj
 	}
 	return freed

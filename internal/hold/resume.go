@@ -69,8 +69,8 @@ func (r *Reconciler) parentOf(obj *unstructured.Unstructured) (objmeta.Ref, bool
 }
 
 // waitsForParent reports whether lifting a reason would resume a manager that has a parent.
-func (r *Reconciler) waitsForParent(obj *unstructured.Unstructured, holds *flux.Holds, reason flux.Reason) bool {
-	isLast := slices.Equal(flux.ReasonsOf(holds.Pause), []flux.Reason{reason})
+func (r *Reconciler) waitsForParent(obj *unstructured.Unstructured, holds *flux.Holds, cause flux.HoldCause) bool {
+	isLast := slices.Equal(flux.CausesOf(holds.Pause), []flux.HoldCause{cause})
 	if !isLast || !flux.IsPaused(obj) {
 		return false
 	}
@@ -79,26 +79,26 @@ func (r *Reconciler) waitsForParent(obj *unstructured.Unstructured, holds *flux.
 	if status, _ := statusOf(obj); parent.Kind == flux.HelmRelease && status.condition("Stalled").Status == metav1.ConditionTrue {
 		return false
 	}
-	return hasParent && !flux.ReadManager(obj).Suspended
+	return hasParent && !flux.ReadManager(obj).PausedByPerson
 }
 
 // resume takes each pause that is ending as far as it can go now.
-func (r *Reconciler) resume(ctx context.Context, reason flux.Reason, outcome *Outcome) error {
+func (r *Reconciler) resume(ctx context.Context, cause flux.HoldCause, outcome *Outcome) error {
 	outcome.Waiting = nil
 	parents := parents{Reconciler: r, read: map[objmeta.Ref]*parent{}}
 	var errs []error
-	for _, obj := range heldIn(outcome.objects, reason) {
+	for _, obj := range heldIn(outcome.objects, cause) {
 		holds, _ := flux.HoldsOf(obj) // an unreadable record holds for no reason
-		if holds.Resume == nil || !HeldFor(obj, reason).Has(Pause) {
+		if holds.Resume == nil || !HeldFor(obj, cause).Has(Pause) {
 			continue
 		}
-		wait, err := parents.advance(ctx, reason, obj, holds.Resume)
+		wait, err := parents.advance(ctx, cause, obj, holds.Resume)
 		switch {
 		case err != nil:
 		case wait == nil:
-			err = r.endPause(ctx, reason, obj, outcome)
+			err = r.endPause(ctx, cause, obj, outcome)
 		default:
-			wait.Object, wait.Lock = obj, reason.Object
+			wait.Object, wait.Lock = obj, cause.Object
 			outcome.Waiting, outcome.Awaited = append(outcome.Waiting, *wait), append(outcome.Awaited, wait.Parent)
 		}
 		errs = append(errs, err)
@@ -146,7 +146,7 @@ func (ps *parents) goesFirstInCycle(ctx context.Context, obj *unstructured.Unstr
 }
 
 // advance returns nil when a manager may resume.
-func (ps *parents) advance(ctx context.Context, reason flux.Reason, obj *unstructured.Unstructured, progress *v1alpha1.Resume) (*Wait, error) {
+func (ps *parents) advance(ctx context.Context, cause flux.HoldCause, obj *unstructured.Unstructured, progress *v1alpha1.Resume) (*Wait, error) {
 	ref, hasParent := ps.parentOf(obj)
 	if !hasParent || !flux.IsPaused(obj) {
 		return nil, nil
@@ -173,11 +173,11 @@ func (ps *parents) advance(ctx context.Context, reason flux.Reason, obj *unstruc
 		if p.isRunning() { // that attempt may have passed over the object
 			return p.wait(InProgress, "it is finishing an earlier reconcile"), nil
 		}
-		_, err := ps.Client.Mutate(ctx, obj, editHolds(reason, func(obj *unstructured.Unstructured, holds *flux.Holds) Switches {
+		_, err := ps.Client.Mutate(ctx, obj, editHolds(cause, func(obj *unstructured.Unstructured, holds *flux.Holds) Switches {
 			if holds.Resume != nil && holds.Resume.ParentRequest == nil {
 				holds.Resume.ParentRequest = new(p.request())
 			}
-			return HeldFor(obj, reason)
+			return HeldFor(obj, cause)
 		}))
 		if err != nil {
 			return nil, err
@@ -207,12 +207,12 @@ func (ps *parents) ask(ctx context.Context, outcome *Outcome) error {
 }
 
 // endPause lifts a pause that is ending, unless a new lock has taken it up.
-func (r *Reconciler) endPause(ctx context.Context, reason flux.Reason, obj *unstructured.Unstructured, outcome *Outcome) error {
-	resumed, err := r.Client.Mutate(ctx, obj, editHolds(reason, func(obj *unstructured.Unstructured, holds *flux.Holds) Switches {
+func (r *Reconciler) endPause(ctx context.Context, cause flux.HoldCause, obj *unstructured.Unstructured, outcome *Outcome) error {
+	resumed, err := r.Client.Mutate(ctx, obj, editHolds(cause, func(obj *unstructured.Unstructured, holds *flux.Holds) Switches {
 		if holds.Resume == nil {
-			return HeldFor(obj, reason)
+			return HeldFor(obj, cause)
 		}
-		return HeldFor(obj, reason) &^ Pause
+		return HeldFor(obj, cause) &^ Pause
 	}))
 	if err != nil {
 		return fmt.Errorf("resuming %s: %w", objmeta.IDOf(obj), err)

@@ -139,9 +139,9 @@ func (f field) isDeclared(obj *unstructured.Unstructured) bool {
 	})
 }
 
-// setReason adds a reason to the switch or removes it. The first reason saves the
+// setCause adds a reason to the switch or removes it. The first reason saves the
 // switch's value, and the last one to go restores it.
-func (f field) setReason(obj *unstructured.Unstructured, reason flux.Reason, on bool) error {
+func (f field) setCause(obj *unstructured.Unstructured, cause flux.HoldCause, on bool) error {
 	held := *f.record
 	switch {
 	case held == nil && !on:
@@ -156,8 +156,8 @@ func (f field) setReason(obj *unstructured.Unstructured, reason flux.Reason, on 
 		held.Was = f.get(obj) // someone has changed it since, so that is the value to go back to
 	}
 
-	reason.SetIn(held, on)
-	if len(held.Locks)+len(held.Reasons) > 0 {
+	cause.SetIn(held, on)
+	if len(held.Locks)+len(held.Causes) > 0 {
 		*f.record = held
 		return f.set(obj, &f.on)
 	}

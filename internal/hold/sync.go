@@ -40,72 +40,72 @@ type Outcome struct {
 }
 
 // Held returns the objects that were looked at and are still held for a reason.
-func (o *Outcome) Held(reason flux.Reason) []*unstructured.Unstructured {
-	return heldIn(o.objects, reason)
+func (o *Outcome) Held(cause flux.HoldCause) []*unstructured.Unstructured {
+	return heldIn(o.objects, cause)
 }
 
 // Sync sets the holds that a reason needs now, and lifts all its others. It
 // looks for those wherever it would set them, and on alsoHeld.
-func (r *Reconciler) Sync(ctx context.Context, reason flux.Reason, alsoHeld ...objmeta.ID) (*Outcome, error) {
-	if !r.reaches(reason.Object.GroupKind()) {
+func (r *Reconciler) Sync(ctx context.Context, cause flux.HoldCause, alsoHeld ...objmeta.ID) (*Outcome, error) {
+	if !r.reaches(cause.Object.GroupKind()) {
 		// The reason cannot be read, but a pause that is ending says so itself.
 		plan, outcome := newPlan(), &Outcome{}
 		plan.partial = true
-		return outcome, r.applyPlan(ctx, reason, plan, alsoHeld, outcome)
+		return outcome, r.applyPlan(ctx, cause, plan, alsoHeld, outcome)
 	}
-	obj, err := r.Client.Get(ctx, reason.Object)
+	obj, err := r.Client.Get(ctx, cause.Object)
 	if err != nil {
 		return &Outcome{}, err
 	}
-	return r.syncFrom(ctx, reason, obj, alsoHeld)
+	return r.syncFrom(ctx, cause, obj, alsoHeld)
 }
 
 // syncFrom is Sync for a reason's object that has just been read or written.
-func (r *Reconciler) syncFrom(ctx context.Context, reason flux.Reason, obj *unstructured.Unstructured, alsoHeld []objmeta.ID) (*Outcome, error) {
+func (r *Reconciler) syncFrom(ctx context.Context, cause flux.HoldCause, obj *unstructured.Unstructured, alsoHeld []objmeta.ID) (*Outcome, error) {
 	outcome := &Outcome{}
 	// Someone may lock or unlock meanwhile, so it repeats until the reason is as it was before the last writes.
 	for synced := ""; ; {
 		outcome.Object = obj
-		if until := r.pendingUntil(obj); reason.Kind == flux.ForLock && until.After(r.Now()) {
+		if until := r.pendingUntil(obj); cause.Kind == flux.ForLock && until.After(r.Now()) {
 			outcome.PendingUntil = until
 			return outcome, nil
 		}
-		state := r.stateOf(reason, obj)
+		state := r.stateOf(cause, obj)
 		if state == synced {
 			return outcome, nil
 		}
 		synced = state
-		plan, err := r.planFor(ctx, reason, obj)
+		plan, err := r.planFor(ctx, cause, obj)
 		if err == nil {
-			err = r.applyPlan(ctx, reason, plan, alsoHeld, outcome)
+			err = r.applyPlan(ctx, cause, plan, alsoHeld, outcome)
 		}
 		if err == nil {
-			err = r.updateReasonObject(ctx, reason, plan)
+			err = r.updateCauseObject(ctx, cause, plan)
 		}
 		if err != nil {
 			return outcome, err
 		}
-		if isSettled := reason.Kind == flux.ForLock && !outcome.hasWritten; isSettled {
+		if isSettled := cause.Kind == flux.ForLock && !outcome.hasWritten; isSettled {
 			return outcome, nil // It has undone nobody's work, and whoever changes the lock runs a Sync of their own.
 		}
-		if obj, err = r.Client.Get(ctx, reason.Object); err != nil {
+		if obj, err = r.Client.Get(ctx, cause.Object); err != nil {
 			return outcome, err
 		}
 	}
 }
 
 // stateOf changes whenever a reason comes, goes or names another owner.
-func (r *Reconciler) stateOf(reason flux.Reason, obj *unstructured.Unstructured) string {
+func (r *Reconciler) stateOf(cause flux.HoldCause, obj *unstructured.Unstructured) string {
 	switch {
 	case obj == nil:
 		return "gone"
-	case reason.Kind == flux.ForTransfer:
+	case cause.Kind == flux.ForTransfer:
 		return "to " + obj.GetAnnotations()[v1alpha1.OwnerAnnotation]
-	case reason.Kind == flux.ForProtection:
+	case cause.Kind == flux.ForProtection:
 		return strconv.FormatBool(wantsProtection(obj))
-	case reason.Kind == flux.ForFreeze:
+	case cause.Kind == flux.ForFreeze:
 		return strconv.FormatBool(isInFreeze(obj))
-	case reason.Kind == flux.ForDrop:
+	case cause.Kind == flux.ForDrop:
 		return "by " + obj.GetAnnotations()[v1alpha1.LeftBehindByAnnotation]
 	}
 	return strconv.FormatBool(r.wantsHolds(obj, guard.ReadLock(obj, r.Tools)))
@@ -113,13 +113,13 @@ func (r *Reconciler) stateOf(reason flux.Reason, obj *unstructured.Unstructured)
 
 // planFor returns a reason's plan. For a reason that has gone, the plan only
 // shows where its holds may be.
-func (r *Reconciler) planFor(ctx context.Context, reason flux.Reason, obj *unstructured.Unstructured) (*Plan, error) {
+func (r *Reconciler) planFor(ctx context.Context, cause flux.HoldCause, obj *unstructured.Unstructured) (*Plan, error) {
 	if obj == nil {
 		plan := newPlan()
-		plan.inOrder, plan.passesMarksOn = reason.StopsChanges(), reason.Kind == flux.ForProtection
+		plan.inOrder, plan.passesMarksOn = cause.StopsChanges(), cause.Kind == flux.ForProtection
 		return plan, nil
 	}
-	switch reason.Kind {
+	switch cause.Kind {
 	case flux.ForLock:
 		return r.planStoredLock(ctx, obj)
 	case flux.ForFreeze:
@@ -136,22 +136,22 @@ func (r *Reconciler) planFor(ctx context.Context, reason flux.Reason, obj *unstr
 	return plan, nil
 }
 
-// updateReasonObject makes the write to a reason's own object that its state calls for.
-func (r *Reconciler) updateReasonObject(ctx context.Context, reason flux.Reason, plan *Plan) error {
-	switch obj := plan.seen[reason.Object]; {
+// updateCauseObject makes the write to a reason's own object that its state calls for.
+func (r *Reconciler) updateCauseObject(ctx context.Context, cause flux.HoldCause, plan *Plan) error {
+	switch obj := plan.seen[cause.Object]; {
 	case obj == nil:
 		return nil
-	case reason.Kind == flux.ForProtection && plan.inForce:
+	case cause.Kind == flux.ForProtection && plan.inForce:
 		return r.adoptProtection(ctx, obj)
-	case reason.Kind == flux.ForTransfer && !plan.inForce && !plan.partial:
+	case cause.Kind == flux.ForTransfer && !plan.inForce && !plan.partial:
 		return r.forgetOldOwners(ctx, obj)
-	case reason.Kind == flux.ForDrop && !plan.partial:
+	case cause.Kind == flux.ForDrop && !plan.partial:
 		return r.updateDrop(ctx, obj, plan)
 	}
 	return nil
 }
 
-func (r *Reconciler) applyPlan(ctx context.Context, reason flux.Reason, plan *Plan, alsoHeld []objmeta.ID, outcome *Outcome) error {
+func (r *Reconciler) applyPlan(ctx context.Context, cause flux.HoldCause, plan *Plan, alsoHeld []objmeta.ID, outcome *Outcome) error {
 	for _, id := range alsoHeld {
 		if _, err := r.readOnce(ctx, plan, id); err != nil {
 			return err
@@ -163,7 +163,7 @@ func (r *Reconciler) applyPlan(ctx context.Context, reason flux.Reason, plan *Pl
 	if plan.inForce {
 		set, outcome.Unheld = plan.Steps, plan.Unheld
 	}
-	before := plan.heldFor(reason)
+	before := plan.heldFor(cause)
 	var lift []*Step
 	for _, obj := range before {
 		planned := plan.steps[objmeta.IDOf(obj)]
@@ -181,6 +181,6 @@ func (r *Reconciler) applyPlan(ctx context.Context, reason flux.Reason, plan *Pl
 	if plan.passesMarksOn {
 		liftAll = r.passMarksOn
 	}
-	err := errors.Join(r.write(ctx, reason, set, outcome), liftAll(ctx, reason, lift, outcome))
-	return errors.Join(err, r.resume(ctx, reason, outcome), r.report(ctx, reason, before, outcome))
+	err := errors.Join(r.write(ctx, cause, set, outcome), liftAll(ctx, cause, lift, outcome))
+	return errors.Join(err, r.resume(ctx, cause, outcome), r.report(ctx, cause, before, outcome))
 }

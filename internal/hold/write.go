@@ -27,18 +27,18 @@ const (
 )
 
 // edit returns the write of one step.
-func (r *Reconciler) edit(reason flux.Reason, step *Step) kube.Edit {
+func (r *Reconciler) edit(cause flux.HoldCause, step *Step) kube.Edit {
 	if step.mark != nil {
-		return step.mark.edit(reason, step.Switches)
+		return step.mark.edit(cause, step.Switches)
 	}
-	return editHolds(reason, func(obj *unstructured.Unstructured, holds *flux.Holds) Switches {
+	return editHolds(cause, func(obj *unstructured.Unstructured, holds *flux.Holds) Switches {
 		if step.Switches.Has(Pause) {
 			holds.Relocked = holds.Relocked || holds.Resume != nil
 			holds.Resume, holds.Upgrade = nil, holds.Upgrade || step.upgrade
 			return step.Switches
 		}
 		inOrder := step.inOrder || holds.Relocked
-		if r.ResumeNow || !inOrder || !r.waitsForParent(obj, holds, reason) {
+		if r.ResumeNow || !inOrder || !r.waitsForParent(obj, holds, cause) {
 			return step.Switches
 		}
 		if holds.Resume == nil {
@@ -50,7 +50,7 @@ func (r *Reconciler) edit(reason flux.Reason, step *Step) kube.Edit {
 
 // write carries out steps, deepest first, and wakes the Kustomizations that
 // they concern. One failure does not stop the rest.
-func (r *Reconciler) write(ctx context.Context, reason flux.Reason, steps []*Step, outcome *Outcome) error {
+func (r *Reconciler) write(ctx context.Context, cause flux.HoldCause, steps []*Step, outcome *Outcome) error {
 	var mu sync.Mutex
 	var errs []error
 	var done int
@@ -64,7 +64,7 @@ func (r *Reconciler) write(ctx context.Context, reason flux.Reason, steps []*Ste
 			r.Progress(done, len(steps))
 		}
 		id := objmeta.IDOf(step.Object)
-		switch stopsFlux := (step.Switches | HeldFor(step.Object, reason)).Has(Skip | Pause); {
+		switch stopsFlux := (step.Switches | HeldFor(step.Object, cause)).Has(Skip | Pause); {
 		case apierrors.IsNotFound(err):
 			outcome.objects[id] = nil
 		case kube.LacksRight(err) && !stopsFlux:
@@ -91,7 +91,7 @@ func (r *Reconciler) write(ctx context.Context, reason flux.Reason, steps []*Ste
 			}
 			group.Go(func() (fault error) {
 				defer panics.Catch(&fault)
-				written, err := r.Client.MutateTogether(ctx, step.Object, r.edit(reason, step))
+				written, err := r.Client.MutateTogether(ctx, step.Object, r.edit(cause, step))
 				finish(step, written, err)
 				return nil
 			})
@@ -128,7 +128,7 @@ func (r *Reconciler) fluxOwners(obj objmeta.Object) []objmeta.Ref {
 	var refs []objmeta.Ref
 	for _, claim := range r.Tools.Claims(obj) {
 		hasFullName := claim.Owner.Namespace != "" && claim.Owner.Name != ""
-		if claim.Verifiable() && !claim.Foreign && hasFullName {
+		if claim.Verifiable() && !claim.IsCopied && hasFullName {
 			refs = append(refs, claim.Owner)
 		}
 	}

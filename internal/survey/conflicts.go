@@ -136,7 +136,7 @@ func (s *Survey) judge(obj objmeta.Object, orphans bool) (Finding, bool) {
 		}
 		// A missing owner may deploy from another cluster. In these three cases it is not taken to be gone.
 		hasNamesakeHere := s.managers[claimant.Owner] != nil && claimant.UID == ""
-		hasRival := assessment.Verdict != owners.Orphaned
+		hasRival := assessment.Ownership != owners.Orphaned
 		cannotBeHere := s.unserved[claimant.Owner.Kind]
 		if hasNamesakeHere || hasRival || cannotBeHere {
 			s.gap("could not judge the objects marked by %s, which is gone or deploys from another cluster", claimant.Owner)
@@ -146,7 +146,7 @@ func (s *Survey) judge(obj objmeta.Object, orphans bool) (Finding, bool) {
 	switch {
 	case obj.GetDeletionTimestamp() != nil:
 		return finding, false
-	case assessment.Verdict == owners.Orphaned:
+	case assessment.Ownership == owners.Orphaned:
 		finding.Harm, finding.Remedy = Orphan, orphanRemedy(obj)
 		if slices.ContainsFunc(finding.Claimants, func(c owners.Claimant) bool { return c.Standing == owners.Gone }) {
 			if flux.DropOf(obj) == nil && !guard.IsProtected(obj) && !guard.IsUnprotected(obj) && isLikelyData(finding.Object) {
@@ -156,7 +156,7 @@ func (s *Survey) judge(obj objmeta.Object, orphans bool) (Finding, bool) {
 			finding.Remedy = "unless it is deployed from another cluster, " + finding.Remedy
 		}
 		return finding, orphans
-	case assessment.Verdict != owners.Contested:
+	case assessment.Ownership != owners.Contested:
 		if orphans {
 			s.noteUnsettled(finding.Object, assessment.Claimants)
 		}
@@ -170,13 +170,13 @@ func (s *Survey) judge(obj objmeta.Object, orphans bool) (Finding, bool) {
 func orphanRemedy(obj objmeta.Object) string {
 	target := objmeta.IDOf(obj).Target()
 	holds, _ := flux.HoldsOf(obj) // check reports a record that is unreadable
-	switch reasons, drop := holds.Reasons(), flux.DropOf(obj); {
+	switch causes, drop := holds.Causes(), flux.DropOf(obj); {
 	case guard.IsProtected(obj):
 		return fmt.Sprintf("declare it again, or: kubectl fluxguard protect %s --undo && kubectl delete %[1]s", target)
 	case drop != nil && drop.IsLeftBehind:
 		return "it was left behind: declare it again, or: " + drop.DeleteCommand()
-	case len(reasons) > 0:
-		return fmt.Sprintf("it is held for %s: declare it again, or delete it after that", reasons[0])
+	case len(causes) > 0:
+		return fmt.Sprintf("it is held for %s: declare it again, or delete it after that", causes[0])
 	}
 	return "declare it again, or: kubectl delete " + target
 }

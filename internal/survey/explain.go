@@ -16,9 +16,9 @@ import (
 
 // Explanation says who manages one object, and on what evidence.
 type Explanation struct {
-	Object    objmeta.ID     `json:"object"`
-	Verdict   owners.Verdict `json:"verdict"`
-	Claimants []Claimant     `json:"claimants"`
+	Object    objmeta.ID       `json:"object"`
+	Ownership owners.Ownership `json:"verdict"`
+	Claimants []Claimant       `json:"claimants"`
 	// TransferredTo is the owner that a transfer named.
 	TransferredTo objmeta.Ref `json:"transferredTo,omitzero"`
 	Lock          *guard.Lock `json:"lock,omitempty"`
@@ -35,7 +35,7 @@ type Claimant struct {
 // Explain assesses an object. It reads one object for each link of a chain.
 func (s *Survey) Explain(ctx context.Context, obj *unstructured.Unstructured) Explanation {
 	assessment := s.examine(ctx, obj)
-	e := Explanation{Object: objmeta.IDOf(obj), Verdict: assessment.Verdict, Claimants: []Claimant{}, Lock: guard.ReadLock(obj, s.tools)}
+	e := Explanation{Object: objmeta.IDOf(obj), Ownership: assessment.Ownership, Claimants: []Claimant{}, Lock: guard.ReadLock(obj, s.tools)}
 	e.TransferredTo, _ = owners.TransferOf(obj)
 	for _, claimant := range assessment.Claimants {
 		e.Claimants = append(e.Claimants, Claimant{claimant, s.chain(ctx, claimant)})
@@ -48,7 +48,7 @@ func (s *Survey) examine(ctx context.Context, obj *unstructured.Unstructured) ow
 	for _, claim := range s.tools.Claims(obj) {
 		_, searched := s.Find(claim)
 		switch {
-		case searched || claim.Foreign || claim.Owner.Name == "":
+		case searched || claim.IsCopied || claim.Owner.Name == "":
 		case claim.Owner.Kind == flux.Helm:
 			s.addRelease(ctx, claim.Owner)
 		case claim.Verifiable():
@@ -75,7 +75,7 @@ func (s *Survey) examine(ctx context.Context, obj *unstructured.Unstructured) ow
 		}
 	}
 	if referenced {
-		assessment.Verdict = owners.VerdictOf(obj, assessment.Claimants)
+		assessment.Ownership = owners.OwnershipOf(obj, assessment.Claimants)
 	}
 	return assessment
 }

@@ -108,7 +108,7 @@ func (s *Survey) addReleases(ctx context.Context, namespace, selector string) (c
 
 // drivenBy ignores case: the CLI stores a release under its User-Agent, "Helm".
 func drivenBy(secret metav1.Object, fieldManager string) bool {
-	return slices.ContainsFunc(objmeta.Key{Label: "owner"}.Holders(secret), func(manager string) bool { return strings.EqualFold(manager, fieldManager) })
+	return slices.ContainsFunc(objmeta.Key{Label: "owner"}.Setters(secret), func(manager string) bool { return strings.EqualFold(manager, fieldManager) })
 }
 
 func (s *Survey) readRelease(ctx context.Context, id objmeta.ID) (*flux.Manager, error) {

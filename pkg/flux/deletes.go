@@ -46,7 +46,7 @@ func storedPolicy(obj Applied) string {
 	if obj.Manifest != nil || obj.Live == nil {
 		return annotationOf(obj.Manifest, HelmPolicyKey)
 	}
-	for _, fieldManager := range (objmeta.Key{Annotation: HelmPolicyKey}).Holders(obj.Live) {
+	for _, fieldManager := range (objmeta.Key{Annotation: HelmPolicyKey}).Setters(obj.Live) {
 		if IsHelm(fieldManager) {
 			return annotationOf(obj.Live, HelmPolicyKey)
 		}

@@ -16,7 +16,7 @@ func HasDropped(m *Manager, obj objmeta.Object) bool {
 	}
 	// A refused prune keeps the object in the inventory, so only the records on the object tell.
 	contest, _ := v1alpha1.ContestOf(obj)
-	if contest.LetGo && contest.Owner == m.Ref().String() && !Declares(m, id) {
+	if contest.OwnerDropped && contest.Owner == m.Ref().String() && !Declares(m, id) {
 		return true
 	}
 	drop := DropOf(obj)

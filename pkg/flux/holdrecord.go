@@ -10,28 +10,28 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
-// ReasonKind is a feature that sets holds.
-type ReasonKind string
+// CauseKind is a feature that sets holds.
+type CauseKind string
 
 // The kinds of reason.
 const (
-	ForLock       ReasonKind = "lock"
-	ForTransfer   ReasonKind = "transfer"
-	ForProtection ReasonKind = "protection"
+	ForLock       CauseKind = "lock"
+	ForTransfer   CauseKind = "transfer"
+	ForProtection CauseKind = "protection"
 	// ForFreeze stands for all the Freezes that cover a Namespace. A person's lock on it is ForLock.
-	ForFreeze ReasonKind = "freeze"
+	ForFreeze CauseKind = "freeze"
 	// ForDrop is for an object that a manager has dropped, and is to leave behind: data, or what another manager has taken.
-	ForDrop ReasonKind = "drop"
+	ForDrop CauseKind = "drop"
 )
 
-// Reason is why a switch is held: the lock, transfer, protection, drop or scheduled freeze of an object.
-type Reason struct {
-	Kind   ReasonKind
+// HoldCause is why a switch is held: the lock, transfer, protection, drop or scheduled freeze of an object.
+type HoldCause struct {
+	Kind   CauseKind
 	Object objmeta.ID
 }
 
 // String returns, for example, "the lock on Deployment/shop/web".
-func (r Reason) String() string {
+func (r HoldCause) String() string {
 	if r.Kind == ForLock {
 		return "the lock on " + r.Object.String()
 	}
@@ -39,15 +39,15 @@ func (r Reason) String() string {
 }
 
 // StopsChanges is true for a lock and a freeze. The other reasons only stop deletions.
-func (r Reason) StopsChanges() bool { return r.Kind == ForLock || r.Kind == ForFreeze }
+func (r HoldCause) StopsChanges() bool { return r.Kind == ForLock || r.Kind == ForFreeze }
 
 // Compare orders reasons by their objects.
-func (r Reason) Compare(other Reason) int { return strings.Compare(r.sortKey(), other.sortKey()) }
+func (r HoldCause) Compare(other HoldCause) int { return strings.Compare(r.sortKey(), other.sortKey()) }
 
-func (r Reason) sortKey() string { return r.Object.String() + " " + string(r.Kind) }
+func (r HoldCause) sortKey() string { return r.Object.String() + " " + string(r.Kind) }
 
 // IsIn reports whether a switch's record has the reason. A nil one has none.
-func (r Reason) IsIn(held *v1alpha1.HeldSwitch) bool {
+func (r HoldCause) IsIn(held *v1alpha1.HeldSwitch) bool {
 	if held == nil {
 		return false
 	}
@@ -56,16 +56,16 @@ func (r Reason) IsIn(held *v1alpha1.HeldSwitch) bool {
 }
 
 // entryIn returns the list of a record that the reason belongs in, and how it is written there.
-func (r Reason) entryIn(held *v1alpha1.HeldSwitch) (list *[]string, entry string) {
+func (r HoldCause) entryIn(held *v1alpha1.HeldSwitch) (list *[]string, entry string) {
 	if r.Kind == ForLock {
 		return &held.Locks, r.Object.InventoryID()
 	}
-	return &held.Reasons, string(r.Kind) + ":" + r.Object.InventoryID()
+	return &held.Causes, string(r.Kind) + ":" + r.Object.InventoryID()
 }
 
 // SetIn adds the reason to a switch's record, or removes it. Entries that this
 // release cannot read stay.
-func (r Reason) SetIn(held *v1alpha1.HeldSwitch, present bool) {
+func (r HoldCause) SetIn(held *v1alpha1.HeldSwitch, present bool) {
 	list, entry := r.entryIn(held)
 	switch {
 	case !present:
@@ -75,19 +75,19 @@ func (r Reason) SetIn(held *v1alpha1.HeldSwitch, present bool) {
 	}
 }
 
-// ReasonsOf returns the reasons of some switches, sorted and each once. A nil
+// CausesOf returns the reasons of some switches, sorted and each once. A nil
 // switch has none, and an entry that cannot be read is left out.
-func ReasonsOf(switches ...*v1alpha1.HeldSwitch) []Reason {
+func CausesOf(switches ...*v1alpha1.HeldSwitch) []HoldCause {
 	// A record may have hundreds, so each key is made once.
 	type keyed struct {
-		key    string
-		reason Reason
+		key   string
+		cause HoldCause
 	}
 	var found []keyed
 	add := func(kind, inventoryID string) {
 		if id, err := objmeta.ParseInventoryID(inventoryID); err == nil {
-			reason := Reason{ReasonKind(kind), id}
-			found = append(found, keyed{reason.sortKey(), reason})
+			cause := HoldCause{CauseKind(kind), id}
+			found = append(found, keyed{cause.sortKey(), cause})
 		}
 	}
 	for _, held := range switches {
@@ -97,17 +97,17 @@ func ReasonsOf(switches ...*v1alpha1.HeldSwitch) []Reason {
 		for _, lock := range held.Locks {
 			add(string(ForLock), lock)
 		}
-		for _, entry := range held.Reasons {
+		for _, entry := range held.Causes {
 			kind, inventoryID, _ := strings.Cut(entry, ":")
 			add(kind, inventoryID)
 		}
 	}
 	slices.SortFunc(found, func(a, b keyed) int { return strings.Compare(a.key, b.key) })
-	var reasons []Reason
+	var causes []HoldCause
 	for _, one := range found {
-		reasons = append(reasons, one.reason)
+		causes = append(causes, one.cause)
 	}
-	return slices.Compact(reasons)
+	return slices.Compact(causes)
 }
 
 // Holds is every switch that fluxguard holds on an object.
@@ -135,8 +135,8 @@ func (h Holds) Switches() []*v1alpha1.HeldSwitch {
 	return []*v1alpha1.HeldSwitch{h.Skip, h.Pause, h.Kustomize, h.Operator, h.Helm, h.ContainsProtected, h.RunsForExemption}
 }
 
-// Reasons returns all that the object is held for.
-func (h Holds) Reasons() []Reason { return ReasonsOf(h.Switches()...) }
+// Causes returns all that the object is held for.
+func (h Holds) Causes() []HoldCause { return CausesOf(h.Switches()...) }
 
 // hasOwnRecord goes by the annotation where there is one: a hold that is set on
 // top of a copy rewrites that, and leaves the label with the copier.

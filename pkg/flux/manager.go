@@ -76,9 +76,9 @@ type Manager struct {
 	Prunes bool
 	// Forces is true when it deletes and creates what it cannot patch.
 	Forces bool
-	// Suspended is true when a person has paused it. Our holds do not count.
-	Suspended bool
-	Deleting  bool
+	// PausedByPerson is true when a person has paused it. Our holds do not count.
+	PausedByPerson bool
+	Deleting       bool
 
 	// Ready is true when it has finished with its current generation.
 	Ready bool

@@ -127,12 +127,12 @@ func (m *Manager) readPause(obj *unstructured.Unstructured) {
 	switch holds, err := HoldsOf(obj); {
 	case err != nil: // whose pause it is cannot be told
 	case holds.Pause == nil:
-		m.Suspended = m.Paused
+		m.PausedByPerson = m.Paused
 	default:
 		was := ptr.Deref(holds.Pause.Was, "")
-		m.Suspended = was == "true" || strings.EqualFold(was, "disabled")
-		besideLocks := &v1alpha1.HeldSwitch{Reasons: holds.Pause.Reasons} // The locks may be hundreds.
-		m.HandsOver = slices.ContainsFunc(ReasonsOf(besideLocks), func(r Reason) bool { return r.Kind == ForTransfer })
+		m.PausedByPerson = was == "true" || strings.EqualFold(was, "disabled")
+		besideLocks := &v1alpha1.HeldSwitch{Causes: holds.Pause.Causes} // The locks may be hundreds.
+		m.HandsOver = slices.ContainsFunc(CausesOf(besideLocks), func(r HoldCause) bool { return r.Kind == ForTransfer })
 	}
 }
 

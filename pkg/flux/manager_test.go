@@ -35,7 +35,7 @@ func TestOnlyAPersonSuspends(t *testing.T) {
 		{"our hold", flux.HelmRelease, held(`{"pause":{"locks":["a_b__Pod"]}}`), false},
 		{"our hold over a person's", flux.HelmRelease, held(`{"pause":{"locks":["a_b__Pod"],"was":"true"}}`), true},
 	} {
-		if got := flux.ReadManager(object.Manager(tc.kind, "a").Patch("editor", tc.patch).Unstructured).Suspended; got != tc.want {
+		if got := flux.ReadManager(object.Manager(tc.kind, "a").Patch("editor", tc.patch).Unstructured).PausedByPerson; got != tc.want {
 			t.Errorf("%s: Suspended is %t", tc.name, got)
 		}
 	}

@@ -59,7 +59,7 @@ func (m *Manager) SharesRelease(other *Manager) bool {
 
 // GivesUpRelease reports whether a HelmRelease leaves its release to another.
 // Paused, it neither upgrades the release nor uninstalls it.
-func (m *Manager) GivesUpRelease() bool { return m.Suspended || m.HandsOver }
+func (m *Manager) GivesUpRelease() bool { return m.PausedByPerson || m.HandsOver }
 
 // ByRightToRelease orders HelmReleases that share a release: first those that
 // have released it, then the oldest. The order does not follow who wrote last.

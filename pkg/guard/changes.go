@@ -13,7 +13,7 @@ import (
 
 // forbiddenChange says what a write does that a lock's scope forbids, such as "delete it".
 // It is empty if the scope allows the write.
-func (g *Guard) forbiddenChange(req *facts, scope Scope) string {
+func (g *Guard) forbiddenChange(req *review, scope Scope) string {
 	switch {
 	case req.isDelete():
 		return "delete it"
@@ -41,14 +41,14 @@ func describeChanges(fields []string) string {
 }
 
 // isWriteOfHold reports whether an update is fluxguard's own, and sets, changes or lifts a hold.
-func isWriteOfHold(req *facts) bool {
+func isWriteOfHold(req *review) bool {
 	hasHold := req.Old.GetLabels()[v1alpha1.HeldLabel] != "" || req.New.GetLabels()[v1alpha1.HeldLabel] != ""
 	return hasHold && req.FieldManager == v1alpha1.FieldManager
 }
 
 // rolloutUndoHint explains a denial of kubectl rollout undo, which also replaces a
 // Deployment's annotations with those of the old revision.
-func rolloutUndoHint(req *facts) string {
+func rolloutUndoHint(req *review) string {
 	if req.ID.Kind != "Deployment" || req.isDelete() {
 		return ""
 	}

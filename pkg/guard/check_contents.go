@@ -8,7 +8,7 @@ import (
 
 // checkContents refuses the deletion of a Namespace that has a locked object in it (ContainsLocked).
 // Later would be too late: the controller that empties a Namespace passes every lock.
-func (g *Guard) checkContents(_ context.Context, req *facts) (Verdict, error) {
+func (g *Guard) checkContents(_ context.Context, req *review) (Verdict, error) {
 	if !req.isDelete() || !req.ID.IsNamespace() {
 		return Verdict{}, nil
 	}
@@ -26,5 +26,5 @@ func (g *Guard) checkContents(_ context.Context, req *facts) (Verdict, error) {
 	for i, lock := range locks {
 		locked[i] = lock.Object.String() + " is " + lock.String()
 	}
-	return deny(ReasonContainsLocked, "%s while %s. %s", cannotBeDeleted(req.ID), firstFew(locked, "; "), locks[0].remedy()), nil
+	return deny(CodeContainsLocked, "%s while %s. %s", cannotBeDeleted(req.ID), firstFew(locked, "; "), locks[0].remedy()), nil
 }

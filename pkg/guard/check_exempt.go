@@ -17,16 +17,16 @@ import (
 // checkExempt judges a write that makes or changes an exemption. Whoever may patch the object may end one. It refuses:
 //   - one that is incomplete, lasts too long, or names another author than its user (ExemptionInvalid);
 //   - one by a user without the right to override (ExemptionForbidden).
-func (g *Guard) checkExempt(ctx context.Context, req *facts) (Verdict, error) {
+func (g *Guard) checkExempt(ctx context.Context, req *review) (Verdict, error) {
 	if req.isDelete() || !changesExemption(req) || g.onlyShortensExemption(req) {
 		return Verdict{}, nil
 	}
 	dropsItsKeys := req.isUpdate() && req.Old.GetLabels()[v1alpha1.ExemptLabel] != "" && req.FieldManager != v1alpha1.FieldManager
 	if dropsItsKeys && rolloutUndoHint(req) != "" {
-		return deny(ReasonExemptionInvalid, "%s is exempt, and one write may not change both it and its exemption%s", req.ID, rolloutUndoHint(req)), nil
+		return deny(CodeExemptionInvalid, "%s is exempt, and one write may not change both it and its exemption%s", req.ID, rolloutUndoHint(req)), nil
 	}
 	if err := g.validateExemption(req); err != nil {
-		return deny(ReasonExemptionInvalid, "%s cannot be exempt: %v. To make a valid exemption: kubectl fluxguard exempt %s --for 30m -m REASON",
+		return deny(CodeExemptionInvalid, "%s cannot be exempt: %v. To make a valid exemption: kubectl fluxguard exempt %s --for 30m -m REASON",
 			req.ID, err, req.ID.Target()), nil
 	}
 	if everywhere, err := g.Cluster.MayOverride(ctx, req.User, ""); everywhere || err != nil {
@@ -40,14 +40,14 @@ func (g *Guard) checkExempt(ctx context.Context, req *facts) (Verdict, error) {
 		if mayOverride, err := g.Cluster.MayOverride(ctx, req.User, namespace); err != nil {
 			return Verdict{}, err
 		} else if !mayOverride {
-			return deny(ReasonExemptionForbidden, "%s may not exempt %s without the RBAC verb override on locks.fluxguard.io in the namespace %s. "+
+			return deny(CodeExemptionForbidden, "%s may not exempt %s without the RBAC verb override on locks.fluxguard.io in the namespace %s. "+
 				"Ask someone with the ClusterRole fluxguard-overrider", quoteIfNeeded(req.User.Username), req.ID, namespace), nil
 		}
 	}
 	return Verdict{}, nil
 }
 
-func changesExemption(req *facts) bool {
+func changesExemption(req *review) bool {
 	label := objmeta.Key{Label: v1alpha1.ExemptLabel}
 	value := req.New.GetLabels()[label.Label]
 	if value == "" || strings.EqualFold(value, "false") || label.Copied(req.New) {
@@ -58,7 +58,7 @@ func changesExemption(req *facts) bool {
 	})
 }
 
-func (g *Guard) onlyShortensExemption(req *facts) bool {
+func (g *Guard) onlyShortensExemption(req *review) bool {
 	if req.isCreate() {
 		return false
 	}
@@ -66,7 +66,7 @@ func (g *Guard) onlyShortensExemption(req *facts) bool {
 	return was != nil && is != nil && was.By == is.By && was.Reason == is.Reason && is.Expires.Before(was.Expires)
 }
 
-func (g *Guard) validateExemption(req *facts) error {
+func (g *Guard) validateExemption(req *review) error {
 	switch e := ReadExemption(req.New, g.Tools); {
 	case e == nil:
 		return fmt.Errorf("label %s must be true or false", v1alpha1.ExemptLabel)
@@ -83,7 +83,7 @@ func (g *Guard) validateExemption(req *facts) error {
 }
 
 // namespacesOpenedBy returns where an exemption lets workloads change, and the other frozen Namespaces in which it lets Flux change other kinds.
-func (g *Guard) namespacesOpenedBy(ctx context.Context, req *facts) ([]string, error) {
+func (g *Guard) namespacesOpenedBy(ctx context.Context, req *review) ([]string, error) {
 	var opened []string
 	if req.kind.Manager {
 		opened = namespacesOf(flux.ReadManager(req.current()), func(id objmeta.ID) bool { return kinds.Of(id.GroupKind()).Frozen })

@@ -11,7 +11,7 @@ import (
 //   - Flux's changes to the other kinds: see check_freeze_flux.go.
 //
 // exceptions.go has what else passes.
-func (g *Guard) checkFreeze(ctx context.Context, req *facts) (Verdict, error) {
+func (g *Guard) checkFreeze(ctx context.Context, req *review) (Verdict, error) {
 	if !req.kind.Frozen {
 		return g.checkFluxInFreeze(ctx, req)
 	}
@@ -37,18 +37,18 @@ func confirmIfAdmitted(judge func(Freshness) (Verdict, error)) (Verdict, error) 
 	return judge(Live)
 }
 
-func (g *Guard) refuseIfFrozen(ctx context.Context, req *facts, from Freshness) (Verdict, error) {
+func (g *Guard) refuseIfFrozen(ctx context.Context, req *review, from Freshness) (Verdict, error) {
 	freezes, err := g.whatFreezes(ctx, req.ID.Namespace, req.User, from, (*Freeze).Contains)
 	for _, by := range freezes {
 		if change := g.frozenChange(req, by.Scope); change != "" {
-			return deny(ReasonFrozen, "%s is frozen, so you cannot %s: %s", req.ID, change, by.explain(exemptableFor(req))), nil
+			return deny(CodeFrozen, "%s is frozen, so you cannot %s: %s", req.ID, change, by.explain(exemptableFor(req))), nil
 		}
 	}
 	return Verdict{}, err
 }
 
 // frozenChange is [Guard.forbiddenChange] for a workload in a frozen Namespace. With a controller, the workload could be deleted next.
-func (g *Guard) frozenChange(req *facts, scope Scope) string {
+func (g *Guard) frozenChange(req *review, scope Scope) string {
 	if req.isUpdate() && !hasController(req.Old) && hasController(req.New) && isByHand(req) {
 		return "give it a controller"
 	}
@@ -67,7 +67,7 @@ func (g *Guard) refuseNewNamespace(ctx context.Context, namespace objmeta.Object
 		if existing, err := g.Cluster.Object(ctx, objmeta.NamespaceID(id.Name), Live); existing != nil || err != nil {
 			return Verdict{}, err
 		}
-		return deny(ReasonFrozen, "%s cannot be created: %s", id, by.explain(exemptable)), nil
+		return deny(CodeFrozen, "%s cannot be created: %s", id, by.explain(exemptable)), nil
 	}
 	return Verdict{}, nil
 }

@@ -15,7 +15,7 @@ import (
 // It binds the managers that no hold has stopped. People and other controllers pass.
 //
 // Helm is not judged here: a refusal would leave a release half applied, so release_freeze.go refuses the whole of it.
-func (g *Guard) checkFluxInFreeze(ctx context.Context, req *facts) (Verdict, error) {
+func (g *Guard) checkFluxInFreeze(ctx context.Context, req *review) (Verdict, error) {
 	if req.ID.Namespace == "" {
 		return Verdict{}, nil
 	}
@@ -36,7 +36,7 @@ func (g *Guard) checkFluxInFreeze(ctx context.Context, req *facts) (Verdict, err
 		freezes, err := g.whatFreezes(ctx, req.ID.Namespace, req.User, from, (*Freeze).Contains)
 		for _, by := range freezes {
 			if by.Scope == ScopeAll && (by.freeze == nil || !g.wouldBlockAFreeze(req, sender, managers)) {
-				return deny(ReasonFrozen, "%s is frozen, so Flux cannot %s: %s", req.ID, change, by.explain(exemptableManager(sender))), nil
+				return deny(CodeFrozen, "%s is frozen, so Flux cannot %s: %s", req.ID, change, by.explain(exemptableManager(sender))), nil
 			}
 		}
 		return Verdict{}, err
@@ -47,7 +47,7 @@ func (g *Guard) checkFluxInFreeze(ctx context.Context, req *facts) (Verdict, err
 func AppliesAfterDryRun() []string { return []string{"kustomize-controller", "flux-operator"} }
 
 // fluxSender returns the Kustomization, ResourceSet or FluxInstance that applies or prunes an object, or nil for any other sender.
-func (g *Guard) fluxSender(ctx context.Context, req *facts) (*flux.Manager, error) {
+func (g *Guard) fluxSender(ctx context.Context, req *review) (*flux.Manager, error) {
 	if !req.User.isServiceAccount() {
 		return nil, nil
 	}
@@ -57,7 +57,7 @@ func (g *Guard) fluxSender(ctx context.Context, req *facts) (*flux.Manager, erro
 	}
 	for _, claim := range claims {
 		tool, _ := g.Tools.Find(claim.Owner.Kind)
-		if claim.Foreign || claim.APIVersion != "" || !slices.ContainsFunc(AppliesAfterDryRun(), tool.WritesAs) {
+		if claim.IsCopied || claim.APIVersion != "" || !slices.ContainsFunc(AppliesAfterDryRun(), tool.WritesAs) {
 			continue
 		}
 		if !req.isDelete() && (!slices.Contains(AppliesAfterDryRun(), req.FieldManager) || !tool.WritesAs(req.FieldManager)) {
@@ -80,7 +80,7 @@ func (g *Guard) fluxSender(ctx context.Context, req *facts) (*flux.Manager, erro
 }
 
 // changeFromGit says what a write changes. Labels and annotations count, since they configure kinds such as a Service or an Ingress.
-func (g *Guard) changeFromGit(req *facts) string {
+func (g *Guard) changeFromGit(req *review) string {
 	if change := g.forbiddenChange(req, ScopeAll); change != "" {
 		return change
 	}
@@ -98,7 +98,7 @@ func (g *Guard) changeFromGit(req *facts) string {
 
 // wouldBlockAFreeze reports whether a refusal would keep Git from changing a Freeze.
 // A manager prunes after it has applied, so a refused prune blocks only those that wait for it.
-func (g *Guard) wouldBlockAFreeze(req *facts, sender *flux.Manager, managers []*flux.Manager) bool {
+func (g *Guard) wouldBlockAFreeze(req *review, sender *flux.Manager, managers []*flux.Manager) bool {
 	declarers := g.freezes().declarers()
 	if req.isDelete() {
 		declarers = slices.DeleteFunc(declarers, func(declarer objmeta.Ref) bool { return declarer == sender.Ref() })

@@ -16,13 +16,13 @@ import (
 //   - removing the hold's record, or the label that makes a Kustomization skip the object;
 //   - deleting a paused manager, because Flux would orphan its objects;
 //   - suspending a manager that only the hold has paused, because the end of the hold would resume it. See [IsPersonsSuspend].
-func (*Guard) checkHold(_ context.Context, req *facts) (Verdict, error) {
+func (*Guard) checkHold(_ context.Context, req *review) (Verdict, error) {
 	if req.isCreate() || req.FieldManager == v1alpha1.FieldManager {
 		return Verdict{}, nil
 	}
 	// An unreadable record has no reasons, so anyone can repair it.
 	holds, _ := flux.HoldsOf(req.Old)
-	locks := slices.DeleteFunc(flux.ReasonsOf(holds.Skip, holds.Pause), func(r flux.Reason) bool { return !r.StopsChanges() })
+	locks := slices.DeleteFunc(flux.CausesOf(holds.Skip, holds.Pause), func(r flux.HoldCause) bool { return !r.StopsChanges() })
 	if len(locks) == 0 {
 		return Verdict{}, nil
 	}
@@ -34,14 +34,14 @@ func (*Guard) checkHold(_ context.Context, req *facts) (Verdict, error) {
 	case change == "":
 		return Verdict{}, nil
 	case holds.Resume != nil:
-		return deny(ReasonHeld, "%s stays paused until its parent has applied it, so you cannot %s yet. To resume it now: kubectl fluxguard unlock %s --now",
+		return deny(CodeHeld, "%s stays paused until its parent has applied it, so you cannot %s yet. To resume it now: kubectl fluxguard unlock %s --now",
 			req.ID, change, locks[0].Object.Target()), nil
 	}
-	if i := slices.IndexFunc(locks, func(r flux.Reason) bool { return r.Kind == flux.ForFreeze }); i >= 0 {
-		return deny(ReasonHeld, "%s is held for %s, so you cannot %s. To see when that ends: kubectl fluxguard freeze check -n %s. "+
+	if i := slices.IndexFunc(locks, func(r flux.HoldCause) bool { return r.Kind == flux.ForFreeze }); i >= 0 {
+		return deny(CodeHeld, "%s is held for %s, so you cannot %s. To see when that ends: kubectl fluxguard freeze check -n %s. "+
 			"For an exception: kubectl fluxguard exempt --help", req.ID, locks[i], change, locks[i].Object.Name), nil
 	}
-	return deny(ReasonHeld, "%s is held for the lock on %s, so you cannot %s%s. To lift the lock: kubectl fluxguard unlock %s",
+	return deny(CodeHeld, "%s is held for the lock on %s, so you cannot %s%s. To lift the lock: kubectl fluxguard unlock %s",
 		req.ID, objectsOf(locks), change, rolloutUndoHint(req), locks[0].Object.Target()), nil
 }
 
@@ -68,17 +68,17 @@ func isLostSuspend(req *Request, hold v1alpha1.Hold) bool {
 	return !staysSuspended && flux.IsPaused(req.Old) && reflect.DeepEqual(req.Old.Object, req.New.Object)
 }
 
-func refuseSuspend(id objmeta.ID, reasons []flux.Reason) Verdict {
-	if slices.Contains(reasons, flux.Reason{Kind: flux.ForLock, Object: id}) {
-		return deny(ReasonHeld, "%s is paused for its own lock, and would resume when that lock ends, so you cannot suspend it now. "+
+func refuseSuspend(id objmeta.ID, causes []flux.HoldCause) Verdict {
+	if slices.Contains(causes, flux.HoldCause{Kind: flux.ForLock, Object: id}) {
+		return deny(CodeHeld, "%s is paused for its own lock, and would resume when that lock ends, so you cannot suspend it now. "+
 			"It stays paused for as long as it is locked. To see the lock: kubectl fluxguard locks -n %s", id, id.Namespace)
 	}
-	return deny(ReasonHeld, "%s is paused for %s, and would resume when that ends, so you cannot suspend it now. "+
-		"To keep it paused after that: kubectl fluxguard lock %s", id, reasons[0], id.Target())
+	return deny(CodeHeld, "%s is paused for %s, and would resume when that ends, so you cannot suspend it now. "+
+		"To keep it paused after that: kubectl fluxguard lock %s", id, causes[0], id.Target())
 }
 
 // undoesHold says how a write undoes a hold, such as "resume it". It is empty if the write does not.
-func undoesHold(req *facts, hold v1alpha1.Hold) string {
+func undoesHold(req *review, hold v1alpha1.Hold) string {
 	if req.isDelete() {
 		if hold.Pause != nil {
 			return "delete it"

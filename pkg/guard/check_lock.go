@@ -15,12 +15,12 @@ import (
 //   - a write that would drop the lock by accident (LockWouldBeLost);
 //   - setting, changing or lifting a lock in another user's name, without the right to override (LockOfAnotherUser);
 //   - a new lock with an unknown scope, or an annotation that is too long (LockInvalid).
-func (g *Guard) checkLock(ctx context.Context, req *facts) (Verdict, error) {
+func (g *Guard) checkLock(ctx context.Context, req *review) (Verdict, error) {
 	before, after := req.before.lock(), req.after.lock()
 	changesLock := !req.isDelete() && !before.equal(after)
 	if changesLock && after != nil {
 		if err := validateLockKeys(req.New); err != nil {
-			return deny(ReasonLockInvalid, "%s cannot be locked: %v", req.ID, err), nil
+			return deny(CodeLockInvalid, "%s cannot be locked: %v", req.ID, err), nil
 		}
 	}
 	if !before.Active(req.now()) {
@@ -42,22 +42,22 @@ func (g *Guard) checkLock(ctx context.Context, req *facts) (Verdict, error) {
 
 // refuseLockedChange judges the write by the lock that is in force. Whoever set the lock may change it
 // and the object in one write: that is how a rollback works, and a commit that lifts a lock declared in Git.
-func (g *Guard) refuseLockedChange(req *facts, changesLock bool) Verdict {
+func (g *Guard) refuseLockedChange(req *review, changesLock bool) Verdict {
 	lock := req.before.lock()
 	change := g.forbiddenChange(req, lock.Scope)
 	switch {
 	case change == "":
 	case changesLock && !isFromLockSetter(req):
-		return deny(ReasonLocked, "%s is %s, and one write may not both change the lock and %s%s. %s",
+		return deny(CodeLocked, "%s is %s, and one write may not both change the lock and %s%s. %s",
 			req.ID, lock, change, rolloutUndoHint(req), lock.howToLift())
 	case !changesLock && !lock.allows(req.User):
-		return deny(ReasonLocked, "%s is %s, so you cannot %s. %s", req.ID, lock, change, lock.remedy())
+		return deny(CodeLocked, "%s is %s, so you cannot %s. %s", req.ID, lock, change, lock.remedy())
 	}
 	return Verdict{}
 }
 
 // refuseLostLock stops a tool that knows nothing of the lock from removing it, now or at its next apply.
-func (g *Guard) refuseLostLock(req *facts) Verdict {
+func (g *Guard) refuseLostLock(req *review) Verdict {
 	if req.isDelete() || isFromLockSetter(req) {
 		return Verdict{}
 	}
@@ -66,20 +66,20 @@ func (g *Guard) refuseLostLock(req *facts) Verdict {
 		if !g.writesWholeObjects(req.writer()) {
 			return Verdict{}
 		}
-		return deny(ReasonLockWouldBeLost, "%s is %s, and %s would shed the lock by leaving it out. %s",
+		return deny(CodeLockWouldBeLost, "%s is %s, and %s would shed the lock by leaving it out. %s",
 			req.ID, before, quoteIfNeeded(req.writer()), before.howToLift())
 	}
 	becomesDeclared := after.Declared() && !before.Declared()
 	keepsASetter := slices.ContainsFunc(before.setters, after.setBy)
 	if becomesDeclared && !keepsASetter {
-		return deny(ReasonLockWouldBeLost, "%s is %s, and %s would take the lock over and then erase it. %s",
+		return deny(CodeLockWouldBeLost, "%s is %s, and %s would take the lock over and then erase it. %s",
 			req.ID, before, after.DeclaredBy, before.howToLift())
 	}
 	return Verdict{}
 }
 
 // isFromLockSetter reports whether the write is the plugin's, or comes from the field manager that set the lock.
-func isFromLockSetter(req *facts) bool {
+func isFromLockSetter(req *review) bool {
 	return req.writer() == v1alpha1.FieldManager || req.before.lock().setBy(req.writer())
 }
 
@@ -90,7 +90,7 @@ func (g *Guard) writesWholeObjects(fieldManager string) bool {
 }
 
 // judgeLockChange judges setting, changing or lifting a lock. before is nil unless it is in force.
-func (g *Guard) judgeLockChange(ctx context.Context, req *facts, before, after *Lock) (Verdict, error) {
+func (g *Guard) judgeLockChange(ctx context.Context, req *review, before, after *Lock) (Verdict, error) {
 	user := quoteIfNeeded(req.User.Username)
 	isAnothers := func(lock *Lock) bool { return lock != nil && lock.By != "" && lock.By != req.User.Username }
 	if isAnothers(before) || isAnothers(after) {
@@ -99,11 +99,11 @@ func (g *Guard) judgeLockChange(ctx context.Context, req *facts, before, after *
 		case err != nil:
 			return Verdict{}, fmt.Errorf("checking whether %s may override locks: %w", user, err)
 		case !mayOverride && isAnothers(before):
-			return deny(ReasonLockOfAnotherUser, "%s is %s, and %s may not change another user's lock. Ask its author. "+
+			return deny(CodeLockOfAnotherUser, "%s is %s, and %s may not change another user's lock. Ask its author. "+
 				"Someone with the ClusterRole fluxguard-oncall or fluxguard-overrider can take the lock over: kubectl fluxguard lock %s --take-over",
 				req.ID, before, user, req.ID.Target()), nil
 		case !mayOverride:
-			return deny(ReasonLockOfAnotherUser, "%s would be %s, and %s may not lock in another user's name without the ClusterRole "+
+			return deny(CodeLockOfAnotherUser, "%s would be %s, and %s may not lock in another user's name without the ClusterRole "+
 				"fluxguard-overrider. To lock in your own: kubectl fluxguard lock %s", req.ID, after, user, req.ID.Target()), nil
 		}
 	}
@@ -118,11 +118,11 @@ func (g *Guard) judgeLockChange(ctx context.Context, req *facts, before, after *
 	case after.Active(req.now()):
 		verdict.Events = append(verdict.Events, Event{Reason: "Locked", Message: fmt.Sprintf("%s set the lock: now %s", user, after)})
 		if after.Problem != "" {
-			verdict.Reason = ReasonLockInvalid
+			verdict.Code = CodeLockInvalid
 			verdict.Warnings = []string{fmt.Sprintf("%s is %s", req.ID, after)}
 		}
 	case after != nil:
-		verdict.Reason = ReasonLockExpired
+		verdict.Code = CodeLockExpired
 		verdict.Warnings = []string{fmt.Sprintf("the lock on %s expired at %s and protects nothing", req.ID, after.Expires.UTC().Format(time.RFC3339))}
 	case before != nil:
 		verdict.Events = append(verdict.Events, Event{Reason: "Unlocked", Message: fmt.Sprintf("%s lifted the lock: it was %s", user, before)})

@@ -18,7 +18,7 @@ import (
 // on the old name, and without that ConfigMap no Pod could be replaced.
 //
 // This is the backstop. A lock's hold normally tells Flux not to send the delete: see internal/hold/plan_lock.go.
-func (g *Guard) checkNeeded(ctx context.Context, req *facts) (Verdict, error) {
+func (g *Guard) checkNeeded(ctx context.Context, req *review) (Verdict, error) {
 	if !req.isDelete() {
 		return Verdict{}, nil
 	}
@@ -52,7 +52,7 @@ func (g *Guard) checkNeeded(ctx context.Context, req *facts) (Verdict, error) {
 		}
 		for _, workload := range workloads {
 			if slices.Contains(Needs(workload), req.ID) {
-				return deny(ReasonNeededByLocked, "%s cannot be pruned yet: the Pods of %s need it, and %s", req.ID, objmeta.IDOf(workload), explanations[locked]), nil
+				return deny(CodeNeededByLocked, "%s cannot be pruned yet: the Pods of %s need it, and %s", req.ID, objmeta.IDOf(workload), explanations[locked]), nil
 			}
 		}
 	}

@@ -18,7 +18,7 @@ import (
 //   - deletes the object: see check_owner_delete.go.
 //
 // It also refuses a transfer to a name that no manager can have (TransferInvalid).
-func (g *Guard) checkOwner(ctx context.Context, req *facts) (Verdict, error) {
+func (g *Guard) checkOwner(ctx context.Context, req *review) (Verdict, error) {
 	switch {
 	case req.isCreate():
 		return Verdict{}, nil
@@ -28,7 +28,7 @@ func (g *Guard) checkOwner(ctx context.Context, req *facts) (Verdict, error) {
 		return Verdict{}, nil
 	}
 	if problem := validateTransfer(req); problem != nil {
-		return deny(ReasonTransferInvalid, "%s cannot be transferred: annotation %s: %v. Name the new owner as Kind/namespace/name. "+
+		return deny(CodeTransferInvalid, "%s cannot be transferred: annotation %s: %v. Name the new owner as Kind/namespace/name. "+
 			"To see who manages it now: kubectl fluxguard owners %s", req.ID, v1alpha1.OwnerAnnotation, problem, req.ID.Target()), nil
 	}
 	if hasOnlyAController(req) {
@@ -44,7 +44,7 @@ func (g *Guard) checkOwner(ctx context.Context, req *facts) (Verdict, error) {
 
 // hasOnlyAController reports whether an object's one owner is its controller, as for a Pod under
 // owner-all-kinds. Many others write to such an object, and the controller expects that.
-func hasOnlyAController(req *facts) bool {
+func hasOnlyAController(req *review) bool {
 	if _, transferred := owners.TransferOf(req.Old); transferred || req.kind.OneOwner {
 		return false
 	}
@@ -53,9 +53,9 @@ func hasOnlyAController(req *facts) bool {
 }
 
 // addedClaim returns the claim whose marks the writer is adding, if there is one.
-func addedClaim(req *facts) (owners.Claim, bool) {
+func addedClaim(req *review) (owners.Claim, bool) {
 	for _, claim := range req.after.claims() {
-		hasOwnMarks := !claim.Foreign && len(claim.Marks) > 0
+		hasOwnMarks := !claim.IsCopied && len(claim.Marks) > 0
 		isWriters := slices.Contains(claim.FieldManagers, req.writer())
 		isNew := !slices.ContainsFunc(req.before.claims(), claim.SameOwner)
 		if hasOwnMarks && isWriters && isNew {
@@ -90,7 +90,7 @@ func (g *Guard) judgeClaim(ctx context.Context, t takeover) (Verdict, error) {
 		}
 	}
 	refuse := func(owner objmeta.Ref) Verdict {
-		return deny(ReasonOwnedByAnother, "%s so %s may not claim it. To hand it over: %s", ownedBy(id.Ref(), owner), claimant, transferCommand(id, claimant.String()))
+		return deny(CodeOwnedByAnother, "%s so %s may not claim it. To hand it over: %s", ownedBy(id.Ref(), owner), claimant, transferCommand(id, claimant.String()))
 	}
 
 	transfer, err := g.transferOf(ctx, t.wanted, t.claims, Live)

@@ -17,7 +17,7 @@ import (
 //   - the deletion of a Namespace or a shared object that another manager uses (InUse).
 //
 // A delete cannot be undone, so every manager is read live.
-func (g *Guard) checkOwnerDelete(ctx context.Context, req *facts) (Verdict, error) {
+func (g *Guard) checkOwnerDelete(ctx context.Context, req *review) (Verdict, error) {
 	deleter, err := g.whoDeletes(ctx, req, Live)
 	if err != nil {
 		return Verdict{}, err
@@ -36,10 +36,10 @@ func (g *Guard) checkOwnerDelete(ctx context.Context, req *facts) (Verdict, erro
 	// These say "belongs to", because "is owned by" is read back as a refused claim: see conditions.go.
 	switch {
 	case len(others) > 0 && pruner != nil:
-		return deny(ReasonManagedByAnother, "%s belongs to %s too, so %s may not delete it. To settle that: %s",
+		return deny(CodeManagedByAnother, "%s belongs to %s too, so %s may not delete it. To settle that: %s",
 			req.ID, others[0].Owner, pruner.Owner, transferCommand(req.ID, others[0].Owner.String())), nil
 	case len(others) > 0:
-		return deny(ReasonDeleteByNonOwner, "%s belongs to %s, so %s may not delete it. Remove it through its owner. To see the evidence: kubectl fluxguard owners %s",
+		return deny(CodeDeleteByNonOwner, "%s belongs to %s, so %s may not delete it. Remove it through its owner. To see the evidence: kubectl fluxguard owners %s",
 			req.ID, others[0].Owner, quoteIfNeeded(req.User.Username), req.ID.Target()), nil
 	case req.ID.IsNamespace() || owners.IsShared(req.Old):
 		return g.refuseIfInUse(ctx, req, pruner)
@@ -49,7 +49,7 @@ func (g *Guard) checkOwnerDelete(ctx context.Context, req *facts) (Verdict, erro
 
 // refuseFluxNamespace keeps Flux from deleting itself. A Kustomization's targetNamespace renames
 // any Namespace object, so an inventory can list Flux's own without anyone having meant that.
-func (g *Guard) refuseFluxNamespace(ctx context.Context, req *facts, pruner *activeClaim) (Verdict, error) {
+func (g *Guard) refuseFluxNamespace(ctx context.Context, req *review, pruner *activeClaim) (Verdict, error) {
 	if !req.ID.IsNamespace() || !pruner.Verifiable() {
 		return Verdict{}, nil
 	}
@@ -57,7 +57,7 @@ func (g *Guard) refuseFluxNamespace(ctx context.Context, req *facts, pruner *act
 	if err != nil || !runsThere {
 		return Verdict{}, err
 	}
-	return deny(ReasonFluxNamespace, "%s cannot be pruned by %s: Flux's own controllers run in it. To have Flux leave it behind: kubectl fluxguard protect %s",
+	return deny(CodeFluxNamespace, "%s cannot be pruned by %s: Flux's own controllers run in it. To have Flux leave it behind: kubectl fluxguard protect %s",
 		req.ID, pruner.Owner, req.ID.Target()), nil
 }
 
@@ -76,7 +76,7 @@ func (g *Guard) fluxRunsIn(ctx context.Context, namespace string, user User) (bo
 }
 
 // refuseIfInUse refuses to delete an object that another manager lists, or a Namespace that one has objects in.
-func (g *Guard) refuseIfInUse(ctx context.Context, req *facts, pruner *activeClaim) (Verdict, error) {
+func (g *Guard) refuseIfInUse(ctx context.Context, req *review, pruner *activeClaim) (Verdict, error) {
 	managers, err := g.Cluster.Managers(ctx, Live)
 	if err != nil {
 		return Verdict{}, err
@@ -108,7 +108,7 @@ func (g *Guard) refuseIfInUse(ctx context.Context, req *facts, pruner *activeCla
 		return Verdict{}, nil
 	}
 	slices.Sort(users)
-	return deny(ReasonInUse, "%s: it is in use by %s. Remove it or its contents there first, or hand it over: %s",
+	return deny(CodeInUse, "%s: it is in use by %s. Remove it or its contents there first, or hand it over: %s",
 		cannotBeDeleted(req.ID), firstFew(users, ", "), transferCommand(req.ID, users[0])), nil
 }
 

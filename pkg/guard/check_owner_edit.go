@@ -19,7 +19,7 @@ import (
 // judgeEdit is the part of checkOwner for an update that adds no claim. It refuses anyone but the
 // owner a write that removes the owner's marks, or changes a field that the owner applies (EditByNonOwner).
 // While a person has suspended the owner, anyone may edit.
-func (g *Guard) judgeEdit(ctx context.Context, req *facts) (Verdict, error) {
+func (g *Guard) judgeEdit(ctx context.Context, req *review) (Verdict, error) {
 	// All instances of a tool share a field manager. A write that adds no claim is taken to be from the instance in question.
 	isFrom := func(manager objmeta.Ref) bool {
 		tool, _ := g.Tools.Find(manager.Kind)
@@ -60,14 +60,14 @@ func (g *Guard) judgeEdit(ctx context.Context, req *facts) (Verdict, error) {
 		if deadlocked {
 			continue
 		}
-		return deny(ReasonEditByNonOwner, "%s so %s may not %s. Change it through its owner, or let several write it: kubectl fluxguard share %s",
+		return deny(CodeEditByNonOwner, "%s so %s may not %s. Change it through its owner, or let several write it: kubectl fluxguard share %s",
 			ownedBy(req.ID.Ref(), owner.Owner), quoteIfNeeded(req.User.Username), change, req.ID.Target()), nil
 	}
 	return Verdict{}, nil
 }
 
 // changeAgainst says what an update takes from a claim's owner, such as "remove its marks". It is empty if that is nothing.
-func changeAgainst(req *facts, claim owners.Claim) string {
+func changeAgainst(req *review, claim owners.Claim) string {
 	if len(claim.Marks) > 0 && !slices.ContainsFunc(req.after.claims(), claim.SameOwner) {
 		return "remove its marks"
 	}
@@ -80,7 +80,7 @@ const YieldingWriters = "^(kubectl-|before-first-apply$|fluxguard$|kube-)"
 
 // takenFields returns the fields that an update takes from some field managers.
 // The API server has worked that out: it moves each changed field to the writer.
-func takenFields(req *facts, fieldManagers []string) []string {
+func takenFields(req *review, fieldManagers []string) []string {
 	fieldManagers = slices.DeleteFunc(slices.Clone(fieldManagers), regexp.MustCompile(YieldingWriters).MatchString)
 	var taken []string
 	fieldsOf(req.Old, fieldManagers).Difference(fieldsOf(req.New, fieldManagers)).Leaves().Iterate(func(path fieldpath.Path) {

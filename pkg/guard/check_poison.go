@@ -18,7 +18,7 @@ import (
 // It only warns where a refusal would take down what runs the image, unless the ban is strict:
 //   - a controller creates a Pod or ReplicaSet for an existing workload;
 //   - a Kustomization with force creates anew a workload that it has just deleted.
-func (g *Guard) checkPoison(ctx context.Context, req *facts) (Verdict, error) {
+func (g *Guard) checkPoison(ctx context.Context, req *review) (Verdict, error) {
 	if req.isDelete() || !req.kind.HasImages() {
 		return Verdict{}, nil
 	}
@@ -46,13 +46,13 @@ func (g *Guard) checkPoison(ctx context.Context, req *facts) (Verdict, error) {
 	keepsRunning := recreated || isReplacement(req)
 	isStrict := slices.ContainsFunc(hits, func(hit poisonHit) bool { return hit.entry.strict })
 	if keepsRunning && !isStrict {
-		return Verdict{Reason: ReasonImageBanned, Warnings: []string{describeHits(req.ID, hits)}}, nil
+		return Verdict{Code: CodeImageBanned, Warnings: []string{describeHits(req.ID, hits)}}, nil
 	}
 	return denyBanned(req.ID, hits), nil
 }
 
 // isReplacement reports whether a controller creates a Pod or ReplicaSet, whose workload was admitted earlier.
-func isReplacement(req *facts) bool {
+func isReplacement(req *review) bool {
 	if !req.isCreate() || !req.kind.Replacement {
 		return false
 	}
@@ -62,12 +62,12 @@ func isReplacement(req *facts) bool {
 
 // isRecreatedByForce reports whether a create is the second half of Flux's force. The API server refuses a change
 // to an immutable field before the webhook sees it. Flux then deletes the workload, so a refusal would leave none.
-func (g *Guard) isRecreatedByForce(ctx context.Context, req *facts) (bool, error) {
+func (g *Guard) isRecreatedByForce(ctx context.Context, req *review) (bool, error) {
 	if !req.isCreate() || req.kind.RunsOnce {
 		return false, nil
 	}
 	for _, claim := range req.after.claims() {
-		if claim.Owner.Kind != flux.Kustomization || claim.Foreign {
+		if claim.Owner.Kind != flux.Kustomization || claim.IsCopied {
 			continue
 		}
 		m, err := g.managerFor(ctx, req.User, claim, Cached)
@@ -146,5 +146,5 @@ func describeHits(id objmeta.ID, hits []poisonHit) string {
 }
 
 func denyBanned(id objmeta.ID, hits []poisonHit) Verdict {
-	return deny(ReasonImageBanned, "%s. Use another image, or lift the ban: kubectl fluxguard poison remove %s", describeHits(id, hits), hits[0].entry.Name)
+	return deny(CodeImageBanned, "%s. Use another image, or lift the ban: kubectl fluxguard poison remove %s", describeHits(id, hits), hits[0].entry.Name)
 }

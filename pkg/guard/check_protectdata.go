@@ -13,7 +13,7 @@ import (
 // Where it can, it has the manager leave the data behind, so that the manager's next attempt passes.
 //
 // The deletion of a manager is admitted here. That manager takes its opt-out along.
-func (g *Guard) checkProtectData(ctx context.Context, req *facts) (Verdict, error) {
+func (g *Guard) checkProtectData(ctx context.Context, req *review) (Verdict, error) {
 	// checkProtect refuses the deletion of a protected object, whoever sends it.
 	if !g.ProtectData || !req.isDelete() || IsProtected(req.Old) {
 		return Verdict{}, nil
@@ -38,17 +38,17 @@ func CountsAsData(claim objmeta.Object) bool {
 
 // dataLoss is a delete of data.
 type dataLoss struct {
-	*facts
+	*review
 	data   flux.Data
 	claims []VolumeClaim
 	sender *activeClaim
 }
 
-func (g *Guard) refuseIfData(ctx context.Context, req *facts) (Verdict, error) {
+func (g *Guard) refuseIfData(ctx context.Context, req *review) (Verdict, error) {
 	if IsUnprotected(req.Old) || flux.IsHook(req.Old) {
 		return Verdict{}, nil
 	}
-	loss, err := dataLoss{facts: req}, error(nil)
+	loss, err := dataLoss{review: req}, error(nil)
 	if !flux.IsDataItself(req.ID) {
 		if loss.claims, err = g.ClaimsLostWith(ctx, req.ID); err != nil {
 			return Verdict{}, fmt.Errorf("looking for volume claims: %w", err)
@@ -116,9 +116,9 @@ func (l dataLoss) describe() string {
 
 // keepData refuses a delete of data, and says what is to be recorded.
 func (g *Guard) keepData(l dataLoss) Verdict {
-	by, drop := l.sender.Owner, g.dropBy(l.facts, l.sender)
+	by, drop := l.sender.Owner, g.dropBy(l.review, l.sender)
 	refuse := func(rest string, drops ...flux.Drop) Verdict {
-		verdict := deny(ReasonStoresData, "%s, so %s may not delete it. %s", l.describe(), by, rest)
+		verdict := deny(CodeStoresData, "%s, so %s may not delete it. %s", l.describe(), by, rest)
 		verdict.Drops = drops
 		return verdict
 	}
@@ -152,7 +152,7 @@ func (g *Guard) keepData(l dataLoss) Verdict {
 }
 
 // dropBy returns the record of a manager's refused delete.
-func (g *Guard) dropBy(req *facts, sender *activeClaim) flux.Drop {
+func (g *Guard) dropBy(req *review, sender *activeClaim) flux.Drop {
 	drop := flux.Drop{Object: req.ID, By: sender.Owner, At: req.now()}
 	if sender.manager != nil {
 		drop.ByVersion = sender.manager.ResourceVersion

@@ -10,7 +10,7 @@ import (
 // Namespace has, checkOwnerDelete does that instead. It refuses:
 //   - the prune of an object that has moved, or may be moving, to another manager: see move.go;
 //   - the prune of a HelmRelease whose uninstall would take the release from another (ReleaseShared).
-func (g *Guard) checkPrune(ctx context.Context, req *facts) (Verdict, error) {
+func (g *Guard) checkPrune(ctx context.Context, req *review) (Verdict, error) {
 	if !req.isDelete() || flux.IsHook(req.Old) {
 		return Verdict{}, nil
 	}
@@ -31,7 +31,7 @@ func (g *Guard) checkPrune(ctx context.Context, req *facts) (Verdict, error) {
 }
 
 // refuseIfReleaseIsShared covers a HelmRelease that is renamed, and keeps its releaseName.
-func (g *Guard) refuseIfReleaseIsShared(ctx context.Context, req *facts) (Verdict, error) {
+func (g *Guard) refuseIfReleaseIsShared(ctx context.Context, req *review) (Verdict, error) {
 	if !isHelmRelease(req.ID) {
 		return Verdict{}, nil
 	}
@@ -43,7 +43,7 @@ func (g *Guard) refuseIfReleaseIsShared(ctx context.Context, req *facts) (Verdic
 	managers, err := g.Cluster.Managers(ctx, Live)
 	for _, other := range managers {
 		if other.SharesRelease(pruned) && !other.Deleting {
-			return deny(ReasonReleaseShared, "%s cannot be pruned: that would uninstall %s, which %s asks for too. To leave the release to that: %s",
+			return deny(CodeReleaseShared, "%s cannot be pruned: that would uninstall %s, which %s asks for too. To leave the release to that: %s",
 				req.ID, pruned.Release, other.Ref(), suspendCommand(pruned)), nil
 		}
 	}

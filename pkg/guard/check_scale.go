@@ -6,7 +6,7 @@ import (
 
 // checkScale refuses a write to /scale of a locked object (Locked), or of a workload in a frozen Namespace (Frozen).
 // The request shows only a Scale, which has no labels, so the locks are looked up.
-func (g *Guard) checkScale(ctx context.Context, req *facts) (Verdict, error) {
+func (g *Guard) checkScale(ctx context.Context, req *review) (Verdict, error) {
 	if !req.isUpdate() || g.forbiddenChange(req, ScopeAll) == "" {
 		return Verdict{}, nil
 	}
@@ -15,7 +15,7 @@ func (g *Guard) checkScale(ctx context.Context, req *facts) (Verdict, error) {
 		return Verdict{}, err
 	}
 	if lock := g.lockOn(workload); lock.appliesTo(req.User, req.now()) && lock.Scope == ScopeAll {
-		return deny(ReasonLocked, "%s is %s, so you cannot scale it. %s", req.ID, lock, lock.remedy()), nil
+		return deny(CodeLocked, "%s is %s, so you cannot scale it. %s", req.ID, lock, lock.remedy()), nil
 	}
 
 	if !req.kind.Frozen {

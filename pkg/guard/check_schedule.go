@@ -11,7 +11,7 @@ import (
 // checkSchedule refuses:
 //   - a malformed Freeze, which would look like a freeze and be none (FreezeInvalid);
 //   - during a window, creating or deleting a Namespace, or changing the marks that keep it frozen (Frozen).
-func (g *Guard) checkSchedule(ctx context.Context, req *facts) (Verdict, error) {
+func (g *Guard) checkSchedule(ctx context.Context, req *review) (Verdict, error) {
 	if req.ID.IsNamespace() && req.isCreate() {
 		return g.checkNewNamespace(ctx, req)
 	}
@@ -24,13 +24,13 @@ func (g *Guard) checkSchedule(ctx context.Context, req *facts) (Verdict, error) 
 		return Verdict{}, nil
 	}
 	if _, problem := ReadFreeze(req.New); problem != nil {
-		return deny(ReasonFreezeInvalid, "%s is malformed: %v. For examples: kubectl fluxguard freeze add --help", req.ID, problem), nil
+		return deny(CodeFreezeInvalid, "%s is malformed: %v. For examples: kubectl fluxguard freeze add --help", req.ID, problem), nil
 	}
 	return Verdict{}, nil
 }
 
 // checkNewNamespace leaves Helm to the release rule, and admits what an exemption or a Freeze needs Flux to apply.
-func (g *Guard) checkNewNamespace(ctx context.Context, req *facts) (Verdict, error) {
+func (g *Guard) checkNewNamespace(ctx context.Context, req *review) (Verdict, error) {
 	if flux.IsHelm(req.FieldManager) || !g.anyFreezeHoldsFlux(req.now()) {
 		return Verdict{}, nil
 	}
@@ -47,7 +47,7 @@ func (g *Guard) checkNewNamespace(ctx context.Context, req *facts) (Verdict, err
 	return g.refuseNewNamespace(ctx, req.New, req.User, exemptableManager(sender))
 }
 
-func (g *Guard) refuseEscapeFromWindow(req *facts) Verdict {
+func (g *Guard) refuseEscapeFromWindow(req *review) Verdict {
 	if req.FieldManager == v1alpha1.FieldManager || req.Old.GetLabels()[v1alpha1.FreezeLabel] == "" {
 		return Verdict{}
 	}
@@ -56,9 +56,9 @@ func (g *Guard) refuseEscapeFromWindow(req *facts) Verdict {
 		switch {
 		case by.allows(req.User):
 		case req.isDelete():
-			return deny(ReasonFrozen, "%s: %s", cannotBeDeleted(req.ID), by.explain(objmeta.ID{}))
+			return deny(CodeFrozen, "%s: %s", cannotBeDeleted(req.ID), by.explain(objmeta.ID{}))
 		case differs("metadata", "labels", v1alpha1.FreezeLabel) || differs("metadata", "annotations", v1alpha1.FreezeWindowsAnnotation):
-			return deny(ReasonFrozen, "%s must keep its marks of the freeze: %s", req.ID, by.explain(objmeta.ID{}))
+			return deny(CodeFrozen, "%s must keep its marks of the freeze: %s", req.ID, by.explain(objmeta.ID{}))
 		}
 	}
 	return Verdict{}

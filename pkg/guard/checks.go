@@ -60,7 +60,7 @@ const (
 type checkRow struct {
 	check Check
 	rule  Rule
-	run   func(*Guard, context.Context, *facts) (Verdict, error)
+	run   func(*Guard, context.Context, *review) (Verdict, error)
 }
 
 // checkTable yields every check. The webhook serves a route for each.

@@ -22,7 +22,7 @@ type activeClaim struct {
 // has dropped the object, or the marks were copied. The cache is trusted only if it confirms the claim.
 func (g *Guard) activeClaim(ctx context.Context, id objmeta.ID, claim owners.Claim) (*activeClaim, error) {
 	m, err := g.Cluster.Manager(ctx, claim, Cached)
-	isSettled := m != nil && m.Ready && !m.Suspended && !m.Deleting
+	isSettled := m != nil && m.Ready && !m.PausedByPerson && !m.Deleting
 	isConfirmed := isSettled && m.Inventory.Lists(id)
 	if err == nil && !isConfirmed {
 		m, err = g.Cluster.Manager(ctx, claim, Live)
@@ -47,7 +47,7 @@ func withManager(claim owners.Claim, m *flux.Manager) *activeClaim {
 	return &activeClaim{claim, m}
 }
 
-func (c *activeClaim) isSuspended() bool { return c.manager != nil && c.manager.Suspended }
+func (c *activeClaim) isSuspended() bool { return c.manager != nil && c.manager.PausedByPerson }
 
 // hasGivenUp reports whether the owner no longer wants the object. For a kind on which
 // no contest can be recorded, only the owner's condition shows that it has tried to prune it.

@@ -11,13 +11,13 @@ import (
 // Contest is one manager's refused claim on another's object.
 type Contest struct {
 	Object, Owner, Claimant objmeta.Ref
-	// LetGo is true once the owner has tried to prune the object.
-	LetGo bool
+	// OwnerDropped is true once the owner has tried to prune the object.
+	OwnerDropped bool
 }
 
 // Record returns the contest as it is stored on its object.
 func (c Contest) Record() v1alpha1.Contest {
-	return v1alpha1.Contest{Claimant: c.Claimant.String(), Owner: c.Owner.String(), LetGo: c.LetGo}
+	return v1alpha1.Contest{Claimant: c.Claimant.String(), Owner: c.Owner.String(), OwnerDropped: c.OwnerDropped}
 }
 
 // RecordedContest returns the contest that is stored on an object.
@@ -28,12 +28,12 @@ func RecordedContest(obj objmeta.Object) (Contest, bool) {
 	}
 	claimant, err := objmeta.ParseRef(record.Claimant)
 	owner, _ := objmeta.ParseRef(record.Owner)
-	return Contest{Object: objmeta.IDOf(obj).Ref(), Owner: owner, Claimant: claimant, LetGo: record.LetGo}, err == nil
+	return Contest{Object: objmeta.IDOf(obj).Ref(), Owner: owner, Claimant: claimant, OwnerDropped: record.OwnerDropped}, err == nil
 }
 
 // openContests returns the contests whose claimants are still waiting. One over
 // a Helm release is left out: its claimant takes nothing object by object.
-func (g *Guard) openContests(req *facts, managers []*flux.Manager) []Contest {
+func (g *Guard) openContests(req *review, managers []*flux.Manager) []Contest {
 	recorded := g.Cluster.Contests()
 	if contest, found := RecordedContest(req.Old); found {
 		recorded = append(recorded, contest)

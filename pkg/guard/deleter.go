@@ -19,7 +19,7 @@ type deleter struct {
 }
 
 // whoDeletes works out the deleter once for a request, however many checks ask.
-func (g *Guard) whoDeletes(ctx context.Context, req *facts, from Freshness) (deleter, error) {
+func (g *Guard) whoDeletes(ctx context.Context, req *review, from Freshness) (deleter, error) {
 	if known, found := req.deleters[from]; found {
 		return known, nil
 	}
@@ -30,7 +30,7 @@ func (g *Guard) whoDeletes(ctx context.Context, req *facts, from Freshness) (del
 	return found, err
 }
 
-func (g *Guard) findDeleter(ctx context.Context, req *facts, from Freshness) (deleter, error) {
+func (g *Guard) findDeleter(ctx context.Context, req *review, from Freshness) (deleter, error) {
 	newOwner, transferred, err := g.newOwnerOf(ctx, req)
 	if err != nil {
 		return deleter{}, err
@@ -51,7 +51,7 @@ func (g *Guard) findDeleter(ctx context.Context, req *facts, from Freshness) (de
 			active = append(active, candidate)
 		}
 		// A manager that has dropped the object no longer owns it, and may well be the one that prunes it.
-		isFormerOwner := m != nil && !claim.Foreign
+		isFormerOwner := m != nil && !claim.IsCopied
 		// source-watcher deletes what a generator once made without a look at the marks, which may be its heir's by then.
 		stillWantsIt := m != nil && m.Generates(req.ID)
 		mayPrune := (isActive || isFormerOwner) && !stillWantsIt
@@ -70,7 +70,7 @@ func (g *Guard) findDeleter(ctx context.Context, req *facts, from Freshness) (de
 
 // likeliestSender chooses among managers that delete under one user, or returns nil if there are none.
 // Where that is a guess, it takes an old owner before the new one, whose delete would be admitted.
-func likeliestSender(req *facts, senders, active []*activeClaim, newOwner objmeta.Ref) *activeClaim {
+func likeliestSender(req *review, senders, active []*activeClaim, newOwner objmeta.Ref) *activeClaim {
 	if len(senders) == 0 {
 		return nil
 	}
@@ -93,7 +93,7 @@ func likeliestSender(req *facts, senders, active []*activeClaim, newOwner objmet
 //
 // Helm deletes without looking at marks. Other managers look first, but their delete can
 // wait in the webhook while a peer takes the object, and the API server then asks again.
-func (g *Guard) unmarkedSenders(ctx context.Context, req *facts, transferred bool) ([]owners.Claim, error) {
+func (g *Guard) unmarkedSenders(ctx context.Context, req *review, transferred bool) ([]owners.Claim, error) {
 	marked := req.before.claims()
 	if !slices.ContainsFunc(marked, owners.Claim.Verifiable) {
 		return nil, nil

@@ -11,7 +11,7 @@ import (
 // managerBehind returns the manager that may have sent a delete, or nil if a person or an operator has.
 // It errs towards a manager where [Guard.whoDeletes] cannot tell, since it serves deletes that cannot be undone.
 // The result has no manager object if that is in another cluster.
-func (g *Guard) managerBehind(ctx context.Context, req *facts) (*activeClaim, error) {
+func (g *Guard) managerBehind(ctx context.Context, req *review) (*activeClaim, error) {
 	deleter, err := g.whoDeletes(ctx, req, Live)
 	if err != nil {
 		return nil, err
@@ -21,7 +21,7 @@ func (g *Guard) managerBehind(ctx context.Context, req *facts) (*activeClaim, er
 	}
 	var missing []owners.Claim
 	for _, claim := range req.before.claims() {
-		if claim.Foreign || claim.APIVersion != "" || !claim.Verifiable() {
+		if claim.IsCopied || claim.APIVersion != "" || !claim.Verifiable() {
 			continue
 		}
 		m, err := g.Cluster.Manager(ctx, claim, Live)
@@ -55,7 +55,7 @@ func runsUnattended(kind string) bool {
 
 // mayComeFromHub is for the delete of an object whose manager is not in this cluster. That manager is either gone, or
 // deploys from a hub under whatever user its kubeconfig has. The request does not tell that user from a person.
-func (g *Guard) mayComeFromHub(req *facts, claim owners.Claim) bool {
+func (g *Guard) mayComeFromHub(req *review, claim owners.Claim) bool {
 	if g.isFluxController(req.User) {
 		return true
 	}

@@ -26,7 +26,7 @@ func (g *Guard) exemptions() []Exemption {
 }
 
 // passesFreeze reports whether a write to a workload is an exception.
-func (g *Guard) passesFreeze(ctx context.Context, req *facts) (bool, error) {
+func (g *Guard) passesFreeze(ctx context.Context, req *review) (bool, error) {
 	// A deletion would take the exemption with it, and Flux's force could then not create the workload again.
 	if req.isUpdate() && ReadExemption(req.Old, g.Tools).Active(req.now()) {
 		return true, nil
@@ -47,7 +47,7 @@ func (g *Guard) passesFreeze(ctx context.Context, req *facts) (bool, error) {
 }
 
 // controllingWorkload returns the workload that an object names as its controller, such as the CronJob of a Job. It is zero if there is none.
-func controllingWorkload(req *facts) objmeta.ID {
+func controllingWorkload(req *review) objmeta.ID {
 	controller := metav1.GetControllerOfNoCopy(req.current())
 	if controller == nil {
 		return objmeta.ID{}
@@ -69,14 +69,14 @@ func (g *Guard) runsForExemption(m *flux.Manager, managers []*flux.Manager) bool
 }
 
 // isRollback reports whether a write is that of `lock --rollback`.
-func isRollback(req *facts) bool {
+func isRollback(req *review) bool {
 	after := req.after.lock()
 	setsRollback := req.isUpdate() && after != nil && after.Rollback != "" && !after.equal(req.before.lock())
 	return setsRollback && req.FieldManager == v1alpha1.FieldManager
 }
 
 // possibleSenders returns the managers and Helm releases that a write may come from. A delete names no field manager.
-func (g *Guard) possibleSenders(ctx context.Context, req *facts) (senders []objmeta.Ref) {
+func (g *Guard) possibleSenders(ctx context.Context, req *review) (senders []objmeta.Ref) {
 	obj, claims := req.current(), req.before.claims()
 	if req.isCreate() {
 		claims = req.after.claims()
@@ -148,12 +148,12 @@ func (g *Guard) managerPassesFreeze(ctx context.Context, manager objmeta.Ref, wr
 }
 
 // exemptableFor returns what an exemption must name for a write to pass, or zero if none would help.
-func exemptableFor(req *facts) objmeta.ID {
+func exemptableFor(req *review) objmeta.ID {
 	if req.isUpdate() {
 		return req.ID
 	}
 	for _, claim := range slices.Concat(req.before.claims(), req.after.claims()) {
-		if kind := claim.Owner.Kind; !claim.Foreign && (kind == flux.Kustomization || kind == flux.HelmRelease) {
+		if kind := claim.Owner.Kind; !claim.IsCopied && (kind == flux.Kustomization || kind == flux.HelmRelease) {
 			id, _ := flux.ManagerID(claim.Owner)
 			return id
 		}

@@ -49,11 +49,11 @@ func ReadExemption(obj objmeta.Object, tools owners.Tools) *Exemption {
 	annotations := obj.GetAnnotations()
 	e := &Exemption{
 		Object: objmeta.IDOf(obj), By: annotations[v1alpha1.ExemptByAnnotation], Reason: annotations[v1alpha1.ExemptReasonAnnotation],
-		Declared: declaredBy(obj, tools, label.Holders(obj)) != objmeta.Ref{}, release: flux.ReleaseOf(obj),
+		Declared: declaredBy(obj, tools, label.Setters(obj)) != objmeta.Ref{}, release: flux.ReleaseOf(obj),
 	}
 	e.Expires, _ = time.Parse(time.RFC3339, strings.TrimSpace(annotations[v1alpha1.ExemptExpiresAnnotation]))
 	for _, claim := range tools.Claims(obj) {
-		if claim.Verifiable() && !claim.Foreign {
+		if claim.Verifiable() && !claim.IsCopied {
 			e.Owners = append(e.Owners, claim.Owner)
 		}
 	}

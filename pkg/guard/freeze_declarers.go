@@ -45,7 +45,7 @@ func neededToChange(declarers []objmeta.Ref, managers []*flux.Manager) (needed [
 // declarersOf returns the managers of Flux that apply an object.
 func declarersOf(obj objmeta.Object) (refs []objmeta.Ref) {
 	for _, claim := range owners.BuiltinTools().Claims(obj) {
-		if claim.Verifiable() && !claim.Foreign {
+		if claim.Verifiable() && !claim.IsCopied {
 			refs = append(refs, claim.Owner)
 		}
 	}

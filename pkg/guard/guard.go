@@ -62,14 +62,14 @@ type Guard struct {
 // Judge runs one check. An error means that a lookup failed, and leaves the
 // request undecided.
 func (g *Guard) Judge(ctx context.Context, check Check, req *Request) (Verdict, error) {
-	return g.judge(ctx, check, g.factsOf(req))
+	return g.judge(ctx, check, g.reviewOf(req))
 }
 
 // judge runs a check, with the three exceptions that the checks share:
 //   - Kubernetes' own controllers pass every rule but poison.
 //   - A restorer's create is only warned about.
 //   - What is terminating passes every rule but poison, so that nothing blocks its clean-up.
-func (g *Guard) judge(ctx context.Context, check Check, req *facts) (Verdict, error) {
+func (g *Guard) judge(ctx context.Context, check Check, req *review) (Verdict, error) {
 	row, known := findCheck(check)
 	if !known {
 		return Verdict{}, fmt.Errorf("unknown check %q", check)
@@ -103,7 +103,7 @@ func (g *Guard) tracks(kind schema.GroupKind) bool {
 }
 
 // isTerminating reports whether an existing object, or its Namespace, is being deleted.
-func (g *Guard) isTerminating(ctx context.Context, req *facts) (bool, error) {
+func (g *Guard) isTerminating(ctx context.Context, req *review) (bool, error) {
 	if req.isCreate() {
 		return false, nil
 	}

@@ -85,8 +85,8 @@ func expect(t *testing.T, verdict guard.Verdict, err error, want string) {
 	if err != nil || other != "" || !strings.Contains(got, want) || (got == "") != (want == admitted) {
 		t.Errorf("denial %q, warnings %q, error %v; want %q", verdict.Denial, verdict.Warnings, err, want)
 	}
-	if slices.Contains(guard.Reasons(), verdict.Reason) != (want != admitted) {
-		t.Errorf("the verdict %q has the reason %q", got, verdict.Reason)
+	if slices.Contains(guard.Codes(), verdict.Code) != (want != admitted) {
+		t.Errorf("the verdict %q has the reason %q", got, verdict.Code)
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 const ReloaderFieldManager = "Reloader"
 
 // isHealing reports whether a write to a workload is a controller's upkeep. Anyone may delete what a controller will replace.
-func isHealing(req *facts) bool {
+func isHealing(req *review) bool {
 	if hasController(req.current()) && (req.isDelete() || !isByHand(req)) {
 		return true
 	}
@@ -29,7 +29,7 @@ func hasController(obj *unstructured.Unstructured) bool {
 
 // isByHand reports whether a write comes from a person, a pipeline or Git, whatever owner the object names.
 // An operator may run as a plain user, so that user may still create replacement Pods. The release rule judges Helm.
-func isByHand(req *facts) bool {
+func isByHand(req *review) bool {
 	if strings.HasPrefix(req.FieldManager, "kubectl") || req.FieldManager == "kustomize-controller" {
 		return true
 	}
@@ -39,7 +39,7 @@ func isByHand(req *facts) bool {
 
 // isReload reports whether Reloader restarts a workload, and changes nothing else. Reloader does not try again,
 // so after a refusal the Pods would keep a rotated secret.
-func isReload(req *facts) bool {
+func isReload(req *review) bool {
 	if !req.isUpdate() || req.FieldManager != ReloaderFieldManager || !req.User.isServiceAccount() {
 		return false
 	}

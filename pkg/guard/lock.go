@@ -69,7 +69,7 @@ func ReadLock(obj objmeta.Object, tools owners.Tools) *Lock {
 	if scope == "" || label.Copied(obj) {
 		return nil
 	}
-	setters := label.Holders(obj)
+	setters := label.Setters(obj)
 
 	annotations := obj.GetAnnotations()
 	lock := &Lock{
@@ -111,7 +111,7 @@ func declaredBy(obj objmeta.Object, tools owners.Tools, setters []string) objmet
 	}
 	isSetter := func(fieldManager string) bool { return slices.Contains(setters, fieldManager) }
 	for _, claim := range tools.Claims(obj) {
-		if !claim.Foreign && slices.ContainsFunc(claim.FieldManagers, isSetter) {
+		if !claim.IsCopied && slices.ContainsFunc(claim.FieldManagers, isSetter) {
 			return claim.Owner
 		}
 	}

@@ -67,10 +67,10 @@ func transferCommand(id objmeta.ID, to string) string {
 }
 
 // objectsOf names the objects of some reasons.
-func objectsOf(reasons []flux.Reason) string {
-	names := make([]string, len(reasons))
-	for i, reason := range reasons {
-		names[i] = reason.Object.String()
+func objectsOf(causes []flux.HoldCause) string {
+	names := make([]string, len(causes))
+	for i, cause := range causes {
+		names[i] = cause.Object.String()
 	}
 	return firstFew(names, ", ")
 }

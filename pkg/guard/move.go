@@ -23,10 +23,10 @@ import (
 //   - a peer on the same source is in its apply stage, or is stalled (MayBeMoving): see move_peers.go.
 //
 // The safety of data rests on none of this: see check_protectdata.go.
-func (g *Guard) refuseIfMoving(ctx context.Context, req *facts, deleter deleter, from Freshness) (Verdict, error) {
+func (g *Guard) refuseIfMoving(ctx context.Context, req *review, deleter deleter, from Freshness) (Verdict, error) {
 	pruner := deleter.pruner
 	if g.Tools.ChecksMarks(pruner.Owner.Kind) && len(pruner.Marks) == 0 {
-		return deny(ReasonJustTaken, "%s cannot be pruned by %s: %s has just taken it. The next attempt passes over it",
+		return deny(CodeJustTaken, "%s cannot be pruned by %s: %s has just taken it. The next attempt passes over it",
 			req.ID, pruner.Owner, req.before.claims()[0].Owner), nil
 	}
 	if verdict, err := g.refuseIfTransferred(ctx, req, pruner, from); err != nil || verdict.Denied() {
@@ -76,7 +76,7 @@ func (g *Guard) judgeHelmsMove(ctx context.Context, m move) (Verdict, error) {
 	namespace := objmeta.NamespaceID(m.id.Namespace)
 	m.contests = slices.DeleteFunc(m.contests, func(c Contest) bool { return c.Object != m.id.Ref() && c.Object != namespace.Ref() })
 	verdict := m.refuseIfContested()
-	if !verdict.Denied() || verdict.LetGo != nil {
+	if !verdict.Denied() || verdict.Contest != nil {
 		return verdict, nil
 	}
 	// An upgrade deletes a Namespace before its contents.
@@ -99,15 +99,15 @@ func (m move) refuseIfContested() Verdict {
 			continue
 		}
 		// By trying to prune the object, its owner has given it up. The webhook records that, and the next claim is admitted.
-		verdict := deny(ReasonContested, "%s. To finish the move at once: %s",
+		verdict := deny(CodeContested, "%s. To finish the move at once: %s",
 			keptFor(m.id, contest.Claimant), transferCommand(m.id, contest.Claimant.String()))
-		contest.LetGo = true
-		verdict.LetGo = &contest
+		contest.OwnerDropped = true
+		verdict.Contest = &contest
 		return verdict
 	}
 	first := contests[0]
 	contested := objmeta.ID{Kind: first.Object.Kind, Namespace: first.Object.Namespace, Name: first.Object.Name}
-	return deny(ReasonContested, "%s cannot be pruned while %s is stalled on %s of %s: it may be moving too. To hand that over: %s",
+	return deny(CodeContested, "%s cannot be pruned while %s is stalled on %s of %s: it may be moving too. To hand that over: %s",
 		m.id, first.Claimant, first.Object, m.pruner.Ref(), transferCommand(contested, first.Claimant.String()))
 }
 

@@ -10,7 +10,7 @@ import (
 
 // heir returns the other manager that has the object which the pruner deletes, or nil. A move to another tool leaves the
 // old owner's marks in place, and Helm looks at no marks. So the old owner takes the object for its own, and prunes it.
-func (d deleter) heir(req *facts) *activeClaim {
+func (d deleter) heir(req *review) *activeClaim {
 	for _, other := range d.otherOwners {
 		if other.manager == nil {
 			continue
@@ -25,9 +25,9 @@ func (d deleter) heir(req *facts) *activeClaim {
 }
 
 // leaveToHeir judges the prune of an object that another manager has (ManagedByAnother), so that no manager stalls over it.
-func (g *Guard) leaveToHeir(req *facts, pruner, heir *activeClaim) Verdict {
+func (g *Guard) leaveToHeir(req *review, pruner, heir *activeClaim) Verdict {
 	refuse := func(rest string) Verdict {
-		return deny(ReasonManagedByAnother, "%s cannot be pruned by %s: %s manages it too. %s", req.ID, pruner.Owner, heir.Owner, rest)
+		return deny(CodeManagedByAnother, "%s cannot be pruned by %s: %s manages it too. %s", req.ID, pruner.Owner, heir.Owner, rest)
 	}
 	const leftToHeir = "It is left to that manager, and nothing needs to be done"
 	readsOptOut := g.Tools.ChecksMarks(pruner.Owner.Kind)

@@ -13,7 +13,7 @@ import (
 // isPeer reports whether the commit that a manager applies also starts another.
 func isPeer(m, other *flux.Manager) bool {
 	sameSource := m.Source != objmeta.Ref{} && m.Source == other.Source
-	reconciles := !other.Deleting && !other.Suspended
+	reconciles := !other.Deleting && !other.PausedByPerson
 	return sameSource && reconciles && m.ID != other.ID
 }
 
@@ -37,7 +37,7 @@ func (m move) refuseIfPeerIsApplying() Verdict {
 // denyUntilFinished also notes that the pruner is past its own apply stage, which Flux does not show.
 // Two Kustomizations that both prune would otherwise wait for each other.
 func (m move) denyUntilFinished(peer *flux.Manager) Verdict {
-	verdict := deny(ReasonMayBeMoving, "%s cannot be pruned yet: %s is applying the same source, and may take it. The prune is tried again when that has finished", m.id, peer.Ref())
+	verdict := deny(CodeMayBeMoving, "%s cannot be pruned yet: %s is applying the same source, and may take it. The prune is tried again when that has finished", m.id, peer.Ref())
 	verdict.Awaits = peer.Ref()
 	if m.pruner.InApplyStage {
 		verdict.Note = &Note{Manager: m.pruner.ID, Key: v1alpha1.PruningAnnotation, Value: m.pruner.AttemptedRevision}
@@ -78,7 +78,7 @@ func (g *Guard) refuseIfPeerIsStalled(ctx context.Context, m move) (Verdict, err
 
 // denyForStalled takes the object whose transfer would end the denial.
 func (m move) denyForStalled(peer *flux.Manager, target objmeta.ID) Verdict {
-	return deny(ReasonMayBeMoving, "%s cannot be pruned while %s, on the same source, is stalled: it may be moving. "+
+	return deny(CodeMayBeMoving, "%s cannot be pruned while %s, on the same source, is stalled: it may be moving. "+
 		"If it is to be deleted, fix or suspend that first. If %s moves to %[2]s: %[4]s",
 		m.id, peer.Ref(), target, transferCommand(target, peer.Ref().String()))
 }

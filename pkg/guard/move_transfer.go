@@ -11,7 +11,7 @@ import (
 // The transfer may be of the object, or of its Namespace.
 //
 // A transfer also sets prune opt-outs, so that the old owner sends no delete. This is for where those are missing or ignored.
-func (g *Guard) refuseIfTransferred(ctx context.Context, req *facts, pruner *activeClaim, from Freshness) (Verdict, error) {
+func (g *Guard) refuseIfTransferred(ctx context.Context, req *review, pruner *activeClaim, from Freshness) (Verdict, error) {
 	if verdict, err := g.refuseForOwnTransfer(ctx, req, pruner, from); err != nil || verdict.Denied() {
 		return verdict, err
 	}
@@ -19,7 +19,7 @@ func (g *Guard) refuseIfTransferred(ctx context.Context, req *facts, pruner *act
 }
 
 // refuseForOwnTransfer lets only the new owner prune a transferred object.
-func (g *Guard) refuseForOwnTransfer(ctx context.Context, req *facts, pruner *activeClaim, from Freshness) (Verdict, error) {
+func (g *Guard) refuseForOwnTransfer(ctx context.Context, req *review, pruner *activeClaim, from Freshness) (Verdict, error) {
 	transfer, err := g.transferOf(ctx, req.Old, req.before.claims(), from)
 	if transfer == nil {
 		return Verdict{}, err
@@ -34,7 +34,7 @@ func (g *Guard) refuseForOwnTransfer(ctx context.Context, req *facts, pruner *ac
 }
 
 // refuseForNamespaceTransfer keeps what is in a transferred Namespace until the new owner has applied.
-func (g *Guard) refuseForNamespaceTransfer(ctx context.Context, req *facts, pruner *activeClaim, from Freshness) (Verdict, error) {
+func (g *Guard) refuseForNamespaceTransfer(ctx context.Context, req *review, pruner *activeClaim, from Freshness) (Verdict, error) {
 	namespace, err := g.namespaceOf(ctx, req.ID, Cached)
 	if namespace == nil {
 		return Verdict{}, err
@@ -63,7 +63,7 @@ func (g *Guard) refuseForNamespaceTransfer(ctx context.Context, req *facts, prun
 
 // denyTransferred names the pruned object, the transferred one, and the one whose transfer would end the denial.
 func denyTransferred(pruned, transferred, target objmeta.ID, pruner *activeClaim, transfer *transfer) Verdict {
-	return deny(ReasonTransferred, "%s cannot be pruned: %s was transferred to %s. To have %s leave it behind: %s",
+	return deny(CodeTransferred, "%s cannot be pruned: %s was transferred to %s. To have %s leave it behind: %s",
 		pruned, transferred, transfer.to, pruner.Owner, transferCommand(target, transfer.to.String()))
 }
 

@@ -35,7 +35,7 @@ func ReadProtection(obj objmeta.Object, tools owners.Tools) *Protection {
 	return &Protection{
 		Object:     objmeta.IDOf(obj),
 		Reason:     obj.GetAnnotations()[v1alpha1.ProtectReasonAnnotation],
-		DeclaredBy: declaredBy(obj, tools, objmeta.Key{Label: v1alpha1.ProtectedLabel}.Holders(obj)),
+		DeclaredBy: declaredBy(obj, tools, objmeta.Key{Label: v1alpha1.ProtectedLabel}.Setters(obj)),
 	}
 }
 

@@ -28,7 +28,7 @@ func (g *Guard) JudgeRelease(ctx context.Context, release *Release, rules ...Rul
 	for i, denial := range denials {
 		messages[i] = denial.Denial
 	}
-	verdict := deny(denials[0].Reason, "Helm release %s/%s is refused whole, and nothing of it was applied: %s",
+	verdict := deny(denials[0].Code, "Helm release %s/%s is refused whole, and nothing of it was applied: %s",
 		release.Namespace, release.Name, firstFew(messages, " | "))
 	if release.User.matches(g.Restorers) {
 		verdict = verdict.asWarning()

@@ -88,14 +88,14 @@ func (g *Guard) judgeFrozenWorkloads(ctx context.Context, release *Release, mani
 	explanation := by.explain(exemptable)
 	for id, change := range changes {
 		if change != "" {
-			denials = append(denials, deny(ReasonFrozen, "%s is frozen, so the release cannot %s: %s", id, change, explanation))
+			denials = append(denials, deny(CodeFrozen, "%s is frozen, so the release cannot %s: %s", id, change, explanation))
 		}
 	}
 	if len(denials) > 0 {
 		return denials, nil
 	}
 	if id, found := g.otherKindFromGit(ctx, release, helmRelease, by); found {
-		denials = append(denials, deny(ReasonFrozen, "%s is frozen, so Flux cannot release it: %s", id, explanation))
+		denials = append(denials, deny(CodeFrozen, "%s is frozen, so Flux cannot release it: %s", id, explanation))
 	}
 	return denials, nil
 }

@@ -45,7 +45,7 @@ func (g *Guard) judgeReleaseLocks(ctx context.Context, release *Release) ([]Verd
 			continue
 		}
 		if change := forbiddenByManifest(current, wanted, lock.Scope); change != "" {
-			denials = append(denials, deny(ReasonLocked, "%s is %s, so the release cannot %s. %s", lock.Object, &lock, change, lock.remedy()))
+			denials = append(denials, deny(CodeLocked, "%s is %s, so the release cannot %s. %s", lock.Object, &lock, change, lock.remedy()))
 		}
 	}
 	slices.SortFunc(denials, func(a, b Verdict) int { return strings.Compare(a.Denial, b.Denial) })

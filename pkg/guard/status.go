@@ -18,7 +18,7 @@ import (
 func (v Verdict) Status() *metav1.Status {
 	status := &metav1.Status{
 		Status: metav1.StatusFailure, Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden, Message: v.Denial,
-		Details: &metav1.StatusDetails{Causes: []metav1.StatusCause{{Type: metav1.CauseType(v.Reason)}}},
+		Details: &metav1.StatusDetails{Causes: []metav1.StatusCause{{Type: metav1.CauseType(v.Code)}}},
 	}
 	if v.AsNotFound {
 		status.Code, status.Reason = http.StatusNotFound, metav1.StatusReasonNotFound
@@ -39,7 +39,7 @@ func DenialOf(err error) (Verdict, bool) {
 	}
 	verdict := Verdict{Denial: denial}
 	if details := failure.ErrStatus.Details; details != nil && len(details.Causes) > 0 {
-		verdict.Reason = Reason(details.Causes[0].Type)
+		verdict.Code = Code(details.Causes[0].Type)
 	}
 	return verdict, true
 }

@@ -44,7 +44,7 @@ func readStored(obj object.Object) (found []string) {
 		add(lock.NoHold, "without a hold")
 	}
 	holds := must.Value(flux.HoldsOf(obj))
-	add(holds.Reasons() != nil, "held for ", holds.Reasons())
+	add(holds.Causes() != nil, "held for ", holds.Causes())
 	if holds.Pause != nil && holds.Pause.Was != nil {
 		add(true, "suspend was ", *holds.Pause.Was)
 	}
@@ -52,7 +52,7 @@ func readStored(obj object.Object) (found []string) {
 	to, isTransferred := owners.TransferOf(obj)
 	add(isTransferred, "transferred to ", to)
 	contest, isContested := guard.RecordedContest(obj)
-	add(isContested, "contested by ", contest.Claimant, ", let go: ", contest.LetGo)
+	add(isContested, "contested by ", contest.Claimant, ", let go: ", contest.OwnerDropped)
 	exemption := guard.ReadExemption(obj, nil)
 	add(exemption != nil, exemption)
 

@@ -36,7 +36,7 @@ func (g *Guard) transferOf(ctx context.Context, obj *unstructured.Unstructured, 
 		return nil, err
 	}
 	// An ArtifactGenerator's mark has its UID, and not its name.
-	markedByUID := m != nil && slices.ContainsFunc(claims, func(c owners.Claim) bool { return !c.Foreign && c.Is(m) })
+	markedByUID := m != nil && slices.ContainsFunc(claims, func(c owners.Claim) bool { return !c.IsCopied && c.Is(m) })
 	marked := owners.Claimed(claims, named) || markedByUID
 	isGone := m == nil && claim.Verifiable()
 	if marked && isGone {
@@ -50,7 +50,7 @@ func (g *Guard) transferOf(ctx context.Context, obj *unstructured.Unstructured, 
 }
 
 // newOwnerOf returns the owner that a transfer of an object, or of its Namespace, has named.
-func (g *Guard) newOwnerOf(ctx context.Context, req *facts) (objmeta.Ref, bool, error) {
+func (g *Guard) newOwnerOf(ctx context.Context, req *review) (objmeta.Ref, bool, error) {
 	if named, found := owners.TransferOf(req.Old); found {
 		return named, true, nil
 	}
@@ -65,7 +65,7 @@ func (g *Guard) newOwnerOf(ctx context.Context, req *facts) (objmeta.Ref, bool, 
 // isKeptForTransfer reports whether a transfer has told the old owner to leave an object.
 func isKeptForTransfer(obj *unstructured.Unstructured) bool {
 	holds, _ := flux.HoldsOf(obj) // an error is about the pause, not the opt-outs
-	return slices.ContainsFunc(holds.Reasons(), func(r flux.Reason) bool { return r.Kind == flux.ForTransfer })
+	return slices.ContainsFunc(holds.Causes(), func(r flux.HoldCause) bool { return r.Kind == flux.ForTransfer })
 }
 
 // movesWithNamespace reports whether an object moves with its Namespace to an
@@ -80,7 +80,7 @@ func (g *Guard) movesWithNamespace(ctx context.Context, obj *unstructured.Unstru
 }
 
 // validateTransfer checks the owner that an update newly names. A name that no manager can have would keep them all out.
-func validateTransfer(req *facts) error {
+func validateTransfer(req *review) error {
 	named := req.New.GetAnnotations()[v1alpha1.OwnerAnnotation]
 	if named == "" || named == req.Old.GetAnnotations()[v1alpha1.OwnerAnnotation] {
 		return nil

@@ -25,11 +25,11 @@ func IsUnprotected(obj objmeta.Object) bool {
 	if !objmeta.IDOf(obj).IsNamespace() {
 		return true
 	}
-	return !slices.Equal(objmeta.Key{Label: v1alpha1.ProtectedLabel}.Holders(obj), []string{v1alpha1.FieldManager})
+	return !slices.Equal(objmeta.Key{Label: v1alpha1.ProtectedLabel}.Setters(obj), []string{v1alpha1.FieldManager})
 }
 
 // inheritsOptOut reports whether an object's Namespace, or a manager above it, is unprotected. m may be nil.
-func (g *Guard) inheritsOptOut(ctx context.Context, req *facts, m *flux.Manager) (bool, error) {
+func (g *Guard) inheritsOptOut(ctx context.Context, req *review, m *flux.Manager) (bool, error) {
 	namespace, err := g.namespaceOf(ctx, req.ID, Live)
 	if err != nil || namespace != nil && IsUnprotected(namespace) {
 		return err == nil, err
@@ -67,7 +67,7 @@ func (g *Guard) optOutAbove(ctx context.Context, m *flux.Manager, from Freshness
 
 // noteOptOutAbove admits the deletion of a manager, and notes on it whether it is below an unprotected one.
 // By the time that it deletes its own objects, its parent has forgotten it, or is gone.
-func (g *Guard) noteOptOutAbove(ctx context.Context, req *facts) (Verdict, error) {
+func (g *Guard) noteOptOutAbove(ctx context.Context, req *review) (Verdict, error) {
 	m := flux.ReadManager(req.Old)
 	above, err := g.optOutAbove(ctx, m, Live)
 	if err != nil || above == m.Notes.UnprotectedBy {

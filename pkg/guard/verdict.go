@@ -11,15 +11,15 @@ import (
 type Verdict struct {
 	// Denial names the object, the cause and the remedy. Empty means admitted.
 	Denial string
-	// Reason is the code of the denial, or else of the first warning.
-	Reason Reason
+	// Code is the code of the denial, or else of the first warning.
+	Code Code
 	// Warnings go to the client of an admitted request.
 	Warnings []string
 	// Events tell what an admitted request does to a lock. They hold only if it is committed, and is no dry-run.
 	Events []Event
-	// LetGo is to be recorded, unless the request is a dry-run: the owner has
+	// Contest is to be recorded, unless the request is a dry-run: the owner has
 	// tried to prune an object that another manager wants.
-	LetGo *Contest
+	Contest *Contest
 	// Drops are to be recorded likewise, so that a manager leaves their objects behind.
 	Drops []flux.Drop
 	// Note is to be recorded likewise.
@@ -39,12 +39,12 @@ type Note struct {
 // Denied reports whether the request is refused.
 func (v Verdict) Denied() bool { return v.Denial != "" }
 
-func deny(reason Reason, format string, args ...any) Verdict {
-	return Verdict{Reason: reason, Denial: fmt.Sprintf(format, args...)}
+func deny(code Code, format string, args ...any) Verdict {
+	return Verdict{Code: code, Denial: fmt.Sprintf(format, args...)}
 }
 
 // asWarning admits what a verdict refuses, and warns with the same words.
-func (v Verdict) asWarning() Verdict { return Verdict{Reason: v.Reason, Warnings: []string{v.Denial}} }
+func (v Verdict) asWarning() Verdict { return Verdict{Code: v.Code, Warnings: []string{v.Denial}} }
 
 // Event is a Kubernetes Event about the request's object.
 type Event struct {

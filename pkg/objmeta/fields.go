@@ -19,8 +19,8 @@ type Key struct {
 // String returns the key's name.
 func (k Key) String() string { return k.Label + k.Annotation }
 
-// Holders returns the field managers that have set the key on an object.
-func (k Key) Holders(obj metav1.Object) []string {
+// Setters returns the field managers that have set the key on an object.
+func (k Key) Setters(obj metav1.Object) []string {
 	return FieldManagersOf(EntriesOf(obj), k.Path()...)
 }
 

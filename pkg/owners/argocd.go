@@ -22,7 +22,7 @@ func argoCD() Tool {
 		// An AppProject may choose any account to sync under.
 		Users: []string{"system:serviceaccount:*"},
 		refine: func(v view, claim *Claim) bool {
-			app, tracked := v.get(instance), !claim.Foreign // charts set that label too
+			app, tracked := v.get(instance), !claim.IsCopied // charts set that label too
 			if own := v.get(ownInstance); own != "" {
 				app, claim.Marks = own, claim.Marks[:1]
 			}

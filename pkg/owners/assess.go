@@ -59,7 +59,7 @@ func (c Claim) Is(m *flux.Manager) bool {
 func (c Claim) Standing(id objmeta.ID, m *flux.Manager, searched bool) Standing {
 	isListed := m != nil && m.Inventory.Lists(id)
 	switch {
-	case c.Foreign && !isListed:
+	case c.IsCopied && !isListed:
 		return Copied
 	case c.OptedOut:
 		return Passive
@@ -79,16 +79,16 @@ func madeByController(id objmeta.ID, c Claim) bool {
 	return isItsChart || slices.Contains(c.Marks, "ownerReference")
 }
 
-// Verdict sums up who manages an object.
-type Verdict string
+// Ownership sums up who manages an object.
+type Ownership string
 
 // The verdicts.
 const (
-	Owned     Verdict = "owned"
-	Unowned   Verdict = "unowned"
-	Shared    Verdict = "shared"
-	Orphaned  Verdict = "orphaned"
-	Contested Verdict = "contested"
+	Owned     Ownership = "owned"
+	Unowned   Ownership = "unowned"
+	Shared    Ownership = "shared"
+	Orphaned  Ownership = "orphaned"
+	Contested Ownership = "contested"
 )
 
 // Claimant is one manager's stake in an object.
@@ -103,7 +103,7 @@ type Claimant struct {
 
 // Assessment is the answer to "who manages this?".
 type Assessment struct {
-	Verdict   Verdict    `json:"verdict"`
+	Ownership Ownership  `json:"verdict"`
 	Claimants []Claimant `json:"claimants"`
 }
 
@@ -148,11 +148,11 @@ func (ts Tools) Assess(obj objmeta.Object, dir Directory) Assessment {
 			claimants = append(claimants, Claimant{Claim{Owner: m.Ref()}, Stalled, false, m})
 		}
 	}
-	return Assessment{Verdict: VerdictOf(obj, claimants), Claimants: claimants}
+	return Assessment{Ownership: OwnershipOf(obj, claimants), Claimants: claimants}
 }
 
-// VerdictOf sums up the claimants of an object.
-func VerdictOf(obj objmeta.Object, claimants []Claimant) Verdict {
+// OwnershipOf sums up the claimants of an object.
+func OwnershipOf(obj objmeta.Object, claimants []Claimant) Ownership {
 	var counting int
 	var abandoned bool
 	for _, claimant := range claimants {

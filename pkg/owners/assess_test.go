@@ -71,7 +71,7 @@ func assess(t *testing.T, tools owners.Tools, rows []row) {
 				managers = append(managers, flux.ReadManager(m.Unstructured))
 			}
 			assessment := tools.Assess(row.object.Unstructured, managers)
-			got := []string{string(assessment.Verdict)}
+			got := []string{string(assessment.Ownership)}
 			for _, c := range assessment.Claimants {
 				got = append(got, fmt.Sprintf("%s %s", c.Owner, c.Standing))
 			}

@@ -24,9 +24,9 @@ type Claim struct {
 	Marks []string `json:"marks,omitempty"`
 	// FieldManagers are those of the owner's tool that have written the object.
 	FieldManagers []string `json:"fieldManagers,omitempty"`
-	// Foreign is true when the marks were written by a field manager of another
+	// IsCopied is true when the marks were written by a field manager of another
 	// tool. They were probably copied, and count only if an inventory agrees.
-	Foreign bool `json:"foreign,omitempty"`
+	IsCopied bool `json:"foreign,omitempty"`
 	// OptedOut is true when the object tells its owner to leave it alone.
 	OptedOut bool `json:"optedOut,omitempty"`
 }
@@ -60,7 +60,7 @@ func (ts Tools) Claims(obj objmeta.Object) []Claim {
 	for _, tool := range ts {
 		if claim, found := tool.markedClaim(v); found {
 			claims = append(claims, claim)
-			if !claim.Foreign {
+			if !claim.IsCopied {
 				wrapped = append(wrapped, tool.wraps...)
 			}
 		}
@@ -68,7 +68,7 @@ func (ts Tools) Claims(obj objmeta.Object) []Claim {
 	claims = slices.DeleteFunc(claims, func(c Claim) bool { return slices.Contains(wrapped, c.Owner.Kind) })
 	claims = append(claims, ts.referenceClaims(v, claims)...)
 
-	marked := slices.ContainsFunc(claims, func(c Claim) bool { return !c.Foreign })
+	marked := slices.ContainsFunc(claims, func(c Claim) bool { return !c.IsCopied })
 	for _, tool := range ts {
 		if claim, found := tool.unmarkedClaim(v, marked); found {
 			claims = append(claims, claim)
@@ -89,7 +89,7 @@ func (ts Tools) Claims(obj objmeta.Object) []Claim {
 
 // Claimed reports whether a manager has put its own marks among the claims.
 func Claimed(claims []Claim, manager objmeta.Ref) bool {
-	return slices.ContainsFunc(claims, func(c Claim) bool { return !c.Foreign && c.Owner.Names(manager) })
+	return slices.ContainsFunc(claims, func(c Claim) bool { return !c.IsCopied && c.Owner.Names(manager) })
 }
 
 // TransferOf returns the owner that a transfer named for an object.
@@ -110,12 +110,12 @@ func OldOwnersOf(obj metav1.Object) []objmeta.Ref {
 }
 
 func (t Tool) markedClaim(v view) (Claim, bool) {
-	claim := Claim{Owner: objmeta.Ref{Kind: t.Kind, Namespace: v.get(t.Namespace), Name: v.get(t.Name)}, Foreign: true}
+	claim := Claim{Owner: objmeta.Ref{Kind: t.Kind, Namespace: v.get(t.Namespace), Name: v.get(t.Name)}, IsCopied: true}
 	for _, key := range t.Marks() {
 		if value := v.get(key); value != "" {
 			claim.Marks = append(claim.Marks, key.String()+"="+value)
 			if len(claim.Marks) == 1 {
-				claim.Foreign = !slices.ContainsFunc(objmeta.FieldManagersOf(v.entries, key.Path()...), t.WritesAs)
+				claim.IsCopied = !slices.ContainsFunc(objmeta.FieldManagersOf(v.entries, key.Path()...), t.WritesAs)
 			}
 		}
 	}

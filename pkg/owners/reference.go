@@ -33,7 +33,7 @@ func (ts Tools) referenceClaims(v view, marked []Claim) []Claim {
 		return slices.ContainsFunc(marked, func(c Claim) bool {
 			wroteIt := slices.ContainsFunc(c.FieldManagers, func(m string) bool { return slices.Contains(reference.FieldManagers, m) })
 			isPartOfIt := wroteIt || c.Owner == reference.Owner
-			return !c.Foreign && isPartOfIt
+			return !c.IsCopied && isPartOfIt
 		})
 	})
 }

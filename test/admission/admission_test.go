@@ -138,9 +138,9 @@ func (c cluster) decisions(labels string) int {
 	return c.sum(`fluxguard_decisions_total\{` + labels + `\}`)
 }
 
-func (c cluster) warnings(reason guard.Reason) int {
+func (c cluster) warnings(code guard.Code) int {
 	c.t.Helper()
-	return c.sum(`fluxguard_decision_reasons_total\{reason="` + string(reason) + `",verdict="warned"\}`)
+	return c.sum(`fluxguard_decision_reasons_total\{reason="` + string(code) + `",verdict="warned"\}`)
 }
 
 func (c cluster) sum(pattern string) (sum int) {

@@ -56,8 +56,8 @@ func denialsAreHarmless(c cluster) {
 			if !isStatus || status.Status().Code != http.StatusForbidden || !apierrors.IsForbidden(err) || ssaerrors.IsImmutableError(err) {
 				t.Fatalf("%s: got %#v", name, err)
 			}
-			if verdict, _ := guard.DenialOf(err); !slices.Contains(guard.Reasons(), verdict.Reason) {
-				t.Fatalf("%s: the client gets the reason %q", name, verdict.Reason)
+			if verdict, _ := guard.DenialOf(err); !slices.Contains(guard.Codes(), verdict.Code) {
+				t.Fatalf("%s: the client gets the reason %q", name, verdict.Code)
 			}
 		}
 

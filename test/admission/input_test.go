@@ -85,7 +85,7 @@ func aLateReleaseIsNotPassedInSilence(c cluster) {
 		c.t.Errorf("in time: %+v", answer)
 	}
 	answer := c.review("release?timeout=1ns", review)
-	if !answer.Allowed || !strings.Contains(fmt.Sprint(answer.Warnings), "did not judge") || c.warnings(guard.ReasonReleaseUnjudged) != 1 {
+	if !answer.Allowed || !strings.Contains(fmt.Sprint(answer.Warnings), "did not judge") || c.warnings(guard.CodeReleaseUnjudged) != 1 {
 		c.t.Errorf("too late: %+v", answer)
 	}
 }

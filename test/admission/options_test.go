@@ -21,7 +21,7 @@ func modes(c cluster) {
 	if warned := c.decisions(`rule="lock",verdict="warned"`); warned != 1 {
 		c.t.Errorf("the metrics count %d warnings", warned)
 	}
-	if warned := c.warnings(guard.ReasonLocked); warned != 1 {
+	if warned := c.warnings(guard.CodeLocked); warned != 1 {
 		c.t.Errorf("the metrics count %d warnings with the reason of the denial", warned)
 	}
 	if out := c.kubectl("run probe --dry-run=server --image=" + poison); strings.Contains(out, "Warning") {
@@ -80,9 +80,9 @@ func TestOwnerRuleForAllKinds(t *testing.T) {
 }
 
 func ownWarningsHaveReasons(c cluster) {
-	unreadable := c.warnings(guard.ReasonReleaseUnreadable)
+	unreadable := c.warnings(guard.CodeReleaseUnreadable)
 	must.Succeed(c.t, c.dryRun("{apiVersion: v1, kind: Secret, metadata: {namespace: shop, name: corrupt, labels: {owner: helm}}, type: helm.sh/release.v1, stringData: {release: x}}"))
-	if got := c.warnings(guard.ReasonReleaseUnreadable) - unreadable; got != 1 {
+	if got := c.warnings(guard.CodeReleaseUnreadable) - unreadable; got != 1 {
 		c.t.Errorf("a corrupt release counts as %d warnings", got)
 	}
 
@@ -90,7 +90,7 @@ func ownWarningsHaveReasons(c cluster) {
 	must.Succeed(c.t, c.Apply(c.t.Context(), fluxsim.Kustomization("default", "keys", "keys")))
 	must.Succeed(c.t, c.flux.Reconcile(c.t.Context(), "default", "keys", "{apiVersion: v1, kind: Secret, metadata: {namespace: default, name: key}}"))
 	c.kubectl("label secret/key fluxguard.io/protected=true")
-	if got := c.warnings(guard.ReasonProtectionIncomplete); got != 1 {
+	if got := c.warnings(guard.CodeProtectionIncomplete); got != 1 {
 		c.t.Errorf("a protection that Flux would erase counts as %d warnings", got)
 	}
 	c.kubectl("fluxguard protect secret/key --undo")

@@ -67,8 +67,8 @@ type State struct {
 	Fingerprint string
 	// Undefined are the variables that have neither a value nor a default.
 	Undefined []string
-	// Foreign is set if someone has changed a HelmRelease's release with Helm.
-	Foreign *ForeignChange
+	// OutsideRelease is set if someone has changed a HelmRelease's release with Helm.
+	OutsideRelease *OutsideRelease
 
 	ignore jsondiff.CompiledIgnoreRules
 }

@@ -65,8 +65,8 @@ func (l *Loader) loadRelease(ctx context.Context, m *Manager) error {
 
 	m.Revision = fmt.Sprintf("%s.v%d", stored.Name, stored.Revision)
 	switch {
-	case m.Foreign != nil:
-		m.Revision = fmt.Sprintf("%s.v%d", m.Foreign.Release.Name, released.Version)
+	case m.OutsideRelease != nil:
+		m.Revision = fmt.Sprintf("%s.v%d", m.OutsideRelease.Release.Name, released.Version)
 	case stored.Status != "deployed":
 		m.setPending(fmt.Sprintf("release %s is %s", m.Revision, stored.Status), stored.Secret.CreationTimestamp.Time)
 		return nil
@@ -85,7 +85,7 @@ func (l *Loader) loadRevision(ctx context.Context, m *Manager, stored live.Store
 		return nil
 	}
 	if stored.Revision == 0 {
-		return l.loadAfterForeignChange(ctx, m, nil, compare.Writer{}, inputs)
+		return l.loadAfterOutsideRelease(ctx, m, nil, compare.Writer{}, inputs)
 	}
 	newest, err := l.readRevision(ctx, stored)
 	if err != nil {
@@ -94,7 +94,7 @@ func (l *Loader) loadRevision(ctx context.Context, m *Manager, stored live.Store
 	// helm-controller stores a revision before its status tells of it.
 	creator := creatorOf(stored)
 	if released.Version > 0 && !newest.is(released) && creator.Manager != m.FieldManager {
-		return l.loadAfterForeignChange(ctx, m, newest, creator, inputs)
+		return l.loadAfterOutsideRelease(ctx, m, newest, creator, inputs)
 	}
 	l.learnFormerSecrets(ctx, m, newest.Config)
 	return l.setRendered(m, render.Output{Objects: newest.objects}, newest.Namespace, inputs)

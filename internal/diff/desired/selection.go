@@ -171,7 +171,7 @@ func (s selector) markedOwnersOf(ctx context.Context, id objmeta.ID) ([]*Manager
 	for _, claim := range owners.BuiltinTools().Claims(object) {
 		managerID, _ := flux.ManagerID(claim.Owner)
 		switch {
-		case claim.Foreign:
+		case claim.IsCopied:
 		case claim.Owner.Kind == flux.Helm:
 			found = append(found, plainRelease(claim.Owner))
 		case IsManager(managerID):

@@ -17,25 +17,25 @@ import (
 
 // Stuck is one thing that keeps what Git has from reaching the cluster.
 type Stuck struct {
-	Reason  StuckReason `json:"reason"`
-	Message string      `json:"message"`
+	Code    StuckCode `json:"reason"`
+	Message string    `json:"message"`
 	// Since is when it began, as far as the cluster has a record of that.
 	Since time.Time `json:"since,omitzero"`
 }
 
-// StuckReason is a stable word for scripts and metrics.
-type StuckReason string
+// StuckCode is a stable word for scripts and metrics.
+type StuckCode string
 
 // The reasons.
 const (
-	SourceNotReady StuckReason = "SourceNotReady"
+	SourceNotReady StuckCode = "SourceNotReady"
 	// NotReady is a manager whose last attempt failed, or that waits for a dependency.
-	NotReady StuckReason = "NotReady"
+	NotReady StuckCode = "NotReady"
 	// NotApplied is a new revision, spec, variable or value. It is Suspended if the manager is paused.
-	NotApplied StuckReason = "NotApplied"
-	Suspended  StuckReason = "Suspended"
+	NotApplied StuckCode = "NotApplied"
+	Suspended  StuckCode = "Suspended"
 	// OptedOut is an object that someone has told Flux, by hand, to leave alone.
-	OptedOut StuckReason = "OptedOut"
+	OptedOut StuckCode = "OptedOut"
 )
 
 // Unapplied returns the Stuck of a change that a manager has yet to apply.

@@ -38,7 +38,7 @@ type Alerter struct {
 
 type stuckKey struct {
 	manager objmeta.Ref
-	reason  desired.StuckReason
+	reason  desired.StuckCode
 }
 
 // Alerts returns everything that is wrong now. An error means that the check is worth another try.
@@ -89,15 +89,15 @@ func (a *Alerter) Alerts(reports []Report) (all []Alert, err error) {
 func (a *Alerter) stuckAlerts(r Report, about corev1.ObjectReference, since map[stuckKey]time.Time) []Alert {
 	var alerts []Alert
 	for _, stuck := range slices.SortedFunc(slices.Values(r.Stuck), func(a, b desired.Stuck) int { return a.Since.Compare(b.Since) }) {
-		key := stuckKey{r.Manager, stuck.Reason}
+		key := stuckKey{r.Manager, stuck.Code}
 		if _, isListed := since[key]; isListed {
 			continue
 		}
 		stuck.Since = cmp.Or(a.since[key], stuck.Since, time.Now())
 		since[key] = stuck.Since
 		alerts = append(alerts, Alert{
-			Name: fmt.Sprintf("%s is stuck (%s)", r.Manager, stuck.Reason), Details: []string{stuck.Message},
-			Reason: string(stuck.Reason), About: about, Finding: AlertFinding{Manager: r.Manager, Cause: stuck.Message},
+			Name: fmt.Sprintf("%s is stuck (%s)", r.Manager, stuck.Code), Details: []string{stuck.Message},
+			Reason: string(stuck.Code), About: about, Finding: AlertFinding{Manager: r.Manager, Cause: stuck.Message},
 			StuckSince: stuck.Since, IsQuiet: a.PendingFor == nil || !isOlder(stuck, *a.PendingFor),
 		})
 	}

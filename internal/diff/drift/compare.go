@@ -123,7 +123,7 @@ func resultOf(pair *desired.Pair, differences []compare.Difference, dryRunErr er
 	if len(differences) == 0 {
 		return result{cleanAt: pair.Live.GetResourceVersion()}
 	}
-	unconfirmed, reason := whyUnconfirmed(dryRunErr)
+	unconfirmed, code := whyUnconfirmed(dryRunErr)
 	unconfirmed = pair.Manager.Secrets.Text(unconfirmed)
 
 	var found result
@@ -140,7 +140,7 @@ func resultOf(pair *desired.Pair, differences []compare.Difference, dryRunErr er
 		}
 		finding.Fields = append(finding.Fields, fieldOf(pair, d))
 		if !d.Foreign {
-			finding.Unconfirmed, finding.Reason = unconfirmed, reason
+			finding.Unconfirmed, finding.Reason = unconfirmed, code
 		}
 	}
 	if len(drift.Fields) > 0 {
@@ -152,7 +152,7 @@ func resultOf(pair *desired.Pair, differences []compare.Difference, dryRunErr er
 	return found
 }
 
-func whyUnconfirmed(dryRunErr error) (string, guard.Reason) {
+func whyUnconfirmed(dryRunErr error) (string, guard.Code) {
 	switch {
 	case dryRunErr == nil:
 		return "", ""

@@ -24,7 +24,7 @@ func (c *Checker) isNoise(ctx context.Context, pair *desired.Pair, d compare.Dif
 	case d.Pointer == "/spec/replicas" && c.isAutoscaled(ctx, pair.ID, d):
 		return true
 	case d.Foreign:
-		isFromForeignRevision := pair.Manager.Foreign != nil && pair.Wanted != nil && strings.EqualFold(d.Writer.Manager, "helm")
+		isFromForeignRevision := pair.Manager.OutsideRelease != nil && pair.Wanted != nil && strings.EqualFold(d.Writer.Manager, "helm")
 		isByPerson := c.isPerson(d.Writer) || isFromForeignRevision
 		return d.Doubtful || !isByPerson || pair.KeepsOthersFields() || c.isSchemaDefault(pair, d)
 	case d.Atomic && d.Wanted == nil && c.isSchemaDefault(pair, d):

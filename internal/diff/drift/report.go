@@ -64,8 +64,8 @@ type Finding struct {
 	Fields  []Field    `json:"fields,omitempty"`
 	// Unconfirmed says why no dry-run could confirm the fields.
 	Unconfirmed string `json:"unconfirmed,omitempty"`
-	// Reason is set if it was fluxguard that refused that dry-run.
-	Reason guard.Reason `json:"reason,omitempty"`
+	// Code is set if it was fluxguard that refused that dry-run.
+	Reason guard.Code `json:"reason,omitempty"`
 }
 
 // Change is what happened to a field in the cluster.
@@ -122,7 +122,7 @@ func reportOf(m *desired.Manager, results map[objmeta.ID]result) Report {
 			err = cmp.Or(err, results[object.ID].err)
 		}
 	}
-	if m.Foreign != nil && (m.Filter == nil || report.Objects > 0) {
+	if m.OutsideRelease != nil && (m.Filter == nil || report.Objects > 0) {
 		report.addForeignChange(m)
 	}
 	if m.Pending == "" && len(report.Pending) > 0 {
@@ -157,19 +157,19 @@ func (r *Report) add(id objmeta.ID, found result) {
 	}
 	for _, optOut := range found.optOuts {
 		message := fmt.Sprintf("%s was opted out by hand, so Flux does not undo edits to it", id)
-		r.Stuck = append(r.Stuck, desired.Stuck{Reason: desired.OptedOut, Message: message, Since: optOut.Writer.Time})
+		r.Stuck = append(r.Stuck, desired.Stuck{Code: desired.OptedOut, Message: message, Since: optOut.Writer.Time})
 	}
 }
 
 // addForeignChange counts the release itself as one more object.
 func (r *Report) addForeignChange(m *desired.Manager) {
-	finding := Finding{Object: m.Foreign.Release, Missing: m.Foreign.Uninstalled}
-	for _, d := range m.Foreign.Differences {
+	finding := Finding{Object: m.OutsideRelease.Release, Missing: m.OutsideRelease.Uninstalled}
+	for _, d := range m.OutsideRelease.Differences {
 		finding.Fields = append(finding.Fields, newField(d, m.Secrets, false))
 	}
 	r.Objects++
-	r.Drift, r.Cause = slices.Insert(r.Drift, 0, finding), m.Secrets.Text(m.Foreign.Summary)
-	if m.Foreign.IsOwnRevisionGone {
+	r.Drift, r.Cause = slices.Insert(r.Drift, 0, finding), m.Secrets.Text(m.OutsideRelease.Summary)
+	if m.OutsideRelease.IsOwnRevisionGone {
 		r.NotCompared = append(r.NotCompared, Skip{Object: m.ID, Reason: "Helm no longer stores " + m.Revision + ", so only missing objects show"})
 	}
 }

@@ -28,7 +28,7 @@ func (j *judge) asApplied(object, was *Object) *unstructured.Unstructured {
 	}
 	if inside, found := j.protected[object.Key]; found && inside != object.ID {
 		keep := v1alpha1.Keep{ContainsProtected: &v1alpha1.HeldSwitch{}}
-		flux.Reason{Kind: flux.ForProtection, Object: inside}.SetIn(keep.ContainsProtected, true)
+		flux.HoldCause{Kind: flux.ForProtection, Object: inside}.SetIn(keep.ContainsProtected, true)
 		record, _ := json.Marshal(keep) // It has only strings.
 		labels = merged(labels, map[string]string{v1alpha1.ContainsProtectedLabel: "true", v1alpha1.KeptLabel: "true"})
 		annotations = merged(annotations, map[string]string{v1alpha1.KeptForAnnotation: string(record)})

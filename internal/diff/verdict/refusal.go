@@ -87,11 +87,11 @@ func isPoisonImage(id objmeta.ID) bool {
 
 // reportRefusal allows for holds: Flux does not send a write that a hold keeps back.
 func (j *judge) reportRefusal(w write, verdict guard.Verdict) {
-	if isLock := verdict.Reason == guard.ReasonLocked || verdict.Reason == guard.ReasonFrozen; isLock && (j.isHeld(w.Key) || j.isHeld(w.Manager)) {
+	if isLock := verdict.Code == guard.CodeLocked || verdict.Code == guard.CodeFrozen; isLock && (j.isHeld(w.Key) || j.isHeld(w.Manager)) {
 		j.note(w.Key, "Flux holds the change back until the lock ends: %s", verdict.Denial)
 		return
 	}
-	j.Findings = append(j.Findings, changeset.Finding{Kind: changeset.Refused, Path: w.Path, Message: verdict.Denial, Reason: verdict.Reason})
+	j.Findings = append(j.Findings, changeset.Finding{Kind: changeset.Refused, Path: w.Path, Message: verdict.Denial, Reason: verdict.Code})
 }
 
 func (j *judge) isHeld(key Key) bool {

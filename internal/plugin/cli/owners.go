@@ -90,7 +90,7 @@ func (f *ownersFlags) run(cmd *cobra.Command, s *session, args []string) error {
 }
 
 func printExplanation(s *session, e survey.Explanation, partial bool) {
-	verdict := string(e.Verdict)
+	verdict := string(e.Ownership)
 	if partial {
 		verdict += ", as far as could be read"
 	}

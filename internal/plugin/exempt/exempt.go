@@ -86,7 +86,7 @@ func releaseOr(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructu
 	}
 	for _, claim := range c.Tools.Claims(obj) {
 		id, _ := flux.ManagerID(claim.Owner)
-		if id.Kind != flux.HelmRelease || claim.Foreign {
+		if id.Kind != flux.HelmRelease || claim.IsCopied {
 			continue
 		}
 		// Failing these, the exemption of the workload frees its release too.
@@ -101,8 +101,8 @@ func releaseOr(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructu
 // isHeldForFreeze reports whether a freeze, scheduled or by hand, keeps Flux from an object.
 func isHeldForFreeze(obj objmeta.Object) bool {
 	holds, _ := flux.HoldsOf(obj) // check reports a record that is unreadable
-	return slices.ContainsFunc(flux.ReasonsOf(holds.Skip, holds.Pause), func(reason flux.Reason) bool {
-		return reason.StopsChanges() && reason.Object.IsNamespace()
+	return slices.ContainsFunc(flux.CausesOf(holds.Skip, holds.Pause), func(cause flux.HoldCause) bool {
+		return cause.StopsChanges() && cause.Object.IsNamespace()
 	})
 }
 

@@ -124,7 +124,7 @@ func (e *explainer) explain(ctx context.Context, target, obj *unstructured.Unstr
 		e.explainOtherLocks(held)
 	}
 	for _, m := range e.runs {
-		if m.Suspended {
+		if m.PausedByPerson {
 			e.Warnf("a person has suspended %s, and it stays so", m.ID)
 		}
 		e.explainReadyExprs(ctx, m)
@@ -164,9 +164,9 @@ func (e *explainer) explainOtherLocks(obj *unstructured.Unstructured) {
 		e.Warnf("%s is still %s. To lift that: kubectl fluxguard unlock %s", id, lock, id.Target())
 	}
 	holds, _ := flux.HoldsOf(obj) // check reports a record that is unreadable
-	for _, reason := range flux.ReasonsOf(holds.Pause) {
-		if !reason.Object.IsNamespace() && reason.Object != id {
-			e.Warnf("%s stays paused for %s", id, reason)
+	for _, cause := range flux.CausesOf(holds.Pause) {
+		if !cause.Object.IsNamespace() && cause.Object != id {
+			e.Warnf("%s stays paused for %s", id, cause)
 		}
 	}
 }

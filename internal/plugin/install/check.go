@@ -38,8 +38,8 @@ type Result struct {
 	Status Status `json:"status"`
 	Detail string `json:"detail"`
 	Remedy string `json:"remedy,omitempty"`
-	// Reason is the code with which the webhook refused a dry-run, as it should.
-	Reason guard.Reason `json:"reason,omitempty"`
+	// Code is the code with which the webhook refused a dry-run, as it should.
+	Reason guard.Code `json:"reason,omitempty"`
 }
 
 func (r Result) named(check string) Result {

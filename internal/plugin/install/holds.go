@@ -21,15 +21,15 @@ func checkHolds(ctx context.Context, reconciler *hold.Reconciler, kinds []kube.K
 	if err != nil {
 		results = append(results, unknown(hold.FirstOf(err)))
 	}
-	for _, reason := range holds.Reasons() {
-		switch needed, err := reconciler.Needed(ctx, reason); {
+	for _, cause := range holds.Causes() {
+		switch needed, err := reconciler.Needed(ctx, cause); {
 		case err != nil:
 			results = append(results, unknown(err))
 		case needed:
 		case lift:
-			results = append(results, liftStale(ctx, reconciler, reason, holds[reason])...)
+			results = append(results, liftStale(ctx, reconciler, cause, holds[cause])...)
 		default:
-			results = append(results, stale(reason, holds[reason]))
+			results = append(results, stale(cause, holds[cause]))
 		}
 	}
 	if len(results) == 0 {
@@ -42,10 +42,10 @@ func checkHolds(ctx context.Context, reconciler *hold.Reconciler, kinds []kube.K
 }
 
 // stale fails only for a hold that stops Flux. One that keeps an object from a prune breaks nothing.
-func stale(reason flux.Reason, held []*unstructured.Unstructured) Result {
+func stale(cause flux.HoldCause, held []*unstructured.Unstructured) Result {
 	result := Result{
 		Status: Warning,
-		Detail: fmt.Sprintf("%s is held for %s, which is over", objmeta.IDOf(held[0]), reason),
+		Detail: fmt.Sprintf("%s is held for %s, which is over", objmeta.IDOf(held[0]), cause),
 		Remedy: "kubectl fluxguard check --lift-stale-holds",
 	}
 	for _, obj := range held {
@@ -53,27 +53,27 @@ func stale(reason flux.Reason, held []*unstructured.Unstructured) Result {
 		if holds, _ := flux.HoldsOf(obj); holds.Resume != nil {
 			return Result{Status: Warning, Detail: fmt.Sprintf("%s stays paused until its parent has applied it", id), Remedy: "kubectl describe " + id.Target()}
 		}
-		if hold.HeldFor(obj, reason).Has(hold.Damaged) {
+		if hold.HeldFor(obj, cause).Has(hold.Damaged) {
 			result.Status, result.Detail = Failed, fmt.Sprintf("%s has an unreadable %s", id, v1alpha1.HeldForAnnotation)
 			return result
 		}
-		if reason.Kind == flux.ForFreeze {
+		if cause.Kind == flux.ForFreeze {
 			result.Status = Failed
 		}
-		if reason.Kind == flux.ForLock && hold.HeldFor(obj, reason).Has(hold.Skip|hold.Pause) {
-			result.Status, result.Detail = Failed, fmt.Sprintf("%s is held for a lock on %s that is gone or expired", id, reason.Object)
+		if cause.Kind == flux.ForLock && hold.HeldFor(obj, cause).Has(hold.Skip|hold.Pause) {
+			result.Status, result.Detail = Failed, fmt.Sprintf("%s is held for a lock on %s that is gone or expired", id, cause.Object)
 		}
 	}
 	return result
 }
 
 // liftStale syncs rather than lifts, so that a lock that was taken again meanwhile keeps its holds.
-func liftStale(ctx context.Context, reconciler *hold.Reconciler, reason flux.Reason, held []*unstructured.Unstructured) []Result {
-	outcome, err := reconciler.Follow(ctx, reason, held, hold.WaitOptions{})
+func liftStale(ctx context.Context, reconciler *hold.Reconciler, cause flux.HoldCause, held []*unstructured.Unstructured) []Result {
+	outcome, err := reconciler.Follow(ctx, cause, held, hold.WaitOptions{})
 	if err != nil {
 		return []Result{{Status: Failed, Detail: err.Error(), Remedy: "see that the webhook is up, and that you may patch the object"}}
 	}
-	results := []Result{ok("lifted %s for %s", text.Count(len(held)-len(outcome.Held(reason)), "stale hold"), reason)}
+	results := []Result{ok("lifted %s for %s", text.Count(len(held)-len(outcome.Held(cause)), "stale hold"), cause)}
 	for _, wait := range outcome.Waiting {
 		results = append(results, Result{Status: Warning, Detail: wait.String()})
 	}

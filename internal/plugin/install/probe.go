@@ -28,8 +28,8 @@ type probe func(context.Context, client.Client) error
 // reaction is what fluxguard made of a probe. The zero value means that it was admitted in silence.
 type reaction struct {
 	refused, warned bool
-	// reason is that of a refusal.
-	reason guard.Reason
+	// code is that of a refusal.
+	code guard.Code
 }
 
 func (r reaction) isSilent() bool { return r == reaction{} }
@@ -53,7 +53,7 @@ func (c *Cluster) try(ctx context.Context, send probe) (reaction, error) {
 	// Not as "fluxguard", whose writes some rules let through.
 	err = send(ctx, client.NewDryRunClient(client.WithFieldOwner(direct, probeName)))
 	if denial, refused := guard.DenialOf(err); refused {
-		return reaction{refused: true, reason: denial.Reason}, nil
+		return reaction{refused: true, code: denial.Code}, nil
 	}
 	return reaction{warned: err == nil && bool(warning)}, err
 }

@@ -39,7 +39,7 @@ func (c *Cluster) checkRules(ctx context.Context, config *admissionv1.Validating
 	owner, owned := c.checkOwner(ctx, tools)
 
 	var refusedObjects []string
-	if banned != "" && poison.Reason == guard.ReasonImageBanned {
+	if banned != "" && poison.Reason == guard.CodeImageBanned {
 		refusedObjects = append(refusedObjects, workloadOf(banned))
 	}
 	if owned != "" && owner.Status == OK {
@@ -84,7 +84,7 @@ func judge(what string, got reaction, err error) Result {
 	case err != nil:
 		return unknown(err)
 	case got.refused:
-		return Result{Status: OK, Detail: what + " is refused", Reason: got.reason}
+		return Result{Status: OK, Detail: what + " is refused", Reason: got.code}
 	case got.warned:
 		return Result{Status: Failed, Detail: what + " is admitted with a warning", Remedy: "take the webhook out of warn mode"}
 	}

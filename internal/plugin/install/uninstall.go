@@ -145,8 +145,8 @@ func (r *Removal) unmarkNamespaces(ctx context.Context) error {
 }
 
 func reportLifted(holds hold.Holds, progress func(Change)) {
-	for _, reason := range holds.Reasons() {
-		progress(Change{fmt.Sprintf("%s for %s", text.Count(len(holds[reason]), "hold"), reason), "lifted"})
+	for _, cause := range holds.Causes() {
+		progress(Change{fmt.Sprintf("%s for %s", text.Count(len(holds[cause]), "hold"), cause), "lifted"})
 	}
 }
 

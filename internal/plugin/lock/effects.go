@@ -116,7 +116,7 @@ func (e explainer) warnOfStall(manager objmeta.Ref, format string, args ...any) 
 	}
 	when := "when it changes"
 	if e.around.managers != nil {
-		if m := e.around.managers.Manager(manager); m != nil && m.Suspended {
+		if m := e.around.managers.Manager(manager); m != nil && m.PausedByPerson {
 			when = "if it is resumed and changes"
 		}
 	}

@@ -80,16 +80,16 @@ func ListingOf(objects []objmeta.Object, tools owners.Tools, namespace string) *
 func listingOf(objects []objmeta.Object, tools owners.Tools, namespace string, managers func() *survey.Survey) *Listing {
 	inScope := func(id objmeta.ID) bool { return namespace == "" || id.Home() == namespace }
 	listing := &Listing{Items: []Row{}}
-	held := map[flux.Reason][]objmeta.Object{}
+	held := map[flux.HoldCause][]objmeta.Object{}
 	var locks []*guard.Lock
 	for _, obj := range objects {
 		id := objmeta.IDOf(obj)
 		holds, _ := flux.HoldsOf(obj) // check reports a record that is unreadable
-		reasons := holds.Reasons()
-		for _, reason := range reasons {
-			held[reason] = append(held[reason], obj)
+		causes := holds.Causes()
+		for _, cause := range causes {
+			held[cause] = append(held[cause], obj)
 		}
-		if holds.Resume != nil && slices.ContainsFunc(reasons, func(r flux.Reason) bool { return inScope(r.Object) }) {
+		if holds.Resume != nil && slices.ContainsFunc(causes, func(r flux.HoldCause) bool { return inScope(r.Object) }) {
 			listing.Resuming = append(listing.Resuming, id)
 		}
 		if !inScope(id) {
@@ -106,9 +106,9 @@ func listingOf(objects []objmeta.Object, tools owners.Tools, namespace string, m
 	}
 
 	for _, lock := range locks {
-		row, reason := Row{Lock: lock, Expired: !lock.Active(time.Now())}, hold.ForLock(lock.Object)
-		for _, obj := range held[reason] {
-			switches := hold.HeldFor(obj, reason)
+		row, cause := Row{Lock: lock, Expired: !lock.Active(time.Now())}, hold.ForLock(lock.Object)
+		for _, obj := range held[cause] {
+			switches := hold.HeldFor(obj, cause)
 			if switches.Has(hold.Skip) {
 				row.Skipped = append(row.Skipped, objmeta.IDOf(obj))
 			}

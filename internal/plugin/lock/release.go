@@ -184,7 +184,7 @@ func (r *releaseRollback) replan(ctx context.Context, helmRelease *unstructured.
 // hintAtRelease is for the rollback of one workload of a release.
 func hintAtRelease(result *verb.Result, claims []owners.Claim) {
 	for _, claim := range claims {
-		if id, isManager := flux.ManagerID(claim.Owner); isManager && id.Kind == flux.HelmRelease && !claim.Foreign {
+		if id, isManager := flux.ManagerID(claim.Owner); isManager && id.Kind == flux.HelmRelease && !claim.IsCopied {
 			result.Detailf("the rest of its release stays as it is. To roll all of it back: kubectl fluxguard lock %s --rollback", id.Target())
 		}
 	}

@@ -169,7 +169,7 @@ func (l *Locker) findBannedIn(ctx context.Context, obj, rolledBack *unstructured
 		})
 		denial, _ := guard.DenialOf(err)
 		isBanned = func(image string) bool {
-			return denial.Reason == guard.ReasonImageBanned && slices.Contains(strings.Fields(strings.ReplaceAll(denial.Denial, ",", " ")), image)
+			return denial.Code == guard.CodeImageBanned && slices.Contains(strings.Fields(strings.ReplaceAll(denial.Denial, ",", " ")), image)
 		}
 	}
 	for _, image := range guard.Images(rolledBack) {

@@ -210,7 +210,7 @@ func (impact *Impact) explain(result *verb.Result, tools owners.Tools, willLock 
 			continue // Flux passes over it
 		}
 		for _, claim := range tools.Claims(user.Object) {
-			if claim.Verifiable() && !claim.Foreign && !slices.Contains(wouldStall, claim.Owner) {
+			if claim.Verifiable() && !claim.IsCopied && !slices.Contains(wouldStall, claim.Owner) {
 				wouldStall = append(wouldStall, claim.Owner)
 			}
 		}

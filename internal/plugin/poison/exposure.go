@@ -65,7 +65,7 @@ func FindExposure(ctx context.Context, c *verb.Cluster, namespace string) (*Expo
 func (e *Exposed) trace(get func(objmeta.ID) *unstructured.Unstructured, tools owners.Tools) {
 	obj := get(e.Workload)
 	for depth := 0; obj != nil && depth < 8; depth++ { // Managers can apply each other.
-		claims := slices.DeleteFunc(tools.Claims(obj), func(claim owners.Claim) bool { return claim.Foreign })
+		claims := slices.DeleteFunc(tools.Claims(obj), func(claim owners.Claim) bool { return claim.IsCopied })
 		if len(claims) == 0 {
 			return
 		}

@@ -26,7 +26,7 @@ func edit(reason string, tools owners.Tools) kube.Edit {
 			objmeta.SetAnnotation(obj, v1alpha1.ProtectReasonAnnotation, reason)
 		}
 		protection := guard.ReadProtection(obj, tools)
-		isOurs := slices.Contains(objmeta.Key{Label: v1alpha1.ProtectedLabel}.Holders(obj), v1alpha1.FieldManager)
+		isOurs := slices.Contains(objmeta.Key{Label: v1alpha1.ProtectedLabel}.Setters(obj), v1alpha1.FieldManager)
 		switch {
 		case protection != nil && isOurs:
 		case protection != nil && protection.DeclaredBy != (objmeta.Ref{}):

@@ -123,7 +123,7 @@ func reportOf(found *scan, listing *lock.Listing, tools owners.Tools, concerns f
 		if concerns(m.ID) && guard.WasRefused(m) && !m.Paused {
 			report.Stalled = append(report.Stalled, Stall{m.ID, explain(m)})
 		}
-		if concerns(m.ID) && m.Suspended && kinds.Of(m.ID.GroupKind()).IsPausable() {
+		if concerns(m.ID) && m.PausedByPerson && kinds.Of(m.ID.GroupKind()).IsPausable() {
 			report.Suspended = append(report.Suspended, m.ID)
 		}
 	}
@@ -134,10 +134,10 @@ func reportOf(found *scan, listing *lock.Listing, tools owners.Tools, concerns f
 			report.Exemptions = append(report.Exemptions, *exemption)
 		}
 		holds, _ := flux.HoldsOf(obj) // check reports a record that is unreadable
-		for _, reason := range flux.ReasonsOf(holds.Pause) {
-			isToldElsewhere := reason.StopsChanges() && (namespace == "" || reason.Object.Home() == namespace)
+		for _, cause := range flux.CausesOf(holds.Pause) {
+			isToldElsewhere := cause.StopsChanges() && (namespace == "" || cause.Object.Home() == namespace)
 			if concerns(id) && !isToldElsewhere {
-				report.Paused = append(report.Paused, Pause{id, reason.String()})
+				report.Paused = append(report.Paused, Pause{id, cause.String()})
 			}
 		}
 	}

@@ -29,19 +29,19 @@ func troubleWith(id objmeta.ID, format string, args ...any) Trouble {
 
 // addManagers finds the Flux objects that Git does not reach, for a reason other than a denial.
 func (r *Report) addManagers(found *scan, concerns func(objmeta.ID) bool) {
-	pausedFor := map[objmeta.Ref][]flux.Reason{}
+	pausedFor := map[objmeta.Ref][]flux.HoldCause{}
 	for _, obj := range found.marked {
 		holds, _ := flux.HoldsOf(obj) // check reports a record that is unreadable
-		pausedFor[objmeta.IDOf(obj).Ref()] = flux.ReasonsOf(holds.Pause)
+		pausedFor[objmeta.IDOf(obj).Ref()] = flux.CausesOf(holds.Pause)
 	}
 	for _, m := range found.managers {
 		switch {
 		case m.Failure == "" || m.Paused || guard.WasRefused(m):
 		case m.Blocked:
 			for _, other := range found.managers {
-				reasons := pausedFor[other.Ref()]
-				if len(reasons) > 0 && m.WaitsFor(other.Ref(), found.managers) && (concerns(m.ID) || reasons[0].Object.Home() == found.namespace) {
-					r.Waiting = append(r.Waiting, troubleWith(m.ID, "it waits for %s, which is paused for %s", other.Ref(), reasons[0]))
+				causes := pausedFor[other.Ref()]
+				if len(causes) > 0 && m.WaitsFor(other.Ref(), found.managers) && (concerns(m.ID) || causes[0].Object.Home() == found.namespace) {
+					r.Waiting = append(r.Waiting, troubleWith(m.ID, "it waits for %s, which is paused for %s", other.Ref(), causes[0]))
 					break
 				}
 			}
@@ -54,7 +54,7 @@ func (r *Report) addManagers(found *scan, concerns func(objmeta.ID) bool) {
 			continue
 		}
 		for _, parent := range found.managers {
-			if slices.Contains(m.Parents, parent.Ref()) && (parent.Suspended || parent.Failure != "") {
+			if slices.Contains(m.Parents, parent.Ref()) && (parent.PausedByPerson || parent.Failure != "") {
 				r.Waiting = append(r.Waiting, troubleWith(m.ID, "it stays paused after its unlock until %s applies it, and that is suspended or not Ready. "+
 					"To see how to resume it now: kubectl describe %s", parent.Ref(), m.ID.Target()))
 			}
@@ -102,11 +102,11 @@ func (r *Report) addUnfinished(ctx context.Context, c *verb.Cluster) {
 
 // addStale finds the holds whose lock, freeze or protection is over. It asks the cluster only about those whose reason the scan has not seen.
 func (r *Report) addStale(ctx context.Context, c *verb.Cluster, found *scan, concerns func(objmeta.ID) bool) {
-	isKnown := map[flux.Reason]bool{}
+	isKnown := map[flux.HoldCause]bool{}
 	for _, obj := range found.marked {
 		id := objmeta.IDOf(obj)
-		isKnown[flux.Reason{Kind: flux.ForLock, Object: id}] = guard.ReadLock(obj, c.Tools).Active(time.Now())
-		isKnown[flux.Reason{Kind: flux.ForProtection, Object: id}] = guard.IsProtected(obj)
+		isKnown[flux.HoldCause{Kind: flux.ForLock, Object: id}] = guard.ReadLock(obj, c.Tools).Active(time.Now())
+		isKnown[flux.HoldCause{Kind: flux.ForProtection, Object: id}] = guard.IsProtected(obj)
 	}
 	for _, obj := range found.marked {
 		id := objmeta.IDOf(obj)
@@ -114,15 +114,15 @@ func (r *Report) addStale(ctx context.Context, c *verb.Cluster, found *scan, con
 		if holds.Resume != nil || !concerns(id) && id.Home() != found.namespace {
 			continue
 		}
-		for _, reason := range holds.Reasons() {
-			isFrozen := reason.Kind == flux.ForFreeze && slices.Contains(r.Frozen, reason.Object.Name)
-			if isKnown[reason] || isFrozen || !reason.StopsChanges() && reason.Kind != flux.ForProtection {
+		for _, cause := range holds.Causes() {
+			isFrozen := cause.Kind == flux.ForFreeze && slices.Contains(r.Frozen, cause.Object.Name)
+			if isKnown[cause] || isFrozen || !cause.StopsChanges() && cause.Kind != flux.ForProtection {
 				continue
 			}
-			isKnown[reason] = true
+			isKnown[cause] = true
 			// A reason that may not be read is taken to stand.
-			if needed, err := c.Holds("").Needed(ctx, reason); err == nil && !needed {
-				r.Stale = append(r.Stale, troubleWith(id, "it is still held for %s, which is over. To lift that: kubectl fluxguard check --lift-stale-holds", reason))
+			if needed, err := c.Holds("").Needed(ctx, cause); err == nil && !needed {
+				r.Stale = append(r.Stale, troubleWith(id, "it is still held for %s, which is over. To lift that: kubectl fluxguard check --lift-stale-holds", cause))
 			}
 		}
 	}

@@ -122,8 +122,8 @@ func findHolds(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructu
 
 // follow sets the transfer's holds, wakes both sides, and may wait for the move.
 func (m move) follow(ctx context.Context, c *verb.Cluster, held []*unstructured.Unstructured, wait time.Duration, result *verb.Result) (*hold.Outcome, error) {
-	reason, holds := hold.ForTransfer(m.id), c.Holds("holding")
-	outcome, err := holds.Follow(ctx, reason, held, hold.WaitOptions{})
+	cause, holds := hold.ForTransfer(m.id), c.Holds("holding")
+	outcome, err := holds.Follow(ctx, cause, held, hold.WaitOptions{})
 	if err != nil {
 		return outcome, fmt.Errorf("%w; run transfer again to finish", err)
 	}
@@ -131,7 +131,7 @@ func (m move) follow(ctx context.Context, c *verb.Cluster, held []*unstructured.
 	c.Wake(ctx, result, append([]objmeta.Ref{m.to}, m.from...)...)
 	c.WakeRefused(ctx, result, m.id)
 
-	held = outcome.Held(reason)
+	held = outcome.Held(cause)
 	// A move that is under way ends in a moment. Waiting for it spares the user a second run.
 	if wait == 0 && m.isUnderWay() && len(m.untracked(held)) > 0 {
 		wait = stalledMoveWait
@@ -141,7 +141,7 @@ func (m move) follow(ctx context.Context, c *verb.Cluster, held []*unstructured.
 		return outcome, nil
 	}
 	c.Notify("waiting for %s to take %s", m.to, m.id)
-	return holds.Follow(ctx, reason, held, hold.WaitOptions{Timeout: wait, While: isUnfinished})
+	return holds.Follow(ctx, cause, held, hold.WaitOptions{Timeout: wait, While: isUnfinished})
 }
 
 // isUnderWay reports whether either side was refused a deletion, which shows that the move is committed already.

@@ -47,7 +47,7 @@ func checkNobodyPrunes(oldOwners []objmeta.Ref, manager func(objmeta.Ref) *flux.
 
 // end removes an object's transfer, if it has one, and lifts its holds. It makes a further change in the same write.
 func end(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructured, action string, change func(*unstructured.Unstructured)) (*verb.Result, error) {
-	reason := hold.ForTransfer(objmeta.IDOf(obj))
+	cause := hold.ForTransfer(objmeta.IDOf(obj))
 	_, transferred := owners.TransferOf(obj)
 	liftsHolds := transferred && c.Writes()
 	var held []*unstructured.Unstructured
@@ -60,7 +60,7 @@ func end(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructured, a
 	ended, err := c.Write(ctx, obj, func(obj *unstructured.Unstructured) error {
 		// A hold of format 1 has no record, and shows only while the transfer does. So it goes in this write.
 		if liftsHolds {
-			obj.Object = hold.Without(obj, reason).Object
+			obj.Object = hold.Without(obj, cause).Object
 		}
 		change(obj)
 		return transfer.Edit(objmeta.Ref{}, nil)(obj)
@@ -72,7 +72,7 @@ func end(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructured, a
 	if !liftsHolds {
 		return result, nil
 	}
-	outcome, err := c.Holds("lifting holds").Follow(ctx, reason, held, hold.WaitOptions{})
+	outcome, err := c.Holds("lifting holds").Follow(ctx, cause, held, hold.WaitOptions{})
 	result.AddOrphans(outcome.Orphans)
 	return result, err
 }

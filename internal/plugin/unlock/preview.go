@@ -79,7 +79,7 @@ func previewTarget(id objmeta.ID, claims []owners.Claim) (target objmeta.ID, isM
 	}
 	for _, claim := range claims {
 		switch owner := claim.Owner; {
-		case claim.Foreign:
+		case claim.IsCopied:
 		case owner.Kind == flux.Kustomization:
 			return id, true
 		case owner.Kind == flux.HelmRelease: // A release is held as a whole.
@@ -110,7 +110,7 @@ func unforeseen(tools owners.Tools, obj *unstructured.Unstructured, held []*unst
 		for _, claim := range tools.Claims(freed) {
 			owner, isManager := flux.ManagerID(claim.Owner)
 			isRendered := owner.Kind == flux.Kustomization || owner.Kind == flux.HelmRelease && !isPreviewed
-			if isManager && !claim.Foreign && !isRendered {
+			if isManager && !claim.IsCopied && !isRendered {
 				add(owner)
 			}
 		}

@@ -56,7 +56,7 @@ func NewUnlocker(ctx context.Context, c *verb.Cluster, options Options) (*Unlock
 
 // Unlock lifts an object's lock and its holds. Without a lock, it finishes an unlock that was interrupted.
 func (u *Unlocker) Unlock(ctx context.Context, obj *unstructured.Unstructured) (*verb.Result, error) {
-	reason := hold.ForLock(objmeta.IDOf(obj))
+	cause := hold.ForLock(objmeta.IDOf(obj))
 	lock, edit := guard.ReadLock(obj, u.Tools), u.holds.UnlockEdit(u.user, u.options.Force)
 	// A refusal comes first, before the steps that take time.
 	if err := edit(obj.DeepCopy()); err != nil {
@@ -65,7 +65,7 @@ func (u *Unlocker) Unlock(ctx context.Context, obj *unstructured.Unstructured) (
 	// The holds are looked for now, since the webhook may lift them as soon as the lock is gone.
 	// What is not found is missing from the report, and does not stop the unlock.
 	untracked := kinds.Where(func(kind kinds.Kind) bool { return kind.UsedByPods && !kind.Tracked })
-	held, _ := u.holds.Find(ctx, reason, obj, kinds.GroupKinds(untracked)...)
+	held, _ := u.holds.Find(ctx, cause, obj, kinds.GroupKinds(untracked)...)
 
 	result := &verb.Result{Action: "was not locked"}
 	if lock != nil {
@@ -89,8 +89,8 @@ func (u *Unlocker) Unlock(ctx context.Context, obj *unstructured.Unstructured) (
 		return result, nil
 	}
 
-	outcome, err := u.holds.Follow(ctx, reason, held, hold.WaitOptions{Timeout: u.options.Timeout, While: whileResuming(u.Notify)})
-	if err == nil && reason.Object.IsNamespace() {
+	outcome, err := u.holds.Follow(ctx, cause, held, hold.WaitOptions{Timeout: u.options.Timeout, While: whileResuming(u.Notify)})
+	if err == nil && cause.Object.IsNamespace() {
 		err = u.finishFreeze(ctx, obj, result)
 	}
 	if apierrors.IsForbidden(err) {
@@ -99,7 +99,7 @@ func (u *Unlocker) Unlock(ctx context.Context, obj *unstructured.Unstructured) (
 	}
 	unlocked = cmp.Or(outcome.Object, unlocked)
 	result.Object = unlocked
-	result.AddOtherHolds(unlocked, reason)
+	result.AddOtherHolds(unlocked, cause)
 	for _, resumed := range outcome.Resumed {
 		result.Detailf("%s carries on", resumed)
 	}
@@ -183,7 +183,7 @@ func explainLastingRollback(result *verb.Result, id objmeta.ID, claims []owners.
 	for _, claim := range claims {
 		wasPaused := slices.ContainsFunc(held, func(obj *unstructured.Unstructured) bool { return objmeta.IDOf(obj).Ref() == claim.Owner })
 		switch {
-		case claim.Foreign || wasPaused:
+		case claim.IsCopied || wasPaused:
 		case claim.Owner.Kind == flux.HelmRelease:
 			result.Warnf("%s stays rolled back until %s upgrades. To have it do that now: flux reconcile helmrelease %s -n %s --force",
 				id, claim.Owner, claim.Owner.Name, claim.Owner.Namespace)

@@ -43,9 +43,9 @@ func (r *Result) AddOrphans(orphans []hold.Orphan) {
 }
 
 // AddOtherHolds says what an object stays held for, now that one reason has gone.
-func (r *Result) AddOtherHolds(obj objmeta.Object, gone flux.Reason) {
+func (r *Result) AddOtherHolds(obj objmeta.Object, gone flux.HoldCause) {
 	holds, _ := flux.HoldsOf(obj) // check reports a record that is unreadable
-	for _, other := range holds.Reasons() {
+	for _, other := range holds.Causes() {
 		if other != gone {
 			r.Detailf("it stays held for %s", other)
 		}

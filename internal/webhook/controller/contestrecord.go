@@ -13,8 +13,8 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
-// RecordLetGo notes on a contested object that its owner has tried to prune it.
-func RecordLetGo(ctx context.Context, client *kube.Client, contest guard.Contest) error {
+// RecordContest notes on a contested object that its owner has tried to prune it.
+func RecordContest(ctx context.Context, client *kube.Client, contest guard.Contest) error {
 	return editRecord(ctx, client, contest.Object, func(*guard.Contest) *guard.Contest { return &contest })
 }
 

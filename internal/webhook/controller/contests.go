@@ -94,8 +94,8 @@ func isWaiting(claimant *flux.Manager) bool {
 // isFree reports whether the owner rule would now admit the claimant.
 func isFree(contest guard.Contest, contested objmeta.Object, managers []*flux.Manager) bool {
 	owner := find(contest.Owner, managers)
-	if _, isManager := flux.FindManagerKind(contest.Owner.Kind); contest.LetGo || owner == nil {
-		return contest.LetGo || isManager
+	if _, isManager := flux.FindManagerKind(contest.Owner.Kind); contest.OwnerDropped || owner == nil {
+		return contest.OwnerDropped || isManager
 	}
 	return flux.HasDropped(owner, contested) || owner.WaitsFor(contest.Claimant, managers)
 }
@@ -108,7 +108,7 @@ func (l *leader) endTransfer(ctx context.Context, id objmeta.ID, owner *flux.Man
 		return err
 	}
 	_, err = l.Client.Mutate(ctx, obj, func(obj *unstructured.Unstructured) error {
-		taken := slices.ContainsFunc(l.Config.Tools.Claims(obj), func(c owners.Claim) bool { return !c.Foreign && c.Is(owner) })
+		taken := slices.ContainsFunc(l.Config.Tools.Claims(obj), func(c owners.Claim) bool { return !c.IsCopied && c.Is(owner) })
 		if named, _ := owners.TransferOf(obj); taken && named.Names(owner.Ref()) {
 			return transfer.Edit(objmeta.Ref{}, nil)(obj)
 		}

@@ -20,12 +20,12 @@ import (
 
 // Controller is what the loops share.
 type Controller struct {
-	Client *kube.Client
-	State  *state.State
-	Config config.Config
-	Events record.EventRecorder
-	Facts  *recorder.Stream
-	Log    *slog.Logger
+	Client   *kube.Client
+	State    *state.State
+	Config   config.Config
+	Events   record.EventRecorder
+	Recorder *recorder.Recorder
+	Log      *slog.Logger
 	// EnforcesPoison is false when that rule is off, or only warns.
 	EnforcesPoison bool
 	// Settings are those of this process.
@@ -38,7 +38,7 @@ type all struct{}
 // leader is the state of the loops. It starts empty each time this replica gets the Lease.
 type leader struct {
 	*Controller
-	holds           *loop[flux.Reason]
+	holds           *loop[flux.HoldCause]
 	contests        *loop[all]
 	filters         *loop[all]
 	pace            filterPace
@@ -60,12 +60,12 @@ type leader struct {
 	coarseness atomic.Pointer[string]
 }
 
-func (l *leader) ReasonChanged(reason flux.Reason) { l.holds.queue.Add(reason) }
-func (l *leader) ContestChanged()                  { l.contests.queue.Add(all{}) }
+func (l *leader) CauseChanged(cause flux.HoldCause) { l.holds.queue.Add(cause) }
+func (l *leader) ContestChanged()                   { l.contests.queue.Add(all{}) }
 
 func (l *leader) ManagerChanged(manager objmeta.Ref) {
-	for _, reason := range l.waits.on(manager) {
-		l.ReasonChanged(reason)
+	for _, cause := range l.waits.on(manager) {
+		l.CauseChanged(cause)
 	}
 	l.recheckDrops(manager)
 }
@@ -89,7 +89,7 @@ func (l *leader) ExemptionChanged(id objmeta.ID) { l.exemptions.queue.Add(id) }
 func (c *Controller) Run(ctx context.Context) {
 	l := &leader{
 		Controller: c, woken: map[objmeta.Ref]bool{}, refusals: map[objmeta.Ref]string{},
-		waits: waits{managers: map[flux.Reason][]objmeta.Ref{}, reported: map[flux.Reason][]string{}},
+		waits: waits{managers: map[flux.HoldCause][]objmeta.Ref{}, reported: map[flux.HoldCause][]string{}},
 	}
 	l.holds = newLoop("holds", l.reconcileHolds)
 	l.contests = newLoop("contests", l.reconcileContests)
@@ -108,8 +108,8 @@ func (c *Controller) Run(ctx context.Context) {
 	for _, exemption := range c.State.Exemptions() {
 		l.ExemptionChanged(exemption.Object)
 	}
-	for _, reason := range c.State.Reasons() {
-		l.ReasonChanged(reason)
+	for _, cause := range c.State.Causes() {
+		l.CauseChanged(cause)
 	}
 
 	var workers sync.WaitGroup

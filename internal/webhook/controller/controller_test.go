@@ -35,7 +35,7 @@ func TestWhenAContestedObjectIsFree(t *testing.T) {
 		"it is being deleted":         {a.Patch("x", "metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}"), false, true},
 		"it waits for the claimant":   {waitsForB, false, true},
 	} {
-		contest := guard.Contest{Object: objmeta.NamespaceID("shop").Ref(), Owner: a.ID().Ref(), Claimant: kustomization("b").ID().Ref(), LetGo: tc.letGo}
+		contest := guard.Contest{Object: objmeta.NamespaceID("shop").Ref(), Owner: a.ID().Ref(), Claimant: kustomization("b").ID().Ref(), OwnerDropped: tc.letGo}
 		if got := isFree(contest, object.Parse("{apiVersion: v1, kind: Namespace, metadata: {name: shop}}"), []*flux.Manager{manager(tc.owner)}); got != tc.want {
 			t.Errorf("%s: got %t", name, got)
 		}

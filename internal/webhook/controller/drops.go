@@ -23,13 +23,13 @@ func (l *leader) recheckDrops(ref objmeta.Ref) {
 	m, _ := l.State.Manager(context.Background(), owners.Claim{Owner: ref}, guard.Cached) // the cache does not fail
 	for _, drop := range drops {
 		if !drop.IsLeftBehind || m != nil && m.Inventory.Lists(drop.Dropped()) {
-			l.ReasonChanged(hold.ForDrop(drop.Object))
+			l.CauseChanged(hold.ForDrop(drop.Object))
 		}
 	}
 }
 
 func (l *leader) tellOfLeftBehind(obj *unstructured.Unstructured) {
 	if drop := flux.DropOf(obj); drop != nil && drop.IsLeftBehind && time.Since(drop.At) < history.IsNewsFor {
-		l.Facts.Happened(history.OfLeftBehind(obj, drop, l.Config.Tools))
+		l.Recorder.Happened(history.OfLeftBehind(obj, drop, l.Config.Tools))
 	}
 }

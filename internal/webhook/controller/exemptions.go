@@ -29,7 +29,7 @@ func (l *leader) reconcileExemption(ctx context.Context, id objmeta.ID) (time.Ti
 		return exemption.Expires, nil
 	}
 	if exemption.Active(now.Add(-history.IsNewsFor)) {
-		l.Facts.Happened(history.OfExpiredExemption(obj, exemption, l.Config.Tools))
+		l.Recorder.Happened(history.OfExpiredExemption(obj, exemption, l.Config.Tools))
 	}
 	if exemption.Declared {
 		return time.Time{}, nil // It is left for Git.
@@ -58,19 +58,19 @@ func (l *leader) reconcileExemption(ctx context.Context, id objmeta.ID) (time.Ti
 
 // replanFreezes queues every frozen Namespace, and one of them first.
 func (l *leader) replanFreezes(first string) {
-	var reasons []flux.Reason
+	var causes []flux.HoldCause
 	for _, name := range l.State.FrozenNamespaces() {
-		reasons = append(reasons, hold.ForFreeze(name))
+		causes = append(causes, hold.ForFreeze(name))
 	}
 	for _, lock := range l.State.Locks() {
 		if lock.Object.IsNamespace() {
-			reasons = append(reasons, hold.ForLock(lock.Object))
+			causes = append(causes, hold.ForLock(lock.Object))
 		}
 	}
 	for _, isFirst := range []bool{true, false} {
-		for _, reason := range reasons {
-			if (reason.Object.Name == first) == isFirst {
-				l.ReasonChanged(reason)
+		for _, cause := range causes {
+			if (cause.Object.Name == first) == isFirst {
+				l.CauseChanged(cause)
 			}
 		}
 	}

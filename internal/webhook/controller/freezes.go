@@ -78,9 +78,9 @@ func (l *leader) followFrozen(ctx context.Context, frozen map[string]string, man
 		return nil
 	}
 	for name, was := range l.frozen {
-		for _, reason := range []flux.Reason{hold.ForFreeze(name), hold.ForLock(objmeta.NamespaceID(name))} {
-			if frozen[name] != "" && len(l.State.Holds()[reason]) > 0 {
-				l.ReasonChanged(reason)
+		for _, cause := range []flux.HoldCause{hold.ForFreeze(name), hold.ForLock(objmeta.NamespaceID(name))} {
+			if frozen[name] != "" && len(l.State.Holds()[cause]) > 0 {
+				l.CauseChanged(cause)
 			}
 		}
 		for _, m := range managers {
@@ -169,7 +169,7 @@ func (l *leader) reportFreeze(ctx context.Context, freeze *v1alpha1.Freeze, stat
 	}
 	isActive := meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionActive)
 	if isActive != meta.IsStatusConditionTrue(freeze.Status.Conditions, v1alpha1.ConditionActive) {
-		l.Facts.Happened(history.OfWindow(freeze, isActive, status, l.Config.Tools))
+		l.Recorder.Happened(history.OfWindow(freeze, isActive, status, l.Config.Tools))
 	}
 	encoded, err := json.Marshal(status)
 	if err != nil {

@@ -29,7 +29,7 @@ func (l *leader) tellOfExpiredBan(ctx context.Context, name string) error {
 		return err
 	}
 	if expires := entry.Spec.Expires; expires != nil && !expires.After(time.Now()) {
-		l.Facts.Happened(history.OfExpiredBan(&entry, l.Config.Tools))
+		l.Recorder.Happened(history.OfExpiredBan(&entry, l.Config.Tools))
 	}
 	return nil
 }

@@ -35,12 +35,12 @@ func (c *Controller) Reconciler() *hold.Reconciler {
 }
 
 // reconcileHolds makes a reason's holds match it, and lifts a lock that has expired.
-func (l *leader) reconcileHolds(ctx context.Context, reason flux.Reason) (time.Time, error) {
+func (l *leader) reconcileHolds(ctx context.Context, cause flux.HoldCause) (time.Time, error) {
 	reconciler := l.Reconciler()
-	outcome, err := reconciler.Sync(ctx, reason, l.State.Holds()[reason]...)
-	l.report(reason, outcome, err)
-	if l.waits.set(reason, outcome.Awaited) {
-		l.ReasonChanged(reason) // the manager may have changed since it was read
+	outcome, err := reconciler.Sync(ctx, cause, l.State.Holds()[cause]...)
+	l.report(cause, outcome, err)
+	if l.waits.set(cause, outcome.Awaited) {
+		l.CauseChanged(cause) // the manager may have changed since it was read
 	}
 
 	var again time.Time
@@ -49,40 +49,40 @@ func (l *leader) reconcileHolds(ctx context.Context, reason flux.Reason) (time.T
 		return outcome.PendingUntil, err
 	case len(outcome.Waiting) > 0:
 		again = time.Now().Add(recheckWait)
-	case reason.Kind == flux.ForProtection && len(outcome.Forbidden) == 0:
+	case cause.Kind == flux.ForProtection && len(outcome.Forbidden) == 0:
 		// Watches show all that its marks depend on, and there may be ten thousand protections.
 	case outcome.InForce:
 		again = time.Now().Add(recheck)
 	}
-	if reason.Kind == flux.ForDrop && outcome.Object != nil {
+	if cause.Kind == flux.ForDrop && outcome.Object != nil {
 		l.tellOfLeftBehind(outcome.Object)
 	}
-	if reason.Kind != flux.ForLock || outcome.Object == nil {
+	if cause.Kind != flux.ForLock || outcome.Object == nil {
 		return again, err
 	}
 
 	expired, tidyErr := reconciler.ClearExpired(ctx, outcome.Object)
 	if expired != nil && tidyErr == nil {
-		l.Log.Info("lock expired", "object", reason.Object.String())
+		l.Log.Info("lock expired", "object", cause.Object.String())
 	}
 	if fact, found := history.OfClock(outcome.Object, l.Config.Tools, time.Now()); found {
-		l.Facts.Happened(fact)
+		l.Recorder.Happened(fact)
 	}
 	lock := guard.ReadLock(outcome.Object, l.Config.Tools)
 	switch active := lock.Active(time.Now()); {
 	case active && time.Until(lock.Expires) > history.EndingSoon:
-		l.holds.queue.AddAfter(reason, time.Until(lock.Expires)-history.EndingSoon)
+		l.holds.queue.AddAfter(cause, time.Until(lock.Expires)-history.EndingSoon)
 	case active && !lock.Expires.IsZero():
-		l.holds.queue.AddAfter(reason, time.Until(lock.Expires))
+		l.holds.queue.AddAfter(cause, time.Until(lock.Expires))
 	case lock != nil && !active && outcome.InForce:
-		l.ReasonChanged(reason) // it expired during the Sync
+		l.CauseChanged(cause) // it expired during the Sync
 	}
 	return again, errors.Join(err, tidyErr)
 }
 
 // report leaves an Event for each thing that needs a person.
-func (l *leader) report(reason flux.Reason, outcome *hold.Outcome, err error) {
-	if reason.Kind == flux.ForProtection && outcome.InForce && outcome.Object != nil {
+func (l *leader) report(cause flux.HoldCause, outcome *hold.Outcome, err error) {
+	if cause.Kind == flux.ForProtection && outcome.InForce && outcome.Object != nil {
 		for _, id := range outcome.Forbidden {
 			err = errors.Join(err, fmt.Errorf("the webhook may not patch %s", id))
 		}
@@ -95,12 +95,12 @@ func (l *leader) report(reason flux.Reason, outcome *hold.Outcome, err error) {
 		l.Events.Event(kube.Reference(orphan.Object), corev1.EventTypeWarning, "Orphaned", orphan.String())
 	}
 	for _, unheld := range outcome.Unheld {
-		if reason.StopsChanges() && outcome.Object != nil && !unheld.MayBeGone {
+		if cause.StopsChanges() && outcome.Object != nil && !unheld.MayBeGone {
 			l.Events.Eventf(kube.Reference(outcome.Object), corev1.EventTypeWarning, "NotHeld",
 				"%s is not paused, and will stall if it changes this object: %s", unheld.Manager, unheld.Why)
 		}
 	}
-	for _, wait := range l.waits.unreported(reason, outcome.Waiting) {
+	for _, wait := range l.waits.unreported(cause, outcome.Waiting) {
 		l.Events.Event(kube.Reference(wait.Object), corev1.EventTypeWarning, "StillPaused", wait.String())
 		if outcome.Object != nil && outcome.Object.GetUID() != wait.Object.GetUID() {
 			l.Events.Event(kube.Reference(outcome.Object), corev1.EventTypeWarning, "StillPaused", wait.String())

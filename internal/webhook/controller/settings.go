@@ -44,7 +44,7 @@ func (l *leader) recordSettings(ctx context.Context, _ all) (time.Time, error) {
 		}
 	}
 	if summary != last {
-		l.Facts.Happened(history.OfSettings(deployment, summary, lastAt, l.Config.Tools))
+		l.Recorder.Happened(history.OfSettings(deployment, summary, lastAt, l.Config.Tools))
 	}
 	l.recordedSettings = summary
 	return time.Time{}, nil

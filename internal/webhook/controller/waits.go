@@ -12,46 +12,46 @@ import (
 // waits remembers which managers each reason's holds are waiting for.
 type waits struct {
 	mu       sync.Mutex
-	managers map[flux.Reason][]objmeta.Ref
+	managers map[flux.HoldCause][]objmeta.Ref
 	// reported has the waits that an Event has explained.
-	reported map[flux.Reason][]string
+	reported map[flux.HoldCause][]string
 }
 
 // set reports whether the reason waits for a manager that it did not before.
-func (w *waits) set(reason flux.Reason, managers []objmeta.Ref) bool {
+func (w *waits) set(cause flux.HoldCause, managers []objmeta.Ref) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	before := w.managers[reason]
-	w.managers[reason] = managers
+	before := w.managers[cause]
+	w.managers[cause] = managers
 	if len(managers) == 0 {
-		delete(w.managers, reason)
+		delete(w.managers, cause)
 	}
 	return slices.ContainsFunc(managers, func(ref objmeta.Ref) bool { return !slices.Contains(before, ref) })
 }
 
-func (w *waits) on(manager objmeta.Ref) []flux.Reason {
+func (w *waits) on(manager objmeta.Ref) []flux.HoldCause {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	var reasons []flux.Reason
-	for reason, managers := range w.managers {
+	var causes []flux.HoldCause
+	for cause, managers := range w.managers {
 		if slices.Contains(managers, manager) {
-			reasons = append(reasons, reason)
+			causes = append(causes, cause)
 		}
 	}
-	return reasons
+	return causes
 }
 
 // unreported returns the waits that will not end by themselves, each only once.
-func (w *waits) unreported(reason flux.Reason, waiting []hold.Wait) []hold.Wait {
+func (w *waits) unreported(cause flux.HoldCause, waiting []hold.Wait) []hold.Wait {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if len(waiting) == 0 {
-		delete(w.reported, reason)
+		delete(w.reported, cause)
 	}
 	var unreported []hold.Wait
 	for _, wait := range waiting {
-		if wait.State != hold.InProgress && !slices.Contains(w.reported[reason], wait.String()) {
-			w.reported[reason] = append(w.reported[reason], wait.String())
+		if wait.State != hold.InProgress && !slices.Contains(w.reported[cause], wait.String()) {
+			w.reported[cause] = append(w.reported[cause], wait.String())
 			unreported = append(unreported, wait)
 		}
 	}

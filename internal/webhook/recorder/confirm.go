@@ -42,7 +42,7 @@ type claim struct {
 
 // Admitted takes a write that is no dry-run, before the review is answered. If the write would be a fact, Admitted
 // reads the object as it still is, and then watches in the background whether the write is committed.
-func (s *Stream) Admitted(topic history.Topic, req *guard.Request) {
+func (s *Recorder) Admitted(topic history.Topic, req *guard.Request) {
 	claimed, found := topic.Of(req, s.tools)
 	if !found || !s.reserve(s.recording, claimed) {
 		return
@@ -73,7 +73,7 @@ func (s *Stream) Admitted(topic history.Topic, req *guard.Request) {
 }
 
 // readBefore returns errNotCommitted if the object is not as the review says. The API server then sends another review, or none.
-func (s *Stream) readBefore(c *claim) (err error) {
+func (s *Recorder) readBefore(c *claim) (err error) {
 	defer panics.Catch(&err)
 	ctx, cancel := context.WithTimeout(s.life, readTimeout)
 	defer cancel()
@@ -139,7 +139,7 @@ func (c *claim) awaitCommit(ctx context.Context) (history.Change, error) {
 }
 
 // withManager adds the revision to a fact from Git. A prune names no field manager, and is known by the account that the manager impersonates.
-func (s *Stream) withManager(fact history.Fact, isDelete bool) history.Fact {
+func (s *Recorder) withManager(fact history.Fact, isDelete bool) history.Fact {
 	id, hasManager := flux.ManagerID(fact.Owner)
 	if !hasManager || fact.Manager == "" && !isDelete {
 		return fact

@@ -38,8 +38,8 @@ const (
 	notSent     cause = "notification"
 )
 
-// Stream is safe for concurrent use.
-type Stream struct {
+// Recorder is safe for concurrent use.
+type Recorder struct {
 	client *kube.Client
 	tools  owners.Tools
 	events record.EventRecorder
@@ -55,9 +55,9 @@ type Stream struct {
 	recording, notifying chan struct{}
 }
 
-// NewStream returns a stream that works until ctx ends. notifyAddress may be empty.
-func NewStream(ctx context.Context, client *kube.Client, tools owners.Tools, events record.EventRecorder, log *slog.Logger, notifyAddress string) *Stream {
-	s := &Stream{
+// New returns a stream that works until ctx ends. notifyAddress may be empty.
+func New(ctx context.Context, client *kube.Client, tools owners.Tools, events record.EventRecorder, log *slog.Logger, notifyAddress string) *Recorder {
+	s := &Recorder{
 		client: client, tools: tools, events: events, log: log, life: ctx,
 		recording: make(chan struct{}, maxInFlight), notifying: make(chan struct{}, maxInFlight),
 		Dropped: prometheus.NewCounterVec(prometheus.CounterOpts{
@@ -73,20 +73,20 @@ func NewStream(ctx context.Context, client *kube.Client, tools owners.Tools, eve
 	return s
 }
 
-func (s *Stream) drop(fact history.Fact, why cause, err error) {
+func (s *Recorder) drop(fact history.Fact, why cause, err error) {
 	s.Dropped.WithLabelValues(string(why)).Inc()
 	s.log.Warn("a fact was dropped", "cause", why, "action", fact.Action, "object", history.ObjectOf(fact.Fact).String(), "user", fact.User, "error", err)
 }
 
 // inBackground drops a fact for which there is no slot.
-func (s *Stream) inBackground(slots chan struct{}, fact history.Fact, do func()) {
+func (s *Recorder) inBackground(slots chan struct{}, fact history.Fact, do func()) {
 	if s.reserve(slots, fact) {
 		s.inSlot(slots, fact, do)
 	}
 }
 
 // reserve takes a slot for a fact, or drops the fact.
-func (s *Stream) reserve(slots chan struct{}, fact history.Fact) bool {
+func (s *Recorder) reserve(slots chan struct{}, fact history.Fact) bool {
 	select {
 	case slots <- struct{}{}:
 		return true
@@ -97,7 +97,7 @@ func (s *Stream) reserve(slots chan struct{}, fact history.Fact) bool {
 }
 
 // inSlot works in the background, and then frees the slot that was reserved.
-func (s *Stream) inSlot(slots chan struct{}, fact history.Fact, do func()) {
+func (s *Recorder) inSlot(slots chan struct{}, fact history.Fact, do func()) {
 	go func() {
 		var fault error
 		defer func() {
@@ -112,12 +112,12 @@ func (s *Stream) inSlot(slots chan struct{}, fact history.Fact, do func()) {
 }
 
 // Happened takes a fact that needs no confirmation. It may be told any number of times.
-func (s *Stream) Happened(fact history.Fact) {
+func (s *Recorder) Happened(fact history.Fact) {
 	s.inBackground(s.recording, fact, func() { s.publish(fact) })
 }
 
 // publish leaves the other outlets to the replica that stores the fact first.
-func (s *Stream) publish(fact history.Fact) {
+func (s *Recorder) publish(fact history.Fact) {
 	var isNews bool
 	told := fact
 	err := s.retry(func(ctx context.Context) (err error) {
@@ -144,7 +144,7 @@ func (s *Stream) publish(fact history.Fact) {
 }
 
 // retry makes five attempts, over at least 8 seconds.
-func (s *Stream) retry(attempt func(context.Context) error) (last error) {
+func (s *Recorder) retry(attempt func(context.Context) error) (last error) {
 	backoff := wait.Backoff{Duration: 200 * time.Millisecond, Factor: 3, Jitter: 0.2, Steps: 5}
 	if wait.ExponentialBackoffWithContext(s.life, backoff, func(ctx context.Context) (bool, error) {
 		ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
@@ -157,7 +157,7 @@ func (s *Stream) retry(attempt func(context.Context) error) (last error) {
 	return last
 }
 
-func (s *Stream) leaveEvent(fact history.Fact) {
+func (s *Recorder) leaveEvent(fact history.Fact) {
 	eventType, object := corev1.EventTypeNormal, fact.Object
 	if fact.Action == v1alpha1.Overrode || fact.Unverified && fact.User != "" {
 		eventType = corev1.EventTypeWarning

@@ -38,7 +38,7 @@ type admitter struct {
 	modes      config.Modes
 	metrics    *metrics
 	events     record.EventRecorder
-	facts      *recorder.Stream
+	recorder   *recorder.Recorder
 	log        *slog.Logger
 	slowPeers  slowPeers
 }
@@ -94,7 +94,7 @@ func (a *admitter) handler(rule guard.Rule, judge judge, topic *history.Topic) h
 		}
 		response, outcome := a.respond(rule, r, verdict)
 		if topic != nil && response.Allowed && !r.DryRun && r.SubResource == "" {
-			a.facts.Admitted(*topic, r.forGuard())
+			a.recorder.Admitted(*topic, r.forGuard())
 		}
 		meter.observe(outcome, started)
 		writeResponse(w, response)
@@ -116,9 +116,9 @@ func (a *admitter) respond(rule guard.Rule, r *request, verdict guard.Verdict) (
 		return response, outcomeAllowed
 	}
 
-	response.AuditAnnotations = map[string]string{"rule": string(rule), "verdict": string(result), "reason": string(verdict.Reason)}
-	a.metrics.countReason(verdict.Reason, result)
-	fields := append(r.logFields(rule), "reason", verdict.Reason)
+	response.AuditAnnotations = map[string]string{"rule": string(rule), "verdict": string(result), "reason": string(verdict.Code)}
+	a.metrics.countCode(verdict.Code, result)
+	fields := append(r.logFields(rule), "reason", verdict.Code)
 	if rule != guard.RuleRelease { // its message is made from a Secret's content
 		response.AuditAnnotations["message"] = message
 		fields = append(fields, "message", message)
@@ -128,7 +128,7 @@ func (a *admitter) respond(rule guard.Rule, r *request, verdict guard.Verdict) (
 }
 
 func onlyWarning(verdict guard.Verdict) guard.Verdict {
-	return guard.Verdict{Reason: verdict.Reason, Warnings: append(verdict.Warnings, "fluxguard would refuse this: "+verdict.Denial)}
+	return guard.Verdict{Code: verdict.Code, Warnings: append(verdict.Warnings, "fluxguard would refuse this: "+verdict.Denial)}
 }
 
 func (r *request) logFields(rule guard.Rule) []any {

@@ -48,7 +48,7 @@ func (a *admitter) judge(ctx context.Context, check guard.Check, r *request) (gu
 	}
 	if !refused && check == guard.CheckProtect {
 		if warning := a.markContainers(ctx, req); warning != "" {
-			verdict.Reason = cmp.Or(verdict.Reason, guard.ReasonProtectionIncomplete)
+			verdict.Code = cmp.Or(verdict.Code, guard.CodeProtectionIncomplete)
 			verdict.Warnings = append(verdict.Warnings, warning)
 		}
 	}

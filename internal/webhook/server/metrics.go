@@ -48,9 +48,9 @@ func newMetrics(cluster *state.State, certificate func(*tls.ClientHelloInfo) (*t
 		}, []string{"rule"}),
 	}
 	// A series that starts at 1 would hide its first event from rate and increase.
-	for _, reason := range guard.Reasons() {
-		m.reasons.WithLabelValues(string(reason), string(outcomeDenied))
-		m.reasons.WithLabelValues(string(reason), string(outcomeWarned))
+	for _, code := range guard.Codes() {
+		m.reasons.WithLabelValues(string(code), string(outcomeDenied))
+		m.reasons.WithLabelValues(string(code), string(outcomeWarned))
 	}
 	m.registry.MustRegister(m.decisions, m.reasons, m.durations,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
@@ -66,8 +66,8 @@ func newMetrics(cluster *state.State, certificate func(*tls.ClientHelloInfo) (*t
 	return m
 }
 
-func (m *metrics) countReason(reason guard.Reason, o outcome) {
-	m.reasons.WithLabelValues(string(reason), string(o)).Inc()
+func (m *metrics) countCode(code guard.Code, o outcome) {
+	m.reasons.WithLabelValues(string(code), string(o)).Inc()
 }
 
 // ruleMeter has one rule's series, which exist from the start.

@@ -24,14 +24,14 @@ func (a *admitter) record(ctx context.Context, verdict guard.Verdict) {
 	for _, drop := range verdict.Drops {
 		writes.Go(func() error { return a.reconciler.RecordDrop(ctx, drop) })
 	}
-	if verdict.LetGo != nil {
-		writes.Go(func() error { return controller.RecordLetGo(ctx, a.client, *verdict.LetGo) })
+	if verdict.Contest != nil {
+		writes.Go(func() error { return controller.RecordContest(ctx, a.client, *verdict.Contest) })
 	}
 	if verdict.Note != nil {
 		writes.Go(func() error { return a.writeNote(ctx, *verdict.Note) })
 	}
 	if err := writes.Wait(); err != nil {
-		a.log.Warn("recording a verdict failed", "reason", verdict.Reason, "error", err)
+		a.log.Warn("recording a verdict failed", "reason", verdict.Code, "error", err)
 	}
 }
 
@@ -57,7 +57,7 @@ func (a *admitter) tellDeletingManagers(ctx context.Context, check guard.Check, 
 			notes = append(notes, guard.RefusedDeleteNote(m, check, verdict.Denial))
 		}
 		for _, note := range notes {
-			a.record(ctx, guard.Verdict{Reason: verdict.Reason, Note: &note})
+			a.record(ctx, guard.Verdict{Code: verdict.Code, Note: &note})
 		}
 		if mapping, err := a.client.Mapper.RESTMapping(m.ID.GroupKind()); err == nil && len(verdict.Drops) == 0 {
 			about := &corev1.ObjectReference{

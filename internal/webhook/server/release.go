@@ -48,13 +48,13 @@ func (a *admitter) judgeRelease(ctx context.Context, r *request) (guard.Verdict,
 		a.log.Error("no verdict", append(r.logFields(guard.RuleRelease), "error", err)...)
 		cause = "it could not look up what it needs in time"
 	}
-	return guard.Verdict{Reason: guard.ReasonReleaseUnjudged, Warnings: []string{fmt.Sprintf("fluxguard did not judge Secret %s: %s", r.Name, cause)}}, nil
+	return guard.Verdict{Code: guard.CodeReleaseUnjudged, Warnings: []string{fmt.Sprintf("fluxguard did not judge Secret %s: %s", r.Name, cause)}}, nil
 }
 
 // judgeManifest admits one that cannot be read, with a warning: refusing it would be a guess.
 func (a *admitter) judgeManifest(ctx context.Context, r *request) (guard.Verdict, error) {
 	unjudged := func(cause error) guard.Verdict {
-		return guard.Verdict{Reason: guard.ReasonReleaseUnreadable, Warnings: []string{fmt.Sprintf("fluxguard did not judge Secret %s: %v", r.Name, cause)}}
+		return guard.Verdict{Code: guard.CodeReleaseUnreadable, Warnings: []string{fmt.Sprintf("fluxguard did not judge Secret %s: %v", r.Name, cause)}}
 	}
 
 	data, _, _ := unstructured.NestedString(r.Object, "data", "release")

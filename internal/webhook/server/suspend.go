@@ -23,5 +23,5 @@ func (a *admitter) rememberSuspend(ctx context.Context, req *guard.Request, verd
 	}
 	message := text.Line(fmt.Sprintf("%s was suspended while fluxguard held it, so it stays suspended when the hold ends. Resume it after that", req.ID))
 	a.events.Event(kube.Reference(req.Old), corev1.EventTypeNormal, "StaysSuspended", message)
-	return guard.Verdict{Reason: guard.ReasonHeld, Warnings: []string{message}}
+	return guard.Verdict{Code: guard.CodeHeld, Warnings: []string{message}}
 }

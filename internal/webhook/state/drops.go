@@ -29,7 +29,7 @@ func (s *State) watchLeftBehind() {
 
 func summarizeLeftBehind(obj *unstructured.Unstructured) *markedObject {
 	id := objmeta.IDOf(obj)
-	return &markedObject{id, []flux.Reason{{Kind: flux.ForDrop, Object: id}}, contentHash(obj), dropOn(obj)}
+	return &markedObject{id, []flux.HoldCause{{Kind: flux.ForDrop, Object: id}}, contentHash(obj), dropOn(obj)}
 }
 
 func dropOn(obj *unstructured.Unstructured) *flux.Drop {

@@ -17,16 +17,16 @@ import (
 // markedObject is a held or a protected object.
 type markedObject struct {
 	id objmeta.ID
-	// reasons are what it is held for, or its own protection.
-	reasons []flux.Reason
-	hash    uint64
-	drop    *flux.Drop
+	// causes are what it is held for, or its own protection.
+	causes []flux.HoldCause
+	hash   uint64
+	drop   *flux.Drop
 }
 
 // holdIndex is built on first use after a change. A new leader asks for it once for each reason.
 type holdIndex struct {
-	mu       sync.Mutex
-	byReason map[flux.Reason][]objmeta.ID
+	mu      sync.Mutex
+	byCause map[flux.HoldCause][]objmeta.ID
 }
 
 func (s *State) watchHolds() {
@@ -40,18 +40,18 @@ func (s *State) watchHolds() {
 
 func summarizeHeld(obj *unstructured.Unstructured) *markedObject {
 	holds, _ := flux.HoldsOf(obj) // check reports a record that is unreadable
-	return &markedObject{objmeta.IDOf(obj), holds.Reasons(), contentHash(obj), dropOn(obj)}
+	return &markedObject{objmeta.IDOf(obj), holds.Causes(), contentHash(obj), dropOn(obj)}
 }
 
 func summarizeProtected(obj *unstructured.Unstructured) *markedObject {
 	id := objmeta.IDOf(obj)
-	return &markedObject{id, []flux.Reason{{Kind: flux.ForProtection, Object: id}}, contentHash(obj), nil}
+	return &markedObject{id, []flux.HoldCause{{Kind: flux.ForProtection, Object: id}}, contentHash(obj), nil}
 }
 
 func (s *State) holdChanged(id objmeta.ID, before, after *markedObject) {
-	if before == nil || after == nil || !slices.Equal(before.reasons, after.reasons) {
+	if before == nil || after == nil || !slices.Equal(before.causes, after.causes) {
 		s.holds.mu.Lock()
-		s.holds.byReason = nil
+		s.holds.byCause = nil
 		s.holds.mu.Unlock()
 	}
 	s.markChanged(id, before, after)
@@ -64,61 +64,61 @@ func (s *State) markChanged(_ objmeta.ID, before, after *markedObject) {
 	if was.drop != nil || is.drop != nil {
 		s.dropChanged()
 	}
-	sides := map[flux.Reason]int{}
-	for _, reason := range slices.Concat(was.reasons, is.reasons) {
-		sides[reason]++
+	sides := map[flux.HoldCause]int{}
+	for _, cause := range slices.Concat(was.causes, is.causes) {
+		sides[cause]++
 	}
-	for reason, count := range sides {
+	for cause, count := range sides {
 		if cameOrWent := count == 1; cameOrWent || was.hash != is.hash {
-			s.reasonChanged(reason)
+			s.causeChanged(cause)
 		}
 	}
 }
 
-func (s *State) reasonChanged(reason flux.Reason) {
-	s.notify(func(o Observer) { o.ReasonChanged(reason) })
+func (s *State) causeChanged(cause flux.HoldCause) {
+	s.notify(func(o Observer) { o.CauseChanged(cause) })
 }
 
 // Holds returns the held objects by the reason that they are held for. The
 // result is shared, and must not be changed.
-func (s *State) Holds() map[flux.Reason][]objmeta.ID {
+func (s *State) Holds() map[flux.HoldCause][]objmeta.ID {
 	s.holds.mu.Lock()
 	defer s.holds.mu.Unlock()
-	if s.holds.byReason != nil {
-		return s.holds.byReason
+	if s.holds.byCause != nil {
+		return s.holds.byCause
 	}
-	holds := map[flux.Reason][]objmeta.ID{}
+	holds := map[flux.HoldCause][]objmeta.ID{}
 	for _, c := range s.held {
 		for _, obj := range c.appendAll(nil) {
-			for _, reason := range obj.reasons {
-				holds[reason] = append(holds[reason], obj.id)
+			for _, cause := range obj.causes {
+				holds[cause] = append(holds[cause], obj.id)
 			}
 		}
 	}
-	s.holds.byReason = holds
+	s.holds.byCause = holds
 	return holds
 }
 
-// Reasons returns all that has holds, or may need some. One may appear twice.
-func (s *State) Reasons() []flux.Reason {
-	reasons := slices.Collect(maps.Keys(s.Holds()))
+// Causes returns all that has holds, or may need some. One may appear twice.
+func (s *State) Causes() []flux.HoldCause {
+	causes := slices.Collect(maps.Keys(s.Holds()))
 	for _, lock := range s.Locks() {
-		reasons = append(reasons, flux.Reason{Kind: flux.ForLock, Object: lock.Object})
+		causes = append(causes, flux.HoldCause{Kind: flux.ForLock, Object: lock.Object})
 	}
 	for _, c := range slices.Concat(s.protected, s.leftBehind) {
 		for _, obj := range c.appendAll(nil) {
-			reasons = append(reasons, obj.reasons...)
+			causes = append(causes, obj.causes...)
 		}
 	}
 	for _, c := range s.guarded {
 		for _, obj := range c.appendAll(nil) {
 			if obj.inFreeze {
-				reasons = append(reasons, flux.Reason{Kind: flux.ForFreeze, Object: obj.id})
+				causes = append(causes, flux.HoldCause{Kind: flux.ForFreeze, Object: obj.id})
 			}
 			if obj.transferred {
-				reasons = append(reasons, flux.Reason{Kind: flux.ForTransfer, Object: obj.id})
+				causes = append(causes, flux.HoldCause{Kind: flux.ForTransfer, Object: obj.id})
 			}
 		}
 	}
-	return reasons
+	return causes
 }

@@ -98,12 +98,12 @@ func (s *State) guardedChanged(id objmeta.ID, before, after *guardedObject) {
 	if id.IsNamespace() && was.hash != is.hash {
 		s.notify(Observer.FreezeChanged)
 		if was.inFreeze || is.inFreeze {
-			s.reasonChanged(flux.Reason{Kind: flux.ForFreeze, Object: id})
+			s.causeChanged(flux.HoldCause{Kind: flux.ForFreeze, Object: id})
 		}
 	}
 	concernsTransfer := was.transferred || is.transferred
 	if concernsTransfer && was.hash != is.hash {
-		s.reasonChanged(flux.Reason{Kind: flux.ForTransfer, Object: id})
+		s.causeChanged(flux.HoldCause{Kind: flux.ForTransfer, Object: id})
 	}
 }
 
@@ -113,7 +113,7 @@ func (s *State) summarizeLocked(obj *unstructured.Unstructured) *lockedObject {
 
 func (s *State) lockChanged(id objmeta.ID, before, after *lockedObject) {
 	if before == nil || after == nil || before.hash != after.hash {
-		s.reasonChanged(flux.Reason{Kind: flux.ForLock, Object: id})
+		s.causeChanged(flux.HoldCause{Kind: flux.ForLock, Object: id})
 	}
 }
 

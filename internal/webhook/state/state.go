@@ -21,8 +21,8 @@ import (
 
 // Observer is told what has changed. Its methods must not block.
 type Observer interface {
-	// ReasonChanged is for a lock, transfer, protection or drop, or a hold that serves it.
-	ReasonChanged(flux.Reason)
+	// CauseChanged is for a lock, transfer, protection or drop, or a hold that serves it.
+	CauseChanged(flux.HoldCause)
 	// ManagerChanged is for any change of a manager.
 	ManagerChanged(objmeta.Ref)
 	// ContestChanged is for a manager's status or notes, or the record of a contest or a drop on an object.

@@ -14,8 +14,8 @@ import (
 // observer records the reasons that it is told of.
 type observer struct{ reasons []string }
 
-func (o *observer) ReasonChanged(reason flux.Reason) {
-	o.reasons = append(o.reasons, reason.String())
+func (o *observer) CauseChanged(cause flux.HoldCause) {
+	o.reasons = append(o.reasons, cause.String())
 }
 func (*observer) ManagerChanged(objmeta.Ref) {}
 func (*observer) ContestChanged()            {}

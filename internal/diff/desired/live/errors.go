@@ -24,15 +24,15 @@ func IsTransient(err error) bool {
 // Refusal is why the cluster would not accept a write.
 type Refusal struct {
 	Message string
-	// Reason is empty unless it is fluxguard that refuses.
-	Reason guard.Reason
+	// Code is empty unless it is fluxguard that refuses.
+	Reason guard.Code
 }
 
 // RefusalOf reads a dry-run's error. It drops the prefix that the API server puts before any webhook's words.
 func RefusalOf(err error) Refusal {
 	denial, _ := guard.DenialOf(err)
 	if _, words, found := strings.Cut(err.Error(), "denied the request: "); found {
-		return Refusal{words, denial.Reason}
+		return Refusal{words, denial.Code}
 	}
 	return Refusal{Message: err.Error()}
 }

@@ -51,9 +51,9 @@ func TestForgetDropsAnObjectAndItsLists(t *testing.T) {
 }
 
 func TestRefusalOf(t *testing.T) {
-	status := guard.Verdict{Reason: guard.ReasonLocked, Denial: "it is locked"}.Status()
+	status := guard.Verdict{Code: guard.CodeLocked, Denial: "it is locked"}.Status()
 	for webhook, want := range map[string]Refusal{
-		"lock.fluxguard.io":  {"it is locked", guard.ReasonLocked},
+		"lock.fluxguard.io":  {"it is locked", guard.CodeLocked},
 		"policy.example.com": {Message: "it is locked"},
 	} {
 		err := webhookerrors.ToStatusErr(webhook, status.DeepCopy())

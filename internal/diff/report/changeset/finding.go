@@ -36,8 +36,8 @@ type Finding struct {
 	Path string `json:"path"`
 	// Message names the object, the cause and the remedy.
 	Message string `json:"message"`
-	// Reason is set if it is fluxguard that refuses.
-	Reason guard.Reason `json:"reason,omitempty"`
+	// Code is set if it is fluxguard that refuses.
+	Reason guard.Code `json:"reason,omitempty"`
 }
 
 // Compare puts the worst first.

@@ -67,12 +67,12 @@ type Summary struct {
 
 // Change is a changed file as programs read it.
 type Change struct {
-	Path     string       `json:"path"`
-	Action   Action       `json:"action"`
-	Orphaned bool         `json:"orphaned,omitempty"`
-	Refusal  string       `json:"refusal,omitempty"`
-	Reason   guard.Reason `json:"reason,omitempty"`
-	Diff     string       `json:"diff"`
+	Path     string     `json:"path"`
+	Action   Action     `json:"action"`
+	Orphaned bool       `json:"orphaned,omitempty"`
+	Refusal  string     `json:"refusal,omitempty"`
+	Reason   guard.Code `json:"reason,omitempty"`
+	Diff     string     `json:"diff"`
 }
 
 // Summarise drops the files that do not change.

@@ -20,8 +20,8 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
-// ForeignChange is what someone other than Flux has done to the release of a HelmRelease.
-type ForeignChange struct {
+// OutsideRelease is what someone other than Flux has done to the release of a HelmRelease.
+type OutsideRelease struct {
 	Release objmeta.ID
 	// Summary says in one line what happened.
 	Summary     string
@@ -54,8 +54,8 @@ func creatorOf(stored live.StoredRelease) compare.Writer {
 	return creator
 }
 
-// loadAfterForeignChange gives a manager the state of the revision that Flux made. newest is nil after an uninstall.
-func (l *Loader) loadAfterForeignChange(ctx context.Context, m *Manager, newest *revision, creator compare.Writer, inputs string) error {
+// loadAfterOutsideRelease gives a manager the state of the revision that Flux made. newest is nil after an uninstall.
+func (l *Loader) loadAfterOutsideRelease(ctx context.Context, m *Manager, newest *revision, creator compare.Writer, inputs string) error {
 	storage, err := storageOf(m)
 	if err != nil {
 		return err
@@ -76,19 +76,19 @@ func (l *Loader) loadAfterForeignChange(ctx context.Context, m *Manager, newest 
 		return err
 	}
 
-	m.Foreign = &ForeignChange{Release: objmeta.ID{Kind: flux.Helm, Namespace: storage.Namespace, Name: storage.Name}, IsOwnRevisionGone: isGone}
+	m.OutsideRelease = &OutsideRelease{Release: objmeta.ID{Kind: flux.Helm, Namespace: storage.Namespace, Name: storage.Name}, IsOwnRevisionGone: isGone}
 	if newest == nil {
-		m.Foreign.Uninstalled, m.Foreign.Summary = true, "the release was uninstalled, and not by Flux"
+		m.OutsideRelease.Uninstalled, m.OutsideRelease.Summary = true, "the release was uninstalled, and not by Flux"
 		return nil
 	}
 	l.learnFormerSecrets(ctx, m, newest.Config)
-	m.Foreign.Summary = fmt.Sprintf("%s.v%d was not made by Flux", storage.Name, newest.Version)
+	m.OutsideRelease.Summary = fmt.Sprintf("%s.v%d was not made by Flux", storage.Name, newest.Version)
 	if newest.Info != nil {
-		m.Foreign.Summary += ": " + newest.Info.Description
+		m.OutsideRelease.Summary += ": " + newest.Info.Description
 	}
-	m.Foreign.Differences = differencesBetween(own, released.ChartVersion, newest)
-	for i := range m.Foreign.Differences {
-		m.Foreign.Differences[i].Writer = creator
+	m.OutsideRelease.Differences = differencesBetween(own, released.ChartVersion, newest)
+	for i := range m.OutsideRelease.Differences {
+		m.OutsideRelease.Differences[i].Writer = creator
 	}
 	return nil
 }

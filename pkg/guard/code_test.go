@@ -37,9 +37,9 @@ func TestEachDenialHasItsReason(t *testing.T) {
 	twoOwners := claim.Patch("helm-controller", labels(object.Marks(flux.HelmRelease, "pay")))
 	renamed := released(payRelease("old")).Patch("kustomize-controller", labels(byKustomization("a")))
 
-	tested := []guard.Reason{guard.ReasonProtectionIncomplete, guard.ReasonReleaseUnreadable, guard.ReasonReleaseUnjudged} // the webhook's own: see test/admission
+	tested := []guard.Code{guard.CodeProtectionIncomplete, guard.CodeReleaseUnreadable, guard.CodeReleaseUnjudged} // the webhook's own: see test/admission
 	for _, tc := range []struct {
-		want    guard.Reason
+		want    guard.Code
 		check   guard.Check
 		request *guard.Request
 		cluster []object.Object
@@ -84,12 +84,12 @@ func TestEachDenialHasItsReason(t *testing.T) {
 		{"StoresData", guard.CheckProtectData, controller.deletes(claim), with(a)},
 	} {
 		verdict, err := newCluster(tc.cluster...).guard().Judge(t.Context(), tc.check, tc.request)
-		if err != nil || verdict.Reason != tc.want {
+		if err != nil || verdict.Code != tc.want {
 			t.Errorf("got %+v, %v; want the reason %s", verdict, err, tc.want)
 		}
 		tested = append(tested, tc.want)
 	}
-	if got, want := sets.New(tested...), sets.New(guard.Reasons()...); !got.Equal(want) {
+	if got, want := sets.New(tested...), sets.New(guard.Codes()...); !got.Equal(want) {
 		t.Errorf("this table and guard.Reasons differ in %v", sets.List(got.SymmetricDifference(want)))
 	}
 }
@@ -97,11 +97,11 @@ func TestEachDenialHasItsReason(t *testing.T) {
 func TestEachReasonIsDocumented(t *testing.T) {
 	page, err := os.ReadFile("../../docs/reasons.md")
 	must.Succeed(t, err)
-	documented := sets.New[guard.Reason]()
+	documented := sets.New[guard.Code]()
 	for _, row := range regexp.MustCompile("(?m)^\\| `([A-Z]\\w+)` \\|").FindAllSubmatch(page, -1) {
-		documented.Insert(guard.Reason(row[1]))
+		documented.Insert(guard.Code(row[1]))
 	}
-	if differing := documented.SymmetricDifference(sets.New(guard.Reasons()...)); len(differing) > 0 {
+	if differing := documented.SymmetricDifference(sets.New(guard.Codes()...)); len(differing) > 0 {
 		t.Errorf("docs/reasons.md and guard.Reasons differ in %v", sets.List(differing))
 	}
 }
@@ -109,13 +109,13 @@ func TestEachReasonIsDocumented(t *testing.T) {
 func TestAReleaseHasTheReasonOfItsFirstDenial(t *testing.T) {
 	stored := &helmrelease.Release{Name: "pay", Namespace: "shop", Manifest: deployment("", "web:2")}
 	verdict, err := judgeRelease(t.Context(), newCluster(append(frozenShop("all"), banned("image: web")...)...).guard(), stored)
-	if err != nil || verdict.Reason != guard.ReasonFrozen || !strings.Contains(verdict.Denial, "poison") {
+	if err != nil || verdict.Code != guard.CodeFrozen || !strings.Contains(verdict.Denial, "poison") {
 		t.Errorf("got %+v, %v", verdict, err)
 	}
 }
 
 func TestDenialOf(t *testing.T) {
-	sent := guard.Verdict{Reason: guard.ReasonLocked, Denial: "Deployment/shop/web is locked"}
+	sent := guard.Verdict{Code: guard.CodeLocked, Denial: "Deployment/shop/web is locked"}
 	through := func(webhook string, status *metav1.Status) error {
 		return fmt.Errorf("applying: %w", webhookerrors.ToStatusErr(webhook, status))
 	}
@@ -124,7 +124,7 @@ func TestDenialOf(t *testing.T) {
 	}
 	earlierRelease := sent.Status()
 	earlierRelease.Details = nil
-	if got, isOurs := guard.DenialOf(through("lock.fluxguard.io", earlierRelease)); !isOurs || got.Denial != sent.Denial || got.Reason != "" {
+	if got, isOurs := guard.DenialOf(through("lock.fluxguard.io", earlierRelease)); !isOurs || got.Denial != sent.Denial || got.Code != "" {
 		t.Errorf("without a reason, got %+v, %t", got, isOurs)
 	}
 	for _, err := range []error{nil, errors.New("refused"), through("policy.example.com", sent.Status())} {
