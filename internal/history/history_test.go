@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/history"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/owners"
@@ -49,6 +50,23 @@ func TestWhatTheClockBringsAbout(t *testing.T) {
 	} {
 		if fact, _ := history.OfClock(lockedFor(tc.period), owners.BuiltinTools(), noon.Add(tc.afterExpiry)); string(fact.Action) != tc.want {
 			t.Errorf("%s: got %q, want %q", name, fact.Action, tc.want)
+		}
+	}
+}
+
+func TestWhatAWriteDoesToALock(t *testing.T) {
+	free, alices := object.Deployment("web:1"), lockedBy("fluxguard", "fluxguard.io/locked-by: alice")
+	for want, tc := range map[v1alpha1.Action]struct {
+		user          string
+		before, after object.Object
+	}{
+		v1alpha1.Locked:   {"alice", free, alices},
+		v1alpha1.Unlocked: {"alice", alices, free},
+		v1alpha1.Overrode: {"admin", alices, free},
+	} {
+		request := &guard.Request{Old: tc.before.Unstructured, New: tc.after.Unstructured, User: guard.User{Username: tc.user}, FieldManager: "fluxguard"}
+		if fact, _ := history.Locks().Of(request, owners.BuiltinTools()); fact.Action != want {
+			t.Errorf("got %q, want %q", fact.Action, want)
 		}
 	}
 }

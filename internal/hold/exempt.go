@@ -39,14 +39,21 @@ func ExemptOf(exemptions []guard.Exemption, managers []*flux.Manager, now time.T
 	return e
 }
 
-// Frees reports whether a manager is to go on applying a workload.
-func (e Exempt) Frees(obj objmeta.Object, manager objmeta.Ref) bool {
-	id := objmeta.IDOf(obj)
-	return kinds.Of(id.GroupKind()).Frozen && (e.objects.Has(id) || e.freesAll(manager))
-}
-
-func (e Exempt) freesAll(manager objmeta.Ref) bool {
-	return slices.ContainsFunc(e.active, func(exemption guard.Exemption) bool { return exemption.Frees(manager) })
+// subtractFrom takes from the targets of a freeze what the exemptions let deploy. A manager in Runs stays among
+// those to pause, and gets only the mark that it is to be paused later: see [stopper.pause].
+func (e Exempt) subtractFrom(targets freezeTargets) freezeTargets {
+	running := e.Runs.UnsortedList()
+	targets.toPause = slices.DeleteFunc(targets.toPause, func(m *flux.Manager) bool {
+		return m.ID.Kind == flux.HelmRelease && guard.AppliesAny(m, running)
+	})
+	targets.toSkipOtherKinds = slices.DeleteFunc(targets.toSkipOtherKinds, func(m *flux.Manager) bool { return e.Runs.Has(m.Ref()) })
+	for i := range targets.workloads {
+		w := &targets.workloads[i]
+		// The exemption of a workload does not cover its deletion. That of its manager does.
+		w.mayGo = slices.ContainsFunc(e.active, func(exemption guard.Exemption) bool { return slices.ContainsFunc(w.owners, exemption.Frees) })
+		w.mayChange = w.mayGo || e.objects.Has(objmeta.IDOf(w))
+	}
+	return targets
 }
 
 // Exemptions returns those that the client may see: all, or else those of a namespace.

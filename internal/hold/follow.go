@@ -16,7 +16,7 @@ import (
 
 const pollInterval = 250 * time.Millisecond
 
-// Find returns the objects that are held for a reason: where its plan leads,
+// Find returns the objects that are held for a cause: where its plan leads,
 // and among some further kinds in its namespace.
 func (r *Reconciler) Find(ctx context.Context, cause flux.HoldCause, obj *unstructured.Unstructured, kinds ...schema.GroupKind) ([]*unstructured.Unstructured, error) {
 	plan, err := r.planFor(ctx, cause, obj)
@@ -42,7 +42,7 @@ type WaitOptions struct {
 	While   func(*Outcome) bool
 }
 
-// Follow syncs a reason until it has nothing left to wait for. It reports on the
+// Follow syncs a cause until it has nothing left to wait for. It reports on the
 // objects that were held beforehand, even if the webhook has lifted them first.
 func (r *Reconciler) Follow(ctx context.Context, cause flux.HoldCause, held []*unstructured.Unstructured, options WaitOptions) (*Outcome, error) {
 	ids := make([]objmeta.ID, len(held))

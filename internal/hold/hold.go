@@ -1,11 +1,13 @@
 // Package hold sets and lifts holds. A hold is a switch of Flux or Helm that is
-// on for a list of reasons: locks, freezes, transfers, protections and drops.
+// on for a list of causes: locks, freezes, transfers, protections and drops.
 //
-// A denial alone stalls or damages what Flux manages around an object. So each reason
+// A denial alone stalls or damages what Flux manages around an object. So each cause
 // also tells Flux to leave the object alone, and stops as little else as it can. A held object
-// records its reasons and the value that the hold replaced. [Reconciler.Sync]
-// derives the holds from the reason as it stands, so that whoever runs it next,
+// records its causes and the value that the hold replaced. [Reconciler.Sync]
+// derives the holds from the cause as it stands, so that whoever runs it next,
 // plugin or controller, finishes what an interrupted run began.
+//
+// Start at causes.go, which has a row for each kind of cause.
 package hold
 
 import (
@@ -21,7 +23,7 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
-// Reconciler makes holds match their reasons.
+// Reconciler makes holds match their causes.
 type Reconciler struct {
 	Client *kube.Client
 	Tools  owners.Tools
@@ -49,24 +51,3 @@ type Cache interface {
 }
 
 func (r *Reconciler) reaches(kind schema.GroupKind) bool { return r.Reaches == nil || r.Reaches(kind) }
-
-// ForLock returns the reason that stands for the lock on an object.
-func ForLock(id objmeta.ID) flux.HoldCause { return flux.HoldCause{Kind: flux.ForLock, Object: id} }
-
-// ForFreeze returns the reason that stands for the Freezes of a Namespace.
-func ForFreeze(namespace string) flux.HoldCause {
-	return flux.HoldCause{Kind: flux.ForFreeze, Object: objmeta.NamespaceID(namespace)}
-}
-
-// ForTransfer returns the reason that stands for the transfer of an object.
-func ForTransfer(id objmeta.ID) flux.HoldCause {
-	return flux.HoldCause{Kind: flux.ForTransfer, Object: id}
-}
-
-// ForProtection returns the reason that stands for the protection of an object.
-func ForProtection(id objmeta.ID) flux.HoldCause {
-	return flux.HoldCause{Kind: flux.ForProtection, Object: id}
-}
-
-// ForDrop returns the reason that stands for the record of a refused delete on an object.
-func ForDrop(id objmeta.ID) flux.HoldCause { return flux.HoldCause{Kind: flux.ForDrop, Object: id} }

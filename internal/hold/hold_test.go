@@ -26,11 +26,11 @@ func lockOn(name string) flux.HoldCause {
 	return ForLock(objmeta.ID{Group: "apps", Kind: "Deployment", Namespace: "shop", Name: name})
 }
 
-func heldBy(obj object.Object, cause flux.HoldCause, switches Switches) object.Object {
+func heldBy(obj object.Object, cause flux.HoldCause, switches flux.Switches) object.Object {
 	return must.Value(obj.Edited(reconciler().edit(cause, &Step{Switches: switches})))
 }
 
-func TestTheLastReasonRestoresTheSwitch(t *testing.T) {
+func TestTheLastCauseRestoresTheSwitch(t *testing.T) {
 	release := object.Manager(flux.HelmRelease, "pay")
 	for name, tc := range map[string]struct {
 		before object.Object
@@ -41,15 +41,15 @@ func TestTheLastReasonRestoresTheSwitch(t *testing.T) {
 		"by an annotation":      {object.Manager(flux.ResourceSet, "set"), false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			one := heldBy(heldBy(heldBy(tc.before, lockOn("a"), Pause), lockOn("b"), Pause), lockOn("a"), 0)
-			if !flux.IsPaused(one.Unstructured) || HeldFor(one, lockOn("a")) != 0 || HeldFor(one, lockOn("b")) != Pause {
+			one := heldBy(heldBy(heldBy(tc.before, lockOn("a"), flux.Pause), lockOn("b"), flux.Pause), lockOn("a"), 0)
+			if !flux.IsPaused(one.Unstructured) || HeldFor(one, lockOn("a")) != 0 || HeldFor(one, lockOn("b")) != flux.Pause {
 				t.Errorf("with one lock left: %v", one.Object)
 			}
 			none := heldBy(one, lockOn("b"), 0)
 			if flux.IsPaused(none.Unstructured) != tc.paused || none.GetLabels()[v1alpha1.HeldLabel] != "" {
 				t.Errorf("with no lock left: %v", none.Object)
 			}
-			if none.GetAnnotations()[kube.ReconcileAnnotation] == "" {
+			if flux.LastRequest(none) == "" {
 				t.Error("the write that resumes does not ask for a reconcile")
 			}
 		})
@@ -58,7 +58,7 @@ func TestTheLastReasonRestoresTheSwitch(t *testing.T) {
 
 func TestAnOptOutThatGitHasDeclaredMeanwhileStays(t *testing.T) {
 	const manifest = "{apiVersion: v1, kind: ConfigMap, metadata: {namespace: shop, name: settings, labels: {%s}}}"
-	held := heldBy(object.Apply("kustomize-controller", fmt.Sprintf(manifest, "")), lockOn("web"), keepKustomize)
+	held := heldBy(object.Apply("kustomize-controller", fmt.Sprintf(manifest, "")), lockOn("web"), flux.KeepFromKustomization)
 	if got := Without(held.Unstructured, lockOn("web")).GetLabels(); len(got) > 0 {
 		t.Errorf("without the lock it has %v", got)
 	}

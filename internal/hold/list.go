@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -18,28 +19,27 @@ import (
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/text"
 	"github.com/fluxguard/fluxguard/pkg/flux"
-	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
-// Holds are the held objects of a cluster, by the reason that they are held for.
+// Holds are the held objects of a cluster, by the cause that they are held for.
 type Holds map[flux.HoldCause][]*unstructured.Unstructured
 
-// Causes returns the reasons in a stable order.
+// Causes returns the causes in a stable order.
 func (h Holds) Causes() []flux.HoldCause {
 	return slices.SortedFunc(maps.Keys(h), flux.HoldCause.Compare)
 }
 
-// String counts the reasons, as in "2 locks and 1 protection".
+// String counts the causes, as in "2 locks and 1 protection".
 func (h Holds) String() string {
 	counts := map[flux.CauseKind]int{}
 	for cause := range h {
 		counts[cause.Kind]++
 	}
-	parts := []string{text.Count(counts[flux.ForLock], "lock")}
-	for _, kind := range []flux.CauseKind{flux.ForFreeze, flux.ForTransfer, flux.ForProtection, flux.ForDrop} {
-		if counts[kind] > 0 {
-			parts = append(parts, text.Count(counts[kind], string(kind)))
+	var parts []string
+	for _, row := range causeTable() {
+		if counts[row.kind] > 0 || row.kind == flux.ForLock {
+			parts = append(parts, text.Count(counts[row.kind], string(row.kind)))
 		}
 	}
 	return strings.Join(parts, " and ")
@@ -72,7 +72,7 @@ func (r *Reconciler) list(ctx context.Context, kinds []schema.GroupKind, namespa
 	return slices.SortedFunc(maps.Values(found), byName), errs
 }
 
-// All finds holds by their own labels, so also those whose reason is gone. With
+// All finds holds by their own labels, so also those whose cause is gone. With
 // an error, it still returns what it could read.
 func (r *Reconciler) All(ctx context.Context, kinds []kube.Kind) (Holds, error) {
 	objects, errs := r.list(ctx, kube.GroupKinds(kinds), "", append(keptLabels(), v1alpha1.HeldLabel))
@@ -90,23 +90,21 @@ func (r *Reconciler) All(ctx context.Context, kinds []kube.Kind) (Holds, error) 
 	return holds, errors.Join(errs...)
 }
 
-// Needed reports whether a reason still has a use for its holds.
+// Needed reports whether a cause still has a use for its holds.
 func (r *Reconciler) Needed(ctx context.Context, cause flux.HoldCause) (bool, error) {
 	obj, err := r.Client.Get(ctx, cause.Object)
 	if obj == nil {
 		return false, err
 	}
-	if cause.Kind == flux.ForLock {
-		return r.pendingUntil(obj).After(r.Now()) || r.wantsHolds(obj, guard.ReadLock(obj, r.Tools)), nil
-	}
-	if cause.Kind == flux.ForFreeze {
-		return isInFreeze(obj), nil
+	row := rowOf(cause)
+	if !row.endsByItself {
+		return row.isInForce(r, obj) || !r.pendingFor(cause, obj).IsZero(), nil
 	}
 	plan, err := r.planFor(ctx, cause, obj)
 	return err == nil && plan.Unfinished(), err
 }
 
-// Lift lifts holds at once, whether or not their reasons stand. One failure does not stop the rest.
+// Lift lifts holds at once, whether or not their causes stand. One failure does not stop the rest.
 func (r *Reconciler) Lift(ctx context.Context, holds Holds) (*Outcome, error) {
 	outcome, atOnce := &Outcome{}, *r
 	atOnce.ResumeNow = true
@@ -118,4 +116,17 @@ func (r *Reconciler) Lift(ctx context.Context, holds Holds) (*Outcome, error) {
 		}
 	}
 	return outcome, errors.Join(errs...)
+}
+
+// eachVisible lists in all namespaces, or failing that in one. What is forbidden there too is left to the controller.
+func (r *Reconciler) eachVisible(ctx context.Context, query kube.Query, namespace string, visit func(*unstructured.Unstructured)) error {
+	err := r.Client.Each(ctx, query, visit)
+	if apierrors.IsForbidden(err) {
+		query.Namespace = namespace
+		err = r.Client.Each(ctx, query, visit)
+	}
+	if err != nil && !apierrors.IsForbidden(err) {
+		return fmt.Errorf("listing %s: %w", query.Kind, err)
+	}
+	return nil
 }

@@ -29,7 +29,7 @@ type mark struct {
 }
 
 // edit holds a container by some switches, or with none, lifts a witness.
-func (m *mark) edit(cause flux.HoldCause, switches Switches) kube.Edit {
+func (m *mark) edit(cause flux.HoldCause, switches flux.Switches) kube.Edit {
 	return func(container *unstructured.Unstructured) error {
 		witnesses := witnessesOf(container, cause.Object)
 		hasAnother := len(witnesses) > 0 && !slices.Contains(witnesses, cause)
@@ -57,8 +57,8 @@ func witnessesOf(container *unstructured.Unstructured, ofKind objmeta.ID) []flux
 }
 
 // makeWitness puts one witness in the place of others.
-func makeWitness(container *unstructured.Unstructured, witness flux.HoldCause, switches Switches, others []flux.HoldCause) error {
-	return editHolds(witness, func(_ *unstructured.Unstructured, holds *flux.Holds) Switches {
+func makeWitness(container *unstructured.Unstructured, witness flux.HoldCause, switches flux.Switches, others []flux.HoldCause) error {
+	return editHolds(witness, func(_ *unstructured.Unstructured, holds *flux.HoldRecord) flux.Switches {
 		for _, held := range holds.Switches() {
 			for _, other := range others {
 				if held != nil && other != witness {
@@ -70,8 +70,8 @@ func makeWitness(container *unstructured.Unstructured, witness flux.HoldCause, s
 	})(container)
 }
 
-func setSwitches(obj *unstructured.Unstructured, cause flux.HoldCause, switches Switches) error {
-	return editHolds(cause, func(*unstructured.Unstructured, *flux.Holds) Switches { return switches })(obj)
+func setSwitches(obj *unstructured.Unstructured, cause flux.HoldCause, switches flux.Switches) error {
+	return editHolds(cause, func(*unstructured.Unstructured, *flux.HoldRecord) flux.Switches { return switches })(obj)
 }
 
 // passMarksOn carries out the steps that lift a protection. A mark whose container cannot be searched stays.
@@ -90,7 +90,7 @@ func (r *Reconciler) passMarksOn(ctx context.Context, cause flux.HoldCause, step
 
 func (r *Reconciler) passMarkOn(ctx context.Context, cause flux.HoldCause, step *Step, outcome *Outcome) error {
 	switches := HeldFor(step.Object, cause)
-	if !switches.Has(ContainsProtected) {
+	if !switches.Has(flux.ContainsProtected) {
 		return r.write(ctx, cause, []*Step{step}, outcome)
 	}
 	successor, err := r.findSuccessor(ctx, step.Object, cause.Object)
@@ -112,7 +112,7 @@ func (r *Reconciler) passMarkOn(ctx context.Context, cause flux.HoldCause, step 
 	return r.write(ctx, successor, []*Step{{Object: container, Switches: switches, mark: &mark{}}}, outcome)
 }
 
-// findSuccessor returns the protection of another object of the witness's kind in a container, or the zero Reason.
+// findSuccessor returns the protection of another object of the witness's kind in a container, or the zero Cause.
 // It chooses at random. In whatever order many protections then end, only a few of them are witnesses and need a search.
 func (r *Reconciler) findSuccessor(ctx context.Context, container *unstructured.Unstructured, witness objmeta.ID) (flux.HoldCause, error) {
 	id, query := objmeta.IDOf(container), kube.Query{Kind: witness.GroupKind(), Labels: v1alpha1.ProtectedLabel}

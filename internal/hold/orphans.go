@@ -53,17 +53,17 @@ func (r *Reconciler) report(ctx context.Context, cause flux.HoldCause, before []
 			continue
 		}
 		lifted := HeldFor(was, cause) &^ HeldFor(obj, cause)
-		if lifted.Has(Pause) && !flux.IsPaused(obj) {
+		if lifted.Has(flux.Pause) && !flux.IsPaused(obj) {
 			resumed(objmeta.IDOf(obj).Ref())
 		}
-		if lifted.Has(Skip) && obj.GetLabels()[flux.SkipKey] == "" {
+		if lifted.Has(flux.Skip) && obj.GetLabels()[flux.SkipKey] == "" {
 			for _, owner := range r.fluxOwners(obj) {
 				if m, _, _ := lookups.manager(ctx, owners.Claim{Owner: owner}); m != nil && !m.Paused && owner.Kind == flux.Kustomization {
 					resumed(owner)
 				}
 			}
 		}
-		if lifted.Has(Skip|Keep) && !isStillKept(obj) {
+		if lifted.Has(flux.Skip|flux.Keep) && !isStillKept(obj) {
 			orphan, err := lookups.orphan(ctx, obj)
 			if err != nil {
 				return err

@@ -5,7 +5,6 @@ import (
 
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
-	"github.com/fluxguard/fluxguard/test/must"
 	"github.com/fluxguard/fluxguard/test/object"
 )
 
@@ -29,7 +28,7 @@ func TestWhetherAFailedResourceSetHasAppliedARelease(t *testing.T) {
 		"the last step cannot be applied": {steps, `step "smoke" apply failed: ` + job, false},
 	} {
 		set := object.Manager(flux.ResourceSet, "set").Patch("flux", tc.spec).Failing("reconciliation failed: " + tc.failure).Unstructured
-		p := &parent{ref: objmeta.IDOf(set).Ref(), object: set, Manager: flux.ReadManager(set), status: must.Value(statusOf(set))}
+		p := &parent{ref: objmeta.IDOf(set).Ref(), object: set, Manager: flux.ReadManager(set)}
 		if wait := p.stillToApply(object.Manager(flux.HelmRelease, "pay").ID()); (wait == nil) != tc.want {
 			t.Errorf("%s: got %+v", name, wait)
 		}

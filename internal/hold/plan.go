@@ -17,7 +17,7 @@ import (
 // Step is the hold on one object.
 type Step struct {
 	Object   *unstructured.Unstructured
-	Switches Switches
+	Switches flux.Switches
 	// SkippedBy is the Kustomization that is to pass over the object, if any.
 	SkippedBy objmeta.Ref
 
@@ -33,10 +33,10 @@ type Step struct {
 
 // stopsFluxAnew is false for an opt-out, and for a pause of what is paused already.
 func (s *Step) stopsFluxAnew() bool {
-	return s.Switches.Has(Skip) || s.Switches.Has(Pause) && !flux.IsPaused(s.Object)
+	return s.Switches.Has(flux.Skip) || s.Switches.Has(flux.Pause) && !flux.IsPaused(s.Object)
 }
 
-// Plan is the holds that a reason needs.
+// Plan is the holds that a cause needs.
 type Plan struct {
 	Steps []*Step
 	// Unheld are the managers that should be paused, or told to skip the object, and cannot be.
@@ -46,12 +46,10 @@ type Plan struct {
 
 	// inForce is false when the steps only show where holds may be.
 	inForce bool
-	// partial is true when the reason may need more holds than the plan has, so none is lifted.
+	// partial is true when the cause may need more holds than the plan has, so none is lifted.
 	partial bool
-	// inOrder is true when a pause that is no longer needed ends from the top down: see resume.go.
-	inOrder bool
-	// passesMarksOn is true when a mark that is lifted goes to another protected object, if its container has one.
-	passesMarksOn bool
+	// ending says how the holds that are not in the plan are lifted.
+	ending ending
 	// drop is the record that a plan for a drop was made from, with IsLeftBehind as it should be.
 	drop    *flux.Drop
 	awaited []objmeta.Ref
@@ -79,7 +77,7 @@ func newPlan(objects ...*unstructured.Unstructured) *Plan {
 }
 
 // hold adds switches to an object's step.
-func (p *Plan) hold(obj *unstructured.Unstructured, switches Switches, depth int) *Step {
+func (p *Plan) hold(obj *unstructured.Unstructured, switches flux.Switches, depth int) *Step {
 	id := objmeta.IDOf(obj)
 	step := p.steps[id]
 	if step == nil {
@@ -101,7 +99,7 @@ func (p *Plan) heldFor(cause flux.HoldCause) []*unstructured.Unstructured {
 	return heldIn(p.seen, cause)
 }
 
-// heldIn returns those objects that are held for a reason, in a stable order.
+// heldIn returns those objects that are held for a cause, in a stable order.
 func heldIn(objects map[objmeta.ID]*unstructured.Unstructured, cause flux.HoldCause) []*unstructured.Unstructured {
 	var held []*unstructured.Unstructured
 	for _, obj := range objects {
@@ -173,11 +171,11 @@ func (p *planner) remember(obj *unstructured.Unstructured) {
 }
 
 // optOutOfPrune tells an object's managers to leave it behind, by those of some opt-outs that they read.
-func (p *planner) optOutOfPrune(obj *unstructured.Unstructured, optOuts Switches) {
-	var switches Switches
+func (p *planner) optOutOfPrune(obj *unstructured.Unstructured, optOuts flux.Switches) {
+	var switches flux.Switches
 	for _, claim := range p.Tools.Claims(obj) {
 		if !claim.IsCopied && claim.APIVersion == "" {
-			switches |= optOutOf(claim.Owner.Kind) & optOuts
+			switches |= flux.OptOutOf(claim.Owner.Kind) & optOuts
 		}
 	}
 	if switches != 0 {

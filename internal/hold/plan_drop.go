@@ -69,18 +69,21 @@ func setDrop(obj *unstructured.Unstructured, drop *flux.Drop) {
 	}
 }
 
+func (*Reconciler) isDropped(obj *unstructured.Unstructured) bool {
+	return flux.DropOf(obj) != nil && obj.GetDeletionTimestamp() == nil
+}
+
 // planDrop keeps the opt-outs on an object until its manager is done with it, and for data, until a manager has adopted it.
 // Then they must go, or the new owner would never prune the object.
-func (r *Reconciler) planDrop(ctx context.Context, obj *unstructured.Unstructured) (*Plan, error) {
-	p := r.newPlanner(newPlan(obj))
-	drop := flux.DropOf(obj)
-	if drop == nil || obj.GetDeletionTimestamp() != nil {
-		return p.plan, nil
+func (p *planner) planDrop(ctx context.Context, obj *unstructured.Unstructured) error {
+	if !p.plan.inForce {
+		return nil
 	}
+	drop := flux.DropOf(obj)
 	p.plan.drop = drop
 	managers, err := p.managersAround(ctx, obj, drop)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	var isListed, dropperLists, dropperIsAtWork, isAdopted, isTakenBack bool
 	for _, m := range managers {
@@ -91,11 +94,12 @@ func (r *Reconciler) planDrop(ctx context.Context, obj *unstructured.Unstructure
 			dropperLists, dropperIsAtWork, isTakenBack = lists, m.Applying, drop.IsAdoptedBy(m)
 		}
 	}
-	isAdopted = isAdopted || r.hasNewOwnerElsewhere(obj, drop, managers)
+	isAdopted = isAdopted || p.hasNewOwnerElsewhere(obj, drop, managers)
 	drop.IsLeftBehind = !isListed && (drop.IsLeftBehind || !dropperIsAtWork)
 
 	switch {
 	case isTakenBack:
+		p.plan.inForce = false
 	case !drop.IsOfData():
 		p.plan.inForce = dropperLists
 	case dropperLists:
@@ -103,11 +107,11 @@ func (r *Reconciler) planDrop(ctx context.Context, obj *unstructured.Unstructure
 	default:
 		p.plan.inForce = !isAdopted
 	}
-	p.plan.hold(obj, optOutOf(drop.By.Kind), 0)
+	p.plan.hold(obj, flux.OptOutOf(drop.By.Kind), 0)
 	if drop.IsOfData() && drop.ByVersion == "" {
-		p.optOutOfPrune(obj, Keep) // Which of the managers in another cluster has sent the delete is a guess.
+		p.optOutOfPrune(obj, flux.Keep) // Which of the managers in another cluster has sent the delete is a guess.
 	}
-	return p.plan, nil
+	return nil
 }
 
 // managersAround returns the managers in this cluster that have dropped an object, or may have taken it.
@@ -152,7 +156,7 @@ func (r *Reconciler) hasNewOwnerElsewhere(obj *unstructured.Unstructured, drop *
 
 // updateDrop sets the label of data that is left behind, or removes the whole record of a drop that has ended.
 func (r *Reconciler) updateDrop(ctx context.Context, obj *unstructured.Unstructured, plan *Plan) error {
-	if plan.drop == nil {
+	if plan.drop == nil || plan.partial {
 		return nil
 	}
 	_, err := r.Client.MutateAs(ctx, obj, v1alpha1.LeftBehindFieldManager, func(obj *unstructured.Unstructured) error {

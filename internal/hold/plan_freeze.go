@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -21,28 +20,28 @@ import (
 )
 
 // isInFreeze goes by the label, which the webhook keeps in step with the clock.
-func isInFreeze(namespace *unstructured.Unstructured) bool {
+func (*Reconciler) isInFreeze(namespace *unstructured.Unstructured) bool {
 	return namespace.GetLabels()[v1alpha1.FreezeLabel] == v1alpha1.FreezeActive && namespace.GetDeletionTimestamp() == nil
 }
 
-// planFreeze plans the holds of the Freezes of a Namespace, which are those of a lock on it.
-func (r *Reconciler) planFreeze(ctx context.Context, namespace *unstructured.Unstructured) (*Plan, error) {
-	// Only someone with rights in the whole cluster can write a Freeze.
-	unconfined := *r
-	unconfined.MayPause = func(context.Context, *guard.Lock, objmeta.ID) (bool, error) { return true, nil }
-	lock := &guard.Lock{Object: objmeta.IDOf(namespace), Scope: guard.ScopeAll}
-	if r.Cache != nil {
-		holding := r.Cache.Freezes().Holding(namespace, r.Now())
-		lock.Scope = ScopeOf(holding)
-		for _, freeze := range holding { // What an allowed user edits in a release makes that upgrade afterwards.
-			if len(freeze.Allow) > 0 && freeze.Contains(r.Now()) {
-				lock.Allow, lock.At = freeze.Allow, freeze.LastChange(r.Now())
+// planFreeze plans the holds of the Freezes that cover a Namespace. They may pause any manager,
+// since only someone with rights in the whole cluster can write a Freeze.
+func (p *planner) planFreeze(ctx context.Context, namespace *unstructured.Unstructured) error {
+	t := terms{cause: ForFreeze(namespace.GetName()), scope: guard.ScopeAll, webhookCatchesUp: true}
+	if p.Cache != nil {
+		managers, err := p.Cache.Managers(ctx, guard.Cached)
+		if err != nil {
+			return err
+		}
+		holding := p.Cache.Freezes().Holding(namespace, p.Now())
+		t.scope, t.deliverers = ScopeOf(holding), sets.New(p.Cache.Freezes().NeedRunning(managers)...)
+		for _, freeze := range holding {
+			if len(freeze.Allow) > 0 && freeze.Contains(p.Now()) {
+				t.allowsEdits, t.since = true, freeze.LastChange(p.Now())
 			}
 		}
 	}
-	plan, err := unconfined.planLock(ctx, ForFreeze(namespace.GetName()), namespace, lock, isInFreeze(namespace))
-	plan.inForce, plan.inOrder = isInFreeze(namespace), true
-	return plan, err
+	return p.stopOn(t).holdFrozen(ctx, namespace)
 }
 
 // ScopeOf returns the widest scope of some Freezes. For none it is all.
@@ -53,11 +52,15 @@ func ScopeOf(freezes guard.Freezes) guard.Scope {
 	return guard.ScopeImages
 }
 
-// namespace plans a freeze: it suspends the managers that deploy only to frozen
-// Namespaces, and holds the objects of the others one by one.
-func (p *lockPlanner) namespace(ctx context.Context, namespace *unstructured.Unstructured) error {
+// holdFrozen plans the holds of a Namespace that a Freeze or a lock has frozen. It pauses the managers that deploy
+// only to frozen Namespaces, and holds the objects of the other managers one by one.
+func (p *stopper) holdFrozen(ctx context.Context, namespace *unstructured.Unstructured) error {
 	name := namespace.GetName()
 	managers, err := p.listManagers(ctx, name)
+	if err != nil {
+		return err
+	}
+	targets, err := p.findTargets(ctx, name, managers)
 	if err != nil {
 		return err
 	}
@@ -65,172 +68,84 @@ func (p *lockPlanner) namespace(ctx context.Context, namespace *unstructured.Uns
 	if err != nil {
 		return err
 	}
+	exempt := ExemptOf(exemptions, managers, p.Now())
+	p.running = exempt.Runs
 	if err := p.holdAgainstOwners(ctx, namespace, 0); err != nil {
 		return err
 	}
-	p.exempt = ExemptOf(exemptions, managers, p.Now())
-	if p.Cache != nil && p.cause.Kind == flux.ForFreeze {
-		p.deliverers = p.Cache.Freezes().NeedRunning(managers)
+	return p.holdTargets(ctx, name, exempt.subtractFrom(targets))
+}
+
+func (p *stopper) holdTargets(ctx context.Context, namespace string, targets freezeTargets) error {
+	var paused []*flux.Manager
+	for _, m := range targets.toPause {
+		if isPaused, err := p.pause(ctx, m, 1); err != nil {
+			return err
+		} else if isPaused {
+			paused = append(paused, m)
+		}
 	}
-	suspended, err := p.pauseLocalManagers(ctx, name, managers)
-	if err != nil {
+	// A Kustomization that may not be paused still skips labelled workloads.
+	p.plan.Unheld = slices.DeleteFunc(p.plan.Unheld, func(u Unheld) bool { return u.Manager.Kind == flux.Kustomization })
+	if err := p.skipOtherKinds(ctx, namespace, targets.toSkipOtherKinds); err != nil {
 		return err
 	}
-	if p.lock.Scope != guard.ScopeImages {
-		if err := p.skipOtherKinds(ctx, name, managers); err != nil {
+	for _, workload := range targets.workloads {
+		if err := p.holdWorkload(ctx, workload, paused); err != nil {
 			return err
-		}
-	}
-	for _, kind := range kinds.Where(func(kind kinds.Kind) bool { return kind.Frozen }) {
-		workloads, err := p.Client.List(ctx, kube.Query{Kind: kind.GroupKind(), Namespace: name})
-		if apierrors.IsForbidden(err) {
-			continue // left to the controller
-		}
-		if err != nil {
-			return fmt.Errorf("listing %s: %w", kind.Resource, err)
-		}
-		for _, workload := range workloads {
-			if metav1.GetControllerOfNoCopy(workload) != nil {
-				continue
-			}
-			if err := p.workload(ctx, workload, suspended); err != nil {
-				return err
-			}
 		}
 	}
 	return nil
 }
 
-func (p *lockPlanner) workload(ctx context.Context, workload *unstructured.Unstructured, suspended []*flux.Manager) error {
-	id, ownerRefs := objmeta.IDOf(workload), p.fluxOwners(workload)
-	p.plan.seen[id] = workload
-	switch {
-	case slices.ContainsFunc(ownerRefs, func(owner objmeta.Ref) bool { return p.exempt.freesAll(owner) }):
-	case p.exempt.objects.Has(id):
-		p.optOutOfPrune(workload, keepKustomize) // Its exemption does not cover its deletion.
-	default:
-		if err := p.keepNeeds(ctx, workload, suspended); err != nil {
-			return err
+func (p *stopper) holdWorkload(ctx context.Context, w frozenWorkload, paused []*flux.Manager) error {
+	id := objmeta.IDOf(w)
+	p.plan.seen[id] = w.Unstructured
+	if w.mayChange {
+		if !w.mayGo {
+			p.optOutOfPrune(w.Unstructured, flux.KeepFromKustomization)
 		}
+		return p.notePausesToCome(ctx, w)
+	}
+	if err := p.keepNeeds(ctx, w.Unstructured, paused); err != nil {
+		return err
 	}
 	// After an exemption its manager is paused again, and may still be applying. So a workload keeps its own hold.
-	isCovered := slices.ContainsFunc(suspended, func(m *flux.Manager) bool { return m.Inventory.Lists(id) })
-	if !isCovered || HeldFor(workload, p.cause).Has(Skip) {
-		if err := p.holdAgainstOwners(ctx, workload, 0); err != nil {
+	isCovered := slices.ContainsFunc(paused, func(m *flux.Manager) bool { return m.Inventory.Lists(id) })
+	if !isCovered || HeldFor(w, p.cause).Has(flux.Skip) {
+		if err := p.holdAgainstOwners(ctx, w.Unstructured, 0); err != nil {
 			return err
 		}
 	}
-	p.upgradeIfChanged(workload)
+	p.upgradeIfChanged(w.Unstructured)
 	return nil
 }
 
-// listManagers returns the managers that the client may see. It remembers those that it reads and that the freeze concerns.
-func (p *lockPlanner) listManagers(ctx context.Context, namespace string) (managers []*flux.Manager, err error) {
-	if p.Cache != nil {
-		return p.Cache.Managers(ctx, guard.Cached)
-	}
-	visit := func(obj *unstructured.Unstructured) {
-		m := flux.ReadManager(obj)
-		managers = append(managers, m)
-		if m.Inventory.Fills(namespace) || HeldFor(obj, p.cause) != 0 {
-			p.remember(obj)
-		}
-	}
-	for _, name := range []string{flux.Kustomization, flux.HelmRelease, flux.ResourceSet} {
-		kind, _ := flux.FindManagerKind(name)
-		if err := p.eachVisible(ctx, kube.Query{Kind: kind.GroupKind}, namespace, visit); err != nil {
-			return nil, err
-		}
-	}
-	return managers, nil
-}
-
-// eachVisible lists in all namespaces, or failing that in one. What is forbidden there too is left to the controller.
-func (r *Reconciler) eachVisible(ctx context.Context, query kube.Query, namespace string, visit func(*unstructured.Unstructured)) error {
-	err := r.Client.Each(ctx, query, visit)
-	if apierrors.IsForbidden(err) {
-		query.Namespace = namespace
-		err = r.Client.Each(ctx, query, visit)
-	}
-	if err != nil && !apierrors.IsForbidden(err) {
-		return fmt.Errorf("listing %s: %w", query.Kind, err)
-	}
-	return nil
-}
-
-func (p *lockPlanner) pauseLocalManagers(ctx context.Context, namespace string, managers []*flux.Manager) ([]*flux.Manager, error) {
-	var readErr error
-	frozen := map[string]bool{namespace: true}
-	layout := NewLayout(managers, func(name string) bool {
-		if _, isKnown := frozen[name]; !isKnown && readErr == nil {
-			frozen[name], readErr = p.holdsFluxIn(ctx, name)
-		}
-		return frozen[name]
-	})
-	isPaused := func(m *flux.Manager) bool {
-		if !m.Inventory.Fills(namespace) || m.ID.Kind == flux.HelmRelease && guard.AppliesAny(m, p.exempt.Runs.UnsortedList()) {
-			return false
-		}
-		return layout.Pauses(m, p.lock.Scope)
-	}
-	var local []*flux.Manager
-	for _, listed := range managers {
-		if !isPaused(listed) {
+// notePausesToCome marks the HelmRelease of an exempt workload, to be paused again after the exemption.
+// That matters up to Flux 2.7, where a HelmRelease has no inventory, and only its workloads lead to it.
+func (p *stopper) notePausesToCome(ctx context.Context, w frozenWorkload) error {
+	for _, owner := range w.owners {
+		if owner.Kind != flux.HelmRelease || !p.running.Has(owner) {
 			continue
 		}
-		m, _, err := p.manager(ctx, owners.Claim{Owner: listed.Ref()})
+		m, _, err := p.manager(ctx, owners.Claim{Owner: owner})
+		if m != nil {
+			_, err = p.pause(ctx, m, 1)
+		}
 		if err != nil {
-			return nil, err
-		}
-		if m != nil && isPaused(m) {
-			local = append(local, m)
+			return err
 		}
 	}
-	if readErr != nil {
-		return nil, readErr
-	}
-
-	var suspended []*flux.Manager
-	for _, m := range local {
-		paused, err := p.pause(ctx, m, 1)
-		if err != nil {
-			return nil, err
-		}
-		if paused {
-			suspended = append(suspended, m)
-		}
-	}
-	// A Kustomization that may not be suspended still skips labelled workloads.
-	p.plan.Unheld = slices.DeleteFunc(p.plan.Unheld, func(u Unheld) bool { return u.Manager.Kind == flux.Kustomization })
-	return suspended, nil
+	return nil
 }
 
-// holdsFluxIn reports whether a Freeze or a lock holds Flux in a Namespace. One that may not be read is left to the controller.
-func (p *lockPlanner) holdsFluxIn(ctx context.Context, name string) (bool, error) {
-	namespace, err := p.Client.GetTogether(ctx, objmeta.NamespaceID(name))
-	switch {
-	case apierrors.IsForbidden(err) || err == nil && namespace == nil:
-		return false, nil
-	case err != nil:
-		return false, fmt.Errorf("reading %s: %w", objmeta.NamespaceID(name), err)
-	case p.wantsHolds(namespace, guard.ReadLock(namespace, p.Tools)):
-		return true, nil
-	case p.Cache != nil: // The Namespaces of one Freeze get their labels one after another.
-		return len(p.Cache.Freezes().Holding(namespace, p.Now())) > 0, nil
-	}
-	return isInFreeze(namespace), nil
-}
-
-// skipOtherKinds has each Kustomization that keeps running pass over what it has in a Namespace besides
-// workloads, as far as the webhook could lift those holds. It is refused a change to the rest.
-func (p *lockPlanner) skipOtherKinds(ctx context.Context, namespace string, managers []*flux.Manager) error {
+// skipOtherKinds has each Kustomization that is not paused pass over what it has in a Namespace besides
+// workloads, as far as the webhook could lift those holds. The Kustomization is refused a change to the rest.
+func (p *stopper) skipOtherKinds(ctx context.Context, namespace string, kustomizations []*flux.Manager) error {
 	wanted := map[schema.GroupKind]sets.Set[objmeta.ID]{}
-	for _, m := range managers {
-		if m.ID.Kind != flux.Kustomization || m.Remote || !m.Inventory.Fills(namespace) || p.paused[m.ID] || p.exempt.Runs.Has(m.Ref()) {
-			continue
-		}
+	for _, m := range kustomizations {
 		for id := range m.Inventory.All() {
-			if id.Namespace != namespace || slices.Contains(p.deliverers, id.Ref()) {
+			if p.paused[m.ID] || id.Namespace != namespace || p.deliverers.Has(id.Ref()) {
 				continue
 			}
 			if kind := kinds.Of(id.GroupKind()); !kind.Frozen && (kind.Tracked || p.Reaches != nil && p.Reaches(id.GroupKind())) {
@@ -249,9 +164,9 @@ func (p *lockPlanner) skipOtherKinds(ctx context.Context, namespace string, mana
 	return nil
 }
 
-// skipAll takes some objects of one kind. What the lock's author may not list or patch is left to the controller.
-func (p *lockPlanner) skipAll(ctx context.Context, query kube.Query, ids sets.Set[objmeta.ID]) error {
-	if allowed, err := p.MayPause(ctx, p.lock, ids.UnsortedList()[0]); !allowed || err != nil {
+// skipAll takes some objects of one kind. What the client may not list or patch is left to the controller.
+func (p *stopper) skipAll(ctx context.Context, query kube.Query, ids sets.Set[objmeta.ID]) error {
+	if allowed, err := p.isAllowedToPause(ctx, ids.UnsortedList()[0]); !allowed || err != nil {
 		return err
 	}
 	var objects []*unstructured.Unstructured
@@ -267,7 +182,7 @@ func (p *lockPlanner) skipAll(ctx context.Context, query kube.Query, ids sets.Se
 		p.plan.seen[objmeta.IDOf(obj)] = obj
 		for _, owner := range p.fluxOwners(obj) {
 			if owner.Kind == flux.Kustomization {
-				p.plan.hold(obj, Skip, 0).SkippedBy = owner
+				p.plan.hold(obj, flux.Skip, 0).SkippedBy = owner
 			}
 		}
 	}

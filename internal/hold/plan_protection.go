@@ -18,22 +18,19 @@ func wantsProtection(obj objmeta.Object) bool {
 	return guard.IsProtected(obj) && obj.GetDeletionTimestamp() == nil
 }
 
+func (*Reconciler) isProtected(obj *unstructured.Unstructured) bool { return wantsProtection(obj) }
+
 // PlanProtection works out the holds that protecting an object sets.
 func (r *Reconciler) PlanProtection(ctx context.Context, obj *unstructured.Unstructured) (*Plan, error) {
-	return r.planProtection(ctx, obj, true)
+	return r.planFor(ctx, ForProtection(objmeta.IDOf(obj)), obj)
 }
 
 // planProtection has Flux and Helm leave the object behind, and with it what it
 // would be deleted with. Those also get a label, since the DELETE of a Namespace,
 // CRD or HelmRelease shows nothing of what is inside.
-func (r *Reconciler) planProtection(ctx context.Context, obj *unstructured.Unstructured, inForce bool) (*Plan, error) {
-	p := r.newPlanner(newPlan())
-	p.plan.inForce, p.plan.passesMarksOn = inForce, true
-	if id := objmeta.IDOf(obj); r.reaches(id.GroupKind()) {
-		p.plan.seen[id] = obj
-		p.optOutOfPrune(obj, Keep)
-	}
-	return p.plan, p.markContainers(ctx, obj)
+func (p *planner) planProtection(ctx context.Context, obj *unstructured.Unstructured) error {
+	p.optOutOfPrune(obj, flux.Keep)
+	return p.markContainers(ctx, obj)
 }
 
 // markContainers adds a step for each container of a protected object.
@@ -49,8 +46,8 @@ func (p *planner) markContainers(ctx context.Context, obj *unstructured.Unstruct
 			return err
 		case container == nil || container.GetDeletionTimestamp() != nil:
 		case p.contains(container, obj):
-			p.plan.hold(container, ContainsProtected, 0).mark = &mark{}
-			p.optOutOfPrune(container, Keep)
+			p.plan.hold(container, flux.ContainsProtected, 0).mark = &mark{}
+			p.optOutOfPrune(container, flux.Keep)
 		default:
 			p.plan.awaited = append(p.plan.awaited, id.Ref()) // It may come to list the object.
 		}
@@ -110,8 +107,8 @@ func (r *Reconciler) MarkContainers(ctx context.Context, obj *unstructured.Unstr
 
 // adoptProtection takes a share in a label that kubectl has set, which Flux
 // would erase at its next reconcile.
-func (r *Reconciler) adoptProtection(ctx context.Context, obj *unstructured.Unstructured) error {
-	if !FluxErasesProtection(obj, r.Tools) {
+func (r *Reconciler) adoptProtection(ctx context.Context, obj *unstructured.Unstructured, plan *Plan) error {
+	if !plan.inForce || !FluxErasesProtection(obj, r.Tools) {
 		return nil
 	}
 	return r.Client.ShareLabel(ctx, obj, v1alpha1.ProtectedLabel)
@@ -125,6 +122,6 @@ func FluxErasesProtection(obj objmeta.Object, tools owners.Tools) bool {
 		return false
 	}
 	return slices.ContainsFunc(tools.Claims(obj), func(claim owners.Claim) bool {
-		return !claim.IsCopied && optOutOf(claim.Owner.Kind).Has(keepKustomize|keepOperator)
+		return !claim.IsCopied && flux.OptOutOf(claim.Owner.Kind).Has(flux.KeepFromKustomization|flux.KeepFromOperator)
 	})
 }

@@ -17,46 +17,56 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
-// PlanTransfer has each old owner leave a transferred object behind, and all
+func (*Reconciler) isTransferred(obj *unstructured.Unstructured) bool {
+	_, transferred := owners.TransferOf(obj)
+	return transferred && obj.GetDeletionTimestamp() == nil
+}
+
+// PlanTransfer works out the holds of the transfer that an object has.
+func (r *Reconciler) PlanTransfer(ctx context.Context, obj *unstructured.Unstructured) (*Plan, error) {
+	return r.planFor(ctx, ForTransfer(objmeta.IDOf(obj)), obj)
+}
+
+// planTransfer has each old owner leave a transferred object behind, and all
 // that it lists in a transferred Namespace. The holds last until the old owners
 // have dropped the object and the new one has taken it. Then they must go: two
 // managers of one kind read the same opt-out.
-func (r *Reconciler) PlanTransfer(ctx context.Context, obj *unstructured.Unstructured) (*Plan, error) {
-	p := r.newPlanner(newPlan(obj))
-	to, transferred := owners.TransferOf(obj)
-	if !transferred || obj.GetDeletionTimestamp() != nil {
-		return p.plan, nil
+func (p *planner) planTransfer(ctx context.Context, obj *unstructured.Unstructured) error {
+	if !p.plan.inForce {
+		return nil
 	}
+	p.plan.inForce = false // It stays so unless an old owner still has the object.
+	to, _ := owners.TransferOf(obj)
 	id := objmeta.IDOf(obj)
 	newOwner, _, err := p.withInventory(ctx, to)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	p.plan.awaited = []objmeta.Ref{to}
 
-	for _, ref := range r.oldOwners(obj, to) {
+	for _, ref := range p.oldOwners(obj, to) {
 		old, known, err := p.withInventory(ctx, ref)
 		switch {
 		case err != nil:
-			return nil, err
+			return err
 		case !known:
 			p.plan.partial = true
 			if slices.Contains(owners.OldOwnersOf(obj), ref) {
 				p.plan.inForce = true
-				p.plan.hold(obj, optOutOf(ref.Kind), 0)
+				p.plan.hold(obj, flux.OptOutOf(ref.Kind), 0)
 				p.plan.cannotHold(Unheld{Manager: ref, Why: "its inventory cannot be read"})
 			}
 		case old != nil && stillHas(old, id):
 			p.plan.inForce, p.plan.awaited = true, append(p.plan.awaited, ref)
-			p.plan.hold(obj, optOutOf(ref.Kind), 0)
+			p.plan.hold(obj, flux.OptOutOf(ref.Kind), 0)
 			p.pauseUninstall(old, newOwner)
 			if err := p.keepContents(ctx, id, old); err != nil {
-				return nil, err
+				return err
 			}
 		}
 	}
 
-	taken := owners.Claimed(r.Tools.Claims(obj), to)
+	taken := owners.Claimed(p.Tools.Claims(obj), to)
 	if newOwner != nil {
 		taken = newOwner.Inventory.Lists(id)
 	}
@@ -65,7 +75,7 @@ func (r *Reconciler) PlanTransfer(ctx context.Context, obj *unstructured.Unstruc
 	if !p.plan.Unfinished() {
 		p.plan.awaited = nil
 	}
-	return p.plan, nil
+	return nil
 }
 
 // stillHas reports whether an old owner lists an object. For a Namespace, it also counts one that is not Ready and lists something in it.
@@ -85,7 +95,7 @@ func (r *Reconciler) oldOwners(obj *unstructured.Unstructured, to objmeta.Ref) [
 			refs = append(refs, claim.Owner)
 		}
 	}
-	return slices.DeleteFunc(refs, func(ref objmeta.Ref) bool { return ref.Names(to) || optOutOf(ref.Kind) == 0 })
+	return slices.DeleteFunc(refs, func(ref objmeta.Ref) bool { return ref.Names(to) || flux.OptOutOf(ref.Kind) == 0 })
 }
 
 // withInventory returns a manager whose inventory is known. If m is nil, known
@@ -126,7 +136,7 @@ func (p *planner) keepContents(ctx context.Context, namespace objmeta.ID, old *f
 		err := p.Client.Each(ctx, kube.Query{Kind: id.GroupKind(), Namespace: id.Namespace}, func(obj *unstructured.Unstructured) {
 			if id := objmeta.IDOf(obj); old.Inventory.Lists(id) {
 				p.plan.seen[id] = obj
-				p.plan.hold(obj, optOutOf(old.ID.Kind), 0)
+				p.plan.hold(obj, flux.OptOutOf(old.ID.Kind), 0)
 			}
 		})
 		if apierrors.IsForbidden(err) {
@@ -148,11 +158,15 @@ func (p *planner) pauseUninstall(old, newOwner *flux.Manager) {
 	// A HelmRelease of another namespace is not the new owner's to pause.
 	renamed := newOwner != nil && newOwner.SharesRelease(old) && newOwner.ID.Namespace == old.ID.Namespace
 	if renamed {
-		p.plan.hold(obj, Pause, 0)
+		p.plan.hold(obj, flux.Pause, 0)
 	}
 }
 
-func (r *Reconciler) forgetOldOwners(ctx context.Context, obj *unstructured.Unstructured) error {
+// forgetOldOwners removes the list of old owners from an object whose transfer has finished.
+func (r *Reconciler) forgetOldOwners(ctx context.Context, obj *unstructured.Unstructured, plan *Plan) error {
+	if plan.Unfinished() {
+		return nil
+	}
 	finished := obj.GetAnnotations()[v1alpha1.OwnerAnnotation]
 	_, err := r.Client.Mutate(ctx, obj, func(obj *unstructured.Unstructured) error {
 		if obj.GetAnnotations()[v1alpha1.OwnerAnnotation] == finished {

@@ -7,11 +7,10 @@ import (
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/text"
+	"github.com/fluxguard/fluxguard/internal/wake"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
@@ -43,7 +42,7 @@ const (
 	InProgress WaitState = iota
 	// Blocked ends when the parent's dependencies are ready.
 	Blocked
-	// Stuck needs someone to mend or resume the parent.
+	// Stuck needs someone to fix or resume the parent.
 	Stuck
 	// Forbidden is a parent that the client may not read or wake. The webhook goes on.
 	Forbidden
@@ -68,15 +67,15 @@ func (r *Reconciler) parentOf(obj *unstructured.Unstructured) (objmeta.Ref, bool
 	return objmeta.Ref{}, false
 }
 
-// waitsForParent reports whether lifting a reason would resume a manager that has a parent.
-func (r *Reconciler) waitsForParent(obj *unstructured.Unstructured, holds *flux.Holds, cause flux.HoldCause) bool {
+// waitsForParent reports whether lifting a cause would resume a manager that has a parent.
+func (r *Reconciler) waitsForParent(obj *unstructured.Unstructured, holds *flux.HoldRecord, cause flux.HoldCause) bool {
 	isLast := slices.Equal(flux.CausesOf(holds.Pause), []flux.HoldCause{cause})
 	if !isLast || !flux.IsPaused(obj) {
 		return false
 	}
 	parent, hasParent := r.parentOf(obj)
 	// A Helm upgrade fails at once over a manager that stays stalled, and its remediation may uninstall that.
-	if status, _ := statusOf(obj); parent.Kind == flux.HelmRelease && status.condition("Stalled").Status == metav1.ConditionTrue {
+	if parent.Kind == flux.HelmRelease && flux.StatusOf(obj).IsStalled() {
 		return false
 	}
 	return hasParent && !flux.ReadManager(obj).PausedByPerson
@@ -88,8 +87,8 @@ func (r *Reconciler) resume(ctx context.Context, cause flux.HoldCause, outcome *
 	parents := parents{Reconciler: r, read: map[objmeta.Ref]*parent{}}
 	var errs []error
 	for _, obj := range heldIn(outcome.objects, cause) {
-		holds, _ := flux.HoldsOf(obj) // an unreadable record holds for no reason
-		if holds.Resume == nil || !HeldFor(obj, cause).Has(Pause) {
+		holds, _ := flux.HoldsOf(obj) // an unreadable record holds for no cause
+		if holds.Resume == nil || !HeldFor(obj, cause).Has(flux.Pause) {
 			continue
 		}
 		wait, err := parents.advance(ctx, cause, obj, holds.Resume)
@@ -146,7 +145,7 @@ func (ps *parents) goesFirstInCycle(ctx context.Context, obj *unstructured.Unstr
 }
 
 // advance returns nil when a manager may resume.
-func (ps *parents) advance(ctx context.Context, cause flux.HoldCause, obj *unstructured.Unstructured, progress *v1alpha1.Resume) (*Wait, error) {
+func (ps *parents) advance(ctx context.Context, cause flux.HoldCause, obj *unstructured.Unstructured, progress *flux.Resume) (*Wait, error) {
 	ref, hasParent := ps.parentOf(obj)
 	if !hasParent || !flux.IsPaused(obj) {
 		return nil, nil
@@ -166,16 +165,16 @@ func (ps *parents) advance(ctx context.Context, cause flux.HoldCause, obj *unstr
 		return nil, nil
 	}
 
-	if progress.ParentRequest != nil && *progress.ParentRequest != p.request() {
+	if progress.ParentRequest != nil && *progress.ParentRequest != flux.LastRequest(p.object) {
 		return p.stillToApply(objmeta.IDOf(obj)), nil
 	}
 	if progress.ParentRequest == nil {
-		if p.isRunning() { // that attempt may have passed over the object
+		if flux.StatusOf(p.object).IsRunning() { // that attempt may have passed over the object
 			return p.wait(InProgress, "it is finishing an earlier reconcile"), nil
 		}
-		_, err := ps.Client.Mutate(ctx, obj, editHolds(cause, func(obj *unstructured.Unstructured, holds *flux.Holds) Switches {
+		_, err := ps.Client.Mutate(ctx, obj, editHolds(cause, func(obj *unstructured.Unstructured, holds *flux.HoldRecord) flux.Switches {
 			if holds.Resume != nil && holds.Resume.ParentRequest == nil {
-				holds.Resume.ParentRequest = new(p.request())
+				holds.Resume.ParentRequest = new(flux.LastRequest(p.object))
 			}
 			return HeldFor(obj, cause)
 		}))
@@ -192,7 +191,7 @@ func (ps *parents) advance(ctx context.Context, cause flux.HoldCause, obj *unstr
 func (ps *parents) ask(ctx context.Context, outcome *Outcome) error {
 	var errs []error
 	for _, ref := range ps.toAsk {
-		err := ps.Client.RequestReconcile(ctx, ref)
+		err := wake.Ask(ctx, ps.Client, ref)
 		if !apierrors.IsForbidden(err) {
 			errs = append(errs, err)
 			continue
@@ -208,11 +207,11 @@ func (ps *parents) ask(ctx context.Context, outcome *Outcome) error {
 
 // endPause lifts a pause that is ending, unless a new lock has taken it up.
 func (r *Reconciler) endPause(ctx context.Context, cause flux.HoldCause, obj *unstructured.Unstructured, outcome *Outcome) error {
-	resumed, err := r.Client.Mutate(ctx, obj, editHolds(cause, func(obj *unstructured.Unstructured, holds *flux.Holds) Switches {
+	resumed, err := r.Client.Mutate(ctx, obj, editHolds(cause, func(obj *unstructured.Unstructured, holds *flux.HoldRecord) flux.Switches {
 		if holds.Resume == nil {
 			return HeldFor(obj, cause)
 		}
-		return HeldFor(obj, cause) &^ Pause
+		return HeldFor(obj, cause) &^ flux.Pause
 	}))
 	if err != nil {
 		return fmt.Errorf("resuming %s: %w", objmeta.IDOf(obj), err)
@@ -220,7 +219,7 @@ func (r *Reconciler) endPause(ctx context.Context, cause flux.HoldCause, obj *un
 	outcome.objects[objmeta.IDOf(obj)], outcome.hasWritten = resumed, true
 	// A parent that has dropped the manager was refused its prune while it was paused.
 	if parent, found := r.parentOf(resumed); found {
-		return r.wake(ctx, map[objmeta.Ref]bool{parent: false})
+		return wake.Owners{parent: wake.IfRefused}.Wake(ctx, r.Client)
 	}
 	return nil
 }

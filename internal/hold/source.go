@@ -6,10 +6,12 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/internal/wake"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
@@ -37,7 +39,7 @@ func (r *Reconciler) sourcesBehind(ctx context.Context, objects []*unstructured.
 				continue
 			}
 			source := Source{Ref: m.Source, IsChart: owner.Kind == flux.HelmRelease}
-			if chart, _, _ := unstructured.NestedString(lookups.plan.seen[m.ID].Object, "status", "helmChart"); chart != "" {
+			if chart := flux.ReleaseStatusOf(lookups.plan.seen[m.ID]).HelmChart; chart != "" {
 				source.Kind = "HelmChart"
 				source.Namespace, source.Name, _ = strings.Cut(chart, "/")
 			}
@@ -53,10 +55,8 @@ func (r *Reconciler) sourcesBehind(ctx context.Context, objects []*unstructured.
 // It leaves out those whose revision cannot be told.
 func (r *Reconciler) ReadSources(ctx context.Context, objects []*unstructured.Unstructured) (sources []Source) {
 	for _, source := range r.sourcesBehind(ctx, objects) {
-		if obj, _ := r.Client.Get(ctx, sourceID(source.Ref)); obj != nil {
-			status, _ := statusOf(obj)
-			source.Revision = status.Artifact.Revision
-		}
+		obj, _ := r.Client.Get(ctx, flux.SourceID(source.Ref))
+		source.Revision = flux.StatusOf(obj).Artifact.Revision
 		if source.Revision != "" {
 			sources = append(sources, source)
 		}
@@ -76,7 +76,7 @@ func (r *Reconciler) RefreshSources(ctx context.Context, held []*unstructured.Un
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	for _, source := range sources {
-		if !source.IsChart && !r.refresh(ctx, sourceID(source.Ref)) {
+		if !source.IsChart && !r.refresh(ctx, flux.SourceID(source.Ref)) {
 			stale = append(stale, source.Ref)
 		}
 	}
@@ -94,7 +94,7 @@ func (r *Reconciler) refresh(ctx context.Context, id objmeta.ID) bool {
 		return true
 	}
 	_, err := r.Client.Mutate(ctx, source, func(obj *unstructured.Unstructured) error {
-		requestReconcile(obj, false)
+		wake.InWrite(obj, false)
 		return nil
 	})
 	if err != nil {
@@ -105,9 +105,8 @@ func (r *Reconciler) refresh(ctx context.Context, id objmeta.ID) bool {
 		if source == nil {
 			return false
 		}
-		status, _ := statusOf(source)
-		if status.LastHandledReconcileAt == source.GetAnnotations()[kube.ReconcileAnnotation] {
-			return status.condition("Ready").Status == "True"
+		if flux.HasAnswered(source) {
+			return flux.StatusOf(source).Condition("Ready").Status == metav1.ConditionTrue
 		}
 		select {
 		case <-ctx.Done():

@@ -6,7 +6,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
@@ -30,7 +29,7 @@ func (r *Reconciler) RememberSuspend(ctx context.Context, id objmeta.ID) error {
 			return notPaused
 		}
 		holds.Pause.Was = new("true")
-		return store(obj, v1alpha1.HeldLabel, v1alpha1.HeldForAnnotation, holds.Hold, holds.Hold)
+		return flux.StoreHolds(obj, holds, holds)
 	})
 	return err
 }

@@ -12,11 +12,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/panics"
+	"github.com/fluxguard/fluxguard/internal/wake"
 	"github.com/fluxguard/fluxguard/pkg/flux"
-	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
@@ -31,8 +30,8 @@ func (r *Reconciler) edit(cause flux.HoldCause, step *Step) kube.Edit {
 	if step.mark != nil {
 		return step.mark.edit(cause, step.Switches)
 	}
-	return editHolds(cause, func(obj *unstructured.Unstructured, holds *flux.Holds) Switches {
-		if step.Switches.Has(Pause) {
+	return editHolds(cause, func(obj *unstructured.Unstructured, holds *flux.HoldRecord) flux.Switches {
+		if step.Switches.Has(flux.Pause) {
 			holds.Relocked = holds.Relocked || holds.Resume != nil
 			holds.Resume, holds.Upgrade = nil, holds.Upgrade || step.upgrade
 			return step.Switches
@@ -42,9 +41,9 @@ func (r *Reconciler) edit(cause flux.HoldCause, step *Step) kube.Edit {
 			return step.Switches
 		}
 		if holds.Resume == nil {
-			holds.Resume = &v1alpha1.Resume{Generation: obj.GetGeneration()}
+			holds.Resume = &flux.Resume{Generation: obj.GetGeneration()}
 		}
-		return step.Switches | Pause
+		return step.Switches | flux.Pause
 	})
 }
 
@@ -54,8 +53,7 @@ func (r *Reconciler) write(ctx context.Context, cause flux.HoldCause, steps []*S
 	var mu sync.Mutex
 	var errs []error
 	var done int
-	// toWake is true for an owner that is to be woken even if it is not stalled.
-	toWake := map[objmeta.Ref]bool{}
+	toWake := wake.Owners{}
 	finish := func(step *Step, written *unstructured.Unstructured, err error) {
 		mu.Lock()
 		defer mu.Unlock()
@@ -64,7 +62,7 @@ func (r *Reconciler) write(ctx context.Context, cause flux.HoldCause, steps []*S
 			r.Progress(done, len(steps))
 		}
 		id := objmeta.IDOf(step.Object)
-		switch stopsFlux := (step.Switches | HeldFor(step.Object, cause)).Has(Skip | Pause); {
+		switch stopsFlux := (step.Switches | HeldFor(step.Object, cause)).Has(flux.Skip | flux.Pause); {
 		case apierrors.IsNotFound(err):
 			outcome.objects[id] = nil
 		case kube.LacksRight(err) && !stopsFlux:
@@ -102,24 +100,15 @@ func (r *Reconciler) write(ctx context.Context, cause flux.HoldCause, steps []*S
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return errors.Join(FirstOf(errors.Join(errs...)), r.wake(ctx, toWake))
+	return errors.Join(FirstOf(errors.Join(errs...)), toWake.Wake(ctx, r.Client))
 }
 
-// noteOwners adds the owners of an object that a write has changed to toWake. Flux does not watch what
-// it applies, so a change of a label triggers no reconcile.
-func (r *Reconciler) noteOwners(before, after *unstructured.Unstructured, toWake map[objmeta.Ref]bool) {
-	if before.GetResourceVersion() == after.GetResourceVersion() {
-		return
-	}
-	was, _ := readHolds(before) // both were read for the write
-	is, _ := readHolds(after)
-	if is.Resume != nil {
-		return // its parent is asked once it is idle
-	}
-	unskipped := was.Skip != nil && is.Skip == nil
-	for _, owner := range r.fluxOwners(after) {
-		mustReconcile := unskipped && owner.Kind == flux.Kustomization
-		toWake[owner] = toWake[owner] || mustReconcile
+// noteOwners adds the owners of an object that a write has changed to toWake.
+func (r *Reconciler) noteOwners(before, after *unstructured.Unstructured, toWake wake.Owners) {
+	if before.GetResourceVersion() != after.GetResourceVersion() {
+		was, _ := readHolds(before)
+		is, _ := readHolds(after)
+		toWake.AddFor(was, is, r.fluxOwners(after))
 	}
 }
 
@@ -133,25 +122,6 @@ func (r *Reconciler) fluxOwners(obj objmeta.Object) []objmeta.Ref {
 		}
 	}
 	return refs
-}
-
-// wake asks for a reconcile where an object is no longer skipped, and where a
-// hold may have ended a refusal. Without the right to ask, Flux's own interval
-// does the same.
-func (r *Reconciler) wake(ctx context.Context, toWake map[objmeta.Ref]bool) error {
-	var errs []error
-	for owner, always := range toWake {
-		id, _ := flux.ManagerID(owner)
-		obj, err := r.Client.GetTogether(ctx, id)
-		wasRefused := obj != nil && guard.WasRefused(r.Client.ReadManager(obj))
-		if always || wasRefused {
-			err = r.Client.RequestReconcile(ctx, owner)
-		}
-		if !apierrors.IsForbidden(err) {
-			errs = append(errs, err)
-		}
-	}
-	return errors.Join(errs...)
 }
 
 // FirstOf keeps one cause that has failed many objects from filling the screen. It takes the result of errors.Join.

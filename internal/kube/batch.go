@@ -31,7 +31,7 @@ type queuedEdit struct {
 
 // MutateTogether is [Client.Mutate] for an object that other goroutines may be editing. Their edits share a patch.
 func (c *Client) MutateTogether(ctx context.Context, obj *unstructured.Unstructured, edit Edit) (*unstructured.Unstructured, error) {
-	if before, after, err := changedFields(obj, edit); len(before)+len(after) == 0 {
+	if edited, err := changedBy(obj, edit); edited == nil {
 		return obj, err
 	}
 	id, mine := objmeta.IDOf(obj), &queuedEdit{edit: edit, ready: make(chan bool, 1)}

@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -9,7 +8,8 @@ import (
 	"reflect"
 	"time"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -68,53 +68,26 @@ func (c *Client) mutate(ctx context.Context, obj *unstructured.Unstructured, sta
 	return obj, nil
 }
 
-// changedFields returns the two sides of an edit, without the fields that it leaves alone. Both are empty if it changes nothing.
-// Encoding a manager's inventory, or any object's managedFields, would take most of the time of a write.
-func changedFields(obj *unstructured.Unstructured, edit Edit) (before, after map[string]any, err error) {
-	edited := obj.DeepCopy()
-	if err := edit(edited); err != nil {
-		return nil, nil, err
-	}
-	before, after = withoutCommon(obj.Object, edited.Object)
-	return before, after, nil
-}
-
-func withoutCommon(a, b map[string]any) (onlyA, onlyB map[string]any) {
-	onlyA, onlyB = maps.Clone(a), maps.Clone(b)
-	for key, inA := range a {
-		inB, isInB := b[key]
-		mapA, isMapA := inA.(map[string]any)
-		mapB, isMapB := inB.(map[string]any)
-		switch {
-		case isInB && reflect.DeepEqual(inA, inB):
-			delete(onlyA, key)
-			delete(onlyB, key)
-		case isMapA && isMapB:
-			onlyA[key], onlyB[key] = withoutCommon(mapA, mapB)
-		}
-	}
-	return onlyA, onlyB
-}
-
-// patchFor returns nil for an edit that changes nothing.
+// patchFor returns the merge patch of an edit, with the object's resourceVersion. It is nil for an edit that changes nothing.
 func patchFor(obj *unstructured.Unstructured, edit Edit) ([]byte, error) {
-	oldFields, newFields, err := changedFields(obj, edit)
-	if err != nil {
+	edited, err := changedBy(obj, edit)
+	if edited == nil {
 		return nil, err
 	}
-	before, err := json.Marshal(oldFields)
-	if err != nil {
+	// No edit changes the status, and a manager's inventory would be most of what there is to compare.
+	before := &unstructured.Unstructured{Object: maps.Clone(obj.Object)}
+	delete(before.Object, "status")
+	delete(edited.Object, "status")
+	return client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}).Data(edited)
+}
+
+// changedBy returns an edited copy of an object, or nil if the edit changes nothing.
+func changedBy(obj *unstructured.Unstructured, edit Edit) (*unstructured.Unstructured, error) {
+	edited := obj.DeepCopy()
+	if err := edit(edited); err != nil || reflect.DeepEqual(obj.Object, edited.Object) {
 		return nil, err
 	}
-	after, err := json.Marshal(newFields)
-	if err != nil || bytes.Equal(before, after) {
-		return nil, err
-	}
-	patch, err := jsonpatch.CreateMergePatch(before, after)
-	if err != nil {
-		return nil, err
-	}
-	return jsonpatch.MergeMergePatches(patch, fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q}}`, obj.GetResourceVersion()))
+	return edited, nil
 }
 
 // ShareLabel makes fluxguard a field manager of a label, beside its others.
@@ -130,20 +103,6 @@ func (c *Client) ShareLabel(ctx context.Context, obj *unstructured.Unstructured,
 	share.SetLabels(map[string]string{key: obj.GetLabels()[key]})
 	_, err = resource.Apply(ctx, obj.GetName(), share, metav1.ApplyOptions{FieldManager: v1alpha1.FieldManager})
 	return err
-}
-
-const (
-	// ReconcileAnnotation makes a Flux controller reconcile when its value changes.
-	ReconcileAnnotation = "reconcile.fluxcd.io/requestedAt"
-	// ForceAnnotation makes helm-controller upgrade even if nothing has changed, where both have one value.
-	ForceAnnotation = "reconcile.fluxcd.io/forceAt"
-)
-
-// RequestReconcile asks a manager to reconcile now. One that is gone, or is no
-// object of Flux's, is left alone.
-func (c *Client) RequestReconcile(ctx context.Context, manager objmeta.Ref) error {
-	token := time.Now().Format(time.RFC3339Nano)
-	return c.AnnotateManager(ctx, manager, map[string]string{ReconcileAnnotation: token})
 }
 
 // AnnotateManager sets annotations on a manager, and removes those with an empty value. One that is gone, or is no

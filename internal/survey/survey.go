@@ -155,17 +155,6 @@ func (s *Survey) Listing(id objmeta.ID) []*flux.Manager { return s.listing[id] }
 // Stalled implements owners.Directory.
 func (s *Survey) Stalled(id objmeta.ID) []*flux.Manager { return s.stalled[id.Ref()] }
 
-// RefusedOver returns the managers whose last attempt fluxguard refused with a denial that names an object.
-func (s *Survey) RefusedOver(id objmeta.ID) []objmeta.Ref {
-	var refused []objmeta.Ref
-	for ref, m := range s.managers {
-		if guard.WasRefusedOver(m, id) {
-			refused = append(refused, ref)
-		}
-	}
-	return refused
-}
-
 // Dependants returns the managers that wait for one through dependsOn, at any depth.
 func (s *Survey) Dependants(ref objmeta.Ref) []objmeta.Ref {
 	waiting := []objmeta.Ref{ref}

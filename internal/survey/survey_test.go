@@ -32,7 +32,7 @@ func TestJudge(t *testing.T) {
 	claim := object.Core("PersistentVolumeClaim", "orders").Labelled("kustomize-controller", object.Marks(flux.Kustomization, "a"))
 	a, b := kustomization("a", ordersID), kustomization("b", ordersID)
 	noPrune := func(m object.Object) object.Object { return m.Patch("flux", "spec: {prune: false}") }
-	stalled := kustomization("b").Failing(`"owner.fluxguard.io" denied the request: PersistentVolumeClaim/shop/orders is owned by Kustomization/flux-system/a, so`)
+	stalled := kustomization("b").Failing(`"owner.fluxguard.io" denied the request: [OwnedByAnother] PersistentVolumeClaim/shop/orders is owned by Kustomization/flux-system/a, so`)
 	for name, tc := range map[string]struct {
 		survey *Survey
 		harm   Harm

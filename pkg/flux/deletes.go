@@ -79,15 +79,6 @@ func IsHelm(fieldManager string) bool {
 // IsHook reports whether an object is a chart's hook, which Helm deletes and creates as a matter of course.
 func IsHook(obj metav1.Object) bool { return obj.GetAnnotations()["helm.sh/hook"] != "" }
 
-// HasSwitch reads a switch as Flux does: from a label or an annotation, in any letter case. obj may be nil.
-func HasSwitch(obj *unstructured.Unstructured, key, value string) bool {
-	if obj == nil {
-		return false
-	}
-	label, _, _ := unstructured.NestedString(obj.Object, "metadata", "labels", key)
-	return strings.EqualFold(label, value) || strings.EqualFold(annotationOf(obj, key), value)
-}
-
 func (a Applied) hasSwitch(key, value string) bool {
 	return HasSwitch(a.Manifest, key, value) || HasSwitch(a.Live, key, value)
 }

@@ -1,8 +1,9 @@
 package flux
 
 import (
-	"slices"
-	"strings"
+	"encoding/json"
+	"errors"
+	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -10,133 +11,106 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
-// CauseKind is a feature that sets holds.
-type CauseKind string
+// This file is the only one that knows how holds are stored.
+//
+//   - Format 1 has the annotation held-for, with the switches that stop Flux. A transfer also set an opt-out, and recorded nothing.
+//   - Format 2 adds the annotation kept-for, with the other switches. It stands apart because a replica of
+//     format 1 rewrites held-for during an upgrade, and drops the fields that it does not know.
 
-// The kinds of reason.
-const (
-	ForLock       CauseKind = "lock"
-	ForTransfer   CauseKind = "transfer"
-	ForProtection CauseKind = "protection"
-	// ForFreeze stands for all the Freezes that cover a Namespace. A person's lock on it is ForLock.
-	ForFreeze CauseKind = "freeze"
-	// ForDrop is for an object that a manager has dropped, and is to leave behind: data, or what another manager has taken.
-	ForDrop CauseKind = "drop"
-)
+// HoldRecord is every switch that fluxguard holds on an object. The field of a switch that is not held is nil.
+type HoldRecord struct {
+	Skip  *HeldSwitch `json:"skip,omitempty"`
+	Pause *HeldSwitch `json:"pause,omitempty"`
+	// Resume is set once the last cause has gone, while the pause waits for the object's parent to apply the object.
+	Resume *Resume `json:"resume,omitempty"`
+	// Relocked is true when a lock took up a pause that was ending. Even if that lock is
+	// never finished, the pause then ends in order.
+	Relocked bool `json:"relocked,omitempty"`
+	// Upgrade is true on a HelmRelease whose objects were changed under a lock.
+	// Helm sees no change to make, so the end of the pause forces an upgrade.
+	Upgrade bool `json:"upgrade,omitempty"`
 
-// HoldCause is why a switch is held: the lock, transfer, protection, drop or scheduled freeze of an object.
-type HoldCause struct {
-	Kind   CauseKind
-	Object objmeta.ID
+	Kustomize         *HeldSwitch `json:"kustomize,omitempty"`
+	Operator          *HeldSwitch `json:"operator,omitempty"`
+	Helm              *HeldSwitch `json:"helm,omitempty"`
+	ContainsProtected *HeldSwitch `json:"containsProtected,omitempty"`
+	RunsForExemption  *HeldSwitch `json:"runsForExemption,omitempty"`
 }
 
-// String returns, for example, "the lock on Deployment/shop/web".
-func (r HoldCause) String() string {
-	if r.Kind == ForLock {
-		return "the lock on " + r.Object.String()
-	}
-	return "the " + string(r.Kind) + " of " + r.Object.String()
+// HeldSwitch is a switch that is turned on for some causes. [CausesOf] reads them.
+type HeldSwitch struct {
+	// Locks names the locked objects, in the format of a Flux inventory id.
+	Locks []string `json:"locks"`
+	// Causes has the other causes, as KIND:INVENTORY-ID. They stand apart because
+	// a replica of format 1 lifts any entry of Locks that is not locked.
+	Causes []string `json:"reasons,omitempty"`
+	// Was is the value to restore. It is absent when the switch was not set.
+	Was *string `json:"was,omitempty"`
 }
 
-// StopsChanges is true for a lock and a freeze. The other reasons only stop deletions.
-func (r HoldCause) StopsChanges() bool { return r.Kind == ForLock || r.Kind == ForFreeze }
-
-// Compare orders reasons by their objects.
-func (r HoldCause) Compare(other HoldCause) int { return strings.Compare(r.sortKey(), other.sortKey()) }
-
-func (r HoldCause) sortKey() string { return r.Object.String() + " " + string(r.Kind) }
-
-// IsIn reports whether a switch's record has the reason. A nil one has none.
-func (r HoldCause) IsIn(held *v1alpha1.HeldSwitch) bool {
-	if held == nil {
-		return false
-	}
-	list, entry := r.entryIn(held)
-	return slices.Contains(*list, entry)
-}
-
-// entryIn returns the list of a record that the reason belongs in, and how it is written there.
-func (r HoldCause) entryIn(held *v1alpha1.HeldSwitch) (list *[]string, entry string) {
-	if r.Kind == ForLock {
-		return &held.Locks, r.Object.InventoryID()
-	}
-	return &held.Causes, string(r.Kind) + ":" + r.Object.InventoryID()
-}
-
-// SetIn adds the reason to a switch's record, or removes it. Entries that this
-// release cannot read stay.
-func (r HoldCause) SetIn(held *v1alpha1.HeldSwitch, present bool) {
-	list, entry := r.entryIn(held)
-	switch {
-	case !present:
-		*list = slices.DeleteFunc(*list, func(other string) bool { return other == entry })
-	case !slices.Contains(*list, entry):
-		*list = append(*list, entry)
-	}
-}
-
-// CausesOf returns the reasons of some switches, sorted and each once. A nil
-// switch has none, and an entry that cannot be read is left out.
-func CausesOf(switches ...*v1alpha1.HeldSwitch) []HoldCause {
-	// A record may have hundreds, so each key is made once.
-	type keyed struct {
-		key   string
-		cause HoldCause
-	}
-	var found []keyed
-	add := func(kind, inventoryID string) {
-		if id, err := objmeta.ParseInventoryID(inventoryID); err == nil {
-			cause := HoldCause{CauseKind(kind), id}
-			found = append(found, keyed{cause.sortKey(), cause})
-		}
-	}
-	for _, held := range switches {
-		if held == nil {
-			continue
-		}
-		for _, lock := range held.Locks {
-			add(string(ForLock), lock)
-		}
-		for _, entry := range held.Causes {
-			kind, inventoryID, _ := strings.Cut(entry, ":")
-			add(kind, inventoryID)
-		}
-	}
-	slices.SortFunc(found, func(a, b keyed) int { return strings.Compare(a.key, b.key) })
-	var causes []HoldCause
-	for _, one := range found {
-		causes = append(causes, one.cause)
-	}
-	return slices.Compact(causes)
-}
-
-// Holds is every switch that fluxguard holds on an object.
-type Holds struct {
-	v1alpha1.Hold
-	v1alpha1.Keep
-}
-
-// HoldsOf reads an object's holds. Records that a controller has copied from
-// another object hold nothing.
-func HoldsOf(obj metav1.Object) (Holds, error) {
-	var holds Holds
-	var err error
-	if hasOwnRecord(obj, v1alpha1.HeldLabel, v1alpha1.HeldForAnnotation) {
-		holds.Hold, err = v1alpha1.HoldOf(obj)
-	}
-	if hasOwnRecord(obj, v1alpha1.KeptLabel, v1alpha1.KeptForAnnotation) {
-		holds.Keep = v1alpha1.KeepOf(obj)
-	}
-	return holds, err
+// Resume is the progress of a pause that is ending.
+type Resume struct {
+	// Generation is the object's when the last cause went.
+	Generation int64 `json:"generation,omitempty"`
+	// ParentRequest is the last reconcile request that the parent had when it was
+	// first seen idle. Any attempt after that, or for a later request, sees the object.
+	ParentRequest *string `json:"parentRequest,omitempty"`
 }
 
 // Switches returns the record of each switch, or nil for one that is not held.
-func (h Holds) Switches() []*v1alpha1.HeldSwitch {
-	return []*v1alpha1.HeldSwitch{h.Skip, h.Pause, h.Kustomize, h.Operator, h.Helm, h.ContainsProtected, h.RunsForExemption}
+func (r HoldRecord) Switches() []*HeldSwitch {
+	return []*HeldSwitch{r.Skip, r.Pause, r.Kustomize, r.Operator, r.Helm, r.ContainsProtected, r.RunsForExemption}
 }
 
 // Causes returns all that the object is held for.
-func (h Holds) Causes() []HoldCause { return CausesOf(h.Switches()...) }
+func (r HoldRecord) Causes() []HoldCause { return CausesOf(r.Switches()...) }
+
+// split returns the parts of the record that held-for and kept-for have.
+func (r HoldRecord) split() (held, kept HoldRecord) {
+	held = HoldRecord{Skip: r.Skip, Pause: r.Pause, Resume: r.Resume, Relocked: r.Relocked, Upgrade: r.Upgrade}
+	return held, r.withHeld(HoldRecord{})
+}
+
+func (r HoldRecord) withHeld(held HoldRecord) HoldRecord {
+	r.Skip, r.Pause, r.Resume, r.Relocked, r.Upgrade = held.Skip, held.Pause, held.Resume, held.Relocked, held.Upgrade
+	return r
+}
+
+// HoldsOf reads an object's holds, in any format. A record that a controller has copied from another object holds nothing.
+// The error says that held-for is unreadable. The result then still has the other switches.
+func HoldsOf(obj objmeta.Object) (HoldRecord, error) {
+	// An unreadable kept-for counts as empty: kubectl rollout undo replaces annotations, and nothing refuses that.
+	kept, _ := readAnnotation(obj, v1alpha1.KeptLabel, v1alpha1.KeptForAnnotation)
+	held, err := readAnnotation(obj, v1alpha1.HeldLabel, v1alpha1.HeldForAnnotation)
+	record := kept.withHeld(held)
+	if obj.GetAnnotations()[v1alpha1.OwnerAnnotation] == "" {
+		return record, err
+	}
+	id := objmeta.IDOf(obj)
+	for _, s := range SwitchesOf(id.GroupKind(), &record) {
+		if isOfFormat1 := s.Which.Has(Keep) && *s.Held == nil && s.IsOurs(obj); isOfFormat1 {
+			*s.Held = NewHeldSwitch(HoldCause{ForTransfer, id})
+		}
+	}
+	return record, err
+}
+
+// NewHeldSwitch returns the record of a switch that was not set before one cause turned it on.
+func NewHeldSwitch(cause HoldCause) *HeldSwitch {
+	held := &HeldSwitch{Locks: []string{}}
+	cause.SetIn(held, true)
+	return held
+}
+
+func readAnnotation(obj metav1.Object, label, annotation string) (record HoldRecord, err error) {
+	if !hasOwnRecord(obj, label, annotation) {
+		return record, nil
+	}
+	if err := json.Unmarshal([]byte(obj.GetAnnotations()[annotation]), &record); err != nil {
+		return HoldRecord{}, fmt.Errorf("annotation %s is unreadable: %w", annotation, err)
+	}
+	return record, nil
+}
 
 // hasOwnRecord goes by the annotation where there is one: a hold that is set on
 // top of a copy rewrites that, and leaves the label with the copier.
@@ -148,4 +122,25 @@ func hasOwnRecord(obj metav1.Object, label, annotation string) bool {
 		return !objmeta.Key{Annotation: annotation}.Copied(obj)
 	}
 	return !objmeta.Key{Label: label}.Copied(obj)
+}
+
+// StoreHolds writes a record on an object. before is what [HoldsOf] has read there. Keys that were
+// no record then, such as copied ones, are left alone.
+func StoreHolds(obj metav1.Object, before, after HoldRecord) error {
+	store := func(label, annotation string, before, after HoldRecord) error {
+		if after != (HoldRecord{}) {
+			encoded, err := json.Marshal(after)
+			objmeta.SetLabel(obj, label, "true")
+			objmeta.SetAnnotation(obj, annotation, string(encoded))
+			return err
+		}
+		if before != (HoldRecord{}) {
+			objmeta.SetLabel(obj, label, "")
+			objmeta.SetAnnotation(obj, annotation, "")
+		}
+		return nil
+	}
+	heldBefore, keptBefore := before.split()
+	held, kept := after.split()
+	return errors.Join(store(v1alpha1.HeldLabel, v1alpha1.HeldForAnnotation, heldBefore, held), store(v1alpha1.KeptLabel, v1alpha1.KeptForAnnotation, keptBefore, kept))
 }

@@ -1,9 +1,15 @@
 package flux
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
@@ -55,4 +61,60 @@ func (inv Inventory) All() iter.Seq[objmeta.ID] {
 			}
 		}
 	}
+}
+
+// inventoryOf reads a manager's inventory. One that is malformed has the entries that could be read, and is not complete.
+func inventoryOf(manager *unstructured.Unstructured) Inventory {
+	field, read := "inventory", readEntries
+	switch manager.GetKind() {
+	case Application:
+		field, read = "resources", readResources
+	case ArtifactGenerator:
+		read = readArtifacts
+	}
+	if published, _, _ := unstructured.NestedFieldNoCopy(manager.Object, "status", field); published == nil {
+		return Inventory{}
+	}
+	ids, err := read(manager)
+	inventory := NewInventory(ids)
+	inventory.complete, inventory.damage = err == nil, err
+	return inventory
+}
+
+func readEntries(manager *unstructured.Unstructured) ([]objmeta.ID, error) {
+	var inventory kustomizev1.ResourceInventory
+	damage := decodeField(manager, &inventory, "status", "inventory")
+	ids := make([]objmeta.ID, 0, len(inventory.Entries))
+	for _, entry := range inventory.Entries {
+		id, err := objmeta.ParseInventoryID(entry.ID)
+		if damage = cmp.Or(damage, err); err == nil {
+			ids = append(ids, id)
+		}
+	}
+	return ids, damage
+}
+
+func readResources(application *unstructured.Unstructured) (ids []objmeta.ID, err error) {
+	err = decodeField(application, &ids, "status", "resources")
+	return ids, err
+}
+
+// readArtifacts reads the inventory of an ArtifactGenerator, whose entries name a kind only if that is Namespace.
+func readArtifacts(generator *unstructured.Unstructured) ([]objmeta.ID, error) {
+	var entries []objmeta.ID
+	if err := decodeField(generator, &entries, "status", "inventory"); err != nil {
+		return nil, fmt.Errorf("inventory: %w", err)
+	}
+	artifact := ExternalArtifactKind()
+	for i, entry := range entries {
+		switch {
+		case entry.Name == "":
+			return entries[:i], errors.New("inventory has an entry without a name")
+		case entry.IsNamespace():
+			entries[i] = objmeta.NamespaceID(entry.Name)
+		default:
+			entries[i].Group, entries[i].Kind = artifact.Group, artifact.Kind
+		}
+	}
+	return entries, nil
 }

@@ -2,6 +2,8 @@ package flux
 
 import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // The kinds of manager that other packages treat specially.
@@ -60,4 +62,9 @@ const (
 // ExternalArtifactKind returns the group and kind of Flux's ExternalArtifact.
 func ExternalArtifactKind() schema.GroupKind {
 	return schema.GroupKind{Group: "source.toolkit.fluxcd.io", Kind: "ExternalArtifact"}
+}
+
+// SourceID returns the ID of the source that a manager names.
+func SourceID(source objmeta.Ref) objmeta.ID {
+	return objmeta.ID{Group: ExternalArtifactKind().Group, Kind: source.Kind, Namespace: source.Namespace, Name: source.Name}
 }

@@ -110,7 +110,8 @@ type Manager struct {
 	// AttemptedRevision and AppliedRevision are those of a Kustomization's source.
 	AttemptedRevision, AppliedRevision string
 	// Target is the Helm release that a HelmRelease's spec names, installed or not.
-	Target ReleaseTarget
+	// Installed is the release that the HelmRelease has made last, or else Target.
+	Target, Installed ReleaseTarget
 	// FirstInstallFailed is true for a HelmRelease whose release has never been installed.
 	FirstInstallFailed bool
 
@@ -125,7 +126,7 @@ func (m *Manager) Ref() objmeta.Ref { return m.ID.Ref() }
 
 // Dropped reports whether the manager's inventory shows that it is done with an object. During an
 // apply, and after one that failed, the inventory lacks what the manager has only just taken.
-// flux.HasDropped also weighs what the object itself shows.
+// [HasDropped] also weighs what the object itself shows.
 func (m *Manager) Dropped(id objmeta.ID) bool {
 	return (m.HasPruned || m.PruneFailed) && m.Inventory.Complete() && !m.Inventory.Lists(id)
 }

@@ -1,6 +1,7 @@
 package flux_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/fluxguard/fluxguard/pkg/flux"
@@ -47,6 +48,25 @@ func TestWaitingIsNotApplying(t *testing.T) {
 			`status: {conditions: [{type: Reconciling, status: "True", reason: Progressing}, {type: Ready, reason: `+reason+`}]}`)
 		if got := flux.ReadManager(release.Unstructured).Applying; got != want {
 			t.Errorf("%s: Applying is %t", reason, got)
+		}
+	}
+}
+
+// A rollback that took this moment for the end of the upgrade would run beside the remediation.
+func TestAReleaseIsStillApplyingBetweenItsFailureAndItsRemediation(t *testing.T) {
+	const status = `status: {lastAttemptedRevision: 1.0.0, lastAttemptedConfigDigest: new, history: [{version: 2, status: failed, chartVersion: 1.0.0, configDigest: %s}],
+  conditions: [{type: Reconciling, status: "True", message: "Running 'upgrade' action"}, {type: Ready, status: "False", message: %q}]}`
+	for name, tc := range map[string]struct {
+		digest, failure string
+		want            bool
+	}{
+		"the release has failed":             {"new", "timeout waiting for: [Deployment/shop/web]", true},
+		"new values do not render":           {"old", "template: web.yaml: nil pointer", false},
+		"the retry's release was not stored": {"new", "create: failed to create: admission webhook denied the request", false},
+	} {
+		release := object.Manager(flux.HelmRelease, "pay").Patch("controller", fmt.Sprintf(status, tc.digest, tc.failure))
+		if got := flux.ReadManager(release.Unstructured).Applying; got != tc.want {
+			t.Errorf("%s: Applying is %t", name, got)
 		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 // blockSize is how many strings a search may have to rebuild.
 const blockSize = 16
 
-// sortedStrings keeps the ids of an inventory, which are most of the webhook's memory in a large cluster.
+// sortedStrings keeps the ids of an inventory. As plain strings, they would be most of the webhook's memory in a large cluster.
 // Neighbours share their start (the namespace) and their end (the group and kind), so each string is stored as the
 // lengths of what it shares with the one before, and the rest. The first of each block shares nothing.
 type sortedStrings struct {

@@ -26,5 +26,5 @@ func (g *Guard) checkContents(_ context.Context, req *review) (Verdict, error) {
 	for i, lock := range locks {
 		locked[i] = lock.Object.String() + " is " + lock.String()
 	}
-	return deny(CodeContainsLocked, "%s while %s. %s", cannotBeDeleted(req.ID), firstFew(locked, "; "), locks[0].remedy()), nil
+	return deny(CodeContainsLocked, "%s cannot be deleted while %s. %s", req.ID, firstFew(locked, "; "), locks[0].remedy()), nil
 }

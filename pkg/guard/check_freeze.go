@@ -40,7 +40,7 @@ func confirmIfAdmitted(judge func(Freshness) (Verdict, error)) (Verdict, error) 
 func (g *Guard) refuseIfFrozen(ctx context.Context, req *review, from Freshness) (Verdict, error) {
 	freezes, err := g.whatFreezes(ctx, req.ID.Namespace, req.User, from, (*Freeze).Contains)
 	for _, by := range freezes {
-		if change := g.frozenChange(req, by.Scope); change != "" {
+		if change := g.frozenChange(req, by.scope); change != "" {
 			return deny(CodeFrozen, "%s is frozen, so you cannot %s: %s", req.ID, change, by.explain(exemptableFor(req))), nil
 		}
 	}

@@ -35,7 +35,7 @@ func (g *Guard) checkFluxInFreeze(ctx context.Context, req *review) (Verdict, er
 	return confirmIfAdmitted(func(from Freshness) (Verdict, error) {
 		freezes, err := g.whatFreezes(ctx, req.ID.Namespace, req.User, from, (*Freeze).Contains)
 		for _, by := range freezes {
-			if by.Scope == ScopeAll && (by.freeze == nil || !g.wouldBlockAFreeze(req, sender, managers)) {
+			if by.scope == ScopeAll && (!by.isScheduled || !g.wouldBlockAFreeze(req, sender, managers)) {
 				return deny(CodeFrozen, "%s is frozen, so Flux cannot %s: %s", req.ID, change, by.explain(exemptableManager(sender))), nil
 			}
 		}

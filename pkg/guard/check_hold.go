@@ -20,16 +20,16 @@ func (*Guard) checkHold(_ context.Context, req *review) (Verdict, error) {
 	if req.isCreate() || req.FieldManager == v1alpha1.FieldManager {
 		return Verdict{}, nil
 	}
-	// An unreadable record has no reasons, so anyone can repair it.
+	// An unreadable record has no causes, so anyone can repair it.
 	holds, _ := flux.HoldsOf(req.Old)
 	locks := slices.DeleteFunc(flux.CausesOf(holds.Skip, holds.Pause), func(r flux.HoldCause) bool { return !r.StopsChanges() })
 	if len(locks) == 0 {
 		return Verdict{}, nil
 	}
-	if isLostSuspend(req.Request, holds.Hold) {
+	if isLostSuspend(req.Request, holds) {
 		return refuseSuspend(req.ID, locks), nil
 	}
-	change := undoesHold(req, holds.Hold)
+	change := undoesHold(req, holds)
 	switch {
 	case change == "":
 		return Verdict{}, nil
@@ -55,12 +55,12 @@ func IsPersonsSuspend(req *Request) bool {
 		return false
 	}
 	holds, _ := flux.HoldsOf(req.Old) // An unreadable record pauses nothing.
-	return isLostSuspend(req, holds.Hold)
+	return isLostSuspend(req, holds)
 }
 
 // isLostSuspend reports whether a write is a suspend that would not outlast the hold. On an object that is
 // suspended already, `flux suspend` sends an empty patch, which is all that there is to go by.
-func isLostSuspend(req *Request, hold v1alpha1.Hold) bool {
+func isLostSuspend(req *Request, hold flux.HoldRecord) bool {
 	if !req.isUpdate() || hold.Pause == nil || !kinds.Of(req.ID.GroupKind()).Pause.Suspend || !slices.Contains(SuspendingFieldManagers(), req.FieldManager) {
 		return false
 	}
@@ -78,7 +78,7 @@ func refuseSuspend(id objmeta.ID, causes []flux.HoldCause) Verdict {
 }
 
 // undoesHold says how a write undoes a hold, such as "resume it". It is empty if the write does not.
-func undoesHold(req *review, hold v1alpha1.Hold) string {
+func undoesHold(req *review, hold flux.HoldRecord) string {
 	if req.isDelete() {
 		if hold.Pause != nil {
 			return "delete it"

@@ -108,24 +108,13 @@ func (g *Guard) judgeLockChange(ctx context.Context, req *review, before, after 
 		}
 	}
 
-	var verdict Verdict
-	if isAnothers(before) {
-		verdict.Events = append(verdict.Events, Event{
-			Reason: "LockOverridden", Warning: true, Message: fmt.Sprintf("%s overrode the lock: it was %s", user, before),
-		})
-	}
 	switch {
-	case after.Active(req.now()):
-		verdict.Events = append(verdict.Events, Event{Reason: "Locked", Message: fmt.Sprintf("%s set the lock: now %s", user, after)})
-		if after.Problem != "" {
-			verdict.Code = CodeLockInvalid
-			verdict.Warnings = []string{fmt.Sprintf("%s is %s", req.ID, after)}
-		}
-	case after != nil:
-		verdict.Code = CodeLockExpired
-		verdict.Warnings = []string{fmt.Sprintf("the lock on %s expired at %s and protects nothing", req.ID, after.Expires.UTC().Format(time.RFC3339))}
-	case before != nil:
-		verdict.Events = append(verdict.Events, Event{Reason: "Unlocked", Message: fmt.Sprintf("%s lifted the lock: it was %s", user, before)})
+	case after == nil:
+	case !after.Active(req.now()):
+		expiry := after.Expires.UTC().Format(time.RFC3339)
+		return Verdict{Code: CodeLockExpired, Warnings: []string{fmt.Sprintf("the lock on %s expired at %s and protects nothing", req.ID, expiry)}}, nil
+	case after.Problem != "":
+		return Verdict{Code: CodeLockInvalid, Warnings: []string{fmt.Sprintf("%s is %s", req.ID, after)}}, nil
 	}
-	return verdict, nil
+	return Verdict{}, nil
 }

@@ -17,7 +17,7 @@ import (
 // A generated ConfigMap changes its name with its content. A locked workload stays
 // on the old name, and without that ConfigMap no Pod could be replaced.
 //
-// This is the backstop. A lock's hold normally tells Flux not to send the delete: see internal/hold/plan_lock.go.
+// This is the backstop. A lock's hold normally tells Flux not to send the delete: see internal/hold/stop.go.
 func (g *Guard) checkNeeded(ctx context.Context, req *review) (Verdict, error) {
 	if !req.isDelete() {
 		return Verdict{}, nil
@@ -33,7 +33,7 @@ func (g *Guard) checkNeeded(ctx context.Context, req *review) (Verdict, error) {
 	explanations := map[objmeta.ID]string{}
 	for _, lock := range g.Cluster.Locks() {
 		if lock.Object.Home() == req.ID.Namespace && lock.Active(req.now()) {
-			explanations[lock.Object] = frozenBy{Lock: &lock}.explain(objmeta.ID{})
+			explanations[lock.Object] = lock.explain()
 		}
 	}
 	freezes, err := g.whatFreezes(ctx, req.ID.Namespace, User{}, Cached, (*Freeze).Contains)
@@ -43,7 +43,7 @@ func (g *Guard) checkNeeded(ctx context.Context, req *review) (Verdict, error) {
 	isExempt := slices.ContainsFunc(g.exemptions(), func(e Exemption) bool { return e.Frees(deleter.pruner.Owner) && e.Active(req.now()) })
 	if len(freezes) > 0 && !isExempt {
 		pruner, _ := flux.ManagerID(deleter.pruner.Owner)
-		explanations[freezes[0].Object] = freezes[0].explain(pruner)
+		explanations[freezes[0].namespace] = freezes[0].explain(pruner)
 	}
 	for _, locked := range slices.SortedFunc(maps.Keys(explanations), func(a, b objmeta.ID) int { return strings.Compare(a.String(), b.String()) }) {
 		workloads, err := g.workloadsUnder(ctx, locked)

@@ -90,7 +90,7 @@ func (g *Guard) judgeClaim(ctx context.Context, t takeover) (Verdict, error) {
 		}
 	}
 	refuse := func(owner objmeta.Ref) Verdict {
-		return deny(CodeOwnedByAnother, "%s so %s may not claim it. To hand it over: %s", ownedBy(id.Ref(), owner), claimant, transferCommand(id, claimant.String()))
+		return deny(CodeOwnedByAnother, "%s is owned by %s, so %s may not claim it. To hand it over: %s", id, owner, claimant, transferCommand(id, claimant.String()))
 	}
 
 	transfer, err := g.transferOf(ctx, t.wanted, t.claims, Live)
@@ -117,7 +117,7 @@ func (g *Guard) judgeClaim(ctx context.Context, t takeover) (Verdict, error) {
 		if err != nil {
 			return Verdict{}, err
 		}
-		if owner == nil || owner.hasGivenUp(t.current) || owner.leavesReleaseTo(claimant, t.release) {
+		if owner == nil || owner.hasDropped(t.current) || owner.leavesReleaseTo(claimant, t.release) {
 			continue
 		}
 		deadlocked, err := g.waitsFor(ctx, owner, claimant)

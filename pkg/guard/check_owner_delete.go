@@ -33,7 +33,6 @@ func (g *Guard) checkOwnerDelete(ctx context.Context, req *review) (Verdict, err
 		// A manager that can be looked up, and is not the heir, has only left its marks behind.
 		others = slices.DeleteFunc(slices.Clone(others), func(other *activeClaim) bool { return other.manager != nil })
 	}
-	// These say "belongs to", because "is owned by" is read back as a refused claim: see conditions.go.
 	switch {
 	case len(others) > 0 && pruner != nil:
 		return deny(CodeManagedByAnother, "%s belongs to %s too, so %s may not delete it. To settle that: %s",
@@ -108,8 +107,8 @@ func (g *Guard) refuseIfInUse(ctx context.Context, req *review, pruner *activeCl
 		return Verdict{}, nil
 	}
 	slices.Sort(users)
-	return deny(CodeInUse, "%s: it is in use by %s. Remove it or its contents there first, or hand it over: %s",
-		cannotBeDeleted(req.ID), firstFew(users, ", "), transferCommand(req.ID, users[0])), nil
+	return deny(CodeInUse, "%s cannot be deleted: it is in use by %s. Remove it or its contents there first, or hand it over: %s",
+		req.ID, firstFew(users, ", "), transferCommand(req.ID, users[0])), nil
 }
 
 // withDescendants adds the managers that the given ones apply, at any depth. It

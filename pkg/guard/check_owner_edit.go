@@ -49,7 +49,7 @@ func (g *Guard) judgeEdit(ctx context.Context, req *review) (Verdict, error) {
 		if err != nil {
 			return Verdict{}, err
 		}
-		if owner == nil || owner.hasGivenUp(req.Old) || owner.isSuspended() {
+		if owner == nil || owner.hasDropped(req.Old) || owner.isSuspended() {
 			continue
 		}
 		// Flux Operator removes the old marks in a write of its own, which does not name the ResourceSet.
@@ -60,8 +60,8 @@ func (g *Guard) judgeEdit(ctx context.Context, req *review) (Verdict, error) {
 		if deadlocked {
 			continue
 		}
-		return deny(CodeEditByNonOwner, "%s so %s may not %s. Change it through its owner, or let several write it: kubectl fluxguard share %s",
-			ownedBy(req.ID.Ref(), owner.Owner), quoteIfNeeded(req.User.Username), change, req.ID.Target()), nil
+		return deny(CodeEditByNonOwner, "%s is owned by %s, so %s may not %s. Change it through its owner, or let several write it: kubectl fluxguard share %s",
+			req.ID, owner.Owner, quoteIfNeeded(req.User.Username), change, req.ID.Target()), nil
 	}
 	return Verdict{}, nil
 }

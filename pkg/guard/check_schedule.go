@@ -56,7 +56,7 @@ func (g *Guard) refuseEscapeFromWindow(req *review) Verdict {
 		switch {
 		case by.allows(req.User):
 		case req.isDelete():
-			return deny(CodeFrozen, "%s: %s", cannotBeDeleted(req.ID), by.explain(objmeta.ID{}))
+			return deny(CodeFrozen, "%s cannot be deleted: %s", req.ID, by.explain(objmeta.ID{}))
 		case differs("metadata", "labels", v1alpha1.FreezeLabel) || differs("metadata", "annotations", v1alpha1.FreezeWindowsAnnotation):
 			return deny(CodeFrozen, "%s must keep its marks of the freeze: %s", req.ID, by.explain(objmeta.ID{}))
 		}

@@ -49,9 +49,9 @@ func withManager(claim owners.Claim, m *flux.Manager) *activeClaim {
 
 func (c *activeClaim) isSuspended() bool { return c.manager != nil && c.manager.PausedByPerson }
 
-// hasGivenUp reports whether the owner no longer wants the object. For a kind on which
+// hasDropped reports whether the owner no longer wants the object. For a kind on which
 // no contest can be recorded, only the owner's condition shows that it has tried to prune it.
-func (c *activeClaim) hasGivenUp(obj *unstructured.Unstructured) bool {
+func (c *activeClaim) hasDropped(obj *unstructured.Unstructured) bool {
 	return c.manager != nil && (flux.HasDropped(c.manager, obj) || triedToPrune(c.manager, objmeta.IDOf(obj)))
 }
 

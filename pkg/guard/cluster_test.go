@@ -12,6 +12,7 @@ import (
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/kinds"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 	"github.com/fluxguard/fluxguard/test/object"
@@ -124,7 +125,7 @@ func (c *cluster) Object(_ context.Context, id objmeta.ID, from guard.Freshness)
 func (c *cluster) Workloads(_ context.Context, namespace string) (workloads []*unstructured.Unstructured, err error) {
 	view, err := c.view(guard.Live)
 	for id, obj := range view.objects {
-		if id.Namespace == namespace && guard.IsWorkload(id.GroupKind()) {
+		if id.Namespace == namespace && kinds.Of(id.GroupKind()).IsWorkload() {
 			workloads = append(workloads, obj)
 		}
 	}

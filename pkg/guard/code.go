@@ -1,10 +1,10 @@
 package guard
 
-// Code is the code for the cause of a denial or a warning. Unlike the message
+// Code is the reason code, which names the cause of a denial or a warning. Unlike the message
 // it never changes, so scripts and alerts can go by it. docs/reasons.md explains each.
 type Code string
 
-// The reasons of the lock rule.
+// The codes of the lock rule.
 const (
 	CodeLocked            Code = "Locked"
 	CodeLockInvalid       Code = "LockInvalid"
@@ -21,13 +21,13 @@ const (
 	CodeExemptionForbidden Code = "ExemptionForbidden"
 )
 
-// The reasons of the poison rule.
+// The codes of the poison rule.
 const (
 	CodeImageBanned        Code = "ImageBanned"
 	CodePoisonImageInvalid Code = "PoisonImageInvalid"
 )
 
-// The reasons of the owner rule.
+// The codes of the owner rule.
 const (
 	CodeOwnedByAnother   Code = "OwnedByAnother"
 	CodeEditByNonOwner   Code = "EditByNonOwner"
@@ -43,7 +43,7 @@ const (
 	CodeReleaseShared    Code = "ReleaseShared"
 )
 
-// The reasons of the protect rule.
+// The codes of the protect rule.
 const (
 	CodeProtected             Code = "Protected"
 	CodeContainsProtected     Code = "ContainsProtected"
@@ -53,13 +53,13 @@ const (
 	CodeStoresData            Code = "StoresData"
 )
 
-// The reasons of the release rule itself. A refused release has the reason of its first denial.
+// The codes of the release rule itself. A refused release has the code of its first denial.
 const (
 	CodeReleaseUnreadable Code = "ReleaseUnreadable"
 	CodeReleaseUnjudged   Code = "ReleaseUnjudged"
 )
 
-// Codes returns every reason.
+// Codes returns every code.
 func Codes() []Code {
 	return []Code{
 		CodeLocked, CodeLockInvalid, CodeLockOfAnotherUser, CodeLockWouldBeLost, CodeLockExpired, CodeFrozen,

@@ -123,7 +123,7 @@ func TestDenialOf(t *testing.T) {
 		t.Errorf("got %+v, %t", got, isOurs)
 	}
 	earlierRelease := sent.Status()
-	earlierRelease.Details = nil
+	earlierRelease.Details, earlierRelease.Message = nil, sent.Denial
 	if got, isOurs := guard.DenialOf(through("lock.fluxguard.io", earlierRelease)); !isOurs || got.Denial != sent.Denial || got.Code != "" {
 		t.Errorf("without a reason, got %+v, %t", got, isOurs)
 	}

@@ -14,7 +14,7 @@ import (
 type deleter struct {
 	// pruner is the manager that sent the delete. It is nil if no manager of the object did.
 	pruner *activeClaim
-	// otherOwners are the other managers that own the object, and have not given it up.
+	// otherOwners are the other managers that own the object, and have not dropped it.
 	otherOwners []*activeClaim
 }
 
@@ -64,7 +64,7 @@ func (g *Guard) findDeleter(ctx context.Context, req *review, from Freshness) (d
 	if named, found := owners.TransferOf(req.Old); found && pruner != nil && pruner.Owner.Names(named) {
 		return deleter{pruner: pruner}, nil // after a transfer there is no other owner
 	}
-	others := slices.DeleteFunc(active, func(c *activeClaim) bool { return c == pruner || c.hasGivenUp(req.Old) })
+	others := slices.DeleteFunc(active, func(c *activeClaim) bool { return c == pruner || c.hasDropped(req.Old) })
 	return deleter{pruner, others}, nil
 }
 

@@ -11,11 +11,15 @@ import (
 
 // frozenBy is one thing that freezes a Namespace: a person's lock on it, or a window of a Freeze.
 type frozenBy struct {
-	*Lock
-	// freeze is nil for a person's lock.
-	freeze *Freeze
-	opens  func() time.Time
+	namespace   objmeta.ID
+	scope       Scope
+	allow       []string
+	isScheduled bool
+	// explain gives the cause and the remedy of a denial. exemptable is what an exemption would have to name, or zero if none would help.
+	explain func(exemptable objmeta.ID) string
 }
+
+func (by frozenBy) allows(user User) bool { return user.isAmong(by.allow) }
 
 func (g *Guard) freezes() Freezes {
 	if g.Freezes == nil {
@@ -38,31 +42,30 @@ func (g *Guard) whatFreezes(ctx context.Context, name string, user User, from Fr
 	}
 	now := g.Now()
 	found := g.windowsOn(namespace, now, isInForce)
-	if lock := g.lockOn(namespace); lock != nil {
-		found = append(found, frozenBy{Lock: lock})
+	if lock := g.lockOn(namespace); lock.Active(now) {
+		found = append(found, frozenBy{namespace: lock.Object, scope: lock.Scope, allow: lock.Allow, explain: func(objmeta.ID) string { return lock.explain() }})
 	}
-	return slices.DeleteFunc(found, func(by frozenBy) bool { return !by.appliesTo(user, now) }), nil
+	return slices.DeleteFunc(found, func(by frozenBy) bool { return by.allows(user) }), nil
 }
 
 func (g *Guard) windowsOn(namespace objmeta.Object, now time.Time, isInForce func(*Freeze, time.Time) bool) (found []frozenBy) {
 	all := g.freezes()
 	for _, f := range all {
 		if isInForce(f, now) && f.Covers(namespace, now) {
-			lock := &Lock{Object: objmeta.IDOf(namespace), Scope: f.Scope, Allow: f.Allow}
-			found = append(found, frozenBy{lock, f, func() time.Time { return all.Opens(namespace, f.NextInWindow(now)) }})
+			id := objmeta.IDOf(namespace)
+			explain := func(exemptable objmeta.ID) string {
+				return f.explain(id, all.Opens(namespace, f.NextInWindow(now)), exemptable)
+			}
+			found = append(found, frozenBy{namespace: id, scope: f.Scope, allow: f.Allow, isScheduled: true, explain: explain})
 		}
 	}
 	return found
 }
 
-// explain gives the cause and the remedy of a denial. exemptable is what an exemption would have to name, or zero if none would help.
-func (by frozenBy) explain(exemptable objmeta.ID) string {
-	if by.freeze == nil {
-		return fmt.Sprintf("%s is %s. %s", by.Object, by.Lock, by.remedy())
-	}
-	cause := fmt.Sprintf("%s is under %s. %s", by.Object, by.freeze, by.freeze.DescribeOpening(by.opens()))
+func (f *Freeze) explain(namespace objmeta.ID, opens time.Time, exemptable objmeta.ID) string {
+	cause := fmt.Sprintf("%s is under %s. %s", namespace, f, f.DescribeOpening(opens))
 	if exemptable == (objmeta.ID{}) {
-		return fmt.Sprintf("%s. For an exception, ask to be added to spec.allow of Freeze/%s", cause, by.freeze.Name)
+		return fmt.Sprintf("%s. For an exception, ask to be added to spec.allow of Freeze/%s", cause, f.Name)
 	}
 	return fmt.Sprintf("%s. For an exception, ask someone who may override locks to run: kubectl fluxguard exempt %s --for 30m -m REASON", cause, exemptable.Target())
 }

@@ -34,7 +34,7 @@ func FuzzLockKeys(f *testing.F) {
 		if strings.ContainsFunc(verdict.Denial, func(r rune) bool { return !unicode.IsGraphic(r) }) {
 			t.Fatalf("%q would act on a terminal", verdict.Denial)
 		}
-		if contests := guard.ContestsOf(&flux.Manager{Failure: `admission webhook "lock.fluxguard.io" denied the request: ` + verdict.Denial}); len(contests) > 0 {
+		if contests := guard.ContestsOf(&flux.Manager{Failure: `admission webhook "lock.fluxguard.io" denied the request: ` + verdict.Message()}); len(contests) > 0 {
 			t.Fatalf("%q reads as %v", verdict.Denial, contests)
 		}
 	})
@@ -51,7 +51,7 @@ func FuzzContestsOf(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, rest string) {
 		guard.ContestsOf(&flux.Manager{Failure: rest}) // must not panic
-		contests := guard.ContestsOf(&flux.Manager{Failure: `admission webhook "owner.fluxguard.io" denied the request: ` + verdict.Denial + rest})
+		contests := guard.ContestsOf(&flux.Manager{Failure: `admission webhook "owner.fluxguard.io" denied the request: ` + verdict.Message() + rest})
 		if len(contests) == 0 || contests[0].Object.String()+" is owned by "+contests[0].Owner.String() != ownedByA {
 			t.Fatalf("got %v", contests)
 		}

@@ -157,11 +157,7 @@ func (l *Lock) Declared() bool { return l.DeclaredBy != objmeta.Ref{} }
 
 func (l *Lock) setBy(fieldManager string) bool { return slices.Contains(l.setters, fieldManager) }
 
-func (l *Lock) allows(user User) bool {
-	return slices.ContainsFunc(l.Allow, func(allowed string) bool {
-		return allowed == user.Username || slices.Contains(user.Groups, allowed)
-	})
-}
+func (l *Lock) allows(user User) bool { return user.isAmong(l.Allow) }
 
 // appliesTo reports whether the lock is in force, and does not allow the user.
 func (l *Lock) appliesTo(user User, now time.Time) bool { return l.Active(now) && !l.allows(user) }
@@ -195,6 +191,9 @@ func (l *Lock) String() string {
 	}
 	return s
 }
+
+// explain gives the cause and the remedy of a denial that is about another object than the locked one.
+func (l *Lock) explain() string { return fmt.Sprintf("%s is %s. %s", l.Object, l, l.remedy()) }
 
 // remedy says how to get a change past the lock. Lifting the lock of a rollback may redeploy an outage, so there that comes second.
 func (l *Lock) remedy() string {

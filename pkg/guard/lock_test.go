@@ -86,24 +86,6 @@ func TestLockChanges(t *testing.T) {
 	})
 }
 
-func TestLockEvents(t *testing.T) {
-	unlock := labels("fluxguard.io/locked: null")
-	for want, request := range map[string]*guard.Request{
-		"Locked":                  plugin("alice").patches(web(), lock("all", "")),
-		"Unlocked":                plugin("alice").patches(lockedWeb("all", ""), unlock),
-		"LockOverridden Unlocked": plugin("admin").patches(lockedWeb("all", ""), unlock),
-	} {
-		verdict, err := newCluster().guard().Judge(t.Context(), guard.CheckLock, request)
-		var reasons []string
-		for _, event := range verdict.Events {
-			reasons = append(reasons, event.Reason)
-		}
-		if got := strings.Join(reasons, " "); err != nil || got != want {
-			t.Errorf("got %q, %v; want %q", got, err, want)
-		}
-	}
-}
-
 func frozenShop(scope string) []object.Object {
 	return with(object.Create("kubectl", namespace("")).Patch("fluxguard", lock(scope, "fluxguard.io/lock-allow: carol")))
 }

@@ -17,9 +17,6 @@ func (v Verdict) sanitized() Verdict {
 	for i, warning := range v.Warnings {
 		v.Warnings[i] = sanitize(warning)
 	}
-	for i, event := range v.Events {
-		v.Events[i].Message = sanitize(event.Message)
-	}
 	return v
 }
 
@@ -46,7 +43,7 @@ func quote(text string) string {
 
 // quoteIfNeeded quotes a user or an image only if it could pass for our own words.
 func quoteIfNeeded(text string) string {
-	if len(text) > MaxReasonLength || strings.ContainsAny(text, ` ",`) {
+	if len(text) > MaxReasonLength || strings.ContainsAny(text, ` ",[`) {
 		return quote(text)
 	}
 	return text
@@ -66,7 +63,7 @@ func transferCommand(id objmeta.ID, to string) string {
 	return fmt.Sprintf("kubectl fluxguard transfer %s --to %s", id.Target(), to)
 }
 
-// objectsOf names the objects of some reasons.
+// objectsOf names the objects of some causes of holds.
 func objectsOf(causes []flux.HoldCause) string {
 	names := make([]string, len(causes))
 	for i, cause := range causes {

@@ -98,9 +98,9 @@ func (m move) refuseIfContested() Verdict {
 		if contest.Object != m.id.Ref() {
 			continue
 		}
-		// By trying to prune the object, its owner has given it up. The webhook records that, and the next claim is admitted.
-		verdict := deny(CodeContested, "%s. To finish the move at once: %s",
-			keptFor(m.id, contest.Claimant), transferCommand(m.id, contest.Claimant.String()))
+		// By trying to prune the object, its owner has dropped it. The webhook records that, and the next claim is admitted.
+		verdict := deny(CodeContested, "%s is kept for %s, which may now claim it. To finish the move at once: %s",
+			m.id, contest.Claimant, transferCommand(m.id, contest.Claimant.String()))
 		contest.OwnerDropped = true
 		verdict.Contest = &contest
 		return verdict

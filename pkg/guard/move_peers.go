@@ -3,7 +3,6 @@ package guard
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/pkg/flux"
@@ -119,7 +118,7 @@ func (m move) mayHideAClaim(peer *flux.Manager) bool {
 // couldGoTo reports whether a peer is a plausible new owner of the object.
 func (m move) couldGoTo(peer *flux.Manager) bool {
 	home := m.id.Home()
-	deploysThere := peer.Inventory.Fills(home) || home != "" && strings.Contains(fluxsWords(peer)+ourWords(peer), "/"+home+"/")
+	deploysThere := peer.Inventory.Fills(home) || WasRefusedIn(peer, home)
 	if deploysThere || m.isUnguardedData {
 		return true
 	}

@@ -20,7 +20,7 @@ func orders(labels string) string {
 }
 
 func claimRefused(owner string) string {
-	return `admission webhook "owner.fluxguard.io" denied the request: Namespace/shop is owned by ` + owner + `, so it may not claim it`
+	return `admission webhook "owner.fluxguard.io" denied the request: [OwnedByAnother] Namespace/shop is owned by ` + owner + `, so it may not claim it`
 }
 
 func payRelease(name string, inventory ...string) object.Object {

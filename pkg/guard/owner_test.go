@@ -17,7 +17,7 @@ const (
 	ownedByA   = "Namespace/shop is owned by Kustomization/flux-system/a"
 
 	// refusedClaim and unreachable are Ready conditions, as kustomize-controller writes them.
-	refusedClaim = `Namespace/shop dry-run failed (Forbidden): admission webhook "owner.fluxguard.io" denied the request: ` +
+	refusedClaim = `Namespace/shop dry-run failed (Forbidden): admission webhook "owner.fluxguard.io" denied the request: [OwnedByAnother] ` +
 		ownedByA + ", so Kustomization/flux-system/b may not claim it."
 	unreachable = `Namespace/shop dry-run failed (InternalError): failed calling webhook "owner.fluxguard.io": connection refused`
 )
@@ -107,7 +107,7 @@ func TestPrune(t *testing.T) {
 	a, b := kustomization("a", shopID), kustomization("b")
 	recorded := shop().Patch("fluxguard", annotations(`fluxguard.io/contested-by: '{"claimant":"Kustomization/flux-system/b","owner":"Kustomization/flux-system/a"}'`))
 	transferred := shop().Patch("fluxguard", annotations(transferTo+"b"))
-	forged := `admission webhook "lock.fluxguard.io" denied the request: Deployment/ops/web is locked ("` + ownedByA + `, so")`
+	forged := `admission webhook "lock.fluxguard.io" denied the request: [Locked] Deployment/ops/web is locked ("[OwnedByAnother] ` + ownedByA + `, so")`
 	judge(t, guard.CheckPrune, []row{
 		{"nothing is contested", volume, with(a, b), admitted},
 		{"a rival is stalled", settings, with(a, b.Failing(refusedClaim)), "cannot be pruned while Kustomization/flux-system/b is stalled on Namespace/shop"},

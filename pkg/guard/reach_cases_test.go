@@ -191,7 +191,7 @@ func drawSurroundings(d dice, obj object.Object, exists bool) []object.Object {
 		case 0:
 			continue
 		case 1:
-			manager = manager.Failing(`admission webhook "owner.fluxguard.io" denied the request: Namespace/shop is owned by Kustomization/flux-system/a, so`)
+			manager = manager.Failing(`admission webhook "owner.fluxguard.io" denied the request: [OwnedByAnother] Namespace/shop is owned by Kustomization/flux-system/a, so`)
 		case 2:
 			manager = manager.Patch("controller", "status: {conditions: [{type: Reconciling, status: 'True'}]}")
 		}

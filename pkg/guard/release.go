@@ -18,7 +18,7 @@ import (
 //   - introduce a banned image: see release_poison.go;
 //   - claim another manager's object or release: see release_owner.go.
 //
-// The verdict quotes the first few denials, and has the reason of the first.
+// The verdict quotes the first few denials, and has the code of the first.
 func (g *Guard) JudgeRelease(ctx context.Context, release *Release, rules ...Rule) (Verdict, error) {
 	denials, err := g.releaseDenials(ctx, release, rules)
 	if err != nil || len(denials) == 0 {
@@ -26,8 +26,9 @@ func (g *Guard) JudgeRelease(ctx context.Context, release *Release, rules ...Rul
 	}
 	messages := make([]string, len(denials))
 	for i, denial := range denials {
-		messages[i] = denial.Denial
+		messages[i] = denial.Message()
 	}
+	messages[0] = denials[0].Denial // Its code is that of the whole verdict.
 	verdict := deny(denials[0].Code, "Helm release %s/%s is refused whole, and nothing of it was applied: %s",
 		release.Namespace, release.Name, firstFew(messages, " | "))
 	if release.User.matches(g.Restorers) {

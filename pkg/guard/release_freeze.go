@@ -38,7 +38,7 @@ func (g *Guard) judgeReleaseFreezes(ctx context.Context, release *Release, manif
 			continue
 		}
 		// What stops every change stops more than what stops only new images.
-		by := freezes[max(0, slices.IndexFunc(freezes, func(by frozenBy) bool { return by.Scope == ScopeAll }))]
+		by := freezes[max(0, slices.IndexFunc(freezes, func(by frozenBy) bool { return by.scope == ScopeAll }))]
 		found, err := g.judgeFrozenWorkloads(ctx, release, manifest, by)
 		if err != nil {
 			return denials, err
@@ -50,7 +50,7 @@ func (g *Guard) judgeReleaseFreezes(ctx context.Context, release *Release, manif
 
 // judgeFrozenWorkloads judges a release by the freeze of one Namespace.
 func (g *Guard) judgeFrozenWorkloads(ctx context.Context, release *Release, manifest map[objmeta.ID]*unstructured.Unstructured, by frozenBy) ([]Verdict, error) {
-	namespace := by.Object.Name
+	namespace := by.namespace.Name
 	running, err := g.Cluster.Workloads(ctx, namespace)
 	if err != nil {
 		return nil, err
@@ -67,7 +67,7 @@ func (g *Guard) judgeFrozenWorkloads(ctx context.Context, release *Release, mani
 		exists[id] = true
 		isInRelease := manifest[id] != nil || release.wouldDrop(flux.ReleaseOf(current))
 		if isInRelease && isFrozen(current) && !hasController(current) {
-			changes[id], exemptable = forbiddenByManifest(current, manifest[id], by.Scope), cmp.Or(exemptable, id)
+			changes[id], exemptable = forbiddenByManifest(current, manifest[id], by.scope), cmp.Or(exemptable, id)
 			helmRelease = cmp.Or(helmRelease, helmReleaseOf(current, g.Tools)) // The manifest may have no workload left.
 		}
 	}
@@ -112,11 +112,11 @@ func (g *Guard) releasePassesFreeze(ctx context.Context, release *Release, helmR
 // otherKindFromGit returns an object that is no workload, and that Flux's release has in a frozen Namespace. The webhook may not
 // read most kinds, so it cannot tell whether the object changes. A HelmRelease gets this far only if it is new, or could not be paused.
 func (g *Guard) otherKindFromGit(ctx context.Context, release *Release, helmRelease objmeta.Ref, by frozenBy) (objmeta.ID, bool) {
-	if by.Scope != ScopeAll || helmRelease == (objmeta.Ref{}) || !release.User.isServiceAccount() {
+	if by.scope != ScopeAll || helmRelease == (objmeta.Ref{}) || !release.User.isServiceAccount() {
 		return objmeta.ID{}, false
 	}
 	managers, _ := g.Cluster.Managers(ctx, Cached) // The cache does not fail.
-	if by.freeze != nil && slices.Contains(g.freezes().NeedRunning(managers), helmRelease) {
+	if by.isScheduled && slices.Contains(g.freezes().NeedRunning(managers), helmRelease) {
 		return objmeta.ID{}, false
 	}
 	m, _ := g.Cluster.Manager(ctx, owners.Claim{Owner: helmRelease}, Cached)
@@ -125,7 +125,7 @@ func (g *Guard) otherKindFromGit(ctx context.Context, release *Release, helmRele
 	}
 	for _, obj := range slices.Concat(release.Objects, release.Hooks) {
 		id := release.idOf(obj)
-		if kind := kinds.Of(id.GroupKind()); id.Namespace == by.Object.Name && !kind.Frozen && !kind.ClusterScoped {
+		if kind := kinds.Of(id.GroupKind()); id.Namespace == by.namespace.Name && !kind.Frozen && !kind.ClusterScoped {
 			return id, true
 		}
 	}

@@ -85,7 +85,7 @@ func (g *Guard) refuseSecondHelmRelease(ctx context.Context, release *Release) (
 	}
 	for _, owner := range sharers {
 		if !owner.GivesUpRelease() && flux.ByRightToRelease(owner, claimant) < 0 {
-			return deny(CodeReleaseShared, "%s so %s may not claim it. %s", ownedBy(release.ref(), owner.Ref()), writer, ReleaseRemedy(owner, claimant)), nil
+			return deny(CodeReleaseShared, "%s is owned by %s, so %s may not claim it. %s", release.ref(), owner.Ref(), writer, ReleaseRemedy(owner, claimant)), nil
 		}
 	}
 	return Verdict{}, nil

@@ -10,7 +10,7 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
-// review is a request with all that follows from it. Each fact is worked out
+// review is a request with all that follows from it. Each field is worked out
 // when a check first asks for it, and only once. Checks must not change the results.
 type review struct {
 	*Request

@@ -52,7 +52,7 @@ func readStored(obj object.Object) (found []string) {
 	to, isTransferred := owners.TransferOf(obj)
 	add(isTransferred, "transferred to ", to)
 	contest, isContested := guard.RecordedContest(obj)
-	add(isContested, "contested by ", contest.Claimant, ", let go: ", contest.OwnerDropped)
+	add(isContested, "contested by ", contest.Claimant, ", dropped: ", contest.OwnerDropped)
 	exemption := guard.ReadExemption(obj, nil)
 	add(exemption != nil, exemption)
 

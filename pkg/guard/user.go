@@ -20,6 +20,11 @@ func (u User) matches(patterns []string) bool {
 	})
 }
 
+// isAmong reports whether a list has the user's name, or one of the user's groups.
+func (u User) isAmong(names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return name == u.Username || slices.Contains(u.Groups, name) })
+}
+
 func (u User) isServiceAccount() bool { return strings.HasPrefix(u.Username, serviceAccountPrefix) }
 
 func (u User) isServiceAccountOf(namespace string) bool {
@@ -50,10 +55,10 @@ const KubernetesUsers = "^system:(" + platformUsers + "|node:.*|serviceaccount:k
 func (u User) isKubernetes() bool {
 	name, isSystem := strings.CutPrefix(u.Username, "system:")
 	account, inKubeSystem := strings.CutPrefix(name, "serviceaccount:kube-system:")
-	return isSystem && (strings.HasPrefix(name, "node:") || isAmong(platformUsers, name) || inKubeSystem && isAmong(kubernetesAccounts, account))
+	return isSystem && (strings.HasPrefix(name, "node:") || isAlternative(platformUsers, name) || inKubeSystem && isAlternative(kubernetesAccounts, account))
 }
 
-func isAmong(alternatives, name string) bool {
+func isAlternative(alternatives, name string) bool {
 	for alternative := range strings.SplitSeq(alternatives, "|") {
 		if alternative == name {
 			return true

@@ -15,8 +15,6 @@ type Verdict struct {
 	Code Code
 	// Warnings go to the client of an admitted request.
 	Warnings []string
-	// Events tell what an admitted request does to a lock. They hold only if it is committed, and is no dry-run.
-	Events []Event
 	// Contest is to be recorded, unless the request is a dry-run: the owner has
 	// tried to prune an object that another manager wants.
 	Contest *Contest
@@ -36,6 +34,9 @@ type Note struct {
 	Key, Value string
 }
 
+// Message returns the denial as clients see it, with its code in front. See refusal.go for why.
+func (v Verdict) Message() string { return "[" + string(v.Code) + "] " + v.Denial }
+
 // Denied reports whether the request is refused.
 func (v Verdict) Denied() bool { return v.Denial != "" }
 
@@ -45,9 +46,3 @@ func deny(code Code, format string, args ...any) Verdict {
 
 // asWarning admits what a verdict refuses, and warns with the same words.
 func (v Verdict) asWarning() Verdict { return Verdict{Code: v.Code, Warnings: []string{v.Denial}} }
-
-// Event is a Kubernetes Event about the request's object.
-type Event struct {
-	Reason, Message string
-	Warning         bool
-}

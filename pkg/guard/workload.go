@@ -7,31 +7,9 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/fluxguard/fluxguard/pkg/kinds"
 )
-
-// WorkloadKind is a Pod, or a kind with a pod template.
-type WorkloadKind struct {
-	schema.GroupKind
-	// Resource is the plural name.
-	Resource string
-	// PodSpec is the path to the pod spec, with dots.
-	PodSpec string
-}
-
-// WorkloadKinds returns the kinds that have a pod spec. Package kinds has all that is known about each.
-func WorkloadKinds() []WorkloadKind {
-	var workloads []WorkloadKind
-	for _, kind := range kinds.Where(kinds.Kind.IsWorkload) {
-		workloads = append(workloads, WorkloadKind{kind.GroupKind(), kind.Resource, kind.PodSpec})
-	}
-	return workloads
-}
-
-// IsWorkload reports whether a kind is one of [WorkloadKinds].
-func IsWorkload(kind schema.GroupKind) bool { return kinds.Of(kind).IsWorkload() }
 
 // podSpecOf returns an object's pod spec. isWorkload is false if its kind has none.
 func podSpecOf(obj *unstructured.Unstructured) (spec map[string]any, isWorkload bool) {

@@ -36,7 +36,9 @@ func (k Key) Path() []string {
 type Entry struct {
 	Manager, Subresource string
 	Time                 time.Time
-	// Its fields stay in the form that the object has them in.
+	// IsApply is true for a server-side apply.
+	IsApply bool
+	// The fields stay in the form that the object has them in.
 	raw     []byte
 	decoded map[string]any
 }
@@ -53,6 +55,7 @@ func EntriesOf(obj metav1.Object) []Entry {
 			var e Entry
 			e.Manager, _ = fields["manager"].(string)
 			e.Subresource, _ = fields["subresource"].(string)
+			e.IsApply = fields["operation"] == string(metav1.ManagedFieldsOperationApply)
 			e.decoded, _ = fields["fieldsV1"].(map[string]any)
 			stamp, _ := fields["time"].(string)
 			e.Time, _ = time.Parse(time.RFC3339, stamp)
@@ -61,7 +64,7 @@ func EntriesOf(obj metav1.Object) []Entry {
 		return entries
 	}
 	for _, typed := range obj.GetManagedFields() {
-		e := Entry{Manager: typed.Manager, Subresource: typed.Subresource}
+		e := Entry{Manager: typed.Manager, Subresource: typed.Subresource, IsApply: typed.Operation == metav1.ManagedFieldsOperationApply}
 		if typed.Time != nil {
 			e.Time = typed.Time.Time
 		}

@@ -81,6 +81,9 @@ func (id ID) InventoryID() string {
 }
 
 // ParseInventoryID is the inverse of [ID.InventoryID].
+//
+// Flux's own parser is in a package of cli-utils that imports kustomize and kubectl's runtime. Every replica of the
+// webhook would carry those for these few lines, so a test holds this parser to that one.
 func ParseInventoryID(s string) (ID, error) {
 	// Only the name can have an underscore.
 	parts := strings.Split(s, "_")

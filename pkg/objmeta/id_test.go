@@ -3,6 +3,8 @@ package objmeta_test
 import (
 	"testing"
 
+	"github.com/fluxcd/cli-utils/pkg/object"
+
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
@@ -51,4 +53,16 @@ func FuzzParseRef(f *testing.F) {
 			t.Fatalf("%q became %#v", s, ref)
 		}
 	})
+}
+
+func TestInventoryIDsAreThoseOfFlux(t *testing.T) {
+	for _, id := range []objmeta.ID{
+		objmeta.NamespaceID("shop"), {Group: "apps", Kind: "Deployment", Namespace: "shop", Name: "web"},
+		{Group: "rbac.authorization.k8s.io", Kind: "ClusterRole", Name: "system:aggregate-to:view"},
+	} {
+		written := object.ObjMetadata{Namespace: id.Namespace, Name: id.Name, GroupKind: id.GroupKind()}.String()
+		if read, err := objmeta.ParseInventoryID(written); id.InventoryID() != written || err != nil || read != id {
+			t.Errorf("Flux writes %s for %s. We write %s, and read %s, %v", written, id, id.InventoryID(), read, err)
+		}
+	}
 }

@@ -1,8 +1,6 @@
 package owners
 
 import (
-	"strings"
-
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fluxguard/fluxguard/pkg/flux"
@@ -57,18 +55,8 @@ func fluxTools() Tools {
 	return Tools{kustomization, helmRelease, generator, resourceSet, instance}
 }
 
-// optedOutOfKustomization ignores the label that one of our holds has set: a
-// held object still belongs to its Kustomization.
+// optedOutOfKustomization ignores the label that a hold has set: a held object still belongs to its Kustomization.
 func optedOutOfKustomization(v view) bool {
-	if v.hasSwitch(flux.SSAKey, "Ignore") || v.hasSwitch(flux.SSAKey, "IfNotPresent") || strings.EqualFold(v.annotations[flux.SkipKey], "disabled") {
-		return true
-	}
-	hold, err := flux.HoldsOf(v.Object)
-	if err != nil {
-		return false
-	}
-	if hold.Skip != nil {
-		return hold.Skip.Was != nil && strings.EqualFold(*hold.Skip.Was, "disabled")
-	}
-	return v.hasSwitch(flux.SkipKey, "disabled")
+	isSkipped := v.hasSwitch(flux.SkipKey, "disabled") && flux.IsSkippedWithoutHold(v.Object)
+	return isSkipped || v.hasSwitch(flux.SSAKey, "Ignore") || v.hasSwitch(flux.SSAKey, "IfNotPresent")
 }

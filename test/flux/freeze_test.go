@@ -78,12 +78,16 @@ func wholeWindow(s *scene) {
 	}
 }
 
-// hookPod is a workload that Helm creates and does not wait for.
-const hookPod = `---
-apiVersion: v1
-kind: PodTemplate
+// hookWorkload is a workload that Helm creates and does not wait for.
+// hookWorkload stands in for a Job, which Helm would wait for, and which only a kubelet can finish.
+const hookWorkload = `---
+apiVersion: batch/v1
+kind: CronJob
 metadata: {namespace: NS, name: migrate, annotations: {helm.sh/hook: "pre-upgrade,pre-rollback"}}
-template: {spec: {containers: [{name: main, image: example.com/NS/migrate:1}]}}
+spec:
+  schedule: "@yearly"
+  suspend: true
+  jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: example.com/NS/migrate:1}]}}}}
 `
 
 // In exemptRelease, the release app depends on db, and the fix brings a hook and a new workload.
@@ -99,7 +103,7 @@ func exemptRelease(s *scene) {
 	s.await("hr/db", suspended, "true")
 	s.await("ks/apps", suspended, "true")
 
-	s.commit("repo", tree{"apps": releases(pair("2")+deployment("worker", "2")+hookPod, "2")})
+	s.commit("repo", tree{"apps": releases(pair("2")+deployment("worker", "2")+hookWorkload, "2")})
 	s.says("kubectl fluxguard exempt deploy/web --for 1h -m INC-2", "helmrelease.helm.toolkit.fluxcd.io/app exempt", "with it comes: Deployment/NS/api is changed")
 	s.await("hr/app", ready+" "+lastRelease, "True 2")
 	s.expect("deploy/worker", image, imageOf("worker", "2"))
@@ -107,7 +111,7 @@ func exemptRelease(s *scene) {
 	s.fails("kubectl set env deploy/api A=1", "is frozen")
 
 	// The next upgrade replaces the hook, and deletes a workload.
-	s.deploy(releases(pair("3")+hookPod, "2"))
+	s.deploy(releases(pair("3")+hookWorkload, "2"))
 	s.await("hr/app", ready+" "+lastRelease, "True 3")
 	s.expect("deploy/worker", uid, absent)
 
@@ -138,8 +142,8 @@ func exemptUnderALock(s *scene) {
 
 func rollbackInAFreeze(s *scene) {
 	s.serveChart()
-	s.upgradeTo(idleWeb("1")+hookPod, 1)
-	s.upgradeTo(idleWeb("2")+hookPod, 2)
+	s.upgradeTo(idleWeb("1")+hookWorkload, 1)
+	s.upgradeTo(idleWeb("2")+hookWorkload, 2)
 	s.schedule(0, time.Hour)
 	s.await("hr/app", suspended, "true")
 	s.run("kubectl fluxguard lock hr/app --rollback")

@@ -40,7 +40,7 @@ func helmClaimsNamespace(s *scene) {
 	s.expect("ns/NS-shop", appliedBy+releasedBy, "apps")
 	s.expect("deploy/api", uid, absent)
 
-	// The release goes ahead once the Kustomization lets go.
+	// The release goes ahead once the Kustomization has dropped the Namespace.
 	s.commit("repo", tree{"apps": configMap("NS", "stays")})
 	s.awaitReady("hr/app")
 	s.expect("ns/NS-shop", releasedBy, "app")

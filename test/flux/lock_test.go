@@ -124,6 +124,7 @@ func lockedClaimLeavesGit(s *scene) {
 func lockedClaimLeavesGitWithoutHold(s *scene) {
 	s.deploy(shop + configMap("NS", "stays"))
 	s.letEdit("NS-shop")
+	s.run("kubectl label ks/apps" + optOut) // Otherwise the claim would be left behind, lock or not.
 	s.run("kubectl fluxguard lock pvc/orders -n NS-shop --no-hold")
 	s.commit("repo", tree{"apps": configMap("NS", "stays")})
 	s.awaitPart("ks/apps", message, "Namespace/NS-shop cannot be deleted")

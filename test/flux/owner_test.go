@@ -56,7 +56,7 @@ func sharedNamespace(s *scene) {
 	survived()
 }
 
-// The old owner does not reconcile until the new one is Ready, so it cannot let go first.
+// The old owner does not reconcile until the new one is Ready, so it cannot drop the Namespace first.
 func moveToADependency(s *scene) {
 	s.needs(kustomizeController)
 	s.commit("repo", tree{"infra": configMap("NS", "infra"), "apps": configMap("NS", "apps") + shop})

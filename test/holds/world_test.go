@@ -4,12 +4,13 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/fluxcd/pkg/apis/meta"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"pgregory.net/rapid"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fluxguard/fluxguard/internal/hold"
-	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
@@ -73,7 +74,7 @@ func (w *world) refresh() bool {
 func (w *world) describe() (description string) {
 	w.refresh()
 	for _, obj := range w.objects() {
-		objmeta.SetAnnotation(obj, kube.ReconcileAnnotation, "")
+		objmeta.SetAnnotation(obj, meta.ReconcileRequestAnnotation, "")
 		description += fmt.Sprintln(obj.GetLabels(), obj.GetAnnotations(), obj.Object["spec"])
 	}
 	return description
@@ -93,7 +94,7 @@ func (w *world) expectHoldsToMatchLocks(t *rapid.T) {
 	for _, obj := range w.objects() {
 		lock := guard.ReadLock(obj, owners.BuiltinTools())
 		switches := hold.HeldFor(w.release, hold.ForLock(objmeta.IDOf(obj)))
-		skip, pause := switches.Has(hold.Skip), switches.Has(hold.Pause)
+		skip, pause := switches.Has(flux.Skip), switches.Has(flux.Pause)
 		if anyLock = anyLock || lock != nil; skip != (lock != nil) || pause != (lock != nil) || lock != nil && !lock.Active(w.now) {
 			t.Fatalf("the hold for %s does not match its lock:\n%s", obj.GetName(), w.describe())
 		}

@@ -89,7 +89,7 @@ func transferBeforeTheCommit(m *move) {
 	must.Succeed(m.t, m.reconcile("new"))
 }
 
-// The old owner sends no delete for the Namespace, and must still be seen to let go.
+// The old owner sends no delete for the Namespace, and must still be seen to have dropped it.
 func namespaceHasAnOptOut(m *move) {
 	protect := []string{"fluxguard", "protect", "pvc/data", "-n", m.manager("old")}
 	m.Kubectl(m.t, protect...)

@@ -7,7 +7,8 @@ import (
 	"strings"
 	"time"
 
-	fluxapi "github.com/fluxcd/pkg/apis/kustomize"
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+
 	fluxmeta "github.com/fluxcd/pkg/apis/meta"
 	"github.com/fluxcd/pkg/chartutil"
 	"github.com/opencontainers/go-digest"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/diff/render"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
@@ -36,7 +38,7 @@ type change struct {
 
 // changeSince returns the reason for which helm-controller would upgrade from a release, by its own tests.
 // The change is empty if it would not. The error is about values that cannot be read.
-func (l *Loader) changeSince(ctx context.Context, m *Manager, released historyEntry) (change, error) {
+func (l *Loader) changeSince(ctx context.Context, m *Manager, released helmv2.Snapshot) (change, error) {
 	spec, err := render.Spec[render.HelmReleaseSpec](m.Resource)
 	if err != nil {
 		return change{}, err
@@ -56,7 +58,7 @@ func (l *Loader) changeSince(ctx context.Context, m *Manager, released historyEn
 }
 
 // newChart finds no change in a source that cannot be read. checkReadiness reports such a source.
-func (l *Loader) newChart(ctx context.Context, m *Manager, spec render.HelmReleaseSpec, released historyEntry) change {
+func (l *Loader) newChart(ctx context.Context, m *Manager, spec render.HelmReleaseSpec, released helmv2.Snapshot) change {
 	source, err := l.source(ctx, chartSourceOf(m))
 	if err != nil {
 		return change{}
@@ -64,7 +66,7 @@ func (l *Loader) newChart(ctx context.Context, m *Manager, spec render.HelmRelea
 	if !isFetchedFor(spec, source) {
 		return change{"a change to its chart", lastWritten(m.Resource, "spec")}
 	}
-	artifact := statusOf(source).Artifact
+	artifact := flux.StatusOf(source).Artifact
 	isReleased := artifact.Revision == released.ChartVersion
 	if released.OCIDigest != "" {
 		isReleased = strings.HasSuffix(artifact.Revision, released.OCIDigest)
@@ -77,20 +79,11 @@ func (l *Loader) newChart(ctx context.Context, m *Manager, spec render.HelmRelea
 
 // hasNewPostRendering compares the digests that helm-controller keeps, which are of its own types' JSON.
 func hasNewPostRendering(helmRelease *unstructured.Unstructured) bool {
-	type kustomize struct {
-		Patches []fluxapi.Patch `json:"patches,omitempty"`
-		Images  []fluxapi.Image `json:"images,omitempty"`
-	}
 	spec, _ := render.Spec[struct { // changeSince has read the same fields.
-		PostRenderers []struct {
-			Kustomize *kustomize `json:"kustomize,omitempty"`
-		}
-		CommonMetadata *struct {
-			Annotations map[string]string `json:"annotations,omitempty"`
-			Labels      map[string]string `json:"labels,omitempty"`
-		}
+		PostRenderers  []helmv2.PostRenderer
+		CommonMetadata *helmv2.CommonMetadata
 	}](helmRelease)
-	observed := statusOf(helmRelease)
+	observed := flux.ReleaseStatusOf(helmRelease)
 	return !hasDigest(spec.PostRenderers, observed.ObservedPostRenderersDigest) || !hasDigest(spec.CommonMetadata, observed.ObservedCommonMetadataDigest)
 }
 
@@ -103,24 +96,16 @@ func hasDigest[T any](value T, want string) bool {
 	return string(encoded) == "null"
 }
 
-// isForced reports whether someone has asked for an upgrade, as `flux reconcile --force` does.
-func isForced(helmRelease *unstructured.Unstructured) bool {
-	annotations := helmRelease.GetAnnotations()
-	token := annotations[fluxmeta.ForceRequestAnnotation]
-	isNew := token != "" && token != statusOf(helmRelease).LastHandledForceAt
-	return isNew && token == annotations[fluxmeta.ReconcileRequestAnnotation]
-}
-
 // hasGivenUp reports whether a HelmRelease is out of retries, and has nothing new to try.
 func (l *Loader) hasGivenUp(ctx context.Context, m *Manager) bool {
-	current := statusOf(m.Resource)
-	stalled := current.condition(fluxmeta.StalledCondition)
+	current := flux.ReleaseStatusOf(m.Resource)
+	stalled := flux.StatusOf(m.Resource).Condition(fluxmeta.StalledCondition)
 	isOutOfRetries := stalled.Status == metav1.ConditionTrue && stalled.Reason == "RetriesExceeded"
 	// Any change to the spec, a resume included, starts the count anew.
 	if !isOutOfRetries || m.Paused || current.ObservedGeneration != m.Resource.GetGeneration() {
 		return false
 	}
-	attempted := historyEntry{ChartVersion: current.LastAttemptedRevision, ConfigDigest: current.LastAttemptedConfigDigest, OCIDigest: current.LastAttemptedRevisionDigest}
+	attempted := helmv2.Snapshot{ChartVersion: current.LastAttemptedRevision, ConfigDigest: current.LastAttemptedConfigDigest, OCIDigest: current.LastAttemptedRevisionDigest}
 	found, err := l.changeSince(ctx, m, attempted)
 	return err == nil && found.what == ""
 }

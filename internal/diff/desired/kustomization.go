@@ -21,13 +21,6 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
-const (
-	sourceGroup = "source.toolkit.fluxcd.io"
-
-	kustomizationName      = "kustomize.toolkit.fluxcd.io/name"
-	kustomizationNamespace = "kustomize.toolkit.fluxcd.io/namespace"
-)
-
 // LoadKustomization builds what a Kustomization wants.
 func (l *Loader) LoadKustomization(ctx context.Context, m *Manager) error {
 	spec, err := render.Spec[render.KustomizationSpec](m.Resource)
@@ -86,7 +79,7 @@ func (l *Loader) LoadKustomization(ctx context.Context, m *Manager) error {
 	if local && prunesEverything && !l.options.AllowEmptyPath {
 		return fmt.Errorf("%s holds no manifests", checkout.Dir)
 	}
-	ssautil.SetCommonMetadata(output.Objects, map[string]string{kustomizationName: m.ID.Name, kustomizationNamespace: m.ID.Namespace}, nil)
+	ssautil.SetCommonMetadata(output.Objects, map[string]string{flux.NameLabel(flux.Kustomization): m.ID.Name, flux.NamespaceLabel(flux.Kustomization): m.ID.Namespace}, nil)
 	if err := adoptHashedNames(output.Objects, m.Inventory); err != nil {
 		return err
 	}
@@ -98,8 +91,8 @@ func (l *Loader) LoadKustomization(ctx context.Context, m *Manager) error {
 
 // pendingOf says what a Kustomization has yet to apply, given the revision that its source has.
 func pendingOf(m *Manager, revision string) string {
-	applied, _, _ := unstructured.NestedString(m.Resource.Object, "status", "lastAppliedRevision")
-	observed, found, _ := unstructured.NestedInt64(m.Resource.Object, "status", "observedGeneration")
+	applied, observed := m.AppliedRevision, flux.StatusOf(m.Resource).ObservedGeneration
+	isObserved := observed > 0
 	if m.Paused {
 		observed++ // Suspending is itself a change, and may not have been observed.
 	}
@@ -108,7 +101,7 @@ func pendingOf(m *Manager, revision string) string {
 		return "nothing has been applied yet"
 	case applied != revision:
 		return fmt.Sprintf("%s is not applied yet; the cluster is at %s", revision, applied)
-	case found && observed > 0 && observed < m.Resource.GetGeneration():
+	case isObserved && observed < m.Resource.GetGeneration():
 		return "a change to its spec is not applied yet"
 	}
 	return ""
@@ -117,7 +110,7 @@ func pendingOf(m *Manager, revision string) string {
 // pendingSince returns since when a Kustomization has had what it has yet to apply.
 func (l *Loader) pendingSince(ctx context.Context, m *Manager) time.Time {
 	source, _ := l.source(ctx, m.Source) // artifactOf has read it.
-	switch fetched := statusOf(source).Artifact; m.AppliedRevision {
+	switch fetched := flux.StatusOf(source).Artifact; m.AppliedRevision {
 	case "":
 		return m.Created
 	case fetched.Revision:

@@ -7,7 +7,6 @@ import (
 
 	"github.com/fluxcd/pkg/ssa/jsondiff"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/utils/ptr"
 
 	"github.com/fluxguard/fluxguard/internal/diff/desired/compare"
 	"github.com/fluxguard/fluxguard/internal/diff/render"
@@ -123,12 +122,5 @@ func isOwnMetadata(d compare.Difference) bool { return strings.HasPrefix(d.Point
 
 // HasSwitch is [flux.HasSwitch], but it ignores the skip label that a hold has set, or no locked object would be compared.
 func HasSwitch(object *unstructured.Unstructured, key, value string) bool {
-	if !flux.HasSwitch(object, key, value) {
-		return false
-	}
-	if key != flux.SkipKey {
-		return true
-	}
-	hold, _ := flux.HoldsOf(object) // check reports a record that is unreadable
-	return hold.Skip == nil || strings.EqualFold(ptr.Deref(hold.Skip.Was, ""), value) || strings.EqualFold(object.GetAnnotations()[key], value)
+	return flux.HasSwitch(object, key, value) && (key != flux.SkipKey || flux.IsSkippedWithoutHold(object))
 }

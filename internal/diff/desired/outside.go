@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+
 	"github.com/fluxcd/pkg/chartutil"
 	"github.com/opencontainers/go-digest"
 	release "helm.sh/helm/v4/pkg/release/v1"
@@ -39,7 +41,7 @@ type revision struct {
 }
 
 // is also compares the time: after an uninstall, the numbers start again.
-func (r *revision) is(entry historyEntry) bool {
+func (r *revision) is(entry helmv2.Snapshot) bool {
 	return r.Version == entry.Version && r.Info != nil && r.Info.LastDeployed.Unix() == entry.LastDeployed.Unix()
 }
 
@@ -56,11 +58,7 @@ func creatorOf(stored live.StoredRelease) compare.Writer {
 
 // loadAfterOutsideRelease gives a manager the state of the revision that Flux made. newest is nil after an uninstall.
 func (l *Loader) loadAfterOutsideRelease(ctx context.Context, m *Manager, newest *revision, creator compare.Writer, inputs string) error {
-	storage, err := storageOf(m)
-	if err != nil {
-		return err
-	}
-	released := statusOf(m.Resource).released()
+	storage, released := storageOf(m), flux.LastRelease(m.Resource)
 	own, err := l.readRevision(ctx, live.RevisionOf(storage, released.Version))
 	isGone := apierrors.IsNotFound(err) || err == nil && !own.is(released)
 	switch {
@@ -94,8 +92,8 @@ func (l *Loader) loadAfterOutsideRelease(ctx context.Context, m *Manager, newest
 }
 
 // valuesOf returns the values of a revision if the HelmRelease still has the same, and otherwise nil.
-func (l *Loader) valuesOf(ctx context.Context, m *Manager, released historyEntry) map[string]any {
-	spec, _ := render.Spec[render.HelmReleaseSpec](m.Resource) // storageOf has reported any error.
+func (l *Loader) valuesOf(ctx context.Context, m *Manager, released helmv2.Snapshot) map[string]any {
+	spec, _ := render.Spec[render.HelmReleaseSpec](m.Resource) // A spec that cannot be read has no values that match.
 	values, err := spec.MergedValues(ctx, m.ID.Namespace, l.lookup)
 	if err != nil || !chartutil.VerifyValues(digest.Digest(released.ConfigDigest), values) {
 		return nil
@@ -104,20 +102,20 @@ func (l *Loader) valuesOf(ctx context.Context, m *Manager, released historyEntry
 }
 
 // differencesBetween leaves out what is not known of own: its objects, and maybe its values, if it is no longer stored.
-func differencesBetween(own *revision, ownChartVersion string, foreign *revision) []compare.Difference {
-	differences := []compare.Difference{{Path: "revision", Wanted: own.Version, Live: foreign.Version}}
-	if foreign.Chart != nil && foreign.Chart.Metadata != nil && foreign.Chart.Metadata.Version != ownChartVersion {
-		differences = append(differences, compare.Difference{Path: "chart.version", Wanted: ownChartVersion, Live: foreign.Chart.Metadata.Version})
+func differencesBetween(own *revision, ownChartVersion string, outside *revision) []compare.Difference {
+	differences := []compare.Difference{{Path: "revision", Wanted: own.Version, Live: outside.Version}}
+	if outside.Chart != nil && outside.Chart.Metadata != nil && outside.Chart.Metadata.Version != ownChartVersion {
+		differences = append(differences, compare.Difference{Path: "chart.version", Wanted: ownChartVersion, Live: outside.Chart.Metadata.Version})
 	}
 	isStored := own.Info != nil
 	if isStored || own.Config != nil {
-		public := publicText(slices.Concat(own.objects, foreign.objects))
-		for _, d := range compare.Exact(asObject(own.Config), asObject(foreign.Config)) {
+		public := publicText(slices.Concat(own.objects, outside.objects))
+		for _, d := range compare.Exact(asObject(own.Config), asObject(outside.Config)) {
 			d.Wanted, d.Live = hideUnlessIn(public, d.Wanted), hideUnlessIn(public, d.Live)
 			differences = append(differences, d)
 		}
 	}
-	for _, object := range foreign.objects {
+	for _, object := range outside.objects {
 		isSame := func(other *unstructured.Unstructured) bool { return objmeta.IDOf(other) == objmeta.IDOf(object) }
 		if isStored && !slices.ContainsFunc(own.objects, isSame) {
 			differences = append(differences, compare.Difference{Path: "objects", Live: objmeta.IDOf(object).String()})

@@ -51,5 +51,5 @@ func (p *Pair) HasManagersMarks() bool {
 		return flux.ReleaseOf(p.Live) == flux.ReleaseOf(p.Wanted)
 	}
 	labels := p.Live.GetLabels()
-	return labels[kustomizationName] == p.Manager.ID.Name && labels[kustomizationNamespace] == p.Manager.ID.Namespace
+	return labels[flux.NameLabel(flux.Kustomization)] == p.Manager.ID.Name && labels[flux.NamespaceLabel(flux.Kustomization)] == p.Manager.ID.Namespace
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+
 	ssautil "github.com/fluxcd/pkg/ssa/utils"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -20,40 +22,25 @@ import (
 const helmLabel, helmLabelValue = "app.kubernetes.io/managed-by", "Helm"
 
 // storageOf names a manager's release by the namespace that stores it.
-func storageOf(m *Manager) (objmeta.Ref, error) {
+func storageOf(m *Manager) objmeta.Ref {
 	if m.Resource == nil {
-		return m.Ref(), nil
+		return m.Ref()
 	}
-	spec, err := render.Spec[render.HelmReleaseSpec](m.Resource)
-	used, _, _ := unstructured.NestedString(m.Resource.Object, "status", "storageNamespace")
-	return objmeta.Ref{
-		Kind:      flux.Helm,
-		Namespace: cmp.Or(used, spec.StorageNamespace, m.ID.Namespace),
-		Name:      cmp.Or(m.Release.Name, render.ReleaseOf(m.Resource).Name),
-	}, err
-}
-
-func (l *Loader) findRelease(ctx context.Context, m *Manager) (live.StoredRelease, error) {
-	storage, err := storageOf(m)
-	if err != nil {
-		return live.StoredRelease{}, err
-	}
-	return l.cluster.FindRelease(ctx, storage)
+	return objmeta.Ref{Kind: flux.Helm, Namespace: m.Installed.Storage, Name: m.Installed.Name}
 }
 
 // loadRelease takes a stored manifest as what is wanted, as helm-controller's own drift detection
 // does. That is the newest one, unless someone has changed a HelmRelease's release behind its back.
 func (l *Loader) loadRelease(ctx context.Context, m *Manager) error {
-	stored, err := l.findRelease(ctx, m)
+	stored, err := l.cluster.FindRelease(ctx, storageOf(m))
 	isAbsent := errors.Is(err, live.ErrNotInstalled) && m.Resource != nil
 	if err != nil && !isAbsent {
 		return err
 	}
-	current := statusOf(m.Resource)
-	released := current.released()
+	released := flux.LastRelease(m.Resource)
 	mayBeFluxsDoing := released.Version == 0 || released.Status == "uninstalled" || m.Deleting || m.Applying && !m.Paused
 	if isAbsent && mayBeFluxsDoing {
-		m.setPending("nothing has been installed yet", cmp.Or(current.failingSince(), m.Created))
+		m.setPending("nothing has been installed yet", cmp.Or(flux.StatusOf(m.Resource).FailingSince(), m.Created))
 		return nil
 	}
 	if err := l.LearnSecrets(ctx, m); err != nil {
@@ -78,7 +65,7 @@ func (l *Loader) loadRelease(ctx context.Context, m *Manager) error {
 }
 
 // loadRevision gives a manager its state. stored is the newest revision, and zero if there is none.
-func (l *Loader) loadRevision(ctx context.Context, m *Manager, stored live.StoredRelease, released historyEntry) error {
+func (l *Loader) loadRevision(ctx context.Context, m *Manager, stored live.StoredRelease, released helmv2.Snapshot) error {
 	inputs := fingerprint(specOf(m.Resource), stored.Secret.UID, stored.Secret.ResourceVersion, released.Version, released.LastDeployed)
 	if state := l.earlierState(m, inputs); state != nil {
 		m.setState(state)
@@ -101,7 +88,7 @@ func (l *Loader) loadRevision(ctx context.Context, m *Manager, stored live.Store
 }
 
 // checkUpToDate records what a HelmRelease has yet to release. Its state is still that of the last release.
-func (l *Loader) checkUpToDate(ctx context.Context, m *Manager, released historyEntry) {
+func (l *Loader) checkUpToDate(ctx context.Context, m *Manager, released helmv2.Snapshot) {
 	if released.Version == 0 {
 		m.Stuck = append(m.Stuck, m.Unapplied("it has yet to take over "+m.Revision, m.Created))
 		return
@@ -120,7 +107,7 @@ func (l *Loader) checkUpToDate(ctx context.Context, m *Manager, released history
 // markAsHelms adds what Helm adds when it applies, and does not store.
 func markAsHelms(objects []*unstructured.Unstructured, name, namespace string) {
 	ssautil.SetCommonMetadata(objects, map[string]string{helmLabel: helmLabelValue},
-		map[string]string{"meta.helm.sh/release-name": name, "meta.helm.sh/release-namespace": namespace})
+		map[string]string{flux.ReleaseNameAnnotation: name, flux.ReleaseNamespaceAnnotation: namespace})
 }
 
 func (l *Loader) readRevision(ctx context.Context, stored live.StoredRelease) (*revision, error) {

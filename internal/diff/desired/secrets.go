@@ -75,7 +75,7 @@ func (l *Loader) inheritSecrets(ctx context.Context, m *Manager) error {
 	kind, _ := flux.FindManagerKind(flux.Kustomization)
 	for seen := map[objmeta.ID]bool{objmeta.IDOf(manager): true}; ; {
 		labels := manager.GetLabels()
-		id := objmeta.ID{Group: kind.Group, Kind: kind.Kind, Namespace: labels[kustomizationNamespace], Name: labels[kustomizationName]}
+		id := objmeta.ID{Group: kind.Group, Kind: kind.Kind, Namespace: labels[flux.NamespaceLabel(flux.Kustomization)], Name: labels[flux.NameLabel(flux.Kustomization)]}
 		if id.Name == "" || id.Namespace == "" || seen[id] {
 			return nil
 		}

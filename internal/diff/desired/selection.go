@@ -108,7 +108,7 @@ func (s selector) managerOfRelease(ctx context.Context, release objmeta.Ref) *Ma
 	}
 	for _, resource := range resources {
 		m := ManagerOf(resource)
-		if storage, _ := storageOf(m); storage == release && !m.Remote {
+		if storageOf(m) == release && !m.Remote {
 			return m
 		}
 	}
@@ -213,7 +213,7 @@ func (s selector) listManagers(ctx context.Context, namespace string) ([]*Manage
 			m := ManagerOf(resource)
 			managers = append(managers, m)
 			if m.IsHelm() {
-				storage, _ := storageOf(m) // Loading it gives the error.
+				storage := storageOf(m)
 				hasHelmRelease[storage] = true
 			}
 		}

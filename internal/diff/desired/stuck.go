@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	fluxmeta "github.com/fluxcd/pkg/apis/meta"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -63,7 +65,7 @@ func (l *Loader) checkReadiness(ctx context.Context, m *Manager) {
 	} else if m.ID.Kind == flux.HelmRelease {
 		l.checkChartSources(ctx, m)
 	}
-	switch since := statusOf(m.Resource).failingSince(); {
+	switch since := flux.StatusOf(m.Resource).FailingSince(); {
 	case m.Failure != "":
 		m.Stuck = append(m.Stuck, Stuck{NotReady, "it is not ready: " + m.Failure, since})
 	case m.Retrying:
@@ -90,9 +92,9 @@ func (l *Loader) checkSource(ctx context.Context, m *Manager, ref objmeta.Ref) *
 	source, err := l.source(ctx, ref)
 	switch {
 	case apierrors.IsNotFound(err) || meta.IsNoMatchError(err):
-		m.Stuck = append(m.Stuck, Stuck{SourceNotReady, ref.String() + " does not exist", statusOf(m.Resource).failingSince()})
+		m.Stuck = append(m.Stuck, Stuck{SourceNotReady, ref.String() + " does not exist", flux.StatusOf(m.Resource).FailingSince()})
 	case err != nil:
-		m.Unseen = append(m.Unseen, Unseen{sourceID(ref), fmt.Sprintf("it cannot be told whether it is ready: %v", err)})
+		m.Unseen = append(m.Unseen, Unseen{flux.SourceID(ref), fmt.Sprintf("it cannot be told whether it is ready: %v", err)})
 	default:
 		m.checkReady(source)
 		return source
@@ -101,18 +103,14 @@ func (l *Loader) checkSource(ctx context.Context, m *Manager, ref objmeta.Ref) *
 }
 
 func (m *Manager) checkReady(source *unstructured.Unstructured) {
-	if ready := statusOf(source).condition("Ready"); ready.Status == metav1.ConditionFalse {
+	if ready := flux.StatusOf(source).Condition(fluxmeta.ReadyCondition); ready.Status == metav1.ConditionFalse {
 		message := fmt.Sprintf("%s is not ready: %s", objmeta.IDOf(source), ready.Message)
 		m.Stuck = append(m.Stuck, Stuck{SourceNotReady, message, ready.LastTransitionTime.Time})
 	}
 }
 
 func (l *Loader) source(ctx context.Context, ref objmeta.Ref) (*unstructured.Unstructured, error) {
-	return l.cluster.Get(ctx, sourceID(ref))
-}
-
-func sourceID(ref objmeta.Ref) objmeta.ID {
-	return objmeta.ID{Group: sourceGroup, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}
+	return l.cluster.Get(ctx, flux.SourceID(ref))
 }
 
 // inputsWritten returns when a manager's spec, or a ConfigMap or Secret that it refers to, was last written.

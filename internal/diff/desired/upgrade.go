@@ -113,7 +113,7 @@ func (l *Loader) loadUpgrade(ctx context.Context, next upgrading, options Upgrad
 
 // decideUpgrade says whether Flux will upgrade, as far as that can be told without the working copy's chart.
 func (l *Loader) decideUpgrade(ctx context.Context, next upgrading, options UpgradeOptions) error {
-	isAskedFor := next.Resource == nil || len(options.Values) > 0 || options.Forced || isForced(next.Resource)
+	isAskedFor := next.Resource == nil || len(options.Values) > 0 || options.Forced || flux.AwaitsForcedUpgrade(next.Resource)
 	if isAskedFor {
 		next.IsDue = true
 		return nil
@@ -127,7 +127,7 @@ func (l *Loader) decideUpgrade(ctx context.Context, next upgrading, options Upgr
 	if next.IsDue {
 		return nil
 	}
-	found, err := l.changeSince(ctx, next.Manager, statusOf(next.Resource).released())
+	found, err := l.changeSince(ctx, next.Manager, flux.LastRelease(next.Resource))
 	if err != nil {
 		return errors.New(next.Secrets.Text(err.Error()))
 	}
@@ -165,7 +165,7 @@ func (l *Loader) keepChartVersion(next upgrading, rendered *State) {
 // loadInstalled reads what the upgrade starts from. A plain release keeps its
 // values, as with `helm upgrade --reset-then-reuse-values`.
 func (l *Loader) loadInstalled(ctx context.Context, next upgrading, release *render.Release) error {
-	stored, err := l.findRelease(ctx, next.Manager)
+	stored, err := l.cluster.FindRelease(ctx, storageOf(next.Manager))
 	if errors.Is(err, live.ErrNotInstalled) && next.Resource != nil {
 		next.IsDue = true
 		return nil
@@ -178,7 +178,7 @@ func (l *Loader) loadInstalled(ctx context.Context, next upgrading, release *ren
 	}
 	l.learnFormerSecrets(ctx, next.Manager, installed.Config)
 	// Flux answers a revision that failed, or that is not its own, with an upgrade.
-	next.IsDue = stored.Status != "deployed" || !installed.is(statusOf(next.Resource).released())
+	next.IsDue = stored.Status != "deployed" || !installed.is(flux.LastRelease(next.Resource))
 	release.Previous = installed.Version
 	if installed.Chart != nil && installed.Chart.Metadata != nil {
 		next.InstalledChart, next.chartVersion = installed.Chart.Metadata.Name, installed.Chart.Metadata.Version

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // asApplied returns an object as the webhook will see it: with its manager's marks, with the labels and
@@ -26,15 +27,13 @@ func (j *judge) asApplied(object, was *Object) *unstructured.Unstructured {
 		entries = append(entries, entryOf(v1alpha1.FieldManager, addedLabels, addedAnnotations))
 		labels, annotations = merged(addedLabels, labels), merged(addedAnnotations, annotations)
 	}
-	if inside, found := j.protected[object.Key]; found && inside != object.ID {
-		keep := v1alpha1.Keep{ContainsProtected: &v1alpha1.HeldSwitch{}}
-		flux.HoldCause{Kind: flux.ForProtection, Object: inside}.SetIn(keep.ContainsProtected, true)
-		record, _ := json.Marshal(keep) // It has only strings.
-		labels = merged(labels, map[string]string{v1alpha1.ContainsProtectedLabel: "true", v1alpha1.KeptLabel: "true"})
-		annotations = merged(annotations, map[string]string{v1alpha1.KeptForAnnotation: string(record)})
-	}
 	applied.SetLabels(labels)
 	applied.SetAnnotations(annotations)
+	if inside, found := j.protected[object.Key]; found && inside != object.ID {
+		objmeta.SetLabel(applied, v1alpha1.ContainsProtectedLabel, "true")
+		mark := flux.HoldRecord{ContainsProtected: flux.NewHeldSwitch(flux.HoldCause{Kind: flux.ForProtection, Object: inside})}
+		_ = flux.StoreHolds(applied, flux.HoldRecord{}, mark) // A record has only strings.
+	}
 	applied.SetManagedFields(entries)
 	return applied
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/internal/text"
+	"github.com/fluxguard/fluxguard/internal/wake"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
@@ -75,7 +76,7 @@ func Exempt(ctx context.Context, c *verb.Cluster, target *unstructured.Unstructu
 		return nil, err
 	}
 	awaitResume(ctx, c, result, append([]*unstructured.Unstructured{obj}, e.paused...), options.Timeout)
-	c.Wake(ctx, result, e.toWake()...) // One that was stalled on the freeze had no hold to lift.
+	c.Wake(ctx, result, wake.ForExemption(e.deployers(), e.runs)...) // One that was stalled on the freeze had no hold to lift.
 	return result, nil
 }
 

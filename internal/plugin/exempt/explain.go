@@ -15,7 +15,6 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/preview"
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
-	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/internal/text"
 	"github.com/fluxguard/fluxguard/pkg/flux"
@@ -47,9 +46,9 @@ func newExplainer(ctx context.Context, c *verb.Cluster, result *verb.Result, exe
 		result.Warnf("could not see every manager, so more may resume than is named here")
 	}
 	e := &explainer{Result: result, cluster: c, exemption: exemption, frozen: map[string]bool{}}
-	exempt := hold.ExemptOf([]guard.Exemption{exemption}, managers.All(), time.Now())
+	running := exemption.NeedsRunning(managers.All())
 	for _, m := range managers.All() {
-		if !exempt.Runs.Has(m.Ref()) {
+		if !slices.Contains(running, m.Ref()) {
 			continue
 		}
 		e.runs = append(e.runs, m)
@@ -65,17 +64,6 @@ func (e *explainer) deployers() (refs []objmeta.Ref) {
 	for _, m := range e.runs {
 		isWorkload := kinds.Of(e.exemption.Object.GroupKind()).Frozen
 		if m.ID == e.exemption.Object || isWorkload && slices.Contains(e.exemption.Owners, m.Ref()) {
-			refs = append(refs, m.Ref())
-		}
-	}
-	return refs
-}
-
-// toWake returns the deployers, and the other managers that the exemption needs and that a refusal has stalled.
-func (e *explainer) toWake() []objmeta.Ref {
-	refs := e.deployers()
-	for _, m := range e.runs {
-		if guard.WasRefused(m) && !slices.Contains(refs, m.Ref()) {
 			refs = append(refs, m.Ref())
 		}
 	}

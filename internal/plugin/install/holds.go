@@ -14,7 +14,7 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
-// checkHolds finds the holds whose reason no longer asks for them, and with lift, lifts them.
+// checkHolds finds the holds whose cause no longer asks for them, and with lift, lifts them.
 func checkHolds(ctx context.Context, reconciler *hold.Reconciler, kinds []kube.Kind, lift bool) []Result {
 	var results []Result
 	holds, err := reconciler.All(ctx, kinds)
@@ -60,7 +60,7 @@ func stale(cause flux.HoldCause, held []*unstructured.Unstructured) Result {
 		if cause.Kind == flux.ForFreeze {
 			result.Status = Failed
 		}
-		if cause.Kind == flux.ForLock && hold.HeldFor(obj, cause).Has(hold.Skip|hold.Pause) {
+		if cause.Kind == flux.ForLock && hold.HeldFor(obj, cause).Has(flux.Skip|flux.Pause) {
 			result.Status, result.Detail = Failed, fmt.Sprintf("%s is held for a lock on %s that is gone or expired", id, cause.Object)
 		}
 	}

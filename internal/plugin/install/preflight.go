@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fluxguard/fluxguard/manifests"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
 )
 
@@ -176,7 +177,7 @@ func (c *Cluster) notRunByFlux(ctx context.Context, remedy string) error {
 	} else if err != nil {
 		return err
 	}
-	if suspended, _, _ := unstructured.NestedBool(kustomization.Object, "spec", "suspend"); suspended {
+	if flux.IsPaused(kustomization) {
 		return nil
 	}
 	return fmt.Errorf("fluxguard is installed by Kustomization/%s, which would undo this: %s, or first run `flux suspend kustomization -n %s %s`",

@@ -18,6 +18,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/text"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/kinds"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
@@ -46,7 +47,7 @@ type surroundings struct {
 // lookAround ignores errors: without these objects, the explanation only has less detail.
 func (l *Locker) lookAround(ctx context.Context, obj *unstructured.Unstructured, lock *guard.Lock, plan *hold.Plan) surroundings {
 	var around surroundings
-	if lock.NoHold || slices.ContainsFunc(plan.Steps, func(step *hold.Step) bool { return step.Switches.Has(hold.Pause) }) {
+	if lock.NoHold || slices.ContainsFunc(plan.Steps, func(step *hold.Step) bool { return step.Switches.Has(flux.Pause) }) {
 		around.managers, _ = l.Managers(ctx)
 	}
 	id, cronJob := objmeta.IDOf(obj), schema.GroupKind{Group: "batch", Kind: "CronJob"}
@@ -58,7 +59,7 @@ func (l *Locker) lookAround(ctx context.Context, obj *unstructured.Unstructured,
 	if len(around.cronJobs) > 0 {
 		around.bans, _ = poison.BansIn(ctx, l.Cluster, id.Home())
 	}
-	if guard.IsWorkload(id.GroupKind()) {
+	if kinds.Of(id.GroupKind()).IsWorkload() {
 		around.canaries, _ = l.canaries.Do(id.Namespace, func() ([]*unstructured.Unstructured, error) {
 			canaries, _ := l.Client.List(ctx, kube.Query{Kind: schema.GroupKind{Group: "flagger.app", Kind: "Canary"}, Namespace: id.Namespace})
 			return canaries, nil // Most clusters have no such kind, and asking again would not help.
@@ -77,10 +78,10 @@ func (e explainer) explainHolds() {
 		if step.SkippedBy != (objmeta.Ref{}) && (!e.lock.NoHold || !id.IsNamespace()) {
 			skipped[step.SkippedBy.String()] = append(skipped[step.SkippedBy.String()], id)
 		}
-		if step.Switches.Has(hold.Keep) {
+		if step.Switches.Has(flux.Keep) {
 			kept = append(kept, id)
 		}
-		if step.Switches.Has(hold.Pause) {
+		if step.Switches.Has(flux.Pause) {
 			e.explainPause(step.Object)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/kinds"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
@@ -42,8 +43,8 @@ func (e explainer) explainGaps() {
 }
 
 func skipsWorkload(step *hold.Step) bool {
-	onlySkips := step.Switches.Has(hold.Skip) && !step.Switches.Has(hold.Pause)
-	return onlySkips && guard.IsWorkload(step.Object.GroupVersionKind().GroupKind())
+	onlySkips := step.Switches.Has(flux.Skip) && !step.Switches.Has(flux.Pause)
+	return onlySkips && kinds.Of(step.Object.GroupVersionKind().GroupKind()).IsWorkload()
 }
 
 // explainUntracked warns of what the webhook cannot do for the kinds that it does not watch.

@@ -109,10 +109,10 @@ func listingOf(objects []objmeta.Object, tools owners.Tools, namespace string, m
 		row, cause := Row{Lock: lock, Expired: !lock.Active(time.Now())}, hold.ForLock(lock.Object)
 		for _, obj := range held[cause] {
 			switches := hold.HeldFor(obj, cause)
-			if switches.Has(hold.Skip) {
+			if switches.Has(flux.Skip) {
 				row.Skipped = append(row.Skipped, objmeta.IDOf(obj))
 			}
-			if switches.Has(hold.Pause) {
+			if switches.Has(flux.Pause) {
 				row.Paused = append(row.Paused, pauseOf(objmeta.IDOf(obj), managers()))
 			}
 		}

@@ -27,8 +27,8 @@ const webLock = `{"locks":["shop_web_apps_Deployment"]}`
 func TestExplain(t *testing.T) {
 	web, secret := object.Deployment("web:1"), object.Core("Secret", "key")
 	release := object.Manager(flux.HelmRelease, "pay", "shop_web_apps_Deployment", "shop_web__Service")
-	skip := &hold.Step{Object: web.Unstructured, Switches: hold.Skip, SkippedBy: object.Manager(flux.Kustomization, "apps").ID().Ref()}
-	pause := &hold.Step{Object: release.Unstructured, Switches: hold.Pause}
+	skip := &hold.Step{Object: web.Unstructured, Switches: flux.Skip, SkippedBy: object.Manager(flux.Kustomization, "apps").ID().Ref()}
+	pause := &hold.Step{Object: release.Unstructured, Switches: flux.Pause}
 	cronJob := object.Parse("{apiVersion: batch/v1, kind: CronJob, metadata: {namespace: shop, name: report}, spec: {jobTemplate: {spec: {template: {spec: {containers: [{image: 'web:1'}]}}}}}}")
 	canary := object.Parse("{apiVersion: flagger.app/v1beta1, kind: Canary, metadata: {name: web}, spec: {targetRef: {kind: Deployment, name: web}}}")
 	only := func(obj object.Object) []*unstructured.Unstructured {
@@ -49,7 +49,7 @@ func TestExplain(t *testing.T) {
 			warnings: []string{"pay (2 objects) stalls when it changes", "apps stalls, and deploys nothing else either"},
 		},
 		"an opt-out that outlasts the lock": {
-			object: web, lock: guard.Lock{Expires: time.Now()}, steps: []*hold.Step{{Object: secret.Unstructured, Switches: hold.Keep}},
+			object: web, lock: guard.Lock{Expires: time.Now()}, steps: []*hold.Step{{Object: secret.Unstructured, Switches: flux.Keep}},
 			details: []string{"if Git drops Secret/shop/key"}, warnings: []string{"Flux does not prune Secret/shop/key until you run"},
 		},
 		"an untracked kind": {object: secret, warnings: []string{"the webhook does not track Secret"}},

@@ -8,16 +8,14 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
-	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/internal/text"
+	"github.com/fluxguard/fluxguard/internal/wake"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
@@ -78,7 +76,7 @@ func (r *releaseRollback) outwait(ctx context.Context, id objmeta.ID) error {
 // isBusy asks a suspended HelmRelease to reconcile, which its controller answers only once it is idle. The status alone does not tell:
 // it lags behind an upgrade that has just begun, and outlives one whose controller was restarted.
 func (r *releaseRollback) isBusy(ctx context.Context, id objmeta.ID) (isBusy bool, err error) {
-	if err := r.Client.RequestReconcile(ctx, id.Ref()); err != nil {
+	if err := wake.Ask(ctx, r.Client, id.Ref()); err != nil {
 		return false, err
 	}
 	deadline := time.Now().Add(answerTimeout)
@@ -88,30 +86,20 @@ func (r *releaseRollback) isBusy(ctx context.Context, id objmeta.ID) (isBusy boo
 			return true, err
 		}
 		isBusy = !isIdle(helmRelease)
-		return hasAnswered(helmRelease) || time.Now().After(deadline), nil
+		return flux.HasAnswered(helmRelease) || time.Now().After(deadline), nil
 	})
 	return isBusy, err
 }
 
 func isIdle(helmRelease *unstructured.Unstructured) bool {
-	return hasAnswered(helmRelease) || !flux.ReadManager(helmRelease).Applying
-}
-
-func hasAnswered(helmRelease *unstructured.Unstructured) bool {
-	answered, _, _ := unstructured.NestedString(helmRelease.Object, "status", "lastHandledReconcileAt")
-	return answered == helmRelease.GetAnnotations()[kube.ReconcileAnnotation]
+	return flux.HasAnswered(helmRelease) || !flux.ReadManager(helmRelease).Applying
 }
 
 // hasWritten reports whether a manager that is applying has already written a workload's pod template. All that is
 // left is then a wait for health, which may be one for the very Pods that the rollback is to replace.
 func hasWritten(manager, workload *unstructured.Unstructured) bool {
-	var status struct {
-		Conditions []metav1.Condition `json:"conditions"`
-	}
-	fields, _ := manager.Object["status"].(map[string]any)
-	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &status) // Without its conditions, the manager is waited for.
-	began := meta.FindStatusCondition(status.Conditions, "Reconciling")
-	return began != nil && slices.ContainsFunc(workload.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+	began := flux.StatusOf(manager).Condition("Reconciling")
+	return began.Type != "" && slices.ContainsFunc(workload.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
 		isTemplate := entry.Manager != v1alpha1.FieldManager && entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.GetRawString(), `"f:template"`)
 		return isTemplate && entry.Time != nil && !entry.Time.Before(&began.LastTransitionTime)
 	})

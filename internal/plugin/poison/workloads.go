@@ -118,7 +118,7 @@ func usesOf(workload *unstructured.Unstructured, extra kinds.Extra) (uses []use)
 
 // finished reports whether an object is only the history of a workload, and runs nothing.
 func finished(obj *unstructured.Unstructured) bool {
-	if !guard.IsWorkload(obj.GroupVersionKind().GroupKind()) {
+	if !kinds.Of(obj.GroupVersionKind().GroupKind()).IsWorkload() {
 		return false // An operator's phases are its own.
 	}
 	switch obj.GetKind() {

@@ -33,7 +33,7 @@ func Protect(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructure
 		return result, err
 	}
 	for _, step := range plan.Steps {
-		if step.Switches.Has(hold.ContainsProtected) {
+		if step.Switches.Has(flux.ContainsProtected) {
 			result.Detailf("%s cannot be deleted either", objmeta.IDOf(step.Object))
 		}
 	}

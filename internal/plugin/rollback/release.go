@@ -93,12 +93,7 @@ func OpenRelease(c *verb.Cluster, helmRelease *unstructured.Unstructured) (*Rele
 	if err != nil {
 		return nil, err
 	}
-	storage, _, _ := unstructured.NestedString(helmRelease.Object, "status", "storageNamespace")
-	r := &Release{cluster: c, spec: spec, target: flux.ReleaseTarget{
-		Name:      cmp.Or(manager.Release.Name, manager.Target.Name),
-		Namespace: cmp.Or(manager.Release.Namespace, manager.Target.Namespace),
-		Storage:   cmp.Or(storage, manager.Target.Storage),
-	}}
+	r := &Release{cluster: c, spec: spec, target: manager.Installed}
 	// Under another name, the fields that a rollback brings back would outlive Flux's next upgrade. Helm has no other way to set it.
 	helmkube.ManagedFieldsManager = "helm-controller"
 	r.helm = action.NewConfiguration(action.ConfigurationSetLogger(slog.DiscardHandler))

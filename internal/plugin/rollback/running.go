@@ -11,6 +11,7 @@ import (
 	"helm.sh/helm/v4/pkg/release/common"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
@@ -114,8 +115,8 @@ func (r *Release) build(objects manifest, ids []objmeta.ID) (helmkube.ResourceLi
 		}
 		obj := objects[id].DeepCopy()
 		objmeta.SetLabel(obj, "app.kubernetes.io/managed-by", "Helm")
-		objmeta.SetAnnotation(obj, "meta.helm.sh/release-name", r.target.Name)
-		objmeta.SetAnnotation(obj, "meta.helm.sh/release-namespace", r.target.Namespace)
+		objmeta.SetAnnotation(obj, flux.ReleaseNameAnnotation, r.target.Name)
+		objmeta.SetAnnotation(obj, flux.ReleaseNamespaceAnnotation, r.target.Namespace)
 		encoded, err := obj.MarshalJSON()
 		if err != nil {
 			return nil, err

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
@@ -34,7 +33,7 @@ type Report struct {
 	Unfinished []Trouble `json:"unfinished,omitempty"`
 	// Unenforced are locks and protections.
 	Unenforced []Trouble `json:"unenforced,omitempty"`
-	// Stale are held for a reason that is over.
+	// Stale are held for a cause that is over.
 	Stale     []Trouble        `json:"stale,omitempty"`
 	Transfers []Transfer       `json:"transfers,omitempty"`
 	Banned    []poison.Running `json:"banned"`
@@ -190,8 +189,7 @@ func concernsOf(managers []*flux.Manager, namespace string) func(objmeta.ID) boo
 	}
 	for _, m := range managers {
 		// A manager that has never applied has no inventory, but its denial names the object.
-		isRefusedThere := guard.WasRefused(m) && strings.Contains(m.Failure, "/"+namespace+"/")
-		if m.ID.Namespace == namespace || m.Inventory.Fills(namespace) || isRefusedThere {
+		if m.ID.Namespace == namespace || m.Inventory.Fills(namespace) || guard.WasRefusedIn(m, namespace) {
 			reach(m)
 		}
 	}

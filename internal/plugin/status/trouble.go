@@ -27,7 +27,7 @@ func troubleWith(id objmeta.ID, format string, args ...any) Trouble {
 	return Trouble{id, fmt.Sprintf(format, args...)}
 }
 
-// addManagers finds the Flux objects that Git does not reach, for a reason other than a denial.
+// addManagers finds the Flux objects that Git does not reach, for a cause other than a denial.
 func (r *Report) addManagers(found *scan, concerns func(objmeta.ID) bool) {
 	pausedFor := map[objmeta.Ref][]flux.HoldCause{}
 	for _, obj := range found.marked {
@@ -100,7 +100,7 @@ func (r *Report) addUnfinished(ctx context.Context, c *verb.Cluster) {
 	}
 }
 
-// addStale finds the holds whose lock, freeze or protection is over. It asks the cluster only about those whose reason the scan has not seen.
+// addStale finds the holds whose lock, freeze or protection is over. It asks the cluster only about those whose cause the scan has not seen.
 func (r *Report) addStale(ctx context.Context, c *verb.Cluster, found *scan, concerns func(objmeta.ID) bool) {
 	isKnown := map[flux.HoldCause]bool{}
 	for _, obj := range found.marked {
@@ -120,7 +120,7 @@ func (r *Report) addStale(ctx context.Context, c *verb.Cluster, found *scan, con
 				continue
 			}
 			isKnown[cause] = true
-			// A reason that may not be read is taken to stand.
+			// A cause that may not be read is taken to stand.
 			if needed, err := c.Holds("").Needed(ctx, cause); err == nil && !needed {
 				r.Stale = append(r.Stale, troubleWith(id, "it is still held for %s, which is over. To lift that: kubectl fluxguard check --lift-stale-holds", cause))
 			}

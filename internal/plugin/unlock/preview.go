@@ -100,7 +100,7 @@ func unforeseen(tools owners.Tools, obj *unstructured.Unstructured, held []*unst
 	for _, freed := range append([]*unstructured.Unstructured{obj}, held...) {
 		id := objmeta.IDOf(freed)
 		isPreviewed := id.Kind == flux.Kustomization || id.Kind == flux.HelmRelease
-		isPaused := hold.HeldFor(freed, hold.ForLock(objmeta.IDOf(obj))).Has(hold.Pause)
+		isPaused := hold.HeldFor(freed, hold.ForLock(objmeta.IDOf(obj))).Has(flux.Pause)
 		if isPaused && !isPreviewed {
 			add(id)
 		}

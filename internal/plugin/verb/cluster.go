@@ -25,6 +25,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/survey"
+	"github.com/fluxguard/fluxguard/internal/wake"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
@@ -154,7 +155,7 @@ func (c *Cluster) IsBeingDeleted(ctx context.Context, obj *unstructured.Unstruct
 // Wake asks managers to reconcile. A failure is only a warning: their own intervals do the same, later.
 func (c *Cluster) Wake(ctx context.Context, result *Result, managers ...objmeta.Ref) {
 	for _, manager := range managers {
-		if err := c.Client.RequestReconcile(ctx, manager); err != nil {
+		if err := wake.Ask(ctx, c.Client, manager); err != nil {
 			result.Warnf("could not ask %s to reconcile: %s", manager, Describe(err))
 		}
 	}
@@ -163,6 +164,6 @@ func (c *Cluster) Wake(ctx context.Context, result *Result, managers ...objmeta.
 // WakeRefused wakes the managers that were refused because of an object.
 func (c *Cluster) WakeRefused(ctx context.Context, result *Result, id objmeta.ID) {
 	if managers, err := c.Managers(ctx); err == nil {
-		c.Wake(ctx, result, managers.RefusedOver(id)...)
+		c.Wake(ctx, result, wake.RefusedOver(managers.All(), id)...)
 	}
 }

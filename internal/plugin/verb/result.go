@@ -42,7 +42,7 @@ func (r *Result) AddOrphans(orphans []hold.Orphan) {
 	}
 }
 
-// AddOtherHolds says what an object stays held for, now that one reason has gone.
+// AddOtherHolds says what an object stays held for, now that one cause has gone.
 func (r *Result) AddOtherHolds(obj objmeta.Object, gone flux.HoldCause) {
 	holds, _ := flux.HoldsOf(obj) // check reports a record that is unreadable
 	for _, other := range holds.Causes() {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/transfer"
+	"github.com/fluxguard/fluxguard/internal/wake"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
@@ -17,8 +18,7 @@ import (
 )
 
 // reconcileContests records each stall on the contested object, because a
-// retry overwrites the condition that shows it. It also wakes whichever side
-// can go on, so that a move does not wait out Flux's retry intervals.
+// retry overwrites the condition that shows it. It then wakes the refused managers that can go on.
 func (l *leader) reconcileContests(ctx context.Context, _ all) (time.Time, error) {
 	managers, err := l.State.Managers(ctx, guard.Cached)
 	if err != nil {
@@ -26,17 +26,23 @@ func (l *leader) reconcileContests(ctx context.Context, _ all) (time.Time, error
 	}
 	var errs []error
 	recorded := l.State.Contests()
+	cluster := wake.Cluster{Managers: make(map[objmeta.Ref]*flux.Manager, len(managers)), Contests: recorded, Drops: l.State.Drops(), Frozen: *l.frozen.Load()}
 	for _, contest := range recorded {
-		errs = append(errs, l.advanceContest(ctx, contest, managers))
+		isFree, err := l.advanceContest(ctx, contest, managers)
+		if errs = append(errs, err); isFree {
+			cluster.Free = append(cluster.Free, contest)
+		}
 	}
 	for _, m := range managers {
+		cluster.Managers[m.Ref()] = m
 		for _, contest := range guard.ContestsOf(m) {
 			if !m.Deleting && !slices.ContainsFunc(recorded, func(c guard.Contest) bool { return c.Object == contest.Object }) {
 				errs = append(errs, l.recordContest(ctx, contest))
 			}
 		}
 	}
-	return time.Time{}, errors.Join(append(errs, l.retryRefused(ctx, managers, recorded), l.followNotes(ctx, managers))...)
+	ask := func(manager objmeta.Ref) error { return wake.Ask(ctx, l.Client, manager) }
+	return time.Time{}, errors.Join(append(errs, l.retries.Wake(cluster, ask), l.followNotes(ctx, managers))...)
 }
 
 func (l *leader) liveManager(ctx context.Context, ref objmeta.Ref) (*flux.Manager, error) {
@@ -51,28 +57,22 @@ func (l *leader) recordContest(ctx context.Context, contest guard.Contest) error
 	return editRecord(ctx, l.Client, contest.Object, func(current *guard.Contest) *guard.Contest { return cmp.Or(current, &contest) })
 }
 
-// advanceContest wakes a claimant once the object is free, and removes the record once the claimant no longer waits.
-func (l *leader) advanceContest(ctx context.Context, contest guard.Contest, managers []*flux.Manager) error {
+// advanceContest reports whether the claimant can now take the object. It removes the record once the claimant no longer waits.
+func (l *leader) advanceContest(ctx context.Context, contest guard.Contest, managers []*flux.Manager) (bool, error) {
 	if isWaiting(find(contest.Claimant, managers)) {
 		id, _ := guardedID(contest.Object)
 		contested, _ := l.State.Object(ctx, id, guard.Cached) // the cache does not fail
-		if contested == nil || l.woken[contest.Object] || !isFree(contest, contested, managers) {
-			return nil
+		if contested == nil || !isFree(contest, contested, managers) {
+			return false, nil
 		}
-		if err := l.endTransfer(ctx, id, find(contest.Owner, managers)); err != nil {
-			return err
-		}
-		err := l.Client.RequestReconcile(ctx, contest.Claimant)
-		l.woken[contest.Object] = err == nil
-		return err
+		err := l.endTransfer(ctx, contested, find(contest.Owner, managers))
+		return err == nil, err
 	}
-
 	claimant, err := l.liveManager(ctx, contest.Claimant)
 	if err != nil || isWaiting(claimant) {
-		return err
+		return false, err
 	}
-	delete(l.woken, contest.Object)
-	return editRecord(ctx, l.Client, contest.Object, func(current *guard.Contest) *guard.Contest {
+	return false, editRecord(ctx, l.Client, contest.Object, func(current *guard.Contest) *guard.Contest {
 		if current != nil && current.Claimant == contest.Claimant {
 			return nil
 		}
@@ -101,13 +101,12 @@ func isFree(contest guard.Contest, contested objmeta.Object, managers []*flux.Ma
 }
 
 // endTransfer removes the record of a transfer whose owner has taken the object
-// and has now given it up, so that the next move needs no command either.
-func (l *leader) endTransfer(ctx context.Context, id objmeta.ID, owner *flux.Manager) error {
-	obj, err := l.Client.Get(ctx, id)
-	if obj == nil || owner == nil {
-		return err
+// and has now dropped it, so that the next move needs no command either.
+func (l *leader) endTransfer(ctx context.Context, obj *unstructured.Unstructured, owner *flux.Manager) error {
+	if owner == nil {
+		return nil
 	}
-	_, err = l.Client.Mutate(ctx, obj, func(obj *unstructured.Unstructured) error {
+	_, err := l.Client.Mutate(ctx, obj, func(obj *unstructured.Unstructured) error {
 		taken := slices.ContainsFunc(l.Config.Tools.Claims(obj), func(c owners.Claim) bool { return !c.IsCopied && c.Is(owner) })
 		if named, _ := owners.TransferOf(obj); taken && named.Names(owner.Ref()) {
 			return transfer.Edit(objmeta.Ref{}, nil)(obj)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/config"
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/internal/wake"
 	"github.com/fluxguard/fluxguard/internal/webhook/recorder"
 	"github.com/fluxguard/fluxguard/internal/webhook/state"
 	"github.com/fluxguard/fluxguard/pkg/flux"
@@ -50,12 +51,9 @@ type leader struct {
 	// recordedSettings is what the history is known to say of the settings.
 	recordedSettings string
 	// frozen has the terms of each frozen Namespace, as the loop of freezes last saw them.
-	frozen map[string]string
-	// woken are the contests whose claimant has been told that the way is free.
-	woken map[objmeta.Ref]bool
-	// refusals has, for each manager that fluxguard has refused, what stood in its way when it last tried.
-	refusals map[objmeta.Ref]string
-	waits    waits
+	frozen  atomic.Pointer[map[string]string]
+	retries wake.Retries
+	waits   waits
 	// coarseness is that of the filter that was last written.
 	coarseness atomic.Pointer[string]
 }
@@ -88,9 +86,10 @@ func (l *leader) ExemptionChanged(id objmeta.ID) { l.exemptions.queue.Add(id) }
 // Run works until ctx ends. The state must have synced.
 func (c *Controller) Run(ctx context.Context) {
 	l := &leader{
-		Controller: c, woken: map[objmeta.Ref]bool{}, refusals: map[objmeta.Ref]string{},
+		Controller: c, retries: wake.Retries{},
 		waits: waits{managers: map[flux.HoldCause][]objmeta.Ref{}, reported: map[flux.HoldCause][]string{}},
 	}
+	l.frozen.Store(&map[string]string{})
 	l.holds = newLoop("holds", l.reconcileHolds)
 	l.contests = newLoop("contests", l.reconcileContests)
 	l.filters = newLoop("filters", l.reconcileFilters)

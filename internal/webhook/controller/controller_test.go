@@ -25,8 +25,8 @@ func TestWhenAContestedObjectIsFree(t *testing.T) {
 	a := kustomization("a", "_shop__Namespace")
 	waitsForB := a.Patch("flux", `{spec: {dependsOn: [{name: b}]}, status: {conditions: [{type: Ready, status: "False", reason: DependencyNotReady}]}}`)
 	for name, tc := range map[string]struct {
-		owner       object.Object
-		letGo, want bool
+		owner              object.Object
+		ownerDropped, want bool
 	}{
 		"the owner lists it":          {a, false, false},
 		"it has tried to prune it":    {a, true, true},
@@ -35,27 +35,10 @@ func TestWhenAContestedObjectIsFree(t *testing.T) {
 		"it is being deleted":         {a.Patch("x", "metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}"), false, true},
 		"it waits for the claimant":   {waitsForB, false, true},
 	} {
-		contest := guard.Contest{Object: objmeta.NamespaceID("shop").Ref(), Owner: a.ID().Ref(), Claimant: kustomization("b").ID().Ref(), OwnerDropped: tc.letGo}
+		contest := guard.Contest{Object: objmeta.NamespaceID("shop").Ref(), Owner: a.ID().Ref(), Claimant: kustomization("b").ID().Ref(), OwnerDropped: tc.ownerDropped}
 		if got := isFree(contest, object.Parse("{apiVersion: v1, kind: Namespace, metadata: {name: shop}}"), []*flux.Manager{manager(tc.owner)}); got != tc.want {
 			t.Errorf("%s: got %t", name, got)
 		}
-	}
-}
-
-func TestARefusedManagerIsWokenWhenItsBlockerChanges(t *testing.T) {
-	refused := manager(kustomization("a").Failing(`delete failed: "prune.fluxguard.io" denied the request: … while Kustomization/flux-system/b, on the same source, is stalled`))
-	describe := func(other object.Object) (string, bool) {
-		return describeBlockers(refused, map[objmeta.Ref]*flux.Manager{other.ID().Ref(): manager(other)}, nil)
-	}
-	failing, _ := describe(kustomization("b").Failing("build failed"))
-	if ready, settled := describe(kustomization("b")); !settled || ready == failing {
-		t.Errorf("a blocker that became Ready reads %q, as before", ready)
-	}
-	if _, settled := describe(kustomization("b").Patch("controller", `status: {conditions: [{type: Reconciling, status: "True"}]}`)); settled {
-		t.Error("a blocker that is applying counts as settled")
-	}
-	if bystander, _ := describe(kustomization("c")); bystander != "" {
-		t.Errorf("a manager that the denial does not name reads %q", bystander)
 	}
 }
 

@@ -52,8 +52,8 @@ func (l *leader) reconcileFreezes(ctx context.Context, _ all) (time.Time, error)
 		errs = append(errs, l.reportFreeze(ctx, &entry.Resource, statusOfFreeze(entry, namespaces, errs, now)))
 	}
 	managers, err := l.State.Managers(ctx, guard.Cached)
-	errs = append(errs, err, l.followFrozen(ctx, frozenTerms(freezes, namespaces, managers, now), managers))
-	return nextEdge(freezes, now), errors.Join(errs...)
+	l.followFrozen(frozenTerms(freezes, namespaces, managers, now))
+	return nextEdge(freezes, now), errors.Join(append(errs, err)...)
 }
 
 // frozenTerms returns, for each Namespace that a Freeze or a lock freezes, a text that changes when the holds may have to.
@@ -72,27 +72,20 @@ func frozenTerms(freezes guard.Freezes, namespaces []*metav1.PartialObjectMetada
 }
 
 // followFrozen acts on a change of what is frozen. A manager may deploy to several Namespaces, so the holds of one
-// depend on the others. And a manager that a freeze has stalled would wait out its whole interval.
-func (l *leader) followFrozen(ctx context.Context, frozen map[string]string, managers []*flux.Manager) (err error) {
-	if maps.Equal(l.frozen, frozen) {
-		return nil
+// depend on the others. And a manager that a freeze has stalled may be able to go on.
+func (l *leader) followFrozen(frozen map[string]string) {
+	before := *l.frozen.Swap(&frozen)
+	if maps.Equal(before, frozen) {
+		return
 	}
-	for name, was := range l.frozen {
+	for name := range before {
 		for _, cause := range []flux.HoldCause{hold.ForFreeze(name), hold.ForLock(objmeta.NamespaceID(name))} {
 			if frozen[name] != "" && len(l.State.Holds()[cause]) > 0 {
 				l.CauseChanged(cause)
 			}
 		}
-		for _, m := range managers {
-			if frozen[name] != was && guard.WasRefusedOver(m, objmeta.NamespaceID(name)) {
-				err = errors.Join(err, l.Client.RequestReconcile(ctx, m.Ref()))
-			}
-		}
 	}
-	if err == nil {
-		l.frozen = frozen
-	}
-	return err
+	l.ContestChanged()
 }
 
 // nextEdge is at most a minute away. A timer does not follow a clock that is set.

@@ -34,10 +34,9 @@ func (c *Controller) Reconciler() *hold.Reconciler {
 	return &hold.Reconciler{Client: c.Client, Tools: c.Config.Tools, Now: time.Now, MayPause: c.authorMayPause, Reaches: c.Config.Tracks, Cache: c.State}
 }
 
-// reconcileHolds makes a reason's holds match it, and lifts a lock that has expired.
+// reconcileHolds makes a cause's holds match it, and lifts a lock that has expired.
 func (l *leader) reconcileHolds(ctx context.Context, cause flux.HoldCause) (time.Time, error) {
-	reconciler := l.Reconciler()
-	outcome, err := reconciler.Sync(ctx, cause, l.State.Holds()[cause]...)
+	outcome, err := l.Reconciler().Sync(ctx, cause, l.State.Holds()[cause]...)
 	l.report(cause, outcome, err)
 	if l.waits.set(cause, outcome.Awaited) {
 		l.CauseChanged(cause) // the manager may have changed since it was read
@@ -54,15 +53,20 @@ func (l *leader) reconcileHolds(ctx context.Context, cause flux.HoldCause) (time
 	case outcome.InForce:
 		again = time.Now().Add(recheck)
 	}
-	if cause.Kind == flux.ForDrop && outcome.Object != nil {
+	switch {
+	case outcome.Object == nil:
+	case cause.Kind == flux.ForDrop:
 		l.tellOfLeftBehind(outcome.Object)
+	case cause.Kind == flux.ForLock:
+		err = errors.Join(err, l.followExpiry(ctx, cause, outcome))
 	}
-	if cause.Kind != flux.ForLock || outcome.Object == nil {
-		return again, err
-	}
+	return again, err
+}
 
-	expired, tidyErr := reconciler.ClearExpired(ctx, outcome.Object)
-	if expired != nil && tidyErr == nil {
+// followExpiry lifts a lock that has expired, and comes back when a lock is about to.
+func (l *leader) followExpiry(ctx context.Context, cause flux.HoldCause, outcome *hold.Outcome) error {
+	expired, err := l.Reconciler().ClearExpired(ctx, outcome.Object)
+	if expired != nil && err == nil {
 		l.Log.Info("lock expired", "object", cause.Object.String())
 	}
 	if fact, found := history.OfClock(outcome.Object, l.Config.Tools, time.Now()); found {
@@ -77,7 +81,7 @@ func (l *leader) reconcileHolds(ctx context.Context, cause flux.HoldCause) (time
 	case lock != nil && !active && outcome.InForce:
 		l.CauseChanged(cause) // it expired during the Sync
 	}
-	return again, errors.Join(err, tidyErr)
+	return err
 }
 
 // report leaves an Event for each thing that needs a person.

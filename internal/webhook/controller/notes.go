@@ -3,10 +3,9 @@ package controller
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
-	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/internal/wake"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
@@ -25,17 +24,11 @@ func (l *leader) followNotes(ctx context.Context, managers []*flux.Manager) erro
 	return errors.Join(errs...)
 }
 
-// reapplyIfDue has a manager apply again, once another has finished deleting something that it declares.
 func (l *leader) reapplyIfDue(ctx context.Context, m *flux.Manager) error {
 	ref, _ := objmeta.ParseRef(m.Notes.ReapplyAfter) // An unreadable name is that of a manager which is gone.
 	deleter, err := l.liveManager(ctx, ref)
-	if err != nil || deleter != nil && (deleter.Deleting || deleter.Applying) {
+	if err != nil {
 		return err
 	}
-	token := time.Now().Format(time.RFC3339Nano)
-	annotations := map[string]string{v1alpha1.ReapplyAfterAnnotation: "", kube.ReconcileAnnotation: token}
-	if m.ID.Kind == flux.HelmRelease {
-		annotations[kube.ForceAnnotation] = token // Without an upgrade, Helm does not notice that an object is missing.
-	}
-	return l.Client.AnnotateManager(ctx, m.Ref(), annotations)
+	return wake.Reapply(ctx, l.Client, m, deleter)
 }

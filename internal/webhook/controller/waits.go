@@ -9,7 +9,7 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
-// waits remembers which managers each reason's holds are waiting for.
+// waits remembers which managers each cause's holds are waiting for.
 type waits struct {
 	mu       sync.Mutex
 	managers map[flux.HoldCause][]objmeta.Ref
@@ -17,7 +17,7 @@ type waits struct {
 	reported map[flux.HoldCause][]string
 }
 
-// set reports whether the reason waits for a manager that it did not before.
+// set reports whether the cause waits for a manager that it did not before.
 func (w *waits) set(cause flux.HoldCause, managers []objmeta.Ref) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -42,42 +42,42 @@ type claim struct {
 
 // Admitted takes a write that is no dry-run, before the review is answered. If the write would be a fact, Admitted
 // reads the object as it still is, and then watches in the background whether the write is committed.
-func (s *Recorder) Admitted(topic history.Topic, req *guard.Request) {
-	claimed, found := topic.Of(req, s.tools)
-	if !found || !s.reserve(s.recording, claimed) {
+func (r *Recorder) Admitted(topic history.Topic, req *guard.Request) {
+	claimed, found := topic.Of(req, r.tools)
+	if !found || !r.reserve(r.recording, claimed) {
 		return
 	}
 	c := &claim{Request: req, topic: topic}
-	err := s.readBefore(c)
-	s.inSlot(s.recording, claimed, func() {
+	err := r.readBefore(c)
+	r.inSlot(r.recording, claimed, func() {
 		var change history.Change
 		if err == nil {
-			change, err = c.awaitCommit(s.life)
+			change, err = c.awaitCommit(r.life)
 		}
 		switch {
 		case errors.Is(err, errNotCommitted):
 		case apierrors.IsForbidden(err):
-			s.drop(claimed, unconfirmed, err)
+			r.drop(claimed, unconfirmed, err)
 			// The webhook may not read this kind. An Event is only a hint, so it needs no proof, but then it names nobody.
 			claimed.User, claimed.Manager, claimed.Unverified = "", "", true
-			s.leaveEvent(claimed)
+			r.leaveEvent(claimed)
 		case err != nil:
-			s.drop(claimed, unconfirmed, err)
+			r.drop(claimed, unconfirmed, err)
 		default:
-			if fact, found := topic.OfChange(change, req.User, req.FieldManager, s.tools); found {
+			if fact, found := topic.OfChange(change, req.User, req.FieldManager, r.tools); found {
 				fact.Time = claimed.Time
-				s.publish(s.withManager(fact, req.New == nil))
+				r.publish(r.withManager(fact, req.New == nil))
 			}
 		}
 	})
 }
 
 // readBefore returns errNotCommitted if the object is not as the review says. The API server then sends another review, or none.
-func (s *Recorder) readBefore(c *claim) (err error) {
+func (r *Recorder) readBefore(c *claim) (err error) {
 	defer panics.Catch(&err)
-	ctx, cancel := context.WithTimeout(s.life, readTimeout)
+	ctx, cancel := context.WithTimeout(r.life, readTimeout)
 	defer cancel()
-	if c.resource, err = s.client.Resource(c.ID.GroupKind(), c.ID.Namespace); err != nil {
+	if c.resource, err = r.client.Resource(c.ID.GroupKind(), c.ID.Namespace); err != nil {
 		return err
 	}
 	c.options.FieldSelector = fields.OneTermEqualSelector("metadata.name", c.ID.Name).String()
@@ -139,14 +139,14 @@ func (c *claim) awaitCommit(ctx context.Context) (history.Change, error) {
 }
 
 // withManager adds the revision to a fact from Git. A prune names no field manager, and is known by the account that the manager impersonates.
-func (s *Recorder) withManager(fact history.Fact, isDelete bool) history.Fact {
+func (r *Recorder) withManager(fact history.Fact, isDelete bool) history.Fact {
 	id, hasManager := flux.ManagerID(fact.Owner)
 	if !hasManager || fact.Manager == "" && !isDelete {
 		return fact
 	}
-	ctx, cancel := context.WithTimeout(s.life, attemptTimeout)
+	ctx, cancel := context.WithTimeout(r.life, attemptTimeout)
 	defer cancel()
-	manager, _ := s.client.Get(ctx, id) // The fact is worth more than its revision.
+	manager, _ := r.client.Get(ctx, id) // The fact is worth more than its revision.
 	if manager == nil {
 		return fact
 	}
@@ -154,7 +154,7 @@ func (s *Recorder) withManager(fact history.Fact, isDelete bool) history.Fact {
 		fact.Manager = fact.Owner.String()
 	}
 	if fact.Manager != "" {
-		fact.Revision, _, _ = unstructured.NestedString(manager.Object, "status", "lastAttemptedRevision")
+		fact.Revision = flux.StatusOf(manager).LastAttemptedRevision
 	}
 	return fact
 }

@@ -1,4 +1,4 @@
-// Package facts takes what happens to locks, freezes, protections, transfers and bans to three outlets: the history,
+// Package recorder takes what happens to locks, freezes, protections, transfers and bans to three outlets: the history,
 // Kubernetes Events and Flux's notifications. Its callers never wait for any of them.
 package recorder
 
@@ -55,9 +55,9 @@ type Recorder struct {
 	recording, notifying chan struct{}
 }
 
-// New returns a stream that works until ctx ends. notifyAddress may be empty.
+// New returns a recorder that works until ctx ends. notifyAddress may be empty.
 func New(ctx context.Context, client *kube.Client, tools owners.Tools, events record.EventRecorder, log *slog.Logger, notifyAddress string) *Recorder {
-	s := &Recorder{
+	r := &Recorder{
 		client: client, tools: tools, events: events, log: log, life: ctx,
 		recording: make(chan struct{}, maxInFlight), notifying: make(chan struct{}, maxInFlight),
 		Dropped: prometheus.NewCounterVec(prometheus.CounterOpts{
@@ -65,45 +65,45 @@ func New(ctx context.Context, client *kube.Client, tools owners.Tools, events re
 		}, []string{"cause"}),
 	}
 	for _, c := range []cause{overflow, unconfirmed, notStored, notSent} {
-		s.Dropped.WithLabelValues(string(c))
+		r.Dropped.WithLabelValues(string(c))
 	}
 	if notifyAddress != "" {
-		s.notifier = &notify.Sender{Address: notifyAddress, Component: match.Name, Mapper: client.Mapper}
+		r.notifier = &notify.Sender{Address: notifyAddress, Component: match.Name, Mapper: client.Mapper}
 	}
-	return s
+	return r
 }
 
-func (s *Recorder) drop(fact history.Fact, why cause, err error) {
-	s.Dropped.WithLabelValues(string(why)).Inc()
-	s.log.Warn("a fact was dropped", "cause", why, "action", fact.Action, "object", history.ObjectOf(fact.Fact).String(), "user", fact.User, "error", err)
+func (r *Recorder) drop(fact history.Fact, why cause, err error) {
+	r.Dropped.WithLabelValues(string(why)).Inc()
+	r.log.Warn("a fact was dropped", "cause", why, "action", fact.Action, "object", history.ObjectOf(fact.Fact).String(), "user", fact.User, "error", err)
 }
 
 // inBackground drops a fact for which there is no slot.
-func (s *Recorder) inBackground(slots chan struct{}, fact history.Fact, do func()) {
-	if s.reserve(slots, fact) {
-		s.inSlot(slots, fact, do)
+func (r *Recorder) inBackground(slots chan struct{}, fact history.Fact, do func()) {
+	if r.reserve(slots, fact) {
+		r.inSlot(slots, fact, do)
 	}
 }
 
 // reserve takes a slot for a fact, or drops the fact.
-func (s *Recorder) reserve(slots chan struct{}, fact history.Fact) bool {
+func (r *Recorder) reserve(slots chan struct{}, fact history.Fact) bool {
 	select {
 	case slots <- struct{}{}:
 		return true
 	default:
-		s.drop(fact, overflow, nil)
+		r.drop(fact, overflow, nil)
 		return false
 	}
 }
 
 // inSlot works in the background, and then frees the slot that was reserved.
-func (s *Recorder) inSlot(slots chan struct{}, fact history.Fact, do func()) {
+func (r *Recorder) inSlot(slots chan struct{}, fact history.Fact, do func()) {
 	go func() {
 		var fault error
 		defer func() {
 			<-slots
 			if fault != nil {
-				s.drop(fact, unconfirmed, fault)
+				r.drop(fact, unconfirmed, fault)
 			}
 		}()
 		defer panics.Catch(&fault)
@@ -112,58 +112,58 @@ func (s *Recorder) inSlot(slots chan struct{}, fact history.Fact, do func()) {
 }
 
 // Happened takes a fact that needs no confirmation. It may be told any number of times.
-func (s *Recorder) Happened(fact history.Fact) {
-	s.inBackground(s.recording, fact, func() { s.publish(fact) })
+func (r *Recorder) Happened(fact history.Fact) {
+	r.inBackground(r.recording, fact, func() { r.publish(fact) })
 }
 
 // publish leaves the other outlets to the replica that stores the fact first.
-func (s *Recorder) publish(fact history.Fact) {
+func (r *Recorder) publish(fact history.Fact) {
 	var isNews bool
 	told := fact
-	err := s.retry(func(ctx context.Context) (err error) {
-		fact, isNews, err = history.Store{Client: s.client}.Add(ctx, told)
+	err := r.retry(func(ctx context.Context) (err error) {
+		fact, isNews, err = history.Store{Client: r.client}.Add(ctx, told)
 		return err
 	})
 	if err != nil {
-		s.drop(fact, notStored, err)
+		r.drop(fact, notStored, err)
 	} else if !isNews {
 		return
 	}
-	s.leaveEvent(fact)
-	if s.notifier == nil {
+	r.leaveEvent(fact)
+	if r.notifier == nil {
 		return
 	}
-	s.inBackground(s.notifying, fact, func() {
+	r.inBackground(r.notifying, fact, func() {
 		event := notify.Event{
 			ID: fact.Name, Object: history.ObjectOf(fact.Fact), Owner: fact.Owner, Time: fact.Time.Time, Reason: reasonOf(fact), Message: history.Sentence(fact.Fact),
 		}
-		if err := s.notifier.Send(s.life, event); err != nil {
-			s.drop(fact, notSent, err)
+		if err := r.notifier.Send(r.life, event); err != nil {
+			r.drop(fact, notSent, err)
 		}
 	})
 }
 
 // retry makes five attempts, over at least 8 seconds.
-func (s *Recorder) retry(attempt func(context.Context) error) (last error) {
+func (r *Recorder) retry(attempt func(context.Context) error) (last error) {
 	backoff := wait.Backoff{Duration: 200 * time.Millisecond, Factor: 3, Jitter: 0.2, Steps: 5}
-	if wait.ExponentialBackoffWithContext(s.life, backoff, func(ctx context.Context) (bool, error) {
+	if wait.ExponentialBackoffWithContext(r.life, backoff, func(ctx context.Context) (bool, error) {
 		ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 		defer cancel()
 		last = attempt(ctx)
 		return last == nil, nil
 	}) != nil && last == nil {
-		return s.life.Err()
+		return r.life.Err()
 	}
 	return last
 }
 
-func (s *Recorder) leaveEvent(fact history.Fact) {
+func (r *Recorder) leaveEvent(fact history.Fact) {
 	eventType, object := corev1.EventTypeNormal, fact.Object
 	if fact.Action == v1alpha1.Overrode || fact.Unverified && fact.User != "" {
 		eventType = corev1.EventTypeWarning
 	}
 	about := &corev1.ObjectReference{APIVersion: fact.APIVersion, Kind: object.Kind, Namespace: object.Namespace, Name: object.Name, UID: fact.UID}
-	s.events.Event(about, eventType, reasonOf(fact), history.Sentence(fact.Fact))
+	r.events.Event(about, eventType, reasonOf(fact), history.Sentence(fact.Fact))
 }
 
 // reasonOf returns the reason of a fact's Event and notification.

@@ -68,7 +68,7 @@ func (a *admitter) handler(rule guard.Rule, judge judge, topic *history.Topic) h
 	meter := a.metrics.forRule(rule)
 	return http.HandlerFunc(func(w http.ResponseWriter, httpRequest *http.Request) {
 		started := time.Now()
-		r, err := readRequest(w, httpRequest, rule)
+		r, err := readRequest(w, httpRequest)
 		if err != nil {
 			meter.observe(outcomeError, started)
 			response := &admissionv1.AdmissionResponse{Result: &apierrors.NewBadRequest(err.Error()).ErrStatus}

@@ -54,7 +54,7 @@ func (a *admitter) tellDeletingManagers(ctx context.Context, check guard.Check, 
 				notes = append(notes, guard.Note{Manager: parentID, Key: v1alpha1.ReapplyAfterAnnotation, Value: m.Ref().String()})
 			}
 		} else if len(verdict.Drops) == 0 {
-			notes = append(notes, guard.RefusedDeleteNote(m, check, verdict.Denial))
+			notes = append(notes, guard.RefusedDeleteNote(m, check, verdict))
 		}
 		for _, note := range notes {
 			a.record(ctx, guard.Verdict{Code: verdict.Code, Note: &note})

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"net/http"
 
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -22,31 +24,39 @@ const maxReviewBytes = 8 << 20
 // request is the part of an AdmissionRequest that is used. Unlike the API's
 // type it decodes the objects in the same pass, which halves the work.
 type request struct {
-	UID         types.UID
-	Kind        metav1.GroupVersionKind
-	Resource    metav1.GroupVersionResource
-	SubResource string
-	Namespace   string
-	Name        string
-	Operation   admissionv1.Operation
-	UserInfo    guard.User
-	Object      map[string]any
-	OldObject   map[string]any
-	DryRun      bool
+	UID         types.UID                   `json:"uid"`
+	Kind        metav1.GroupVersionKind     `json:"kind"`
+	Resource    metav1.GroupVersionResource `json:"resource"`
+	SubResource string                      `json:"subResource"`
+	Namespace   string                      `json:"namespace"`
+	Name        string                      `json:"name"`
+	Operation   admissionv1.Operation       `json:"operation"`
+	UserInfo    guard.User                  `json:"userInfo"`
+	Object      map[string]any              `json:"object"`
+	OldObject   map[string]any              `json:"oldObject"`
+	DryRun      bool                        `json:"dryRun"`
 	Options     struct {
 		FieldManager string `json:"fieldManager"`
-	}
-
-	// rule is that of the route.
-	rule guard.Rule
+	} `json:"options"`
 }
 
-func readRequest(w http.ResponseWriter, r *http.Request, rule guard.Rule) (*request, error) {
+// decodeReview returns the request of an AdmissionReview, or nil if it has none.
+func decodeReview(body []byte) (*request, error) {
+	var review struct {
+		Request *request `json:"request"`
+	}
+	if kjson.Unmarshal(body, &review) != nil {
+		return nil, errors.New("the body is no AdmissionReview") // The decoder's own error may quote a Secret.
+	}
+	return review.Request, nil
+}
+
+func readRequest(w http.ResponseWriter, r *http.Request) (*request, error) {
 	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), maxReviewBytes)+bytes.MinRead))
 	if _, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxReviewBytes)); err != nil {
 		return nil, fmt.Errorf("reading the AdmissionReview: %w", err)
 	}
-	req, err := decodeReview(body.Bytes(), rule)
+	req, err := decodeReview(body.Bytes())
 	if err != nil {
 		return nil, err
 	}

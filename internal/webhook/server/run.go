@@ -76,9 +76,9 @@ func assemble(ctx context.Context, o *options, log *slog.Logger) (*process, erro
 	p.broadcaster.StartRecordingToSink(&coreclient.EventSinkImpl{Interface: core.Events("")})
 	events := p.broadcaster.NewRecorder(runtime.NewScheme(), corev1.EventSource{Component: match.Name})
 	p.state = state.New(client, mapper, tables, log)
-	stream := recorder.New(ctx, client, tables.Tools, events, log, o.notifyAddress)
+	facts := recorder.New(ctx, client, tables.Tools, events, log, o.notifyAddress)
 	p.controller = &controller.Controller{
-		Client: client, State: p.state, Config: tables, Events: events, Recorder: stream, Log: log, EnforcesPoison: o.modes.Of(guard.RulePoison) == config.Enforce,
+		Client: client, State: p.state, Config: tables, Events: events, Recorder: facts, Log: log, EnforcesPoison: o.modes.Of(guard.RulePoison) == config.Enforce,
 		Settings: config.Settings{Modes: o.modes, ProtectData: o.protectData},
 	}
 	p.admitter = &admitter{
@@ -87,10 +87,10 @@ func assemble(ctx context.Context, o *options, log *slog.Logger) (*process, erro
 			DefaultServiceAccount: o.defaultServiceAccount, OwnAllKinds: o.ownAllKinds, ExtraTracked: tables.Tracked,
 			ProtectData: o.protectData, ClaimsLostWith: p.state.ClaimsLostWith, Drops: p.state.Drops, Freezes: p.state.Freezes, Exemptions: p.state.Exemptions,
 		},
-		state: p.state, client: client, reconciler: p.controller.Reconciler(), modes: o.modes, events: events, recorder: stream, log: log,
+		state: p.state, client: client, reconciler: p.controller.Reconciler(), modes: o.modes, events: events, recorder: facts, log: log,
 		metrics: newMetrics(p.state, p.certificates.GetCertificate),
 	}
-	p.admitter.metrics.registry.MustRegister(stream.Dropped)
+	p.admitter.metrics.registry.MustRegister(facts.Dropped)
 
 	p.webhook = webhook.NewServer(webhook.Options{Host: o.webhookHost, Port: o.webhookPort, TLSOpts: []func(*tls.Config){func(c *tls.Config) {
 		c.GetCertificate = p.certificates.GetCertificate

@@ -26,7 +26,7 @@ type ownedClaim struct {
 func claimKind() schema.GroupKind { return schema.GroupKind{Kind: "PersistentVolumeClaim"} }
 
 func (s *State) watchClaims() {
-	s.ownedClaims = newKindCache(s, kube.Query{Kind: claimKind()}, summarizeClaim, s.claimChanged)
+	s.ownedClaims = newView(s, kube.Query{Kind: claimKind()}, summarizeClaim, s.claimChanged)
 }
 
 func summarizeClaim(obj *unstructured.Unstructured) *ownedClaim {
@@ -54,7 +54,7 @@ func (s *State) ClaimsLostWith(ctx context.Context, id objmeta.ID) ([]guard.Volu
 		return claims, err
 	}
 	ownersOf := s.ownerLookup(ctx)
-	for _, claim := range s.ownedClaims.appendAll(nil) {
+	for _, claim := range s.ownedClaims.list() {
 		if id.Namespace != "" && claim.ID.Namespace != id.Namespace {
 			continue
 		}
@@ -74,7 +74,7 @@ func (s *State) ClaimsLostWith(ctx context.Context, id objmeta.ID) ([]guard.Volu
 // ClaimOwnerKinds returns the kinds of all that owns a volume claim, at any depth, in a stable order.
 func (s *State) ClaimOwnerKinds(ctx context.Context) ([]schema.GroupKind, error) {
 	found, ownersOf := map[schema.GroupKind]bool{}, s.ownerLookup(ctx)
-	for _, claim := range s.ownedClaims.appendAll(nil) {
+	for _, claim := range s.ownedClaims.list() {
 		above, err := flux.OwnersAbove(claim.owners, ownersOf)
 		if err != nil {
 			return nil, err

@@ -21,7 +21,7 @@ func (w *crdWatch) isTerminating(name string) bool {
 	return found
 }
 
-// watchCRDs wakes the caches of a group when one of its CRDs comes or goes.
+// watchCRDs wakes the informers of a group when one of its CRDs comes or goes.
 func (s *State) watchCRDs(ctx context.Context) {
 	resource := schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
 	informer := metadatainformer.NewFilteredMetadataInformer(s.client.Metadata, resource, "", 0, nil, nil).Informer()
@@ -41,9 +41,12 @@ func (s *State) watchCRDs(ctx context.Context) {
 			s.crds.terminating.Delete(name)
 		}
 		_, group, _ := strings.Cut(name, ".")
-		for _, c := range s.caches {
-			if c.selection().Kind.Group == group {
-				c.crdCameOrWent()
+		for _, in := range s.informers {
+			if in.query.Kind.Group == group {
+				select {
+				case in.crdChanged <- struct{}{}:
+				default:
+				}
 			}
 		}
 	}

@@ -22,7 +22,7 @@ type dropIndex struct {
 func (s *State) watchLeftBehind() {
 	for _, kind := range s.config.Tracked {
 		if flux.MayBeData(objmeta.ID{Group: kind.Group, Kind: kind.Kind}) {
-			s.leftBehind = append(s.leftBehind, newKindCache(s, kube.Query{Kind: kind, Labels: v1alpha1.LeftBehindLabel}, summarizeLeftBehind, s.markChanged))
+			s.leftBehind = append(s.leftBehind, newView(s, kube.Query{Kind: kind, Labels: v1alpha1.LeftBehindLabel}, summarizeLeftBehind, s.markChanged))
 		}
 	}
 }
@@ -55,9 +55,9 @@ func (s *State) Drops() []flux.Drop {
 	}
 	var drops []flux.Drop
 	seen := map[objmeta.ID]bool{}
-	for _, caches := range [][]*kindCache[markedObject]{s.held, s.leftBehind} {
+	for _, caches := range [][]*view[markedObject]{s.held, s.leftBehind} {
 		for _, c := range caches {
-			for _, obj := range c.appendAll(nil) {
+			for _, obj := range c.list() {
 				if obj.drop != nil && !seen[obj.id] {
 					seen[obj.id], drops = true, append(drops, *obj.drop)
 				}

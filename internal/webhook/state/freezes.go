@@ -32,7 +32,7 @@ type exemptObject struct {
 
 func (s *State) watchFreezes() {
 	query := kube.Query{Kind: v1alpha1.GroupVersion().WithKind("Freeze").GroupKind()}
-	s.freezes = newKindCache(s, query, summarizeFreeze, func(_ objmeta.ID, before, after *FreezeEntry) {
+	s.freezes = newView(s, query, summarizeFreeze, func(_ objmeta.ID, before, after *FreezeEntry) {
 		s.notify(Observer.FreezeChanged)
 		if before == nil || after == nil || before.Resource.UID != after.Resource.UID || before.Resource.Generation != after.Resource.Generation {
 			s.notify(Observer.FilterChanged)
@@ -48,7 +48,7 @@ func (s *State) watchFreezes() {
 		}
 	}
 	for _, kind := range kinds.Where(guard.CanBeExempt) {
-		s.exempt = append(s.exempt, newKindCache(s, kube.Query{Kind: kind.GroupKind(), Labels: v1alpha1.ExemptLabel}, summarize, changed))
+		s.exempt = append(s.exempt, newView(s, kube.Query{Kind: kind.GroupKind(), Labels: v1alpha1.ExemptLabel}, summarize, changed))
 	}
 }
 
@@ -61,7 +61,7 @@ func summarizeFreeze(obj *unstructured.Unstructured) *FreezeEntry {
 }
 
 // FreezeEntries returns every Freeze.
-func (s *State) FreezeEntries() []*FreezeEntry { return s.freezes.appendAll(nil) }
+func (s *State) FreezeEntries() []*FreezeEntry { return s.freezes.list() }
 
 // Freezes returns the valid ones.
 func (s *State) Freezes() (freezes guard.Freezes) {
@@ -77,7 +77,7 @@ func (s *State) Freezes() (freezes guard.Freezes) {
 // Exemptions returns every exemption, expired or not.
 func (s *State) Exemptions() (exemptions []guard.Exemption) {
 	for _, c := range s.exempt {
-		for _, obj := range c.appendAll(nil) {
+		for _, obj := range c.list() {
 			if obj.exemption != nil {
 				exemptions = append(exemptions, *obj.exemption)
 			}
@@ -87,7 +87,7 @@ func (s *State) Exemptions() (exemptions []guard.Exemption) {
 }
 
 func (s *State) namespaces() []*guardedObject {
-	return s.guarded[objmeta.NamespaceID("").GroupKind()].appendAll(nil)
+	return s.guarded[objmeta.NamespaceID("").GroupKind()].list()
 }
 
 // Namespaces returns the metadata of every Namespace.

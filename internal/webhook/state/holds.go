@@ -23,7 +23,7 @@ type markedObject struct {
 	drop   *flux.Drop
 }
 
-// holdIndex is built on first use after a change. A new leader asks for it once for each reason.
+// holdIndex is built on first use after a change. A new leader asks for it once for each cause.
 type holdIndex struct {
 	mu      sync.Mutex
 	byCause map[flux.HoldCause][]objmeta.ID
@@ -32,9 +32,9 @@ type holdIndex struct {
 func (s *State) watchHolds() {
 	for _, kind := range s.config.Tracked {
 		for _, label := range []string{v1alpha1.HeldLabel, v1alpha1.KeptLabel} {
-			s.held = append(s.held, newKindCache(s, kube.Query{Kind: kind, Labels: label}, summarizeHeld, s.holdChanged))
+			s.held = append(s.held, newView(s, kube.Query{Kind: kind, Labels: label}, summarizeHeld, s.holdChanged))
 		}
-		s.protected = append(s.protected, newKindCache(s, kube.Query{Kind: kind, Labels: v1alpha1.ProtectedLabel}, summarizeProtected, s.markChanged))
+		s.protected = append(s.protected, newView(s, kube.Query{Kind: kind, Labels: v1alpha1.ProtectedLabel}, summarizeProtected, s.markChanged))
 	}
 }
 
@@ -57,7 +57,7 @@ func (s *State) holdChanged(id objmeta.ID, before, after *markedObject) {
 	s.markChanged(id, before, after)
 }
 
-// markChanged leaves out the reasons that a change cannot concern: a manager
+// markChanged leaves out the causes that a change cannot concern: a manager
 // may be held for hundreds, and each of those writes its record.
 func (s *State) markChanged(_ objmeta.ID, before, after *markedObject) {
 	was, is := cmp.Or(before, &markedObject{}), cmp.Or(after, &markedObject{})
@@ -79,7 +79,7 @@ func (s *State) causeChanged(cause flux.HoldCause) {
 	s.notify(func(o Observer) { o.CauseChanged(cause) })
 }
 
-// Holds returns the held objects by the reason that they are held for. The
+// Holds returns the held objects by the cause that they are held for. The
 // result is shared, and must not be changed.
 func (s *State) Holds() map[flux.HoldCause][]objmeta.ID {
 	s.holds.mu.Lock()
@@ -89,7 +89,7 @@ func (s *State) Holds() map[flux.HoldCause][]objmeta.ID {
 	}
 	holds := map[flux.HoldCause][]objmeta.ID{}
 	for _, c := range s.held {
-		for _, obj := range c.appendAll(nil) {
+		for _, obj := range c.list() {
 			for _, cause := range obj.causes {
 				holds[cause] = append(holds[cause], obj.id)
 			}
@@ -106,12 +106,12 @@ func (s *State) Causes() []flux.HoldCause {
 		causes = append(causes, flux.HoldCause{Kind: flux.ForLock, Object: lock.Object})
 	}
 	for _, c := range slices.Concat(s.protected, s.leftBehind) {
-		for _, obj := range c.appendAll(nil) {
+		for _, obj := range c.list() {
 			causes = append(causes, obj.causes...)
 		}
 	}
 	for _, c := range s.guarded {
-		for _, obj := range c.appendAll(nil) {
+		for _, obj := range c.list() {
 			if obj.inFreeze {
 				causes = append(causes, flux.HoldCause{Kind: flux.ForFreeze, Object: obj.id})
 			}

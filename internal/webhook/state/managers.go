@@ -15,9 +15,9 @@ import (
 )
 
 func (s *State) watchManagers() {
-	s.managers = map[string]*kindCache[flux.Manager]{}
+	s.managers = map[string]*view[flux.Manager]{}
 	for _, kind := range flux.ManagerKinds() {
-		s.managers[kind.Kind] = newKindCache(s, kube.Query{Kind: kind.GroupKind}, flux.ReadManager, s.managerChanged)
+		s.managers[kind.Kind] = newView(s, kube.Query{Kind: kind.GroupKind}, flux.ReadManager, s.managerChanged)
 	}
 }
 
@@ -44,7 +44,7 @@ func progressOf(m *flux.Manager) progress {
 // exists is false for a kind without a CRD, or whose CRD `flux uninstall` has
 // just deleted: its managers are as good as gone.
 func (s *State) exists(kind flux.ManagerKind) bool {
-	return s.managers[kind.Kind].served.Load() && !s.crds.isTerminating(kind.Resource+"."+kind.Group)
+	return s.managers[kind.Kind].informer.served.Load() && !s.crds.isTerminating(kind.Resource+"."+kind.Group)
 }
 
 // Manager implements guard.Cluster.
@@ -94,7 +94,7 @@ func (s *State) managersOf(ctx context.Context, kind flux.ManagerKind, from guar
 		return nil, nil
 	}
 	if from == guard.Cached {
-		return cached.appendAll(nil), nil
+		return cached.list(), nil
 	}
 	var managers []*flux.Manager
 	var behind []objmeta.ID

@@ -71,12 +71,12 @@ func GuardedKinds() []schema.GroupKind {
 }
 
 func (s *State) watchObjects() {
-	s.guarded, s.locked = map[schema.GroupKind]*kindCache[guardedObject]{}, map[schema.GroupKind]*kindCache[lockedObject]{}
+	s.guarded, s.locked = map[schema.GroupKind]*view[guardedObject]{}, map[schema.GroupKind]*view[lockedObject]{}
 	for _, kind := range GuardedKinds() {
-		s.guarded[kind] = newKindCache(s, kube.Query{Kind: kind}, summarizeGuarded, s.guardedChanged)
+		s.guarded[kind] = newView(s, kube.Query{Kind: kind}, summarizeGuarded, s.guardedChanged)
 	}
 	for _, kind := range s.config.Tracked {
-		s.locked[kind] = newKindCache(s, kube.Query{Kind: kind, Labels: v1alpha1.LockedLabel}, s.summarizeLocked, s.lockChanged)
+		s.locked[kind] = newView(s, kube.Query{Kind: kind, Labels: v1alpha1.LockedLabel}, s.summarizeLocked, s.lockChanged)
 	}
 }
 
@@ -144,7 +144,7 @@ func (s *State) Workloads(ctx context.Context, namespace string) ([]*unstructure
 func (s *State) Locks() []guard.Lock {
 	var locks []guard.Lock
 	for _, c := range s.locked {
-		for _, obj := range c.appendAll(nil) {
+		for _, obj := range c.list() {
 			if obj.lock != nil {
 				locks = append(locks, *obj.lock)
 			}
@@ -157,7 +157,7 @@ func (s *State) Locks() []guard.Lock {
 func (s *State) Contests() []guard.Contest {
 	var contests []guard.Contest
 	for _, c := range s.guarded {
-		for _, obj := range c.appendAll(nil) {
+		for _, obj := range c.list() {
 			if obj.contest != nil {
 				contests = append(contests, *obj.contest)
 			}

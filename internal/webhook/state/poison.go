@@ -34,7 +34,7 @@ type PoisonEntry struct {
 }
 
 type poisonCache struct {
-	entries *kindCache[PoisonEntry]
+	entries *view[PoisonEntry]
 
 	mu sync.Mutex
 	// list and filter are built on first use after a change.
@@ -51,7 +51,7 @@ func poisonQuery() kube.Query {
 }
 
 func (s *State) watchPoison() {
-	s.poison.entries = newKindCache(s, poisonQuery(), summarizePoison, func(_ objmeta.ID, before, after *PoisonEntry) {
+	s.poison.entries = newView(s, poisonQuery(), summarizePoison, func(_ objmeta.ID, before, after *PoisonEntry) {
 		isUpdate := before != nil && after != nil && before.UID == after.UID
 		if isUpdate && before.Generation == after.Generation {
 			return
@@ -79,7 +79,7 @@ func summarizePoison(obj *unstructured.Unstructured) *PoisonEntry {
 }
 
 // PoisonEntries returns every PoisonImage.
-func (s *State) PoisonEntries() []*PoisonEntry { return s.poison.entries.appendAll(nil) }
+func (s *State) PoisonEntries() []*PoisonEntry { return s.poison.entries.list() }
 
 func valid(entries []*PoisonEntry) []*guard.Poison {
 	poisons := make([]*guard.Poison, 0, len(entries))
@@ -103,7 +103,7 @@ func (s *State) Poison(ctx context.Context, images []string) (*guard.PoisonList,
 	}
 	list, filter := c.list, c.filter
 	c.mu.Unlock()
-	if c.entries.watching.Load() && (len(images) == 0 || slices.ContainsFunc(images, filter.Matches)) {
+	if c.entries.informer.watching.Load() && (len(images) == 0 || slices.ContainsFunc(images, filter.Matches)) {
 		return list, nil
 	}
 	live, err := s.livePoison(ctx)

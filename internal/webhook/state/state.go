@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"k8s.io/client-go/tools/cache"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -44,20 +46,19 @@ type State struct {
 	config config.Config
 	log    *slog.Logger
 
-	// caches are those that have a watch of their own, once New has returned.
-	caches      []runner
-	guarded     map[schema.GroupKind]*kindCache[guardedObject]
-	locked      map[schema.GroupKind]*kindCache[lockedObject]
-	held        []*kindCache[markedObject]
-	protected   []*kindCache[markedObject]
-	leftBehind  []*kindCache[markedObject]
+	informers   []*informer
+	guarded     map[schema.GroupKind]*view[guardedObject]
+	locked      map[schema.GroupKind]*view[lockedObject]
+	held        []*view[markedObject]
+	protected   []*view[markedObject]
+	leftBehind  []*view[markedObject]
 	drops       dropIndex
-	ownedClaims *kindCache[ownedClaim]
+	ownedClaims *view[ownedClaim]
 	holds       holdIndex
-	managers    map[string]*kindCache[flux.Manager]
+	managers    map[string]*view[flux.Manager]
 	poison      poisonCache
-	freezes     *kindCache[FreezeEntry]
-	exempt      []*kindCache[exemptObject]
+	freezes     *view[FreezeEntry]
+	exempt      []*view[exemptObject]
 	crds        crdWatch
 	observer    atomic.Pointer[Observer]
 }
@@ -65,11 +66,12 @@ type State struct {
 // New prepares the watches. client must map kinds with mapper.
 func New(client *kube.Client, mapper *kube.LazyMapper, config config.Config, log *slog.Logger) *State {
 	s := &State{client: client, mapper: mapper, config: config, log: log}
+	// The views of whole kinds come first, so that the views by label share their informers.
+	s.watchManagers()
+	s.watchClaims()
 	s.watchObjects()
 	s.watchHolds()
 	s.watchLeftBehind()
-	s.watchClaims()
-	s.watchManagers()
 	s.watchPoison()
 	s.watchFreezes()
 
@@ -77,9 +79,12 @@ func New(client *kube.Client, mapper *kube.LazyMapper, config config.Config, log
 		Kind:   schema.GroupKind{Group: "admissionregistration.k8s.io", Kind: "ValidatingWebhookConfiguration"},
 		Fields: "metadata.name=" + match.Name,
 	}
-	newKindCache(s, configuration, func(*unstructured.Unstructured) *struct{} { return &struct{}{} },
+	newView(s, configuration, func(*unstructured.Unstructured) *struct{} { return &struct{}{} },
 		func(objmeta.ID, *struct{}, *struct{}) { s.notify(Observer.FilterChanged) })
-	s.caches = shareWatches(s.caches)
+	for _, in := range s.informers {
+		from := source{in, s}
+		in.connect(&cache.ListWatch{ListWithContextFunc: from.list, WatchFuncWithContext: from.watch})
+	}
 	return s
 }
 
@@ -87,17 +92,17 @@ func New(client *kube.Client, mapper *kube.LazyMapper, config config.Config, log
 func (s *State) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	running.Go(func() { s.watchCRDs(ctx) })
-	for _, c := range s.caches {
-		running.Go(func() { c.run(ctx, s) })
+	for _, in := range s.informers {
+		running.Go(func() { in.RunWithContext(ctx) })
 	}
 	running.Wait()
 }
 
 // Synced returns nil once every watch has had its first list.
 func (s *State) Synced() error {
-	for _, c := range s.caches {
-		if !c.hasSynced() {
-			return fmt.Errorf("%s is not listed yet", c.selection().Kind)
+	for _, in := range s.informers {
+		if !in.HasSynced() {
+			return fmt.Errorf("%s is not listed yet", in.query.Kind)
 		}
 	}
 	return nil

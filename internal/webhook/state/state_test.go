@@ -1,7 +1,15 @@
 package state
 
 import (
+	"context"
+	"slices"
+	"sync"
 	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/tools/cache"
+	fcache "k8s.io/client-go/tools/cache/testing"
 
 	"github.com/fluxguard/fluxguard/internal/config"
 	"github.com/fluxguard/fluxguard/pkg/flux"
@@ -11,66 +19,96 @@ import (
 	"github.com/fluxguard/fluxguard/test/object"
 )
 
-// observer records the reasons that it is told of.
-type observer struct{ reasons []string }
+// observer records the causes that it is told of.
+type observer struct {
+	mu     sync.Mutex
+	causes []string
+}
 
 func (o *observer) CauseChanged(cause flux.HoldCause) {
-	o.reasons = append(o.reasons, cause.String())
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.causes = append(o.causes, cause.String())
 }
-func (*observer) ManagerChanged(objmeta.Ref) {}
-func (*observer) ContestChanged()            {}
-func (*observer) FilterChanged()             {}
 
-// The test plays the watch: it hands the cache what the reflector would.
+func (o *observer) told() []string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return slices.Clone(o.causes)
+}
+
+func (*observer) ManagerChanged(objmeta.Ref)  {}
+func (*observer) ContestChanged()             {}
+func (*observer) FilterChanged()              {}
+func (*observer) FreezeChanged()              {}
+func (*observer) ExemptionChanged(objmeta.ID) {}
+func (*observer) ClaimOwnersChanged()         {}
+
+// feed runs an informer on a source that the test plays. test/faults has the real API server, with its restarts and CRDs.
+func feed(t *testing.T, in *informer, first object.Object) *fcache.FakeControllerSource {
+	source := fcache.NewFakeControllerSource()
+	source.Add(first.DeepCopy())
+	in.connect(source)
+	go in.RunWithContext(t.Context())
+	cache.WaitForCacheSync(t.Context().Done(), in.HasSynced)
+	return source
+}
+
+func await(t *testing.T, what string, isDone func() bool) {
+	t.Helper()
+	if wait.PollUntilContextTimeout(t.Context(), time.Millisecond, time.Minute, true, func(context.Context) (bool, error) { return isDone(), nil }) != nil {
+		t.Fatalf("gave up waiting for %s", what)
+	}
+}
+
 func TestALockIsFollowedButNotItsStatus(t *testing.T) {
-	s, told := New(nil, nil, must.Value(config.Load("")), nil), &observer{}
-	s.Observe(told)
+	t.Parallel()
+	s, observer := New(nil, nil, must.Value(config.Load("")), nil), &observer{}
+	s.Observe(observer)
 	locked := object.Deployment("web:1").Labelled("fluxguard", "fluxguard.io/locked: all")
-	cache := s.locked[locked.ID().GroupKind()]
+	source := feed(t, s.locked[locked.ID().GroupKind()].informer, locked)
 
-	must.Succeed(t, cache.Add(locked.Unstructured))
-	must.Succeed(t, cache.Update(locked.Patch("controller", "status: {replicas: 1}").Unstructured))
-	must.Match(t, told.reasons, "the lock on Deployment/shop/web")
+	source.Modify(locked.Patch("controller", "status: {replicas: 1}").Unstructured)
+	await(t, "the status", func() bool {
+		return must.Value(s.Object(t.Context(), locked.ID(), guard.Cached)).Object["status"] != nil
+	})
+	must.Match(t, observer.told(), "the lock on Deployment/shop/web")
 	if cached, err := s.Object(t.Context(), locked.ID(), guard.Cached); err != nil || len(guard.Images(cached)) != 1 || len(s.Locks()) != 1 {
 		t.Errorf("the cache has %v, %v and the locks %v", cached, err, s.Locks())
 	}
 
 	// A new list, after a broken watch, is the only sign of a lock that went meanwhile.
-	must.Succeed(t, cache.Replace(nil, ""))
-	if len(told.reasons) != 2 || len(s.Locks()) > 0 {
-		t.Errorf("after the list, the observer has %v and the locks are %v", told.reasons, s.Locks())
-	}
+	source.DeleteDropWatch(locked.DeepCopy())
+	source.ResetWatch()
+	await(t, "the lock to go", func() bool { return len(observer.told()) >= 2 && len(s.Locks()) == 0 })
+	must.Match(t, observer.told(), "the lock on Deployment/shop/web", "the lock on Deployment/shop/web")
 }
 
 func TestTheLocksOfManagersFollowTheWatchOfAllManagers(t *testing.T) {
+	t.Parallel()
 	s := New(nil, nil, must.Value(config.Load("")), nil)
 	free := object.Manager(flux.Kustomization, "apps")
 	locked := free.Labelled("fluxguard", "fluxguard.io/locked: all")
-	for _, c := range s.caches {
-		if query := c.selection(); query.Kind == free.ID().GroupKind() && query.Labels != "" {
-			t.Errorf("Kustomizations are also listed by %s", query.Labels)
+	for _, in := range s.informers {
+		if in.query.Kind == free.ID().GroupKind() && in.query.Labels != "" {
+			t.Errorf("Kustomizations are also listed by %s", in.query.Labels)
 		}
 	}
 
-	watch := s.managers[flux.Kustomization]
+	source := feed(t, s.managers[flux.Kustomization].informer, locked)
 	for _, step := range []struct {
 		what  string
-		do    func() error
+		do    func()
 		locks int
 	}{
-		{"the first list", func() error { return watch.Replace([]any{locked.Unstructured}, "") }, 1},
-		{"an unlock", func() error { return watch.Update(free.Unstructured) }, 0},
-		{"a lock", func() error { return watch.Update(locked.Unstructured) }, 1},
-		{"a delete", func() error { return watch.Delete(locked.Unstructured) }, 0},
-		{"a locked create", func() error { return watch.Add(locked.Unstructured) }, 1},
-		{"a list after a missed unlock", func() error { return watch.Replace([]any{free.Unstructured}, "") }, 0},
+		{"the first list", func() {}, 1},
+		{"an unlock", func() { source.Modify(free.DeepCopy()) }, 0},
+		{"a lock", func() { source.Modify(locked.DeepCopy()) }, 1},
+		{"a delete", func() { source.Delete(locked.DeepCopy()) }, 0},
+		{"a locked create", func() { source.Add(locked.DeepCopy()) }, 1},
+		{"a list after a missed unlock", func() { source.ModifyDropWatch(free.DeepCopy()); source.ResetWatch() }, 0},
 	} {
-		if must.Succeed(t, step.do()); len(s.Locks()) != step.locks {
-			t.Errorf("after %s, the locks are %v", step.what, s.Locks())
-		}
+		step.do()
+		await(t, step.what, func() bool { return len(s.Locks()) == step.locks })
 	}
 }
-
-func (*observer) FreezeChanged()              {}
-func (*observer) ExemptionChanged(objmeta.ID) {}
-func (*observer) ClaimOwnersChanged()         {}

@@ -30,9 +30,11 @@ type Refusal struct {
 
 // RefusalOf reads a dry-run's error. It drops the prefix that the API server puts before any webhook's words.
 func RefusalOf(err error) Refusal {
-	denial, _ := guard.DenialOf(err)
+	if denial, isOurs := guard.DenialOf(err); isOurs {
+		return Refusal{denial.Denial, denial.Code}
+	}
 	if _, words, found := strings.Cut(err.Error(), "denied the request: "); found {
-		return Refusal{words, denial.Code}
+		return Refusal{Message: words}
 	}
 	return Refusal{Message: err.Error()}
 }

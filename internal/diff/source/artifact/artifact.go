@@ -18,6 +18,8 @@ import (
 	"github.com/opencontainers/go-digest"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
+
+	"github.com/fluxguard/fluxguard/pkg/flux"
 )
 
 const (
@@ -37,11 +39,8 @@ type Artifact struct {
 
 // Of returns a source's artifact.
 func Of(source *unstructured.Unstructured) (Artifact, error) {
-	field := func(name string) string {
-		value, _, _ := unstructured.NestedString(source.Object, "status", "artifact", name)
-		return value
-	}
-	artifact := Artifact{URL: field("url"), Digest: field("digest"), Revision: field("revision")}
+	fetched := flux.StatusOf(source).Artifact
+	artifact := Artifact{URL: fetched.URL, Digest: fetched.Digest, Revision: fetched.Revision}
 	if artifact.URL == "" {
 		return Artifact{}, errors.New("it has no artifact yet")
 	}

@@ -19,6 +19,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/fluxguard/fluxguard/pkg/flux"
 )
 
 // Resource fires a full pass at once, and then a pass over each object that
@@ -207,17 +209,14 @@ func fluxProgress(object *unstructured.Unstructured) []any {
 	if !strings.Contains(object.GroupVersionKind().Group, "fluxcd.") {
 		return nil
 	}
-	status, _ := object.Object["status"].(map[string]any)
-	progress := []any{status["artifact"], status["inventory"], status["lastAppliedRevision"], status["observedGeneration"]}
-	if history, _ := status["history"].([]any); len(history) > 0 {
-		latest, _ := history[0].(map[string]any)
-		progress = append(progress, latest["digest"])
+	status := flux.StatusOf(object)
+	inventory, _, _ := unstructured.NestedFieldNoCopy(object.Object, "status", "inventory")
+	progress := []any{status.Artifact, inventory, status.LastAppliedRevision, status.ObservedGeneration}
+	if len(status.History) > 0 {
+		progress = append(progress, status.History[0].Digest)
 	}
-	conditions, _ := status["conditions"].([]any)
-	for _, item := range conditions {
-		if condition, _ := item.(map[string]any); condition["type"] == "Ready" && condition["status"] == "False" {
-			progress = append(progress, condition["message"])
-		}
+	if ready := status.Condition("Ready"); ready.Status == metav1.ConditionFalse {
+		progress = append(progress, ready.Message)
 	}
 	return progress
 }

@@ -25,7 +25,7 @@ metadata:
   labels: {fluxguard.io/held: "true"}
   annotations: {fluxguard.io/held-for: '{"pause":{"locks":["shop_pay_apps_Deployment","_shop__Namespace"],"was":"false"}}'}
 ---
-# reads: locked | without a hold | transferred to Kustomization/flux-system/b | contested by Kustomization/flux-system/b, let go: true
+# reads: locked | without a hold | transferred to Kustomization/flux-system/b | contested by Kustomization/flux-system/b, dropped: true
 apiVersion: v1
 kind: Namespace
 metadata:

@@ -8,17 +8,7 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
-// Concerns returns a test for the words of a manifest. A document without such
-// a word cannot matter to [Guard.JudgeRelease], and need not be parsed.
-func (g *Guard) Concerns(ctx context.Context, releaseNamespace string) (func(word string) bool, error) {
-	needs, err := g.ManifestNeeds(ctx, releaseNamespace)
-	if err != nil {
-		return nil, err
-	}
-	return func(word string) bool { return needs.EveryObject || needs.Word(word) }, nil
-}
-
-// ManifestNeeds is how much of a manifest [Guard.JudgeRelease] needs. It is finer than [Guard.Concerns].
+// ManifestNeeds is how much of a manifest [Guard.JudgeRelease] needs. The rest need not be parsed.
 type ManifestNeeds struct {
 	// Word reports whether a document with this word is needed whole.
 	Word func(word string) bool
@@ -61,7 +51,7 @@ func (g *Guard) ManifestNeeds(ctx context.Context, releaseNamespace string) (Man
 	}), nil
 }
 
-// IsWordSeparator says how a manifest splits into the words of [Guard.Concerns].
+// IsWordSeparator says how a manifest splits into the words of [ManifestNeeds].
 func IsWordSeparator(r rune) bool {
 	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '-' && r != '.' && r != '_'
 }

@@ -18,28 +18,16 @@ func TestDecodeReview(t *testing.T) {
 		"uid": "1", "kind": {"group": "apps", "version": "v1", "kind": "Deployment"}, "requestKind": {"kind": "Other"},
 		"resource": {"group": "apps", "version": "v1", "resource": "deployments"}, "subResource": "scale",
 		"namespace": "shop", "name": "web", "operation": "CREATE", "userInfo": {"username": "alice", "groups": ["dev"]},
-		"object": {"n": 1}, "oldObject": null, "dryRun": true, "options": {"kind": "CreateOptions", "fieldManager": "helm"}}}`+"\n"), guard.RulePoison)
+		"object": {"n": 1}, "oldObject": null, "dryRun": true, "options": {"kind": "CreateOptions", "fieldManager": "helm"}}}` + "\n"))
 	want := &request{
 		UID: "1", Kind: metav1.GroupVersionKind{Group: "apps", Version: "v1", Kind: "Deployment"},
 		Resource: metav1.GroupVersionResource{Group: "apps", Version: "v1", Resource: "deployments"}, SubResource: "scale",
 		Namespace: "shop", Name: "web", Operation: "CREATE", UserInfo: guard.User{Username: "alice", Groups: []string{"dev"}},
-		Object: map[string]any{"n": int64(1)}, DryRun: true, rule: guard.RulePoison,
+		Object: map[string]any{"n": int64(1)}, DryRun: true,
 	}
 	want.Options.FieldManager = "helm"
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v\nwant %+v", got, err, want)
-	}
-}
-
-func TestOnlyThePoisonRuleLeavesFieldsOutOfAnUpdate(t *testing.T) {
-	const body = `{"request": {"operation": "UPDATE", "object": {"metadata": {"name": "web", "managedFields": []}, "spec": {"status": 1}, "status": {}}}}`
-	for rule, want := range map[guard.Rule]string{
-		guard.RulePoison: "map[metadata:map[name:web] spec:map[status:1]]",
-		guard.RuleLock:   "map[metadata:map[managedFields:[] name:web] spec:map[status:1] status:map[]]",
-	} {
-		if got, err := decodeReview([]byte(body), rule); err != nil || fmt.Sprint(got.Object) != want {
-			t.Errorf("%s: got %+v, %v, want %s", rule, got, err, want)
-		}
 	}
 }
 
@@ -53,7 +41,7 @@ func TestDecodeReviewRefusesWhatIsMalformed(t *testing.T) {
 		"a broken number":     `{"request": {"object": {"n": 1-2}}}`,
 		"nested too deep":     `{"request": {"object": {"a": ` + strings.Repeat("[", 20000) + strings.Repeat("]", 20000) + "}}}",
 	} {
-		if req, err := decodeReview([]byte(body), guard.RuleLock); err == nil {
+		if req, err := decodeReview([]byte(body)); err == nil {
 			t.Errorf("%s: decoded as %+v", name, req)
 		}
 	}
@@ -65,7 +53,7 @@ func FuzzDecodeReview(f *testing.F) {
 	f.Add(`{"": "", "k:{\"name\":\"app\"}": {".": {}}, "text": "\u003c\n\\ é \ud83d\ude00", "a": 1, "a": [[{}]]}`)
 	f.Add(`{"a": [1,`)
 	f.Fuzz(func(t *testing.T, object string) {
-		got, err := decodeReview(fmt.Appendf(nil, `{"request": {"object": %s}}`, object), guard.RuleLock)
+		got, err := decodeReview(fmt.Appendf(nil, `{"request": {"object": %s}}`, object))
 		var want map[string]any
 		// The API server sends only valid text.
 		if kjson.Unmarshal([]byte(object), &want) != nil || !utf8.ValidString(object) {
