@@ -10,7 +10,7 @@ IMAGE_PLATFORMS := $(filter linux/%,$(PLATFORMS))
 
 .DEFAULT_GOAL := build
 .DELETE_ON_ERROR:
-.PHONY: build test test-short test-race test-flux test-cluster bench demo generate vet lint dist image clean
+.PHONY: build test test-short test-race test-flux test-cluster bench demo docs generate vet lint dist image clean
 
 include tools/tools.mk
 
@@ -51,12 +51,15 @@ test-cluster: tools build $(FORMAT_1)/bin/kubectl-fluxguard ## in a throw-away c
 		-context '$(CONTEXT)' -image "$$image" -standin '$(CURDIR)/dist/build/linux_$(NODE_ARCH)/standin' -arch $(NODE_ARCH) \
 		-format-1-plugin '$(CURDIR)/$(FORMAT_1)/bin/kubectl-fluxguard' -format-1-image '$(IMAGE):v0.0.0-format-1'
 
-bench: tools bin/kustomize build ## every target of docs/performance.md; narrow it with BENCH='drift freeze'
+bench: tools bin/kustomize build ## every target of docs/design/performance.md; narrow it with BENCH='drift freeze'
 	go build -o bin/ ./test/bench/...
 	@bin/bench $(BENCH)
 
 demo: tools build ## the three denials, against a real API server
 	@bin/sandbox test/demo.sh
+
+docs: tools build ## rewrites the output in the tutorial and the how-to pages, and the README's picture, from a real run
+	go test -count=1 ./test/stories -run 'TestTutorial|TestHowTo' -update
 
 generate: bin/controller-gen ## deep copies, the CRDs and whatever `go generate` makes
 	bin/controller-gen object crd paths=./api/... output:crd:dir=manifests/base

@@ -12,16 +12,16 @@ import (
 	"github.com/fluxguard/fluxguard/test/sandbox"
 )
 
-// TestBreakGlass types the commands of docs/on-call.md. It has a cluster of its own, since it stops the webhook.
+// TestBreakGlass grants the on-call role and breaks glass, with the commands of the docs. It has a cluster of its own, since it stops the webhook.
 func TestBreakGlass(t *testing.T) {
 	t.Parallel()
 	sandbox.Program(t, "flux")
 	box := sandbox.New(t, sandbox.Options{})
-	page := string(must.Value(os.ReadFile("../../docs/on-call.md")))
-	commandsUnder := func(heading string) []string {
+	commandsUnder := func(path, heading string) []string {
+		page := string(must.Value(os.ReadFile("../../docs/" + path)))
 		block := regexp.MustCompile("(?s)\n## " + heading + "\n.*?```sh\n(.*?)\n```").FindStringSubmatch(page)
 		if block == nil {
-			t.Fatalf("the page has no commands under %q", heading)
+			t.Fatalf("%s has no commands under %q", path, heading)
 		}
 		return strings.Split(regexp.MustCompile(` +#.*`).ReplaceAllString(block[1], ""), "\n")
 	}
@@ -37,7 +37,7 @@ func TestBreakGlass(t *testing.T) {
 	must.Succeed(t, box.Apply(t.Context(), "{apiVersion: v1, kind: Namespace, metadata: {name: flux-system}}\n---\n{apiVersion: v1, kind: Namespace, metadata: {name: shop}}\n---\n"+
 		fluxsim.Deployment("shop", "web", "acme/web:1")+"\n---\n"+fluxsim.Kustomization("flux-system", "fluxguard", "fluxguard")))
 	box.Kubectl(t, "apply", "-f", "../../manifests/components/oncall/role.yaml")
-	for _, line := range commandsUnder("Grant the role") {
+	for _, line := range commandsUnder("how-to/give-on-call-engineers-access.md", "Grant the role") {
 		must.Succeed(t, run(line, "created", true))
 	}
 	sandbox.Eventually(t, func() error { return run("kubectl fluxguard lock deploy/web -n shop"+asOnCall, "locked", true) })
@@ -47,7 +47,7 @@ func TestBreakGlass(t *testing.T) {
 	const unlock = "kubectl fluxguard unlock deploy/web -n shop" + asOnCall
 	must.Succeed(t, run(unlock, "The webhook is down", false))
 	must.Succeed(t, run("kubectl fluxguard status -n shop"+asOnCall, "the webhook does not answer", true))
-	for _, line := range commandsUnder("Break glass") {
+	for _, line := range commandsUnder("runbook.md", "Break glass") {
 		must.Succeed(t, run(line+asOnCall, "", true))
 	}
 	sandbox.Eventually(t, func() error { return run(unlock, "web unlocked", true) })

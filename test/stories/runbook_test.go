@@ -84,7 +84,7 @@ func TestStatusNamesEachBadState(t *testing.T) {
 		{"A lock is about to expire", "", lockIsExpiring},
 		{"The certificate is about to expire", "", certificateIsExpiring},
 		{"Flux stays paused after an unlock", "", pausedAfterAnUnlock},
-		{"A hold outlives its reason", "", holdIsStale},
+		{"A hold outlives its cause", "", holdIsStale},
 		{"A manager is stuck", "", managerIsStuck},
 		{"The drift watcher has stopped", "", watcherHasStopped},
 		{"", "a manager waits behind a lock", waitingBehindALock},

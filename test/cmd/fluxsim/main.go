@@ -1,5 +1,6 @@
 // Fluxsim stands in for Flux inside bin/sandbox. It publishes a directory of manifests as a new
-// revision of the GitRepository flux-system/fleet, and reconciles the Kustomization flux-system/apps once.
+// revision of the GitRepository flux-system/fleet, and reconciles one Kustomization in flux-system once.
+// That Kustomization is apps, unless a second argument names another.
 package main
 
 import (
@@ -38,14 +39,17 @@ func main() {
 func run(ctx context.Context, args []string) error {
 	// Without that variable, the kubeconfig may be that of a real cluster.
 	store := os.Getenv(filestore.URLVariable)
-	if len(args) != 1 || store == "" {
-		return errors.New("run it inside bin/sandbox, as: fluxsim DIRECTORY")
+	if len(args) < 1 || len(args) > 2 || store == "" {
+		return errors.New("run it inside bin/sandbox, as: fluxsim DIRECTORY [KUSTOMIZATION]")
 	}
-	dir := args[0]
-	if _, err := command(ctx, bootstrap+fluxsim.Kustomization("flux-system", "apps", "fleet"), "kubectl", "apply", "-f", "-"); err != nil {
+	dir, name := args[0], "apps"
+	if len(args) == 2 {
+		name = args[1]
+	}
+	if _, err := command(ctx, bootstrap+fluxsim.Kustomization("flux-system", name, "fleet"), "kubectl", "apply", "-f", "-"); err != nil {
 		return err
 	}
-	manifests, err := command(ctx, "", "flux", "build", "kustomization", "apps", "--path", dir)
+	manifests, err := command(ctx, "", "flux", "build", "kustomization", name, "--path", dir)
 	if err != nil {
 		return err
 	}
@@ -61,10 +65,10 @@ func run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := controller.Reconcile(ctx, "flux-system", "apps", manifests); err != nil {
-		return fmt.Errorf("Kustomization/flux-system/apps is not ready: %w", err) //nolint:staticcheck // It starts with a kind.
+	if err := controller.Reconcile(ctx, "flux-system", name, manifests); err != nil {
+		return fmt.Errorf("Kustomization/flux-system/%s is not ready: %w", name, err) //nolint:staticcheck // It starts with a kind.
 	}
-	fmt.Println("Kustomization/flux-system/apps is ready")
+	fmt.Printf("Kustomization/flux-system/%s is ready\n", name)
 	return nil
 }
 
