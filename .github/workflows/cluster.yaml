@@ -18,7 +18,7 @@ jobs:
       matrix:
         include:
           - flux: 2.9.4
-          # The oldest supported Flux. docs/platforms.md says what it lacks, and so what is left out.
+          # The oldest supported Flux. docs/reference/platforms.md says what it lacks, and so what is left out.
           - flux: 2.7.5
             tests: >-
               -run "TestFlux/^(upgrade|locks|rollbacks|freezes|incident)"

@@ -6,7 +6,7 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/kinds"
 )
 
-// docsTable returns the table of docs/kinds.md. It leaves out the rows that would be empty there.
+// docsTable returns the table of docs/reference/kinds.md. It leaves out the rows that would be empty there.
 func docsTable() []string {
 	lines := []string{
 		"| Kind | API group | Images are checked in | Frozen | Tracked | Stores data | Owns claims | One owner | Manager | Paused by |",

@@ -1,5 +1,5 @@
 # Generated from internal/match by "make generate". DO NOT EDIT.
-# docs/architecture.md says what each webhook is for.
+# docs/design/architecture.md says what each webhook is for.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:

@@ -1,7 +1,7 @@
 package guard
 
 // Code is the code for the cause of a denial or a warning. Unlike the message
-// it never changes, so scripts and alerts can go by it. docs/reasons.md explains each.
+// it never changes, so scripts and alerts can go by it. docs/reference/reason-codes.md explains each.
 type Code string
 
 // The reasons of the lock rule.

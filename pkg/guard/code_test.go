@@ -95,14 +95,14 @@ func TestEachDenialHasItsReason(t *testing.T) {
 }
 
 func TestEachReasonIsDocumented(t *testing.T) {
-	page, err := os.ReadFile("../../docs/reasons.md")
+	page, err := os.ReadFile("../../docs/reference/reason-codes.md")
 	must.Succeed(t, err)
 	documented := sets.New[guard.Code]()
 	for _, row := range regexp.MustCompile("(?m)^\\| `([A-Z]\\w+)` \\|").FindAllSubmatch(page, -1) {
 		documented.Insert(guard.Code(row[1]))
 	}
 	if differing := documented.SymmetricDifference(sets.New(guard.Codes()...)); len(differing) > 0 {
-		t.Errorf("docs/reasons.md and guard.Reasons differ in %v", sets.List(differing))
+		t.Errorf("docs/reference/reason-codes.md and guard.Reasons differ in %v", sets.List(differing))
 	}
 }
 

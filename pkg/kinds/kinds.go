@@ -2,7 +2,7 @@
 // one row a kind, one column a fact.
 //
 // The rules read it, and "make generate" derives the webhook configuration, the
-// RBAC and docs/kinds.md from it. A kind without a row can still be locked,
+// RBAC and docs/reference/kinds.md from it. A kind without a row can still be locked,
 // protected and transferred.
 package kinds
 

@@ -16,7 +16,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: %[3]s, name: %[4]s}
 subjects: [{kind: User, name: %[5]s}]
 `
 
-// asOnCall has each scenario run the plugin with no rights but those of docs/on-call.md.
+// asOnCall has each scenario run the plugin with no rights but those of docs/how-to/give-on-call-engineers-access.md.
 func asOnCall(scenarios []scenario) (played []scenario) {
 	for _, original := range scenarios {
 		played = append(played, scenario{original.name, func(s *scene) {

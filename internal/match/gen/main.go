@@ -12,7 +12,7 @@ import (
 )
 
 const header = `# Generated from internal/match by "make generate". DO NOT EDIT.
-# docs/architecture.md says what each webhook is for.
+# docs/design/architecture.md says what each webhook is for.
 `
 
 func main() {

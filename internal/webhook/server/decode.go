@@ -11,7 +11,7 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/guard"
 )
 
-// json-iterator is archived. It stays because Kubernetes' own decoder costs a tenth of the throughput: see docs/performance.md.
+// json-iterator is archived. It stays because Kubernetes' own decoder costs a tenth of the throughput: see docs/design/performance.md.
 
 // decodeReview returns the request of an AdmissionReview, or nil if it has
 // none. Decoding is most of what a review costs, and walking the tokens once
