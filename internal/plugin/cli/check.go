@@ -14,9 +14,9 @@ func newCheckCommand(s *session) *cobra.Command {
 		Use:   "check",
 		Short: "Prove that each rule is enforced",
 		Long: templates.LongDesc(`
-			Dry-run a write that each rule must refuse, and look at the replicas, the certificate, the versions, the holds, and the marks on what contains a protected object. It changes nothing unless you pass --lift-stale-holds.
+			Dry-run a write that each rule must refuse, and look at the replicas, the certificate, the versions, the holds, and the marks on what contains a protected object. The command changes nothing unless you pass --lift-stale-holds.
 
-			The exit code is 1 if a check failed, 2 if none did but one could not be run, and otherwise 0. A rule that only warns has failed.`),
+			The exit code is 1 if a check failed, 2 if no check failed but one could not be run, and otherwise 0. A rule that only warns counts as failed.`),
 		Example: templates.Examples(`
 			# After an install or an upgrade
 			kubectl fluxguard check`),
@@ -48,7 +48,7 @@ func newCheckCommand(s *session) *cobra.Command {
 		},
 	}
 	format.addFlag(cmd)
-	cmd.Flags().BoolVar(&lift, "lift-stale-holds", false, "Lift the holds whose lock, transfer or protection is over, and mark all that contains a protected object")
+	cmd.Flags().BoolVar(&lift, "lift-stale-holds", false, "Lift the holds whose lock, transfer or protection has ended, and set the missing marks on whatever contains a protected object")
 	return cmd
 }
 

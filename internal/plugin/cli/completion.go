@@ -12,7 +12,7 @@ import (
 func newCompletionCommand(s *session) *cobra.Command {
 	return &cobra.Command{
 		Use:   "completion [bash|zsh|fish|powershell]",
-		Short: "Print what shell completion needs",
+		Short: "Print the script for shell completion",
 		Long: templates.LongDesc(`
 			Print the script kubectl_complete-fluxguard. Once it is on PATH, kubectl's own completion covers this plugin's commands, flags and live object names, in any shell.
 

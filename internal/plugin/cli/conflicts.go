@@ -24,14 +24,14 @@ func newConflictsCommand(s *session) *cobra.Command {
 		Use:   "conflicts",
 		Short: "List every object that two managers claim",
 		Long: templates.LongDesc(`
-			Find the objects of any kind that two managers claim, worst first, with the command that settles each. It needs no webhook, so run it before you install one.
+			Find the objects of any kind that two managers claim, worst first, with the command that resolves each conflict. The command needs no webhook, so run it before you install fluxguard.
 
 			The exit code is 0 for nothing found, 1 for findings, and 2 if something could not be judged.`),
 		Example: templates.Examples(`
 			# Check the whole cluster
 			kubectl fluxguard conflicts -A
 
-			# Also list what its owner has left behind
+			# Also list the objects that no manager declares any more
 			kubectl fluxguard conflicts -n shop --orphans`),
 		Annotations: exitsLikeDiff(),
 		Args:        cobra.NoArgs,

@@ -21,7 +21,7 @@ const contextTimeout = 10 * time.Second
 type contextsFlag []string
 
 func (f *contextsFlag) addFlag(cmd *cobra.Command) {
-	cmd.Flags().StringSliceVar((*[]string)(f), "contexts", nil, "Ask these contexts of the kubeconfig, side by side")
+	cmd.Flags().StringSliceVar((*[]string)(f), "contexts", nil, "Ask the clusters of these kubeconfig contexts, in parallel")
 }
 
 // answer is one cluster's. It has a Report or an Error.

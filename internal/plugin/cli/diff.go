@@ -37,11 +37,11 @@ func newDiffCommand(s *session) *cobra.Command {
 		Use:   "diff (TARGET [--path DIR] | --base REVISION [PATH] | --from DIR --to DIR)",
 		Short: "Show what a change will do, before it is applied",
 		Long: templates.LongDesc(`
-			With a target, show what its manager would create, change and prune in the cluster, and which writes a lock, a poison entry or an owner would refuse.
+			With a target, show what its manager would create, change and prune in the cluster, and which writes a lock, a ban or the owner rule would refuse.
 
-			With --base, compare the working tree with the commit at which it left a branch. With --from and --to, compare two Flux repositories, kustomize directories or Helm charts. Neither needs a cluster. What the change can affect is rendered as Flux would.
+			With --base, compare the working tree with the commit at which it left a branch. With --from and --to, compare two Flux repositories, kustomize directories or Helm charts. Neither form needs a cluster. Everything that the change can affect is rendered as Flux would render it.
 
-			Each way reports findings: refused, data-loss, conflict and broken. Without a cluster there is also unrendered.
+			Every form reports findings: refused, data-loss, conflict and broken. Without a cluster there is also unrendered.
 
 			The exit code is 0 for no changes, 1 for changes or findings, and 2 if something could not be compared. With --fail-on, only a finding of those kinds exits 1.`),
 		Example: templates.Examples(`
@@ -63,10 +63,10 @@ func newDiffCommand(s *session) *cobra.Command {
 	f.format.choices = []string{"markdown", "json", "yaml"}
 	flags := cmd.Flags()
 	flags.VarP(&f.format, "output", "o", "Output format; the default is a unified diff")
-	flags.StringVar(&f.path, "path", "", "A checkout or chart to preview, in place of what the target's source holds")
+	flags.StringVar(&f.path, "path", "", "A checkout or chart to preview, in place of what the target's source has fetched")
 	flags.StringVar(&f.from, "from", "", "The directory before the change")
 	flags.StringVar(&f.to, "to", "", "The directory after the change")
-	flags.StringSliceVar(&f.values, "values", nil, "Helm values files: one section for each with --from, or laid over a release's values")
+	flags.StringSliceVar(&f.values, "values", nil, "Helm values files: one section for each with --from, or overrides of a release's values")
 	flags.StringVar(&f.base, "base", "", "The branch that the working tree is to be merged into, such as origin/main")
 	flags.StringArrayVar(&f.supply, "supply", nil, "A file with objects that exist only in the cluster, such as a ConfigMap of variables or a ban")
 	flags.StringVar(&f.kubeVersion, "kube-version", "", "The version of Kubernetes that charts are rendered for, without a cluster")

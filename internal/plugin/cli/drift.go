@@ -32,11 +32,11 @@ func newDriftCommand(s *session) *cobra.Command {
 	f := &driftFlags{}
 	cmd := &cobra.Command{
 		Use:   "drift [TARGET...]",
-		Short: "Show what differs from what its manager wants",
+		Short: "Show where the cluster differs from Git",
 		Long: templates.LongDesc(`
 			Compare the cluster with what its Kustomizations, HelmReleases, Helm releases and ResourceSets want, and show changed fields, missing objects and fields added by hand. Nothing is corrected.
 
-			A target is a manager, a Namespace or one object; helm/NAME is a release made with the Helm CLI. Without one, the current namespace is checked.
+			A target is a manager, a Namespace or one object; helm/NAME is a release made with the Helm CLI. Without a target, drift checks the current namespace.
 
 			The exit code is 0 for no drift, 1 for drift or a manager that is stuck for longer than --pending-for, and 2 if something could not be compared.`),
 		Example: templates.Examples(`
@@ -56,7 +56,7 @@ func newDriftCommand(s *session) *cobra.Command {
 	f.triggers.addFlags(cmd)
 	cmd.Flags().BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "Check every manager in the cluster")
 	cmd.Flags().StringVar(&f.options.Path, "path", "", "A checkout to compare a Kustomization with, in place of its source's artifact")
-	cmd.Flags().StringSliceVar(&f.options.IgnoreWriters, "ignore-writer", nil, "Field managers, with * as a wildcard, whose added fields are no drift")
+	cmd.Flags().StringSliceVar(&f.options.IgnoreWriters, "ignore-writer", nil, "Field managers, with * as a wildcard, whose added fields do not count as drift")
 	cmd.Flags().Func("pending-for", "Count a manager that has been stuck for longer than this `duration` as a finding", f.setPendingFor)
 	return cmd
 }

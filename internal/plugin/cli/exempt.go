@@ -28,14 +28,14 @@ func newExemptCommand(s *session) *cobra.Command {
 		Use:   "exempt TARGET... --for DURATION -m REASON",
 		Short: "Let one workload, Kustomization or HelmRelease deploy during a freeze",
 		Long: templates.LongDesc(`
-			Let a fix through a freeze, scheduled or by hand. Flux resumes for the target and goes on skipping the other workloads. It says what else comes with the fix, and the holds return at the expiry.
+			Deploy a fix during a scheduled Freeze, or while a Namespace is locked. Flux updates the target, and the other workloads stay frozen. Other objects of the same manager, such as ConfigMaps, deploy too: --dry-run lists them. When the exemption expires, the freeze applies again.
 
-			It needs the RBAC verb override on locks.fluxguard.io. It lifts neither a lock on the object itself nor a ban.`),
+			You need the RBAC verb override on locks.fluxguard.io. An exemption lifts neither a lock on the object itself nor a ban.`),
 		Example: templates.Examples(`
 			# Push the fix, and then let it deploy
 			kubectl fluxguard exempt deploy/web -n prod --for 30m -m "INC-4211: cart corruption"
 
-			# End that early
+			# End the exemption early
 			kubectl fluxguard exempt deploy/web -n prod --undo`),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, s, args) },
 	}
@@ -44,7 +44,7 @@ func newExemptCommand(s *session) *cobra.Command {
 	f.expiry.addFlags(cmd)
 	flags := cmd.Flags()
 	flags.Lookup("for").Usage = "Expire after this long, such as 30m or 2h, and within 30 days"
-	flags.StringVarP(&f.options.Reason, "message", "m", "", fmt.Sprintf("Why, in up to %d characters; it goes on record", guard.MaxReasonLength))
+	flags.StringVarP(&f.options.Reason, "message", "m", "", fmt.Sprintf("The reason, in up to %d characters; the history records it", guard.MaxReasonLength))
 	flags.DurationVar(&f.options.Timeout, "timeout", time.Minute, "How long to wait for Flux to resume; 0 does not wait")
 	flags.BoolVar(&f.undo, "undo", false, "End the exemption")
 	for _, setting := range []string{"message", "for", "until"} {

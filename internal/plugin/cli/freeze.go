@@ -110,14 +110,14 @@ func newFreezeCheckCommand(s *session) *cobra.Command {
 		Use:   "check",
 		Short: "Tell a pipeline whether a Namespace is frozen",
 		Long: templates.LongDesc(`
-			Say whether a Namespace is frozen, by a Freeze or by a person's lock. The two minutes before a window count, since Flux is paused by then. So does a freeze that has ended and that the webhook has not lifted yet.
+			Say whether a Namespace is frozen, by a Freeze or by a person's lock. The two minutes before a window count as frozen, because Flux is paused by then. A freeze that has ended also counts until the webhook has lifted it.
 
-			The exit code is 0 if it is open, 1 if it is frozen, and 2 if that could not be told.`),
+			The exit code is 0 if the Namespace is open, 1 if the Namespace is frozen, and 2 if the command cannot tell.`),
 		Example: templates.Examples(`
-			# Gate a deploy
+			# In a pipeline, stop if the Namespace is frozen
 			kubectl fluxguard freeze check -n prod
 
-			# Will it be open then?
+			# Will the Namespace be open at that time?
 			kubectl fluxguard freeze check -n prod --at 2030-12-23T09:00+01:00`),
 		Annotations: exitsLikeDiff(),
 		Args:        cobra.NoArgs,

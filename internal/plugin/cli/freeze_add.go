@@ -34,12 +34,12 @@ func newFreezeAddCommand(s *session) *cobra.Command {
 		Long: templates.LongDesc(`
 			Freeze some Namespaces every week, or between two dates. Flux is paused two minutes before each window, and resumes at its end.
 
-			It says which Namespaces it selects, which managers it cannot pause, and which managers elsewhere will wait. With a name that exists, it replaces that Freeze.`),
+			The command names the selected Namespaces, the managers that the Freeze cannot pause, and the managers elsewhere that will wait. If a Freeze of that name exists, the command replaces it.`),
 		Example: templates.Examples(`
 			# Weekends and nights
 			kubectl fluxguard freeze add off-hours --namespace-selector tier=prod --time-zone Europe/Berlin --weekly 'Fri 16:00-Mon 08:00' --weekly 'Mon-Thu 18:00-08:00' -m "nobody is on call"
 
-			# Print the year's end, to commit it
+			# Print a Freeze for the end of the year, to commit it
 			kubectl fluxguard freeze add year-end --namespace-selector tier=prod --time-zone UTC --from 2030-12-20 --to '2031-01-06 8:00' --dry-run=client -o yaml`),
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, s, args[0]) },
@@ -49,12 +49,12 @@ func newFreezeAddCommand(s *session) *cobra.Command {
 	flags.StringVar(&f.namespaces, "namespace-selector", "", "Freeze the Namespaces with these labels")
 	flags.StringArrayVar(&f.spec.Weekly, "weekly", nil, "A `SPAN` such as 'Fri 16:00-Mon 08:00', 'Mon-Thu 18:00-08:00' or Sat,Sun; repeat it for more")
 	flags.StringVar(&f.dates.From, "from", "", "The `TIME` at which a single window starts, such as 2030-12-20T18:00")
-	flags.StringVar(&f.dates.To, "to", "", "The `TIME` at which it ends; a date alone is the start of that day")
+	flags.StringVar(&f.dates.To, "to", "", "The `TIME` at which that window ends; a date alone is the start of that day")
 	flags.StringVar(&f.spec.TimeZone, "time-zone", "", "The `ZONE` of the spans and of times without an offset, such as Europe/Berlin")
-	flags.StringVarP(&f.spec.Reason, "message", "m", "", fmt.Sprintf("Why, in up to %d characters; every denial quotes it", guard.MaxReasonLength))
-	flags.BoolVar(&f.imagesOnly, "images-only", false, "Let people change a workload in all but its images")
+	flags.StringVarP(&f.spec.Reason, "message", "m", "", fmt.Sprintf("The reason, in up to %d characters; every denial quotes it", guard.MaxReasonLength))
+	flags.BoolVar(&f.imagesOnly, "images-only", false, "Let people change everything in a workload except its images")
 	flags.StringSliceVar(&f.spec.Allow, "allow", nil, "Users and groups who may keep working")
-	flags.DurationVar(&f.timeout, "timeout", 30*time.Second, "How long to wait for the webhook to take it up; 0 does not wait")
+	flags.DurationVar(&f.timeout, "timeout", 30*time.Second, "How long to wait for the webhook to enforce the Freeze; 0 does not wait")
 	cmd.MarkFlagsRequiredTogether("from", "to")
 	cmd.MarkFlagsOneRequired("weekly", "from")
 	return cmd

@@ -23,11 +23,11 @@ func newHistoryCommand(s *session) *cobra.Command {
 	var since string
 	cmd := &cobra.Command{
 		Use:   "history [TARGET]",
-		Short: "Show who locked, froze, exempted, protected, transferred and banned what",
+		Short: "Show who changed locks, bans, freezes, protections and transfers",
 		Long: templates.LongDesc(`
-			Show who locked, extended, overrode, unlocked, protected, transferred, banned, unbanned, froze and exempted what, when and why, and what expired. The oldest comes first, and times are in UTC.
+			Show what happened to each lock, ban, Freeze, exemption, protection and transfer: who did it, when, and why. The oldest entry comes first, and times are in UTC.
 
-			The object need not exist any more. Bans and Freezes show in every namespace. A warning says if entries were dropped. An author is marked as unverified if two callers have claimed the change.`),
+			The object does not have to exist any more. Bans and Freezes show in every namespace. A warning says if entries were dropped. An author is marked as unverified if two callers have claimed the change.`),
 		Example: templates.Examples(`
 			# All of last night's incident
 			kubectl fluxguard history -A --since 24h

@@ -40,12 +40,12 @@ func newInstallCommand(s *session) *cobra.Command {
 		Long: templates.LongDesc(`
 			Install the webhook from the manifests built into this plugin, or upgrade it. An installation keeps its image repository, modes, components and configuration: a flag changes only what it names, and --reset starts from the defaults.
 
-			It writes nothing if Kubernetes is too old, cert-manager or a right is missing, or the owner rule would stall a manager. The webhook is registered only once its Pods are ready. Running it again finishes an install that was interrupted.`),
+			The command writes nothing if Kubernetes is too old, cert-manager or a right is missing, or the owner rule would stall a manager. The webhook is registered only once its Pods are ready. If install is interrupted, run it again.`),
 		Example: templates.Examples(`
 			# Install, with a certificate from cert-manager; or upgrade, and keep the settings
 			kubectl fluxguard install
 
-			# Only warn about second managers until the conflicts are settled
+			# Only warn about second managers until the conflicts are resolved
 			kubectl fluxguard install --mode owner=warn
 
 			# Print the manifests, to commit them

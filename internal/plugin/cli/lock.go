@@ -38,11 +38,11 @@ func newLockCommand(s *session) *cobra.Command {
 	f := &lockFlags{}
 	cmd := &cobra.Command{
 		Use:   "lock TARGET...",
-		Short: "Keep a workload, a Flux object or a Namespace as it is",
+		Short: "Lock a workload, a Flux object or a Namespace, or roll back and lock",
 		Long: templates.LongDesc(`
-			Lock objects against change and deletion, by anyone: Flux, you, and cluster admins too.
+			Lock objects, so that nobody can change or delete them. A lock applies to Flux, to cluster admins, and to you.
 
-			A lock also pauses the least of Flux that it can, so that everything else keeps deploying. Kubernetes' own controllers carry on: Pods are replaced and the autoscaler scales.`),
+			A lock also tells Flux to skip the object, or pauses the object's manager, so that everything else keeps deploying. Kubernetes still replaces Pods, and the autoscaler still scales.`),
 		Example: templates.Examples(`
 			# Keep a Deployment as it is for two hours
 			kubectl fluxguard lock deploy/web -m "INC-4211: cart corruption" --for 2h
@@ -53,10 +53,10 @@ func newLockCommand(s *session) *cobra.Command {
 			# At the start of your shift, make a colleague's lock yours
 			kubectl fluxguard lock deploy/web --take-over
 
-			# Go back to the last good revision, and stay there
+			# Roll back to the last good revision, and lock
 			kubectl fluxguard lock deploy/web --rollback
 
-			# The same for a whole Helm release
+			# Roll back a whole Helm release, and lock it
 			kubectl fluxguard lock hr/pay --rollback
 
 			# Keep one Kustomization at its revision
@@ -70,18 +70,18 @@ func newLockCommand(s *session) *cobra.Command {
 	f.write.addFlags(cmd)
 	f.expiry.addFlags(cmd)
 	flags := cmd.Flags()
-	flags.StringVarP(&f.options.Lock.Reason, "message", "m", "", fmt.Sprintf("Why, in up to %d characters; every denial quotes it", guard.MaxReasonLength))
+	flags.StringVarP(&f.options.Lock.Reason, "message", "m", "", fmt.Sprintf("The reason, in up to %d characters; every denial quotes it", guard.MaxReasonLength))
 	flags.BoolVar(&f.imagesOnly, "images-only", false, "Refuse only image changes and deletion")
 	flags.StringSliceVar(&f.options.Lock.Allow, "allow", nil, "Users and groups who may keep working on the object")
-	flags.StringVar(&f.rollback, "rollback", "", "Return a workload, or a HelmRelease's whole release, to its last good revision, or to a `REVISION` as in --rollback=3")
+	flags.StringVar(&f.rollback, "rollback", "", "Roll back a workload, or a HelmRelease's whole release, to its last good revision, or to a `REVISION` as in --rollback=3")
 	flags.Lookup("rollback").NoOptDefVal = previousRevision
-	flags.StringVar(&f.rollbackImages, "rollback-images", "", "Return only a workload's images to those of an earlier `REVISION`")
+	flags.StringVar(&f.rollbackImages, "rollback-images", "", "Roll back only a workload's images, to those of an earlier `REVISION`")
 	flags.Lookup("rollback-images").NoOptDefVal = previousRevision
 	cmd.MarkFlagsMutuallyExclusive("rollback", "rollback-images")
-	flags.BoolVar(&f.options.Lock.NoHold, "no-hold", false, "Pause nothing of Flux, and let it stall if it changes the object")
-	flags.BoolVar(&f.options.Force, "force", false, "Replace another user's lock, which needs the RBAC verb override on locks.fluxguard.io; let a rollback delete a volume claim")
-	flags.DurationVar(&f.options.Timeout, "timeout", lock.IdleTimeout, "How long to wait for an owner that is applying; 0 does not wait. The rollback of a HelmRelease by default waits for as long as its upgrade may take")
-	flags.StringVar(&f.extend, "extend", "", "Move the expiry of a lock later by this `DURATION`, and change nothing else")
+	flags.BoolVar(&f.options.Lock.NoHold, "no-hold", false, "Do not skip or pause anything in Flux; Flux then stalls if Git changes the object")
+	flags.BoolVar(&f.options.Force, "force", false, "Replace another user's lock, which needs the RBAC verb override on locks.fluxguard.io. Also allow a rollback that deletes data, or that needs a missing ConfigMap or Secret")
+	flags.DurationVar(&f.options.Timeout, "timeout", lock.IdleTimeout, "How long to wait for an owner that is applying; 0 does not wait. By default, the rollback of a HelmRelease waits for as long as a running upgrade may take")
+	flags.StringVar(&f.extend, "extend", "", "Make a lock expire later by this `DURATION`, and change nothing else")
 	flags.BoolVar(&f.takeOver, "take-over", false, "Make another user's lock yours, and change nothing else; needs the RBAC verb override on locks.fluxguard.io")
 	for _, setting := range []string{"message", "images-only", "allow", "rollback", "rollback-images", "no-hold", "for", "until"} {
 		cmd.MarkFlagsMutuallyExclusive("extend", setting)

@@ -28,14 +28,14 @@ func newOwnersCommand(s *session) *cobra.Command {
 		Use:   "owners TARGET...",
 		Short: "Show who manages an object, and on what evidence",
 		Long: templates.LongDesc(`
-			Show each manager that claims an object, the evidence, and the chain above it.
+			Show each manager that claims an object, the evidence for that claim, and the managers and the source above that manager.
 
 			The verdict is owned, unowned, shared, orphaned or contested. With limited rights the answer is partial, and says what could not be read.`),
 		Example: templates.Examples(`
 			# Who manages this Namespace?
 			kubectl fluxguard owners ns/shop
 
-			# Which field manager holds which fields?
+			# Which field manager owns which fields?
 			kubectl fluxguard owners deploy/web --fields
 
 			# What does this Kustomization own?
@@ -44,7 +44,7 @@ func newOwnersCommand(s *session) *cobra.Command {
 	}
 	f.addFlags(cmd)
 	f.format.addFlag(cmd)
-	cmd.Flags().BoolVar(&f.fields, "fields", false, "Show the fields that each field manager holds")
+	cmd.Flags().BoolVar(&f.fields, "fields", false, "Show the fields that each field manager owns")
 	cmd.Flags().BoolVar(&f.children, "children", false, "Draw what a manager owns as a tree")
 	return cmd
 }

@@ -34,10 +34,10 @@ func newPoisonRemoveCommand(s *session) *cobra.Command {
 		Use:   "remove IMAGE|NAME... [-f FILE]",
 		Short: "Lift the ban on images",
 		Example: templates.Examples(`
-			# Remove every entry for this image, however it is spelled
+			# Lift every ban of this image, however the image is spelled
 			kubectl fluxguard poison remove ghcr.io/acme/web:1.4.2
 
-			# All that an advisory named
+			# Lift the bans of an advisory
 			kubectl fluxguard poison remove -f advisory.txt`),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			args, err := images.read(s, args, v1alpha1.PoisonImageSpec{})
@@ -57,7 +57,7 @@ func newPoisonRemoveCommand(s *session) *cobra.Command {
 	}
 	write.addFlags(cmd)
 	images.addFlag(cmd)
-	cmd.Flags().Bool("any-registry", false, "Has no effect: an image's entries go whether or not they are for any registry")
+	cmd.Flags().Bool("any-registry", false, "Has no effect: the bans of an image are lifted whether or not they are for any registry")
 	return cmd
 }
 
@@ -69,11 +69,11 @@ func newPoisonListCommand(s *session) *cobra.Command {
 		Use:   "list",
 		Short: "List banned images, or what still runs them",
 		Long: templates.LongDesc(`
-			List the entries. With --running, list each workload that runs or is about to run a banned image, in all namespaces unless you name one. The exit code is then 0 if there is none, 1 if there is, and 2 if not all could be read.`),
+			List the bans. With --running, list each workload that runs or is about to run a banned image, in all namespaces unless you name one. The exit code is then 0 if there is no such workload, 1 if there is one, and 2 if something could not be read.`),
 		Example: templates.Examples(`
 			kubectl fluxguard poison list -o wide
 
-			# Are we clean?
+			# Does anything still run a banned image?
 			kubectl fluxguard poison list --running
 
 			# Has the ban reached both clusters?

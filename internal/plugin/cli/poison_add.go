@@ -37,9 +37,9 @@ func newPoisonAddCommand(s *session) *cobra.Command {
 		Use:   "add IMAGE... [-f FILE]",
 		Short: "Ban images, and show what uses them",
 		Long: templates.LongDesc(`
-			Refuse every write that introduces an image, and return once that is enforced.
+			Ban images. The webhook then refuses every write that introduces a banned image. The command returns once the ban is enforced.
 
-			IMAGE is a repository alone (every tag), or one with :TAG, :GLOB or @DIGEST. VENDOR/* is every repository under a prefix. What runs the image already keeps running, and can be scaled, fixed and deleted.`),
+			IMAGE is a repository alone (every tag), or one with :TAG, :GLOB or @DIGEST. VENDOR/* is every repository under a prefix. Workloads that already run the image keep running, and you can still scale, fix and delete them.`),
 		Example: templates.Examples(`
 			# Ban one tag, and the digests that Pods report for it
 			kubectl fluxguard poison add ghcr.io/acme/web:1.4.2 -m "corrupts the cart table"
@@ -47,13 +47,13 @@ func newPoisonAddCommand(s *session) *cobra.Command {
 			# Ban a range, and lock the images of the workloads that use the repository
 			kubectl fluxguard poison add ghcr.io/acme/web --semver '>=1.4.0 <1.4.3' --lock
 
-			# Ban a withdrawn catalogue, also in mirrors
+			# Ban every repository of a vendor, also in mirrors
 			kubectl fluxguard poison add 'vendor/*' --any-registry
 
-			# Ban all that an advisory names
+			# Ban every image in an advisory
 			kubectl fluxguard poison add -f advisory.txt -m CVE-2030-1234
 
-			# Print the entry, to commit it once for a whole fleet
+			# Print the ban as a PoisonImage, to commit it for every cluster
 			kubectl fluxguard poison add 'ghcr.io/acme/web:1.4.*' --dry-run=client -o yaml`),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, s, args) },
 	}
@@ -63,12 +63,12 @@ func newPoisonAddCommand(s *session) *cobra.Command {
 	flags := cmd.Flags()
 	flags.BoolVar(&f.spec.AnyRegistry, "any-registry", false, "Match the repository's path at the end of any reference, so also in mirrors")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "Do not ask before a ban of many repositories")
-	flags.StringVarP(&f.spec.Reason, "message", "m", "", fmt.Sprintf("Why, in up to %d characters; every denial quotes it", guard.MaxReasonLength))
+	flags.StringVarP(&f.spec.Reason, "message", "m", "", fmt.Sprintf("The reason, in up to %d characters; every denial quotes it", guard.MaxReasonLength))
 	flags.StringVar(&f.spec.Semver, "semver", "", "Ban only the tags in this range")
-	flags.BoolVar(&f.spec.Strict, "strict", false, "Also refuse replacement Pods, so that workloads with the image run down")
-	flags.StringVar(&f.namespaces, "namespace-selector", "", "Ban it only in the Namespaces with these labels")
-	flags.BoolVar(&f.options.Lock, "lock", false, "Lock the images of the workloads that use the repository, so that their siblings keep deploying")
-	flags.DurationVar(&f.options.Timeout, "timeout", 30*time.Second, "How long to wait for each entry to be enforced; 0 does not wait")
+	flags.BoolVar(&f.spec.Strict, "strict", false, "Also refuse replacement Pods, so that workloads with the image lose their Pods over time")
+	flags.StringVar(&f.namespaces, "namespace-selector", "", "Ban the image only in the Namespaces with these labels")
+	flags.BoolVar(&f.options.Lock, "lock", false, "Lock the images of the workloads that use the repository, so that the other objects of their managers keep deploying")
+	flags.DurationVar(&f.options.Timeout, "timeout", 30*time.Second, "How long to wait for each ban to be enforced; 0 does not wait")
 	return cmd
 }
 

@@ -23,13 +23,13 @@ func newProtectCommand(s *session) *cobra.Command {
 	f := &protectFlags{}
 	cmd := &cobra.Command{
 		Use:   "protect TARGET...",
-		Short: "Refuse the deletion of an object, and nothing else",
+		Short: "Protect an object from deletion",
 		Long: templates.LongDesc(`
-			Keep objects of any kind from being deleted, also along with their Namespace, their CRD or their HelmRelease. Changes still deploy.
+			Protect objects of any kind from deletion. Nobody can delete a protected object, or its Namespace, its CRD or its HelmRelease. Other changes still deploy.
 
-			Flux and Helm upgrades are told to leave the object behind when Git drops it, so nothing stalls.`),
+			If Git drops the object, Flux and Helm upgrades leave the object behind, so nothing stalls.`),
 		Example: templates.Examples(`
-			# Keep a volume claim
+			# Protect a volume claim
 			kubectl fluxguard protect pvc/orders -m "the only copy"
 
 			# End that protection
@@ -38,8 +38,8 @@ func newProtectCommand(s *session) *cobra.Command {
 	}
 	f.addFlags(cmd)
 	f.write.addFlags(cmd)
-	cmd.Flags().StringVarP(&f.reason, "message", "m", "", fmt.Sprintf("Why, in up to %d characters; every denial quotes it", guard.MaxReasonLength))
-	cmd.Flags().BoolVar(&f.undo, "undo", false, "End the protection. Data that has none is labelled so that Flux may delete it")
+	cmd.Flags().StringVarP(&f.reason, "message", "m", "", fmt.Sprintf("The reason, in up to %d characters; every denial quotes it", guard.MaxReasonLength))
+	cmd.Flags().BoolVar(&f.undo, "undo", false, "End the protection. On data that is not protected, set the label that lets Flux delete the data")
 	cmd.MarkFlagsMutuallyExclusive("message", "undo")
 	return cmd
 }

@@ -2,7 +2,7 @@
 // prints results. What a verb decides is in the package that its file calls.
 package cli
 
-//go:generate go run ./gen ../../../docs/commands.md
+//go:generate go run ./gen ../../../docs/reference/commands.md
 
 import (
 	"context"
@@ -47,7 +47,7 @@ func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	group("Locks, protection and poison", newStatusCommand(s), newLockCommand(s), newUnlockCommand(s), newLocksCommand(s), newProtectCommand(s), newPoisonCommand(s), newHistoryCommand(s))
+	group("Locks, protection and bans", newStatusCommand(s), newLockCommand(s), newUnlockCommand(s), newLocksCommand(s), newProtectCommand(s), newPoisonCommand(s), newHistoryCommand(s))
 	group("Freezes", newFreezeCommand(s), newExemptCommand(s))
 	group("Ownership", newOwnersCommand(s), newConflictsCommand(s), newTransferCommand(s), newShareCommand(s))
 	group("Drift", newDriftCommand(s), newDiffCommand(s))

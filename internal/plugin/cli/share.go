@@ -15,7 +15,7 @@ func newShareCommand(s *session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "share TARGET...",
 		Short: "Let several managers write an object",
-		Long:  templates.LongDesc(`Admit every manager's writes to an object. Its deletion is still refused while another manager lists it.`),
+		Long:  templates.LongDesc(`Let every manager write an object. Deleting the object is still refused while another manager lists it.`),
 		Example: templates.Examples(`
 			# Two teams both declare this Namespace
 			kubectl fluxguard share ns/monitoring

@@ -15,18 +15,18 @@ func newStatusCommand(s *session) *cobra.Command {
 	var allNamespaces bool
 	cmd := &cobra.Command{
 		Use:   "status",
-		Short: "Show what is in trouble, and what is in force",
+		Short: "Show why something is not deploying, and what is locked, frozen or banned",
 		Long: templates.LongDesc(`
-			Show on one screen why something is not deploying, and what is about to happen: the guard's health and modes, the managers that it has stalled, banned images that still run, freezes and exemptions, Flux objects that someone has suspended, data that is left behind, locks and protections.
+			Show why something is not deploying, and what is about to happen. The report covers the health and modes of the webhook, stalled managers, banned images that still run, freezes and exemptions, Flux objects that someone has suspended, data that is left behind, locks and protections.
 
-			It needs no webhook, and says what your rights did not let it see.
+			The command needs no webhook. If your rights hide something, the report says so.
 
-			The exit code is 0 if it has looked everywhere and nothing is wrong. It is 2 if there is something that it could not look at, and otherwise 1: the guard is down, a manager is stalled, failing or waiting, a rollback is unfinished, a lock is not enforced, a hold is stale, a banned image runs, or a Freeze is in force.`),
+			The exit code is 0 if status has looked everywhere and nothing is wrong. The exit code is 2 if status could not look at something. Otherwise the exit code is 1: the webhook is down, a manager is stalled, failing or waiting, a rollback is unfinished, a lock is not enforced, a hold is stale, a banned image runs, or a Freeze is in force.`),
 		Example: templates.Examples(`
 			# This namespace, and the managers that deploy to it
 			kubectl fluxguard status
 
-			# All of two clusters
+			# Every namespace of two clusters
 			kubectl fluxguard status -A --contexts prod-eu,prod-us`),
 		Annotations: exitsLikeDiff(),
 		Args:        cobra.NoArgs,

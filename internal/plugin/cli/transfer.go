@@ -23,25 +23,25 @@ func newTransferCommand(s *session) *cobra.Command {
 	f := &transferFlags{}
 	cmd := &cobra.Command{
 		Use:   "transfer TARGET... --to KIND/NAMESPACE/NAME",
-		Short: "Hand an object to another manager",
+		Short: "Transfer an object to another manager",
 		Long: templates.LongDesc(`
 			Name the one manager that may claim an object. The object is not recreated, and its old owner can neither take it back nor prune it.
 
-			Run it before you commit a move. The old owner is told to leave the object behind, and all that it lists in a Namespace, so neither side stalls. What the new owner does not take stays, and is reported as an orphan.`),
+			Run transfer before you commit a move. The old owner then leaves the object behind, so neither manager stalls. For a Namespace, the transfer covers everything that the old owner has in that Namespace. An object that the new owner does not take stays in the cluster, and is reported as an orphan.`),
 		Example: templates.Examples(`
 			# Move a Namespace to another Kustomization
 			kubectl fluxguard transfer ns/shop --to ks/flux-system/tenants
 
-			# Call that off
+			# Cancel the transfer
 			kubectl fluxguard transfer ns/shop --undo`),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd.Context(), s, args) },
 	}
 	f.addFlags(cmd)
 	f.write.addFlags(cmd)
 	cmd.Flags().StringVar(&f.to, "to", "", "The new owner, such as ks/flux-system/apps, hr/shop/pay or helm/shop/pay")
-	cmd.Flags().BoolVar(&f.undo, "undo", false, "Remove the record of a transfer")
+	cmd.Flags().BoolVar(&f.undo, "undo", false, "Cancel a transfer")
 	cmd.Flags().BoolVar(&f.force, "force", false, "Name an owner that does not exist yet, or of a kind that fluxguard does not know; with --undo, let a waiting prune go ahead")
-	cmd.Flags().DurationVar(&f.wait, "wait", 0, "How long to wait for the move to finish, in order to report orphans and lift the holds that the webhook cannot")
+	cmd.Flags().DurationVar(&f.wait, "wait", 0, "How long to wait for the move to finish, so that the command can report orphans, and lift the holds that the webhook cannot lift")
 	cmd.MarkFlagsOneRequired("to", "undo")
 	cmd.MarkFlagsMutuallyExclusive("to", "undo")
 	return cmd

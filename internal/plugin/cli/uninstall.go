@@ -26,12 +26,12 @@ func newUninstallCommand(s *session) *cobra.Command {
 		Long: templates.LongDesc(`
 			Remove the webhook configuration, lift every hold, and then remove the rest. Flux then applies Git to what was locked, and may prune what was protected. The labels of locks and protections stay, and mean nothing until fluxguard is installed again.
 
-			It works while the webhook is down, and running it again finishes an uninstall that was interrupted.`),
+			The command works while the webhook is down. If uninstall is interrupted, run it again.`),
 		Example: templates.Examples(`
-			# See what would go, and where Flux would resume
+			# See what would be deleted, and where Flux would resume
 			kubectl fluxguard uninstall --dry-run
 
-			# Remove everything, the poison list too
+			# Remove everything, including bans and Freezes
 			kubectl fluxguard uninstall --purge`),
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd.Context(), s) },

@@ -29,15 +29,15 @@ func newUnlockCommand(s *session) *cobra.Command {
 	f := &unlockFlags{}
 	cmd := &cobra.Command{
 		Use:   "unlock TARGET...",
-		Short: "Lift a lock and its holds",
+		Short: "Lift a lock, and let Flux apply Git again",
 		Long: templates.LongDesc(`
-			Lift locks, restore what they paused, and ask Flux to reconcile. It first shows the source's revision, and what Flux will apply of it. On a terminal it asks, unless it has seen that nothing changes. If the source has moved by the time of the answer, it shows the new preview and asks again.
+			Lift locks, resume what the locks paused, and ask Flux to reconcile. The command first shows the source's revision, and what Flux will apply. On a terminal, unlock asks before it goes on, unless the preview shows that nothing changes. If the source moves before you answer, unlock shows the new preview and asks again.
 
-			Without a terminal it does not lift a rollback whose bad version is, or may be, still in Git, unless you pass --yes.
+			Without a terminal, unlock refuses to lift a rollback if Git may still have the bad version. Pass --yes to lift the rollback anyway.
 
-			A paused release resumes once its parent has applied the source's newest revision, so that it does not deploy what the lock kept out. If the parent cannot apply, the release stays paused, and unlock says why.
+			Flux does not update a paused HelmRelease from Git. So the HelmRelease resumes only after its Kustomization has applied the latest commit. If the Kustomization fails, the HelmRelease stays paused, and unlock says why.
 
-			What another lock still holds, or a person had suspended, stays paused. Running it again finishes an unlock that was interrupted.`),
+			A manager stays paused if another lock still holds it, or if a person had suspended it. If unlock is interrupted, run it again.`),
 		Example: templates.Examples(`
 			# Lift your own lock
 			kubectl fluxguard unlock deploy/web
@@ -45,7 +45,7 @@ func newUnlockCommand(s *session) *cobra.Command {
 			# In a script: only if the source is at the commit that has the fix
 			kubectl fluxguard unlock deploy/web --revision 4f2a9c1
 
-			# Lift someone else's
+			# Lift another user's lock
 			kubectl fluxguard unlock ns/prod --force`),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd.Context(), s, args) },
 	}
@@ -55,7 +55,7 @@ func newUnlockCommand(s *session) *cobra.Command {
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "Do not ask, and lift a rollback even if Git may still have the bad version")
 	cmd.Flags().StringArrayVar(&f.options.Revisions, "revision", nil, "Unlock only if the source is at this `REVISION`: as the preview names it, or at least 7 digits of its hash; repeat it for several sources")
 	cmd.Flags().BoolVar(&f.options.Now, "now", false, "Resume at once, with the spec that each paused object has, even if its parent has not applied Git")
-	cmd.Flags().DurationVar(&f.options.Timeout, "timeout", time.Minute, "How long to wait for Flux to resume; the webhook finishes what is left")
+	cmd.Flags().DurationVar(&f.options.Timeout, "timeout", time.Minute, "How long to wait for Flux to resume; after that, the webhook finishes the resume")
 	return cmd
 }
 

@@ -13,8 +13,8 @@ import (
 )
 
 const preface = "# Commands\n\n<!-- Generated from the plugin's help by `make generate`. -->\n\n" +
-	"Every command also takes kubectl's connection flags, such as `--context`, `--namespace` and `--as`, and\n" +
-	"`--config FILE` for the file that the webhook is given. A TARGET is whatever kubectl takes (`deploy/web`,\n" +
+	"Every command also takes kubectl's connection flags, such as `--context`, `--namespace` and `--as`. `--config FILE` names\n" +
+	"[the configuration file](configuration.md#the-configuration-file) that the webhook uses. A TARGET is whatever kubectl takes (`deploy/web`,\n" +
 	"`deploy web api`, `-l`, `-f`, `--all`), or Flux v1's `shop:deployment/web`.\n\n" +
 	"| Command | Does |\n|---|---|\n"
 
