@@ -46,7 +46,7 @@ func TestBreakGlass(t *testing.T) {
 	must.Succeed(t, box.Replicas[0].Stop())
 	const unlock = "kubectl fluxguard unlock deploy/web -n shop" + asOnCall
 	must.Succeed(t, run(unlock, "The webhook is down", false))
-	must.Succeed(t, run("kubectl fluxguard status -n shop"+asOnCall, "the webhook does not answer", true))
+	must.Succeed(t, run("kubectl fluxguard status -n shop"+asOnCall, "the webhook does not answer", false))
 	for _, line := range commandsUnder("runbook.md", "Break glass") {
 		must.Succeed(t, run(line+asOnCall, "", true))
 	}
