@@ -23,7 +23,7 @@ const (
 	punctuation = 10
 )
 
-// PoisonFilter tells the images that a poison entry could match. It errs only towards yes.
+// PoisonFilter tells the images that a PoisonImage could match. It errs only towards yes.
 // It looks patterns up by a part of the image, so that the API server's work does not grow with the list.
 type PoisonFilter struct {
 	// names are keyed by the last part of a repository, and prefixes by that of a prefix.

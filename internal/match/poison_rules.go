@@ -21,7 +21,7 @@ const (
 	byNothing
 )
 
-// repositories are those of a poison entry. In any registry, name has none. It ends in /* for a prefix.
+// repositories are those of a PoisonImage. In any registry, name has none. It ends in /* for a prefix.
 type repositories struct {
 	name        string
 	anyRegistry bool

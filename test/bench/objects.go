@@ -19,7 +19,7 @@ const (
 	poisonImages   = "/apis/fluxguard.io/v1alpha1/poisonimages/"
 	crds           = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/"
 
-	// poisonTag is banned in the repository of each app that has a poison entry.
+	// poisonTag is banned in the repository of each app that has a PoisonImage.
 	poisonTag = "6.6.6"
 )
 
@@ -91,7 +91,7 @@ func unrelatedCRD(i int) []write {
 		"versions":[{"name":"v1","served":true,"storage":true,"schema":{"openAPIV3Schema":{"type":"object"}}}]}}`, group, plural, i)))}
 }
 
-// reportedEntry is a poison entry as it stands once the controller has reported on it.
+// reportedEntry is a PoisonImage as it stands once the controller has reported on it.
 func reportedEntry(i int) []write {
 	writes := poisonEntry(i)
 	writes[0].body = strings.TrimSuffix(writes[0].body, "}") + `,"status":{"conditions":[{"type":"Enforced","status":"True",

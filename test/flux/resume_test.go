@@ -96,7 +96,7 @@ func resumeStalledUnderAnUmbrella(s *scene) {
 
 	s.run("kubectl fluxguard lock deploy/web")
 	s.push("repo", tree{"apps": umbrella(unremedied(deployment("web", "fixed")))})
-	s.says("kubectl fluxguard unlock deploy/web", "HelmRelease/NS/app carries on")
+	s.says("kubectl fluxguard unlock deploy/web", "HelmRelease/NS/app is resumed")
 	s.await("deploy/web", image, imageOf("web", "fixed"))
 	s.await("hr/umbrella", ready+" "+lastRelease, "True 3")
 	survived()
@@ -115,7 +115,7 @@ func resumeAfterAFailure(s *scene) {
 
 	s.run("kubectl fluxguard lock deploy/web")
 	s.push("repo", tree{"apps": unremedied(deployment("web", "fixed"))})
-	s.says("kubectl fluxguard unlock deploy/web", "HelmRelease/NS/app carries on")
+	s.says("kubectl fluxguard unlock deploy/web", "HelmRelease/NS/app is resumed")
 	s.expectOnlyTheFix(hookRanOnce)
 }
 

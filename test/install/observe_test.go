@@ -113,7 +113,10 @@ func denialRecords(t *testing.T, s *sandbox.Sandbox) {
 		t.Fatal("deleting the locked Deployment was admitted")
 	}
 
-	denial := review.Response.Result.Message
+	denial, hasCode := strings.CutPrefix(review.Response.Result.Message, "[Locked] ")
+	if !hasCode {
+		t.Errorf("the denial does not start with its code: %s", denial)
+	}
 	if want := map[string]string{"rule": "lock", "verdict": "denied", "reason": "Locked", "message": denial}; !maps.Equal(review.Response.AuditAnnotations, want) {
 		t.Errorf("the audit annotations are %v, want %v", review.Response.AuditAnnotations, want)
 	}

@@ -1,6 +1,7 @@
 package install_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/fluxguard/fluxguard/test/must"
@@ -11,7 +12,7 @@ func configurationFile(t *testing.T, s *site) {
 	must.Succeed(t, s.Apply(t.Context(), `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: kafkas.kafka.strimzi.io},
   spec: {group: kafka.strimzi.io, scope: Namespaced, names: {plural: kafkas, kind: Kafka}, versions: [
     {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`))
-	s.Kubectl(t, "label", "crd", "kustomizations.kustomize.toolkit.fluxcd.io", "app.kubernetes.io/version=v2.7.5")
+	s.Kubectl(t, "label", "crd", "kustomizations.kustomize.toolkit.fluxcd.io", "app.kubernetes.io/version=v2.7.5", "--overwrite")
 	file := writeFile(t, "config.yaml", "\ufefftrackedKinds: [Ingress.networking.k8s.io]\r\nimageKinds: [{kind: Kafka.kafka.strimzi.io, resource: kafkas, images: [spec.kafka.image]}]\r\n")
 	s.install(t, s.rollOut, "--config", file).expect(t, 0, `^ConfigMap/fluxguard-system/fluxguard-config applied$`, `^Warning: Flux is 2.7: `)
 	awaitKubectl(t, s.Sandbox, "Kafka/default/bus uses the poison image", "create", "--dry-run=server", "-f", writeFile(t, "kafka.yaml", kafka))
@@ -29,11 +30,11 @@ func settingsAreKept(t *testing.T, s *site) {
 	s.install(t, s.rollOut, "--mode", "owner=warn").expect(t, 0, `^Keeping .*: --component no-protect-data$`, `^Warning: `+off).lacks(t, "deleted")
 	s.plugin(t, "install", "--dry-run").expect(t, 0, `^Keeping .*: --image registry.example.com/fluxguard:`, `^Keeping .*: --mode owner=warn$`)
 	s.plugin(t, "status", "-A").expect(t, 0, `^Guard: +modes: `+off)
-	awaitKubectl(t, s.Sandbox, `configured +Deployment/fluxguard-system/fluxguard +\w+.* `+off, "fluxguard", "history", "-A")
+	awaitKubectl(t, s.Sandbox, `fluxguard-system +deployment/fluxguard +configured +admin +`+strings.TrimSuffix(off, "$")+` +<none>$`, "fluxguard", "history", "-A")
 
 	s.install(t, s.rollOut, "--reset").
 		expect(t, 0, `undoes a setting of the present installation: --config$`, `^ConfigMap/fluxguard-system/fluxguard-config deleted$`).lacks(t, "not enforced")
-	awaitKubectl(t, s.Sandbox, `configured .* every rule is enforced$`, "fluxguard", "history", "-A")
+	awaitKubectl(t, s.Sandbox, `configured .* every rule is enforced +<none>$`, "fluxguard", "history", "-A")
 }
 
 // The webhook may not read Secrets, so it cannot set this mark again.

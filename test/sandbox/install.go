@@ -38,6 +38,9 @@ func (s *Sandbox) InstallFluxCRDs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	for _, crd := range generated {
+		crd.SetLabels(map[string]string{"app.kubernetes.io/version": "v2.9.0"}) // As `flux install` does.
+	}
 	standIns, err := readObjects(fluxStandIns, "flux/*.yaml")
 	if err != nil {
 		return err

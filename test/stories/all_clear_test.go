@@ -93,7 +93,7 @@ func TestAnAllClearMeansThatItLookedEverywhere(t *testing.T) {
 	exits(0, "freeze check -n shop", "")
 	exits(0, "freeze check -n shop --as tenant", "")
 	exits(2, "freeze check -n shop --as tenant --at 2100-01-01", "fluxguard-viewer")
-	exits(1, "poison add acme/web:2 --as partial", "needs the ClusterRole fluxguard-poisoner")
+	exits(1, "poison add acme/web:2 --as partial", "ask for the ClusterRole fluxguard-poisoner")
 
 	// Without the webhook, marks go out of date, and malformed resources get in.
 	box.Kubectl(t, "fluxguard", "lock", "ns/dev", "--for=3s")

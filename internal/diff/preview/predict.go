@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/diff/desired"
 	"github.com/fluxguard/fluxguard/internal/diff/desired/compare"
 	"github.com/fluxguard/fluxguard/internal/diff/desired/live"
@@ -160,7 +161,12 @@ func removedByHelm(pair *desired.Pair, installed *desired.Object) []compare.Diff
 }
 
 func (p *previewer) predictPrune(ctx context.Context, pair *desired.Pair) write {
-	if pair.Live == nil || isLeftBehind(pair, p.Unlocking) {
+	switch {
+	case pair.Live == nil:
+		return write{}
+	case isLeftBehind(pair, p.Unlocking) && pair.HasManagersMarks() && pair.Live.GetLabels()[v1alpha1.HeldLabel] != "":
+		return write{note: "it is dropped, and Flux will leave it in the cluster, because fluxguard holds it"}
+	case isLeftBehind(pair, p.Unlocking):
 		return write{}
 	}
 	w := write{before: shown(pair.Live)}

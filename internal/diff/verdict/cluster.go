@@ -64,7 +64,7 @@ func (c *cluster) addFreeze(object *unstructured.Unstructured) {
 	}
 }
 
-// appendPoison passes over a malformed entry, as the webhook does.
+// appendPoison passes over an invalid PoisonImage, as the webhook does.
 func appendPoison(entries []*guard.Poison, object *unstructured.Unstructured) []*guard.Poison {
 	var entry v1alpha1.PoisonImage
 	if !isPoisonImage(objmeta.IDOf(object)) || runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &entry) != nil {

@@ -80,7 +80,7 @@ func (f *conflictsFlags) report(ctx context.Context, c *cluster, options conflic
 }
 
 func printConflicts(s *session, found *conflicts.Report, wide bool) error {
-	rows := [][]string{{"HARM", "OBJECT", "CLAIMED BY", "TO SETTLE IT"}}
+	rows := [][]string{{"HARM", "OBJECT", "CLAIMED BY", "TO FIX IT"}}
 	for _, finding := range found.Items {
 		claimants := make([]string, len(finding.Claimants))
 		for i, c := range finding.Claimants {

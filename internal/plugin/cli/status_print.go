@@ -45,7 +45,11 @@ func printTrouble(s *session, r *status.Report) {
 		case install.Unknown:
 			unknown = append(unknown, result.Check)
 		case install.Failed, install.Warning:
-			s.say("Guard:      %s: %s", result.Check, strings.TrimSuffix(result.Detail+" -> "+result.Remedy, " -> "))
+			subject := result.Check + ": "
+			if result.Check == "answer" { // Its detail names the webhook.
+				subject = ""
+			}
+			s.say("Guard:      %s%s", subject, strings.TrimSuffix(result.Detail+" -> "+result.Remedy, " -> "))
 		}
 	}
 	for _, stall := range r.Stalled {

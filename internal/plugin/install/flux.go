@@ -22,7 +22,10 @@ const (
 func (c *Cluster) CheckFlux(ctx context.Context) Result {
 	minor, isKnown := c.fluxMinor(ctx)
 	if !isKnown {
-		return ok("no version of Flux can be seen; fluxguard needs 2.%d or later, and does all it can from 2.%d", oldestFlux, wholeFlux)
+		return Result{
+			Status: Warning, Detail: "the version of Flux cannot be seen",
+			Remedy: fmt.Sprintf("make sure that Flux is 2.%d or later; fluxguard does all it can from 2.%d", oldestFlux, wholeFlux),
+		}
 	}
 	return judgeFlux(minor)
 }

@@ -93,7 +93,7 @@ func judge(what string, got reaction, err error) Result {
 
 // checkPoison also returns the banned image that it tried, if the list has one that it can try.
 func (c *Cluster) checkPoison(ctx context.Context) (Result, string) {
-	result := c.expectRefusal(ctx, "a malformed entry", malformedEntry)
+	result := c.expectRefusal(ctx, "an invalid PoisonImage", malformedEntry)
 	if result.Status != OK {
 		return result, ""
 	}

@@ -101,7 +101,7 @@ func (u *Unlocker) Unlock(ctx context.Context, obj *unstructured.Unstructured) (
 	result.Object = unlocked
 	result.AddOtherHolds(unlocked, cause)
 	for _, resumed := range outcome.Resumed {
-		result.Detailf("%s carries on", resumed)
+		result.Detailf("%s is resumed", resumed)
 	}
 	for _, wait := range outcome.Waiting {
 		result.Warnf("%s", wait)
@@ -123,7 +123,7 @@ func (u *Unlocker) finishFreeze(ctx context.Context, namespace *unstructured.Uns
 	}
 	outcome, err := u.holds.Sync(ctx, hold.ForFreeze(namespace.GetName()))
 	for _, resumed := range outcome.Resumed {
-		result.Detailf("%s carries on", resumed)
+		result.Detailf("%s is resumed", resumed)
 	}
 	return err
 }

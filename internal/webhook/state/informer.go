@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"sync/atomic"
 	"time"
 
@@ -141,6 +142,9 @@ func (s source) watch(ctx context.Context, options metav1.ListOptions) (watch.In
 	if err == nil {
 		options.LabelSelector, options.FieldSelector = s.query.Labels, s.query.Fields
 		events, err = resource.Watch(ctx, options)
+	}
+	if err != nil && ctx.Err() != nil {
+		return nil, io.EOF // client-go logs any other error.
 	}
 	if err != nil {
 		s.state.mapper.Forget(s.query.Kind)

@@ -54,7 +54,7 @@ func TestRefusalOf(t *testing.T) {
 	status := guard.Verdict{Code: guard.CodeLocked, Denial: "it is locked"}.Status()
 	for webhook, want := range map[string]Refusal{
 		"lock.fluxguard.io":  {"it is locked", guard.CodeLocked},
-		"policy.example.com": {Message: "it is locked"},
+		"policy.example.com": {Message: "[Locked] it is locked"},
 	} {
 		err := webhookerrors.ToStatusErr(webhook, status.DeepCopy())
 		if got := RefusalOf(err); got != want || kube.LacksRight(err) {
