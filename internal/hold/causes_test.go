@@ -1,6 +1,7 @@
 package hold
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/fluxguard/fluxguard/pkg/flux"
@@ -54,6 +55,9 @@ func TestEachCauseSetsItsHoldsAndLiftsThem(t *testing.T) {
 				s.patch(tc.object, "fluxguard", step[0])
 				s.sync(cause)
 				s.expectHolds(cause, step[1])
+				if stopsChanges := strings.Contains(step[1], "pause") || strings.Contains(step[1], "skip"); stopsChanges && !cause.StopsChanges() {
+					t.Error("the webhook would not guard these holds: add the kind to HoldCause.StopsChanges")
+				}
 				if needed := must.Value(s.Needed(t.Context(), cause)); needed != (step[1] != "") {
 					t.Errorf("with the holds %q, Needed is %t", step[1], needed)
 				}

@@ -1,5 +1,5 @@
 // Package hold sets and lifts holds. A hold is a switch of Flux or Helm that is
-// on for a list of causes: locks, freezes, transfers, protections and drops.
+// on for a list of causes, such as locks and freezes. causes.go has them all.
 //
 // A denial alone stalls or damages what Flux manages around an object. So each cause
 // also tells Flux to leave the object alone, and stops as little else as it can. A held object

@@ -2,6 +2,7 @@ package hold
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -22,6 +23,8 @@ type Orphan struct {
 	OwnerIsGone bool
 	// NamespacePruner is the manager that is about to prune the object's Namespace, if any.
 	NamespacePruner objmeta.Ref
+	// ownerVersion is the resourceVersion at which the manager was seen to have dropped the object.
+	ownerVersion string
 }
 
 func (o Orphan) String() string {
@@ -96,6 +99,9 @@ func (p *planner) orphan(ctx context.Context, obj *unstructured.Unstructured) (*
 			return nil, nil
 		}
 		orphan = &Orphan{Object: obj, Owner: claim.Owner, OwnerIsGone: m == nil}
+		if m != nil {
+			orphan.ownerVersion = m.ResourceVersion
+		}
 	}
 	if orphan == nil || id.Namespace == "" {
 		return orphan, nil
@@ -128,4 +134,15 @@ func (p *planner) refusedPrunerOf(ctx context.Context, id objmeta.ID) (objmeta.R
 func isStillKept(obj *unstructured.Unstructured) bool {
 	holds, _ := readHolds(obj)
 	return holds.ContainsProtected != nil || flux.DropOf(obj) != nil
+}
+
+// recordOrphanedData marks the data among some orphans as left behind. The hold has kept Flux from sending a delete, so the webhook has recorded none.
+func (r *Reconciler) recordOrphanedData(ctx context.Context, orphans []Orphan) (err error) {
+	for _, orphan := range orphans {
+		id := objmeta.IDOf(orphan.Object)
+		if flux.IsDataItself(id) && guard.CountsAsData(orphan.Object) && !orphan.OwnerIsGone && orphan.NamespacePruner == (objmeta.Ref{}) {
+			err = errors.Join(err, r.RecordDrop(ctx, flux.Drop{Object: id, By: orphan.Owner, ByVersion: orphan.ownerVersion, At: r.Now()}))
+		}
+	}
+	return err
 }

@@ -121,5 +121,10 @@ func (r *Reconciler) applyPlan(ctx context.Context, cause flux.HoldCause, plan *
 		liftAll = r.passMarksOn
 	}
 	err := errors.Join(r.write(ctx, cause, set, outcome), liftAll(ctx, cause, lift, outcome))
-	return errors.Join(err, r.resume(ctx, cause, outcome), r.report(ctx, cause, before, outcome))
+	known := len(outcome.Orphans)
+	err = errors.Join(err, r.resume(ctx, cause, outcome), r.report(ctx, cause, before, outcome))
+	if !cause.StopsChanges() {
+		return err
+	}
+	return errors.Join(err, r.recordOrphanedData(ctx, outcome.Orphans[known:]))
 }

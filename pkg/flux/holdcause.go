@@ -35,7 +35,8 @@ func (r HoldCause) String() string {
 	return "the " + string(r.Kind) + " of " + r.Object.String()
 }
 
-// StopsChanges is true for a lock and a freeze. The other causes only stop deletions.
+// StopsChanges is true for each kind of cause that pauses a manager, or has it skip an object. The webhook refuses to undo such a hold.
+// The other causes only stop deletions.
 func (r HoldCause) StopsChanges() bool { return r.Kind == ForLock || r.Kind == ForFreeze }
 
 // Compare orders causes by their objects.

@@ -11,7 +11,7 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
-// checkHold refuses a write that would undo the hold of a lock or a freeze (Held):
+// checkHold refuses a write that would undo a hold whose cause stops changes, as a lock or a freeze does (Held):
 //   - resuming a paused object;
 //   - removing the hold's record, or the label that makes a Kustomization skip the object;
 //   - deleting a paused manager, because Flux would orphan its objects;
@@ -22,12 +22,12 @@ func (*Guard) checkHold(_ context.Context, req *review) (Verdict, error) {
 	}
 	// An unreadable record has no causes, so anyone can repair it.
 	holds, _ := flux.HoldsOf(req.Old)
-	locks := slices.DeleteFunc(flux.CausesOf(holds.Skip, holds.Pause), func(r flux.HoldCause) bool { return !r.StopsChanges() })
-	if len(locks) == 0 {
+	causes := slices.DeleteFunc(flux.CausesOf(holds.Skip, holds.Pause), func(r flux.HoldCause) bool { return !r.StopsChanges() })
+	if len(causes) == 0 {
 		return Verdict{}, nil
 	}
 	if isLostSuspend(req.Request, holds) {
-		return refuseSuspend(req.ID, locks), nil
+		return refuseSuspend(req.ID, causes), nil
 	}
 	change := undoesHold(req, holds)
 	switch {
@@ -35,14 +35,17 @@ func (*Guard) checkHold(_ context.Context, req *review) (Verdict, error) {
 		return Verdict{}, nil
 	case holds.Resume != nil:
 		return deny(CodeHeld, "%s stays paused until its parent has applied it, so you cannot %s yet. To resume it now: kubectl fluxguard unlock %s --now",
-			req.ID, change, locks[0].Object.Target()), nil
+			req.ID, change, causes[0].Object.Target()), nil
 	}
-	if i := slices.IndexFunc(locks, func(r flux.HoldCause) bool { return r.Kind == flux.ForFreeze }); i >= 0 {
+	if i := slices.IndexFunc(causes, func(r flux.HoldCause) bool { return r.Kind == flux.ForFreeze }); i >= 0 {
 		return deny(CodeHeld, "%s is held for %s, so you cannot %s. To see when that ends: kubectl fluxguard freeze check -n %s. "+
-			"For an exception: kubectl fluxguard exempt --help", req.ID, locks[i], change, locks[i].Object.Name), nil
+			"For an exception: kubectl fluxguard exempt --help", req.ID, causes[i], change, causes[i].Object.Name), nil
+	}
+	if causes[0].Kind != flux.ForLock {
+		return deny(CodeHeld, "%s is held for %s, so you cannot %s. To see it: kubectl fluxguard status -A", req.ID, causes[0], change), nil
 	}
 	return deny(CodeHeld, "%s is held for the lock on %s, so you cannot %s%s. To lift the lock: kubectl fluxguard unlock %s",
-		req.ID, objectsOf(locks), change, rolloutUndoHint(req), locks[0].Object.Target()), nil
+		req.ID, objectsOf(causes), change, rolloutUndoHint(req), causes[0].Object.Target()), nil
 }
 
 // SuspendingFieldManagers returns those under which people suspend a manager. Flux's CLI and most dashboards name none.

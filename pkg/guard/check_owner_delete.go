@@ -16,7 +16,7 @@ import (
 //   - a delete by anyone but the owner (DeleteByNonOwner);
 //   - the deletion of a Namespace or a shared object that another manager uses (InUse).
 //
-// A delete cannot be undone, so every manager is read live.
+// A delete cannot be undone, so the managers that claim the object are read live.
 func (g *Guard) checkOwnerDelete(ctx context.Context, req *review) (Verdict, error) {
 	deleter, err := g.whoDeletes(ctx, req, Live)
 	if err != nil {

@@ -45,7 +45,7 @@ type dataLoss struct {
 }
 
 func (g *Guard) refuseIfData(ctx context.Context, req *review) (Verdict, error) {
-	if IsUnprotected(req.Old) || flux.IsHook(req.Old) {
+	if IsUnprotected(req.Old) {
 		return Verdict{}, nil
 	}
 	loss, err := dataLoss{review: req}, error(nil)
@@ -57,7 +57,7 @@ func (g *Guard) refuseIfData(ctx context.Context, req *review) (Verdict, error) 
 	if loss.data = flux.DataIn(req.Old, loss.claimIDs()); loss.data == flux.NoData {
 		return Verdict{}, nil
 	}
-	if loss.sender, err = g.managerBehind(ctx, req); err != nil || loss.sender == nil || loss.isOfFailedInstall() {
+	if loss.sender, err = g.managerBehind(ctx, req); err != nil || loss.sender == nil || loss.sender.deletesAsHook(req) || loss.isOfFailedInstall() {
 		return Verdict{}, err
 	}
 	if !slices.ContainsFunc(loss.claims, func(claim VolumeClaim) bool { return claim.IsProtected }) {

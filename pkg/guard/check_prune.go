@@ -11,7 +11,7 @@ import (
 //   - the prune of an object that has moved, or may be moving, to another manager: see move.go;
 //   - the prune of a HelmRelease whose uninstall would take the release from another (ReleaseShared).
 func (g *Guard) checkPrune(ctx context.Context, req *review) (Verdict, error) {
-	if !req.isDelete() || flux.IsHook(req.Old) {
+	if !req.isDelete() {
 		return Verdict{}, nil
 	}
 	from := Cached
@@ -21,7 +21,7 @@ func (g *Guard) checkPrune(ctx context.Context, req *review) (Verdict, error) {
 	deleter, err := g.whoDeletes(ctx, req, from)
 	pruner := deleter.pruner
 	byFlux := pruner != nil && pruner.manager != nil && pruner.Verifiable()
-	if err != nil || !byFlux {
+	if err != nil || !byFlux || pruner.deletesAsHook(req) {
 		return Verdict{}, err
 	}
 	if verdict, err := g.refuseIfMoving(ctx, req, deleter, from); err != nil || verdict.Denied() || verdict.Note != nil {

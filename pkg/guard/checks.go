@@ -48,7 +48,7 @@ const (
 	CheckPoisonImage Check = "poisonimage"
 	// CheckOwner judges writes to an object of a guarded kind.
 	CheckOwner Check = "owner"
-	// CheckPrune judges a manager's deletion of an object of any kind.
+	// CheckPrune judges a manager's deletion of an object of any kind that CheckOwner does not get.
 	CheckPrune Check = "prune"
 	// CheckProtect judges the deletion of a protected object, and of what contains one.
 	CheckProtect Check = "protect"

@@ -31,6 +31,7 @@ func TestWhatIsData(t *testing.T) {
 	judge(t, guard.CheckProtectData, []row{
 		{"a claim", prune(claim), with(a), holdsData},
 		{"a claim that a person deletes", kubectl("bob").deletes(claim), with(a), admitted},
+		{"a claim from the output of helm template", prune(claim.Patch("x", annotations("helm.sh/hook: pre-install"))), with(a), holdsData},
 		{"a claim of a Pod", prune(ownedBy(claim, "v1", "Pod", "web")), with(a), admitted},
 		{"a volume", prune(appliedByA("v1", "PersistentVolume", "name: disk")), with(a), holdsData},
 		{"a CRD", prune(appliedByA("apiextensions.k8s.io/v1", "CustomResourceDefinition", "name: a.b.c")), with(a), "takes all objects of its kind along"},

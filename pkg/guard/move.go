@@ -20,7 +20,7 @@ import (
 //   - a transfer has promised the object to another manager (Transferred): see move_transfer.go;
 //   - another manager has the object already (ManagedByAnother): see move_heir.go;
 //   - another manager was refused this object, or another of the pruner's (Contested);
-//   - a peer on the same source is in its apply stage, or is stalled (MayBeMoving): see move_peers.go.
+//   - a peer on the same source is stalled, or is in its apply stage (MayBeMoving): see move_peers.go.
 //
 // The safety of data rests on none of this: see check_protectdata.go.
 func (g *Guard) refuseIfMoving(ctx context.Context, req *review, deleter deleter, from Freshness) (Verdict, error) {

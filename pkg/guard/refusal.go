@@ -113,7 +113,7 @@ func WasRefused(m *flux.Manager) bool {
 func RefusalOf(m *flux.Manager) string {
 	if _, message, found := strings.Cut(m.Failure, webhookSuffix+deniedPhrase); found {
 		_, denial := cutCode(message)
-		return denial
+		return strings.TrimRight(denial, "; \n") // Flux ends each refused delete with a semicolon.
 	}
 	return m.Failure
 }

@@ -71,7 +71,7 @@ func parseNamespaceSelector(flag string) (*metav1.LabelSelector, error) {
 
 func (f *freezeAddFlags) run(cmd *cobra.Command, s *session, name string) (err error) {
 	if strings.TrimSpace(f.namespaces) == "" {
-		return errors.New("say which Namespaces to freeze, such as --namespace-selector tier=prod")
+		return errors.New("say which Namespaces to freeze, such as --namespace-selector tier=prod, or for one Namespace --namespace-selector kubernetes.io/metadata.name=NAME")
 	}
 	if f.spec.NamespaceSelector, err = parseNamespaceSelector(f.namespaces); err != nil {
 		return err

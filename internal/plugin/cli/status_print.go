@@ -64,7 +64,11 @@ func printTrouble(s *session, r *status.Report) {
 		}
 	}
 	for _, running := range r.Banned {
-		s.say("Banned:     %s runs %s (%s), against PoisonImage/%s", running.Workload, running.Image, text.Count(running.Pods, "Pod"), running.Entry)
+		remedy := "Deploy another image, or roll back: kubectl fluxguard lock --help"
+		if running.IsReplaced {
+			remedy = "It has another image by now, and only its old Pods run this one"
+		}
+		s.say("Banned:     %s runs %s (%s), against PoisonImage/%s. %s", running.Workload, running.Image, text.Count(running.Pods, "Pod"), running.Entry, remedy)
 	}
 	if len(r.Frozen) > 0 {
 		s.say("Frozen:     %s", strings.Join(r.Frozen, ", "))

@@ -103,7 +103,7 @@ func releaseOr(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructu
 func isHeldForFreeze(obj objmeta.Object) bool {
 	holds, _ := flux.HoldsOf(obj) // check reports a record that is unreadable
 	return slices.ContainsFunc(flux.CausesOf(holds.Skip, holds.Pause), func(cause flux.HoldCause) bool {
-		return cause.StopsChanges() && cause.Object.IsNamespace()
+		return cause.Kind == flux.ForFreeze || cause.Kind == flux.ForLock && cause.Object.IsNamespace()
 	})
 }
 

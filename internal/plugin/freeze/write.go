@@ -95,7 +95,9 @@ func explain(ctx context.Context, c *verb.Cluster, f *guard.Freeze, result *verb
 	default:
 		result.Detailf("selects %s: %s", text.Count(len(row.Namespaces), "Namespace"), strings.Join(row.Namespaces, ", "))
 	}
-	if len(row.Windows) > 0 {
+	if len(row.Windows) > 0 && f.Contains(time.Now()) {
+		result.Detailf("in force now: %s", row.Windows[0].Format(f.Zone()))
+	} else if len(row.Windows) > 0 {
 		result.Detailf("next window: %s", row.Windows[0].Format(f.Zone()))
 	}
 	if row.HoldsFlux {

@@ -57,7 +57,7 @@ func stale(cause flux.HoldCause, held []*unstructured.Unstructured) Result {
 			result.Status, result.Detail = Failed, fmt.Sprintf("%s has an unreadable %s", id, v1alpha1.HeldForAnnotation)
 			return result
 		}
-		if cause.Kind == flux.ForFreeze {
+		if cause.Kind == flux.ForFreeze || hold.HeldFor(obj, cause).Has(flux.Skip|flux.Pause) {
 			result.Status = Failed
 		}
 		if cause.Kind == flux.ForLock && hold.HeldFor(obj, cause).Has(flux.Skip|flux.Pause) {

@@ -222,7 +222,7 @@ func (impact *Impact) explain(result *verb.Result, tools owners.Tools, willLock 
 		result.Detailf("%s selects %s. To skip it, give %s: exclusionList: ['%s']", policy.ID, policy.Selects, policy.Repository, strings.Join(policy.Exclusions, "', '"))
 	}
 	if len(wouldStall) > 0 && !willLock {
-		result.Warnf("%s will stall while Git has the image for a workload that does not run it. To keep the rest deploying, add --lock", text.Join(wouldStall, ", "))
+		result.Warnf("%s will stall if Git gives the image to a workload that does not run it yet. To keep the rest deploying, add --lock", text.Join(wouldStall, ", "))
 	}
 	if len(impact.Gaps) > 0 {
 		result.Warnf("could not list in all namespaces: %s", strings.Join(impact.Gaps, ", "))

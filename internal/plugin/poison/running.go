@@ -21,6 +21,8 @@ type Running struct {
 	// Entry is the name of the PoisonImage.
 	Entry string `json:"entry"`
 	Pods  int    `json:"pods"`
+	// IsReplaced is true if the workload's own template no longer has the image, which only its old Pods still run.
+	IsReplaced bool `json:"replaced,omitempty"`
 }
 
 // Census finds the banned images among the workloads that it is shown.
@@ -55,10 +57,11 @@ func (c *Census) Add(workload *unstructured.Unstructured) {
 
 // Running returns each banned image once for each top-level workload, in order.
 func (c *Census) Running() []Running {
-	pods := map[Running]int{}
+	pods, isInTemplate := map[Running]int{}, map[Running]bool{}
 	for uid, found := range c.found {
 		for _, running := range found {
 			running.Workload = c.family.ids[c.family.top(uid)]
+			isInTemplate[running] = isInTemplate[running] || c.family.top(uid) == uid || !c.kinds.Of(running.Workload.GroupKind()).HasImages()
 			count := pods[running]
 			if c.family.ids[uid].Kind == "Pod" {
 				count++
@@ -70,7 +73,7 @@ func (c *Census) Running() []Running {
 		return cmp.Or(cmp.Compare(a.Workload.String(), b.Workload.String()), cmp.Compare(a.Image, b.Image))
 	})
 	for i, running := range all {
-		all[i].Pods = pods[running]
+		all[i].Pods, all[i].IsReplaced = pods[running], !isInTemplate[running]
 	}
 	return all
 }

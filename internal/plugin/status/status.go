@@ -134,7 +134,7 @@ func reportOf(found *scan, listing *lock.Listing, tools owners.Tools, concerns f
 		}
 		holds, _ := flux.HoldsOf(obj) // check reports a record that is unreadable
 		for _, cause := range flux.CausesOf(holds.Pause) {
-			isToldElsewhere := cause.StopsChanges() && (namespace == "" || cause.Object.Home() == namespace)
+			isToldElsewhere := (cause.Kind == flux.ForLock || cause.Kind == flux.ForFreeze) && (namespace == "" || cause.Object.Home() == namespace)
 			if concerns(id) && !isToldElsewhere {
 				report.Paused = append(report.Paused, Pause{id, cause.String()})
 			}

@@ -54,7 +54,7 @@ func parseOwner(s string, tools owners.Tools) (objmeta.Ref, error) {
 			ref.Kind = tool.Kind
 			needsNamespace := tool.Namespace != (objmeta.Key{}) || tool.Kind == flux.ArtifactGenerator
 			if needsNamespace && ref.Namespace == "" {
-				return ref, fmt.Errorf("owner %q is not KIND/NAMESPACE/NAME", s)
+				return ref, fmt.Errorf("owner %q is not KIND/NAMESPACE/NAME, as in ks/flux-system/apps", s)
 			}
 		}
 	}

@@ -69,7 +69,7 @@ func To(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructured, to
 	}
 	result.AddOrphans(outcome.Orphans)
 	if left := m.holdsLeftToUser(held); len(left) > 0 {
-		result.Warnf("the webhook cannot lift the hold on %s, and until that is lifted %s may never prune it. "+
+		result.Warnf("the webhook cannot lift the hold on %s, and while that hold lasts, %s will not delete it when Git drops it. "+
 			"After the move, run this again: kubectl fluxguard transfer %s --to %s", text.FirstFew(left), to, m.id.Target(), to)
 	}
 	return result, err

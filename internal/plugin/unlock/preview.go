@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -178,7 +179,7 @@ func (p *Preview) risksTo(lock *guard.Lock) (risks []string) {
 		}
 		for _, image := range abandoned {
 			if slices.ContainsFunc(files, func(file changeset.File) bool { return runs(file.After, image) }) {
-				risks = append(risks, fmt.Sprintf("Git still has %s, which %s was rolled back from: Flux will deploy it again", image, lock.Object))
+				risks = append(risks, fmt.Sprintf("Git still has %s, which %s was rolled back from: %s", image, lock.Object, apply.outcomeFor(image)))
 			}
 		}
 	}
@@ -197,4 +198,15 @@ func runs(manifest, image string) bool {
 		}
 	}
 	return false
+}
+
+// outcomeFor says what becomes of an image that the manager will apply.
+func (a Apply) outcomeFor(image string) string {
+	isBanned := slices.ContainsFunc(a.Findings, func(finding changeset.Finding) bool {
+		return finding.Reason == guard.CodeImageBanned && strings.Contains(finding.Message, image)
+	})
+	if isBanned {
+		return fmt.Sprintf("the image is banned, so %s will stall, and deploy none of its objects", a.Title)
+	}
+	return "Flux will deploy it again"
 }

@@ -39,7 +39,7 @@ func main() {
 func run(ctx context.Context, args []string) error {
 	// Without that variable, the kubeconfig may be that of a real cluster.
 	store := os.Getenv(filestore.URLVariable)
-	if len(args) < 1 || len(args) > 2 || store == "" {
+	if len(args) < 1 || len(args) > 2 || strings.HasPrefix(args[0], "-") || store == "" {
 		return errors.New("run it inside bin/sandbox, as: fluxsim DIRECTORY [KUSTOMIZATION]")
 	}
 	dir, name := args[0], "apps"
