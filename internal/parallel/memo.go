@@ -2,13 +2,13 @@ package parallel
 
 import "sync"
 
-// Memo has the result for each key, however many goroutines ask for it at the same time. The zero value is ready for use.
+// Memo remembers one result for each key, however many goroutines ask for it at the same time. The zero value is ready for use.
 type Memo[K comparable, V any] struct {
 	mu      sync.Mutex
 	results map[K]func() (V, error)
 }
 
-// Get returns the result for a key. Only the first caller's work is done.
+// Get returns the result for a key, which may be an error. Only the first caller's work is done.
 func (m *Memo[K, V]) Get(key K, work func() (V, error)) (V, error) {
 	m.mu.Lock()
 	if m.results == nil {
@@ -22,7 +22,18 @@ func (m *Memo[K, V]) Get(key K, work func() (V, error)) (V, error) {
 	return result()
 }
 
-// Forget reports whether the key was known.
+// GetOrRetry is [Memo.Get] that does not remember an error, so that the next caller tries again.
+func (m *Memo[K, V]) GetOrRetry(key K, work func() (V, error)) (V, error) {
+	return m.Get(key, func() (V, error) {
+		value, err := work()
+		if err != nil {
+			m.Forget(key)
+		}
+		return value, err
+	})
+}
+
+// Forget drops the result for a key, and reports whether there was one.
 func (m *Memo[K, V]) Forget(key K) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -19,6 +19,9 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
+// parallelReads is how many kinds are listed at a time.
+const parallelReads = 8
+
 // Harm is what a finding can lead to.
 type Harm string
 

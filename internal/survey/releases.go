@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -15,12 +15,11 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/helmrelease"
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
-
-const parallelReads = 8
 
 // AddReleases makes a manager of each release of the Helm CLI, and supplies
 // the inventory of a HelmRelease that is too old to publish one.
@@ -80,29 +79,24 @@ func (s *Survey) addReleases(ctx context.Context, namespace, selector string) (c
 		}
 	}
 
-	releases := make([]*flux.Manager, len(secrets))
-	var reads errgroup.Group
-	reads.SetLimit(parallelReads)
-	for i, secret := range secrets {
-		reads.Go(func() (err error) {
-			if releases[i], err = s.readRelease(ctx, objmeta.IDOf(secret)); err != nil {
-				s.gap("could not read Helm's %s: %s", objmeta.IDOf(secret), cause(err))
-				// It exists, and what it lists is unknown.
-				releases[i] = &flux.Manager{ID: objmeta.ID{Kind: flux.Helm, Namespace: secret.Namespace, Name: secret.Labels["name"]}}
-			}
-			return nil
-		})
-	}
-	_ = reads.Wait() // failures are gaps
-	for i, release := range releases {
-		if drivenBy(secrets[i], "helm") {
-			release.UID = secrets[i].UID
+	var mu sync.Mutex
+	parallel.Each(secrets, func(secret *metav1.PartialObjectMetadata) {
+		release, err := s.readRelease(ctx, objmeta.IDOf(secret))
+		if err != nil {
+			s.gap("could not read Helm's %s: %s", objmeta.IDOf(secret), cause(err))
+			// The release exists, and what it lists is unknown.
+			release = &flux.Manager{ID: objmeta.ID{Kind: flux.Helm, Namespace: secret.Namespace, Name: secret.Labels["name"]}}
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if drivenBy(secret, "helm") {
+			release.UID = secret.UID
 			s.add(release)
 		} else if m := unlisted[release.Ref()]; m != nil {
 			m.Inventory = release.Inventory
 			s.index(m)
 		}
-	}
+	})
 	return true
 }
 

@@ -10,13 +10,13 @@ import (
 	"time"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
+	fluxmeta "github.com/fluxcd/pkg/apis/meta"
 	ssautil "github.com/fluxcd/pkg/ssa/utils"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/report/redact"
-	"github.com/fluxguard/fluxguard/internal/diff/source/artifact"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
@@ -43,7 +43,7 @@ func (l *Loader) LoadKustomization(ctx context.Context, m *Manager) error {
 	m.MayHaveNewInputs = m.MayHaveNewInputs || len(render.References(m.Resource)) > 0
 
 	checkout, local := l.workingCopy.checkout(m, spec.Path)
-	var source artifact.Artifact
+	var source fluxmeta.Artifact
 	m.FromPath = local
 	if local {
 		m.Revision, source.Digest = l.options.Path, strconv.Itoa(l.options.PathVersion)
@@ -59,17 +59,14 @@ func (l *Loader) LoadKustomization(ctx context.Context, m *Manager) error {
 		m.setState(state)
 		return nil
 	}
-	if !local {
-		if checkout, err = l.checkout(ctx, source, spec.Path); err != nil {
-			return fmt.Errorf("%s: %w", m.Source, err)
-		}
-	}
 	if local {
 		tree, err := l.packedCopy(ctx, m, checkout)
 		if err != nil {
 			return err
 		}
 		checkout.Hidden = tree.Build(checkout.Dir, spec.Components...).Hidden
+	} else if checkout, err = l.checkout(ctx, source, spec.Path); err != nil {
+		return fmt.Errorf("%s: %w", m.Source, err)
 	}
 	output, err := l.renderer.Kustomization(ctx, m.Resource, checkout, variables)
 	if err != nil {
@@ -120,20 +117,21 @@ func (l *Loader) pendingSince(ctx context.Context, m *Manager) time.Time {
 	}
 }
 
-func (l *Loader) artifactOf(ctx context.Context, ref objmeta.Ref) (artifact.Artifact, error) {
+// artifactOf returns what a source has fetched. It is an error if the source has fetched nothing yet.
+func (l *Loader) artifactOf(ctx context.Context, ref objmeta.Ref) (fluxmeta.Artifact, error) {
 	source, err := l.source(ctx, ref)
-	var found artifact.Artifact
-	if err == nil {
-		found, err = artifact.Of(source)
+	fetched := flux.StatusOf(source).Artifact
+	switch {
+	case err != nil:
+		return fetched, fmt.Errorf("%s: %w", ref, err)
+	case fetched.URL == "":
+		return fetched, fmt.Errorf("%s: it has no artifact yet", ref)
 	}
-	if err != nil {
-		return found, fmt.Errorf("%s: %w", ref, err)
-	}
-	return found, nil
+	return fetched, nil
 }
 
 // checkout returns a path in an artifact.
-func (l *Loader) checkout(ctx context.Context, source artifact.Artifact, path string) (render.Checkout, error) {
+func (l *Loader) checkout(ctx context.Context, source fluxmeta.Artifact, path string) (render.Checkout, error) {
 	root, err := l.artifacts.Dir(ctx, source)
 	if err != nil {
 		return render.Checkout{}, err

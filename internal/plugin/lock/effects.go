@@ -60,7 +60,7 @@ func (l *Locker) lookAround(ctx context.Context, obj *unstructured.Unstructured,
 		around.bans, _ = poison.BansIn(ctx, l.Cluster, id.Home())
 	}
 	if kinds.Of(id.GroupKind()).IsWorkload() {
-		around.canaries, _ = l.canaries.Do(id.Namespace, func() ([]*unstructured.Unstructured, error) {
+		around.canaries, _ = l.canaries.Get(id.Namespace, func() ([]*unstructured.Unstructured, error) {
 			canaries, _ := l.Client.List(ctx, kube.Query{Kind: schema.GroupKind{Group: "flagger.app", Kind: "Canary"}, Namespace: id.Namespace})
 			return canaries, nil // Most clusters have no such kind, and asking again would not help.
 		})

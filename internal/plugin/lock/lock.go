@@ -14,6 +14,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/hold"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/internal/plugin/poison"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/pkg/guard"
@@ -48,8 +49,8 @@ type Locker struct {
 	probing sync.Mutex
 	// enforced has the namespaces in which the webhook was seen to enforce locks.
 	enforced map[string]bool
-	canaries verb.Once[string, []*unstructured.Unstructured]
-	bans     verb.Once[string, poison.Bans]
+	canaries parallel.Memo[string, []*unstructured.Unstructured]
+	bans     parallel.Memo[string, poison.Bans]
 	// awaited has the owners that the user was told to wait for.
 	awaited sync.Map
 }

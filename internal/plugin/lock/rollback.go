@@ -154,7 +154,7 @@ func recordOf(lock *guard.Lock, abandoned, restored []string) string {
 
 // bansIn reads the bans of a namespace, once for a command.
 func (l *Locker) bansIn(ctx context.Context, namespace string) (poison.Bans, error) {
-	return l.bans.Do(namespace, func() (poison.Bans, error) { return poison.BansIn(ctx, l.Cluster, namespace) })
+	return l.bans.GetOrRetry(namespace, func() (poison.Bans, error) { return poison.BansIn(ctx, l.Cluster, namespace) })
 }
 
 // findBannedIn returns a banned image of a workload as it would be after a rollback, or "".

@@ -24,6 +24,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/config"
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/internal/survey"
 	"github.com/fluxguard/fluxguard/internal/wake"
 	"github.com/fluxguard/fluxguard/pkg/flux"
@@ -61,8 +62,8 @@ type Cluster struct {
 	// Progress returns a counter for an activity, or nil if nobody would see it.
 	Progress func(activity string) func(done, total int)
 
-	managers Once[struct{}, *survey.Survey]
-	mayPause Once[objmeta.ID, bool]
+	managers parallel.Memo[struct{}, *survey.Survey]
+	mayPause parallel.Memo[objmeta.ID, bool]
 }
 
 // Writes is false for a dry-run.
@@ -116,7 +117,7 @@ func (c *Cluster) Holds(activity string) *hold.Reconciler {
 	return &hold.Reconciler{
 		Client: c.Client, Tools: c.Tools, Now: time.Now, Progress: c.Progress(activity),
 		MayPause: func(ctx context.Context, _ *guard.Lock, manager objmeta.ID) (bool, error) {
-			return c.mayPause.Do(manager, func() (bool, error) { return c.Client.MayPatch(ctx, manager) })
+			return c.mayPause.GetOrRetry(manager, func() (bool, error) { return c.Client.MayPatch(ctx, manager) })
 		},
 		Surveyed: func(ctx context.Context, ref objmeta.Ref) (*flux.Manager, bool) {
 			return survey.WithInventory(ctx, c.Client, c.Tools, ref)
@@ -126,7 +127,7 @@ func (c *Cluster) Holds(activity string) *hold.Reconciler {
 
 // Managers lists the cluster's managers, once for a command.
 func (c *Cluster) Managers(ctx context.Context) (*survey.Survey, error) {
-	return c.managers.Do(struct{}{}, func() (*survey.Survey, error) {
+	return c.managers.GetOrRetry(struct{}{}, func() (*survey.Survey, error) {
 		return survey.Take(ctx, c.Client, c.Tools, survey.Options{Namespace: c.Namespace})
 	})
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	_ "crypto/sha256" // The digest package offers only algorithms that are linked in.
 	_ "crypto/sha512"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -14,12 +13,10 @@ import (
 	"os"
 	"time"
 
+	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/fluxcd/pkg/tar"
 	"github.com/opencontainers/go-digest"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
-
-	"github.com/fluxguard/fluxguard/pkg/flux"
 )
 
 const (
@@ -31,21 +28,6 @@ const (
 	directTimeout   = 2 * time.Second
 	downloadTimeout = 2 * time.Minute
 )
-
-// Artifact is a source's status.artifact.
-type Artifact struct {
-	URL, Digest, Revision string
-}
-
-// Of returns a source's artifact.
-func Of(source *unstructured.Unstructured) (Artifact, error) {
-	fetched := flux.StatusOf(source).Artifact
-	artifact := Artifact{URL: fetched.URL, Digest: fetched.Digest, Revision: fetched.Revision}
-	if artifact.URL == "" {
-		return Artifact{}, errors.New("it has no artifact yet")
-	}
-	return artifact, nil
-}
 
 // Fetcher downloads artifacts: directly where their Service is in reach, and
 // otherwise through a port-forward.
@@ -64,7 +46,7 @@ func NewFetcher(config *rest.Config) *Fetcher {
 }
 
 // Fetch unpacks an artifact into dir, once its digest has been verified.
-func (f *Fetcher) Fetch(ctx context.Context, artifact Artifact, dir string) error {
+func (f *Fetcher) Fetch(ctx context.Context, artifact meta.Artifact, dir string) error {
 	want, err := digest.Parse(artifact.Digest)
 	if err != nil {
 		return fmt.Errorf("digest %q: %w", artifact.Digest, err)

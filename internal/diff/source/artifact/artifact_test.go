@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/opencontainers/go-digest"
 	"k8s.io/client-go/rest"
 )
@@ -55,7 +56,7 @@ func TestFetch(t *testing.T) {
 				tc.digest = digest.FromBytes(tc.body)
 			}
 			parent := t.TempDir()
-			err := NewFetcher(&rest.Config{Host: server.URL}).Fetch(t.Context(), Artifact{URL: server.URL, Digest: tc.digest.String()}, filepath.Join(parent, "in"))
+			err := NewFetcher(&rest.Config{Host: server.URL}).Fetch(t.Context(), meta.Artifact{URL: server.URL, Digest: tc.digest.String()}, filepath.Join(parent, "in"))
 
 			if (err != nil) != (tc.wantErr != "") || err != nil && !strings.Contains(err.Error(), tc.wantErr) {
 				t.Fatalf("error = %v, want %q", err, tc.wantErr)

@@ -2,59 +2,52 @@ package artifact
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
-	"strconv"
 	"sync"
+
+	"github.com/fluxcd/pkg/apis/meta"
+
+	"github.com/fluxguard/fluxguard/internal/parallel"
 )
 
 // Store unpacks each artifact once, however many managers share it. It is safe for concurrent use.
 type Store struct {
 	fetcher *Fetcher
-
-	mu sync.Mutex
-	// root is made on first use.
-	root     string
-	byDigest map[string]func() (string, error)
+	// dirs has the directory of each digest, and scratch the temporary directories that Close removes.
+	dirs    parallel.Memo[string, string]
+	mu      sync.Mutex
+	scratch []string
 }
 
 // NewStore returns an empty store. Close it when done.
-func NewStore(fetcher *Fetcher) *Store {
-	return &Store{fetcher: fetcher, byDigest: map[string]func() (string, error){}}
-}
+func NewStore(fetcher *Fetcher) *Store { return &Store{fetcher: fetcher} }
 
 // Dir returns the directory with an artifact's files. Its path has no symbolic link.
 // A download that failed is not tried again.
-func (s *Store) Dir(ctx context.Context, artifact Artifact) (string, error) {
-	unpack, err := s.unpacker(ctx, artifact)
-	if err != nil {
-		return "", err
-	}
-	return unpack()
-}
-
-func (s *Store) unpacker(ctx context.Context, artifact Artifact) (func() (string, error), error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.root == "" {
+func (s *Store) Dir(ctx context.Context, artifact meta.Artifact) (string, error) {
+	return s.dirs.Get(artifact.Digest, func() (string, error) {
 		dir, err := os.MkdirTemp("", "fluxguard-")
 		if err != nil {
-			return nil, err
+			return "", err
 		}
-		if s.root, err = filepath.EvalSymlinks(dir); err != nil {
-			return nil, err
+		s.mu.Lock()
+		s.scratch = append(s.scratch, dir)
+		s.mu.Unlock()
+		if err := s.fetcher.Fetch(ctx, artifact, dir); err != nil {
+			return "", err
 		}
-	}
-	if s.byDigest[artifact.Digest] == nil {
-		dir := filepath.Join(s.root, strconv.Itoa(len(s.byDigest)))
-		s.byDigest[artifact.Digest] = sync.OnceValues(func() (string, error) { return dir, s.fetcher.Fetch(ctx, artifact, dir) })
-	}
-	return s.byDigest[artifact.Digest], nil
+		return filepath.EvalSymlinks(dir)
+	})
 }
 
 // Close removes what was unpacked.
-func (s *Store) Close() error {
+func (s *Store) Close() (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return os.RemoveAll(s.root)
+	for _, dir := range s.scratch {
+		err = errors.Join(err, os.RemoveAll(dir))
+	}
+	return err
 }

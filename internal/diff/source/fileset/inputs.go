@@ -49,19 +49,19 @@ type collector struct {
 
 // collect makes each set of inputs once. The first of the paths is what is rendered.
 func (t *Tree) collect(kind string, paths []string, gather func(*collector)) *Inputs {
-	key := kind + "\x00" + strings.Join(paths, "\x00")
-	t.mu.Lock()
-	in := t.inputs[key]
-	t.mu.Unlock()
-	if in != nil {
-		return in
-	}
+	in, _ := t.inputs.Get(kind+"\x00"+strings.Join(paths, "\x00"), func() (*Inputs, error) {
+		c := &collector{t, map[string]*file{}, sets.New[string](), sets.New[string]()}
+		gather(c)
+		return c.result(kind, paths[0]), nil
+	})
+	return in
+}
 
-	c := &collector{t, map[string]*file{}, sets.New[string](), sets.New[string]()}
-	gather(c)
-	in = &Inputs{Paths: slices.Sorted(maps.Keys(c.found)), Hidden: sets.List(c.hidden)}
+// result returns the files that were found, with a digest that also covers what is rendered, and how.
+func (c *collector) result(kind, rendered string) *Inputs {
+	in := &Inputs{Paths: slices.Sorted(maps.Keys(c.found)), Hidden: sets.List(c.hidden)}
 	sum := sha256.New()
-	fmt.Fprintf(sum, "%s %q", kind, c.relative(paths[0]))
+	fmt.Fprintf(sum, "%s %q", kind, c.relative(rendered))
 	for _, dir := range sets.List(c.dirs) {
 		fmt.Fprintf(sum, "%q", c.relative(dir))
 	}
@@ -71,9 +71,6 @@ func (t *Tree) collect(kind string, paths []string, gather func(*collector)) *In
 	}
 	in.Digest = fmt.Sprintf("%x", sum.Sum(nil))
 
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.inputs[key] = in
 	return in
 }
 

@@ -9,12 +9,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/fluxcd/pkg/sourceignore"
 	"github.com/fluxcd/pkg/sourceignore/gitignore"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/fluxguard/fluxguard/internal/parallel"
 )
 
 // Tree is a directory, without the files that Flux would not see. It reads each file once, and is safe for concurrent use.
@@ -28,9 +29,8 @@ type Tree struct {
 	// untracked are the files and directories that never reach Git.
 	untracked []string
 
-	mu     sync.Mutex
-	files  map[string]*file
-	inputs map[string]*Inputs
+	files  parallel.Memo[string, *file]
+	inputs parallel.Memo[string, *Inputs]
 }
 
 type file struct {
@@ -40,7 +40,7 @@ type file struct {
 
 // Plain returns a tree with every file in a directory, but for some untracked ones.
 func Plain(root string, untracked ...string) *Tree {
-	return &Tree{Root: root, untracked: untracked, files: map[string]*file{}, inputs: map[string]*Inputs{}}
+	return &Tree{Root: root, untracked: untracked}
 }
 
 // Source is what a source's spec says of its files.
@@ -104,20 +104,16 @@ func (t *Tree) Files(start string) []string {
 	return files
 }
 
-// read returns nil for anything but a regular file.
+// read returns the content of a regular file, and nil for any other path.
 func (t *Tree) read(path string) *file {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	found, isKnown := t.files[path]
-	if isKnown {
-		return found
-	}
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		content, _ := os.ReadFile(path)                                            // The render reports it.
+	found, _ := t.files.Get(path, func() (*file, error) { // The render reports a file that cannot be read.
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+			return nil, err
+		}
+		content, err := os.ReadFile(path)
 		text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), content) // What is not text mentions nothing.
-		found = &file{text, sha256.Sum256(content)}
-	}
-	t.files[path] = found
+		return &file{text, sha256.Sum256(content)}, err
+	})
 	return found
 }
 
