@@ -65,7 +65,7 @@ func testExpiredWatch(t *testing.T, c cluster) {
 	var mu sync.Mutex
 	touched := sets.New[string]()
 	go func() {
-		_ = trigger.Run(t.Context(), resource, func(ctx context.Context, scope trigger.Scope) error {
+		_ = trigger.Run(t.Context(), resource.Fire, func(ctx context.Context, scope trigger.Scope) error {
 			err := resource.Watch(ctx, kind, n.name)
 			mu.Lock()
 			defer mu.Unlock()
@@ -133,8 +133,7 @@ spec:
 	n.reconcileTo("app", gadget, "v1")
 
 	app := n.app().Targets[0]
-	event := trigger.Object{GroupKind: app.GroupKind(), Namespace: app.Namespace, Name: app.Name}
-	reports, err := checker.Check(t.Context(), n.app(), trigger.Scope{Touched: sets.New(event)})
+	reports, err := checker.Check(t.Context(), n.app(), trigger.Scope{Touched: sets.New(app)})
 	must.Succeed(t, err)
 	n.expectReports(reports, "\nKustomization/app clean")
 }

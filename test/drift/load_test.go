@@ -5,11 +5,11 @@ import (
 	"strings"
 	"testing"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fluxguard/fluxguard/internal/diff/drift"
 	"github.com/fluxguard/fluxguard/internal/diff/watch/trigger"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/test/fluxsim"
 	"github.com/fluxguard/fluxguard/test/must"
 )
@@ -80,7 +80,7 @@ func testLoad(t *testing.T, c cluster) {
 		}
 	}
 	touched := func(name string) trigger.Scope {
-		return trigger.Scope{Touched: sets.New(trigger.Object{GroupKind: schema.GroupKind{Kind: "ConfigMap"}, Namespace: n.name, Name: name})}
+		return trigger.Scope{Touched: sets.New(objmeta.ID{Kind: "ConfigMap", Namespace: n.name, Name: name})}
 	}
 
 	// The Kustomization, its source, and a list for each of five kinds.

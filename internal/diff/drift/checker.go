@@ -98,8 +98,7 @@ func (c *Checker) Check(ctx context.Context, selection desired.Selection, scope 
 // forget drops what a scope makes stale, and reports whether that was anything.
 func (c *Checker) forget(scope trigger.Scope) bool {
 	var stale bool
-	for touched := range scope.Touched {
-		id := objmeta.ID{Group: touched.Group, Kind: touched.Kind, Namespace: touched.Namespace, Name: touched.Name}
+	for id := range scope.Touched {
 		stale = c.cluster.Forget(id) || stale
 		for _, comparison := range c.compared {
 			if _, known := comparison.results[id]; known {

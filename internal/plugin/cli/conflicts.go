@@ -42,7 +42,7 @@ func newConflictsCommand(s *session) *cobra.Command {
 			}
 			options := conflicts.Options{Namespace: run.cluster.scope(f.allNamespaces), Orphans: f.orphans}
 			if !run.plan.Continuous() {
-				return run.once(cmd.Context(), func(ctx context.Context) error { return f.report(ctx, run.cluster, options) })
+				return f.report(cmd.Context(), run.cluster, options)
 			}
 			watcher := &conflicts.Watcher{Cluster: run.cluster.Cluster, Options: options, Warn: func(message string) { s.warn("%s", message) }}
 			if run.plan.Watches() {

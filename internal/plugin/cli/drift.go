@@ -85,9 +85,7 @@ func (f *driftFlags) run(cmd *cobra.Command, s *session, args []string) error {
 	}
 	if !run.plan.Continuous() {
 		f.options.Progress = s.activities()
-		return run.once(cmd.Context(), func(ctx context.Context) error {
-			return f.report(ctx, s, drift.NewChecker(cluster, f.options), selection)
-		})
+		return f.report(cmd.Context(), s, drift.NewChecker(cluster, f.options), selection)
 	}
 
 	checker := drift.NewChecker(cluster, f.options)

@@ -81,11 +81,6 @@ func (f *triggerFlags) connect(s *session, cmd *cobra.Command, format *reportFor
 	return &triggered{f, c, cmd.Name(), plan, trigger.NewResource(c.Client.Dynamic), format.structured()}, nil
 }
 
-// once waits for the trigger of a run that is not continuous, and makes its one report.
-func (t *triggered) once(ctx context.Context, report func(context.Context) error) error {
-	return trigger.Run(ctx, t.plan.Trigger(t.resource), func(ctx context.Context, _ trigger.Scope) error { return report(ctx) })
-}
-
 // runLong prints what appears and clears, until ctx ends.
 func runLong[Finding any](ctx context.Context, t *triggered, check alert.Check[Finding]) error {
 	var tracker alert.Tracker[Finding]
@@ -114,7 +109,7 @@ func runLong[Finding any](ctx context.Context, t *triggered, check alert.Check[F
 		return check(ctx, scope)
 	}
 	first, wasAway := true, false
-	return tracker.Run(ctx, t.plan.Trigger(t.resource), checkIfAnswered, func(pass alert.Pass[Finding]) {
+	return tracker.Run(ctx, t.plan.Trigger(t.resource.Fire), checkIfAnswered, func(pass alert.Pass[Finding]) {
 		isAway := errors.Is(pass.Err, trigger.ErrAway)
 		if wasAway && !isAway {
 			t.cluster.tell("The API server answers again.")

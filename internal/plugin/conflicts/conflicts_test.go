@@ -15,12 +15,12 @@ import (
 )
 
 func TestWhatNeedsAFullPass(t *testing.T) {
-	for touched, want := range map[trigger.Object]bool{
-		{GroupKind: schema.GroupKind{Group: "kustomize.toolkit.fluxcd.io", Kind: "Kustomization"}}: true,
-		{GroupKind: schema.GroupKind{Group: "example.com", Kind: "Kustomization"}}:                 false,
-		{GroupKind: objmeta.CRDKind()}: true,
-		{GroupKind: schema.GroupKind{Kind: "Secret"}, Name: "sh.helm.release.v1.pay.v2"}: true,
-		{GroupKind: schema.GroupKind{Kind: "Secret"}, Name: "tls"}:                       false,
+	for touched, want := range map[objmeta.ID]bool{
+		{Group: "kustomize.toolkit.fluxcd.io", Kind: "Kustomization"}:     true,
+		{Group: "example.com", Kind: "Kustomization"}:                     false,
+		{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}: true,
+		{Kind: "Secret", Name: "sh.helm.release.v1.pay.v2"}:               true,
+		{Kind: "Secret", Name: "tls"}:                                     false,
 	} {
 		if got := needsFullPass(trigger.Scope{Touched: sets.New(touched)}); got != want {
 			t.Errorf("%v: got %t", touched, got)

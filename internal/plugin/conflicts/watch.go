@@ -64,7 +64,7 @@ func (w *Watcher) Alerts(ctx context.Context, scope trigger.Scope) ([]alert.Aler
 func needsFullPass(scope trigger.Scope) bool {
 	for touched := range scope.Touched {
 		isRelease := touched.Kind == "Secret" && strings.HasPrefix(touched.Name, "sh.helm.release.")
-		if isRelease || kinds.Of(touched.GroupKind).Manager || touched.GroupKind == objmeta.CRDKind() {
+		if isRelease || kinds.Of(touched.GroupKind()).Manager || touched.GroupKind() == objmeta.CRDKind() {
 			return true
 		}
 	}
@@ -151,7 +151,7 @@ func whereToWatch(kind kube.Kind, checked string) (namespace string, isWatched b
 func (w *Watcher) scanTouched(ctx context.Context, scope trigger.Scope) error {
 	lists := sets.New[kube.Query]()
 	for touched := range scope.Touched {
-		lists.Insert(kube.Query{Kind: touched.GroupKind, Namespace: touched.Namespace})
+		lists.Insert(kube.Query{Kind: touched.GroupKind(), Namespace: touched.Namespace})
 	}
 	for list := range lists {
 		isInList := func(id objmeta.ID) bool { return id.GroupKind() == list.Kind && id.Namespace == list.Namespace }

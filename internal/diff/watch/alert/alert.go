@@ -3,13 +3,14 @@
 package alert
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/tools/record"
 
-	"github.com/fluxguard/fluxguard/internal/diff/watch/trigger"
 	"github.com/fluxguard/fluxguard/internal/text"
 )
 
@@ -33,11 +34,12 @@ func (a Alert[Finding]) Message() string { return a.Name + ": " + strings.Join(a
 
 // Tracker remembers the alerts of the last pass. Its sinks may be nil.
 type Tracker[Finding any] struct {
-	Events        *Events
+	Events        record.EventRecorder
 	Metrics       *Metrics
 	Notifications *Notifications
 
-	changes trigger.Changes[Alert[Finding]]
+	// known has the alerts of the last pass, by message.
+	known map[string]Alert[Finding]
 }
 
 // Update takes every current alert. One whose details changed appears again,
@@ -55,7 +57,8 @@ func (t *Tracker[Finding]) Update(alerts []Alert[Finding]) (appeared, cleared []
 			counts[labels]++
 		}
 	}
-	appeared, cleared = t.changes.Update(current)
+	appeared, cleared = onlyIn(current, t.known), onlyIn(t.known, current)
+	t.known = current
 	cleared = slices.DeleteFunc(cleared, func(a Alert[Finding]) bool { return names[a.Name] })
 
 	if t.Metrics != nil {
@@ -75,9 +78,20 @@ func (t *Tracker[Finding]) tell(about corev1.ObjectReference, severity, reason, 
 	message = text.Line(message)
 	message = strings.ToValidUTF8(message[:min(len(message), maxMessage)], "")
 	if t.Events != nil {
-		t.Events.recorder.Event(&about, severity, reason, message)
+		t.Events.Event(&about, severity, reason, message)
 	}
 	if t.Notifications != nil {
 		t.Notifications.add(about, reason, message)
 	}
+}
+
+// onlyIn returns the values whose keys are not among others, in the order of their keys.
+func onlyIn[T any](these, others map[string]T) []T {
+	var only []T
+	for _, key := range slices.Sorted(maps.Keys(these)) {
+		if _, found := others[key]; !found {
+			only = append(only, these[key])
+		}
+	}
+	return only
 }

@@ -3,6 +3,7 @@ package alert_test
 import (
 	"context"
 	"errors"
+	"reflect"
 	"testing"
 
 	"github.com/fluxguard/fluxguard/internal/diff/watch/alert"
@@ -38,7 +39,7 @@ func TestAFailedPassClearsNothing(t *testing.T) {
 	var tracker alert.Tracker[int]
 	tracker.Update([]alert.Alert[int]{{Name: "web"}})
 	var passes []alert.Pass[int]
-	err := tracker.Run(t.Context(), trigger.Oneoff(),
+	err := tracker.Run(t.Context(), trigger.Oneoff,
 		func(context.Context, trigger.Scope) ([]alert.Alert[int], error) {
 			return nil, errors.New("connection refused")
 		},
@@ -46,5 +47,14 @@ func TestAFailedPassClearsNothing(t *testing.T) {
 	must.Error(t, err, "connection refused")
 	if len(passes) != 1 || passes[0].Err == nil || len(passes[0].Cleared) > 0 {
 		t.Errorf("got %+v", passes)
+	}
+}
+
+func TestChangesComeInOrder(t *testing.T) {
+	var tracker alert.Tracker[int]
+	tracker.Update([]alert.Alert[int]{{Name: "a"}, {Name: "b"}})
+	appeared, cleared := tracker.Update([]alert.Alert[int]{{Name: "b"}, {Name: "d"}, {Name: "c"}})
+	if !reflect.DeepEqual(appeared, []alert.Alert[int]{{Name: "c"}, {Name: "d"}}) || !reflect.DeepEqual(cleared, []alert.Alert[int]{{Name: "a"}}) {
+		t.Errorf("appeared %v, cleared %v; want c and d, and a", appeared, cleared)
 	}
 }

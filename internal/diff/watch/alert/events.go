@@ -11,16 +11,11 @@ import (
 // maxMessage is the most that the events.k8s.io API takes.
 const maxMessage = 1024
 
-// Events records Kubernetes Events in the background. client-go merges those
-// that repeat, and limits a flood about one object.
-type Events struct {
-	recorder record.EventRecorder
-}
-
-// NewEvents records as component until ctx ends.
-func NewEvents(ctx context.Context, client corev1client.EventsGetter, component string) *Events {
+// NewEvents returns a recorder that writes Kubernetes Events as component, in the background, until ctx ends.
+// client-go merges the Events that repeat, and limits a flood about one object.
+func NewEvents(ctx context.Context, client corev1client.EventsGetter, component string) record.EventRecorder {
 	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
 	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: client.Events("")})
 	// A scheme is needed only for objects that are not references already.
-	return &Events{broadcaster.NewRecorder(nil, corev1.EventSource{Component: component})}
+	return broadcaster.NewRecorder(nil, corev1.EventSource{Component: component})
 }

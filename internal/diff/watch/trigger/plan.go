@@ -45,20 +45,17 @@ func (p Plan) Ticks() bool { return p.interval > 0 }
 // Watches reports whether the plan follows watch events.
 func (p Plan) Watches() bool { return p.resource && p.Continuous() }
 
-// Trigger composes the plan. resource is used only if the plan names it.
+// Trigger combines the triggers that the plan names. resource is used only if the plan watches.
 func (p Plan) Trigger(resource Trigger) Trigger {
 	var parts []Trigger
 	switch {
-	case p.resource: // Its initial list is the pass that oneoff asks for.
+	case p.Watches(): // Its initial list is the pass that oneoff asks for.
 		parts = append(parts, resource)
 	case p.oneoff:
-		parts = append(parts, Oneoff())
+		parts = append(parts, Oneoff)
 	}
 	if p.Ticks() {
 		parts = append(parts, Interval(p.interval))
-	}
-	if !p.Continuous() {
-		return First(Any(parts...))
 	}
 	return Any(parts...)
 }

@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Resource fires a full pass at once, and then a pass over each object that
@@ -54,7 +55,7 @@ func NewResource(client dynamic.Interface) *Resource {
 	return &Resource{client: client}
 }
 
-// Fire implements Trigger. The watches end with ctx.
+// Fire is the [Trigger]. The watches end with ctx.
 func (r *Resource) Fire(ctx context.Context, due func(Scope)) {
 	r.mu.Lock()
 	r.due = due
@@ -163,7 +164,7 @@ func (r *Resource) establish(ctx context.Context, among *informers, kind *meta.R
 func (r *Resource) handler(kind schema.GroupKind) cache.ResourceEventHandler {
 	touch := func(obj any) {
 		if name, err := cache.DeletionHandlingObjectToName(obj); err == nil {
-			r.due(Scope{Touched: sets.New(Object{kind, name.Namespace, name.Name})})
+			r.due(Scope{Touched: sets.New(objmeta.ID{Group: kind.Group, Kind: kind.Kind, Namespace: name.Namespace, Name: name.Name})})
 		}
 	}
 	return cache.ResourceEventHandlerDetailedFuncs{

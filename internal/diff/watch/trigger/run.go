@@ -33,7 +33,7 @@ func Run(ctx context.Context, t Trigger, pass Pass) error {
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		t.Fire(ctx, work.add)
+		t(ctx, work.add)
 	}()
 	defer func() {
 		cancel()

@@ -13,11 +13,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/yaml"
+
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // eventsAt behaves like Resource with one event at each offset from the start.
 func eventsAt(offsets ...time.Duration) Trigger {
-	return Func(func(ctx context.Context, due func(Scope)) {
+	return func(ctx context.Context, due func(Scope)) {
 		start := time.Now()
 		due(Scope{All: true})
 		for _, offset := range offsets {
@@ -25,11 +27,11 @@ func eventsAt(offsets ...time.Duration) Trigger {
 			case <-ctx.Done():
 				return
 			case <-time.After(time.Until(start.Add(offset))):
-				due(Scope{Touched: sets.New(Object{Name: offset.String()})})
+				due(Scope{Touched: sets.New(objmeta.ID{Name: offset.String()})})
 			}
 		}
 		<-ctx.Done()
-	})
+	}
 }
 
 func TestCombinations(t *testing.T) {
@@ -97,7 +99,7 @@ func TestFailedPassIsRetriedWithBackoff(t *testing.T) {
 
 func TestOneoffReturnsTheErrorOfItsOnlyPass(t *testing.T) {
 	failure, passes := errors.New("forbidden"), 0
-	err := Run(t.Context(), Oneoff(), func(context.Context, Scope) error { passes++; return failure })
+	err := Run(t.Context(), Oneoff, func(context.Context, Scope) error { passes++; return failure })
 	if !errors.Is(err, failure) || passes != 1 {
 		t.Errorf("got %v after %d passes, want %v after 1", err, passes, failure)
 	}
@@ -141,14 +143,5 @@ func TestWhichUpdatesCount(t *testing.T) {
 		if counts := sum(tc.before) != sum(tc.after); counts != tc.counts {
 			t.Errorf("%s -> %s: counts = %t", tc.before, tc.after, counts)
 		}
-	}
-}
-
-func TestChanges(t *testing.T) {
-	var changes Changes[int]
-	changes.Update(map[string]int{"a": 1, "b": 2})
-	appeared, cleared := changes.Update(map[string]int{"b": 2, "d": 4, "c": 3})
-	if !slices.Equal(appeared, []int{3, 4}) || !slices.Equal(cleared, []int{1}) {
-		t.Errorf("appeared %v, cleared %v; want [3 4], [1]", appeared, cleared)
 	}
 }
