@@ -36,15 +36,8 @@ func newCheckCommand(s *session) *cobra.Command {
 			} else {
 				err = printResults(s, found)
 			}
-			switch {
-			case err != nil:
-				return err
-			case found.Has(install.Failed):
-				return exitFindings
-			case found.Has(install.Unknown):
-				return exitTrouble
-			}
-			return nil
+			hasFailed := found.Has(install.Failed)
+			return exitFor(err, found.Has(install.Unknown) && !hasFailed, hasFailed)
 		},
 	}
 	format.addFlag(cmd)

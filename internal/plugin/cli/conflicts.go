@@ -68,15 +68,7 @@ func (f *conflictsFlags) report(ctx context.Context, c *cluster, options conflic
 	} else {
 		err = printConflicts(c.session, found, f.format.wide())
 	}
-	switch {
-	case err != nil:
-		return err
-	case len(found.Gaps) > 0:
-		return exitTrouble
-	case len(found.Items) > 0:
-		return exitFindings
-	}
-	return nil
+	return exitFor(err, len(found.Gaps) > 0, len(found.Items) > 0)
 }
 
 func printConflicts(s *session, found *conflicts.Report, wide bool) error {

@@ -88,3 +88,8 @@ func (s *session) reach(ctx context.Context) (*cluster, error) {
 func anyUnanswered[Report any](answers []answer[Report]) bool {
 	return slices.ContainsFunc(answers, func(a answer[Report]) bool { return a.Report == nil })
 }
+
+// anyReport reports whether a test is true of any of the clusters that have answered.
+func anyReport[Report any](answers []answer[Report], test func(*Report) bool) bool {
+	return slices.ContainsFunc(answers, func(a answer[Report]) bool { return a.Report != nil && test(a.Report) })
+}

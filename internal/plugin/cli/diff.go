@@ -125,15 +125,7 @@ func (f *diffFlags) run(ctx context.Context, s *session, args []string) error {
 	default:
 		err = printDiff(ctx, s, sections)
 	}
-	switch {
-	case err != nil:
-		return err
-	case changeset.AnyFailed(sections):
-		return exitTrouble
-	case changeset.AnyFound(sections, failing...):
-		return exitFindings
-	}
-	return nil
+	return exitFor(err, changeset.AnyFailed(sections), changeset.AnyFound(sections, failing...))
 }
 
 func (f *diffFlags) withCluster(ctx context.Context, s *session, args []string) ([]changeset.Section, error) {

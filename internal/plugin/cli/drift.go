@@ -141,13 +141,5 @@ func (f *driftFlags) report(ctx context.Context, s *session, checker *drift.Chec
 		return slices.ContainsFunc(reports, func(r drift.Report) bool { return r.State == state })
 	}
 	isOverdue := func(r drift.Report) bool { return f.pendingFor != nil && r.StuckLongerThan(*f.pendingFor) }
-	switch {
-	case err != nil:
-		return err
-	case anyIs(drift.Unknown):
-		return exitTrouble
-	case anyIs(drift.Drifted), slices.ContainsFunc(reports, isOverdue):
-		return exitFindings
-	}
-	return nil
+	return exitFor(err, anyIs(drift.Unknown), anyIs(drift.Drifted) || slices.ContainsFunc(reports, isOverdue))
 }

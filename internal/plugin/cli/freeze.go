@@ -144,15 +144,7 @@ func newFreezeCheckCommand(s *session) *cobra.Command {
 					s.say("%s", line)
 				}
 			}
-			switch {
-			case err != nil:
-				return err
-			case answer.Frozen:
-				return exitFindings
-			case len(answer.Gaps) > 0:
-				return exitTrouble
-			}
-			return nil
+			return exitFor(err, len(answer.Gaps) > 0 && !answer.Frozen, answer.Frozen)
 		},
 	}
 	format.addFlag(cmd)

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -108,21 +107,13 @@ func (c *cluster) identify(target string) (objmeta.ID, error) {
 	return id, err
 }
 
-func historyRows(facts []v1alpha1.Fact, allNamespaces, wide bool) [][]string {
-	rows := [][]string{{"TIME", "NAMESPACE", "OBJECT", "ACTION", "BY", "USER", "DETAIL", "REASON"}}
+func historyRows(facts []v1alpha1.Fact, allNamespaces, wide bool) table {
+	rows := table{{"TIME", "NAMESPACE", "OBJECT", "ACTION", "BY", "USER", "DETAIL", "REASON"}}
 	for _, fact := range facts {
 		rows = append(rows, []string{
-			fact.Time.UTC().Format(time.RFC3339), fact.Object.Namespace, strings.ToLower(fact.Object.Kind) + "/" + fact.Object.Name,
+			fact.Time.UTC().Format(time.RFC3339), fact.Object.Namespace, shortName(history.ObjectOf(fact)),
 			string(fact.Action), history.Author(fact), fact.User, fact.Detail, fact.Reason,
 		})
 	}
-	for i := range rows {
-		if !wide {
-			rows[i] = slices.Delete(rows[i], 5, 6)
-		}
-		if !allNamespaces {
-			rows[i] = slices.Delete(rows[i], 1, 2)
-		}
-	}
-	return rows
+	return rows.showIf(wide, "USER").showIf(allNamespaces, "NAMESPACE")
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -48,8 +47,8 @@ func newLocksCommand(s *session) *cobra.Command {
 	return cmd
 }
 
-func lockRows(locks []lock.Row, allNamespaces, wide bool) [][]string {
-	rows := [][]string{{"NAMESPACE", "OBJECT", "SCOPE", "BY", "AGE", "EXPIRES", "HOLDS", "ALLOW", "REASON"}}
+func lockRows(locks []lock.Row, allNamespaces, wide bool) table {
+	rows := table{{"NAMESPACE", "OBJECT", "SCOPE", "BY", "AGE", "EXPIRES", "HOLDS", "ALLOW", "REASON"}}
 	for _, row := range locks {
 		holds := text.Join(row.Paused, ", ")
 		if n := len(row.Skipped); n > 0 {
@@ -60,20 +59,11 @@ func lockRows(locks []lock.Row, allNamespaces, wide bool) [][]string {
 			by = cmp.Or(by, row.DeclaredBy.String())
 		}
 		rows = append(rows, []string{
-			row.Object.Namespace, strings.ToLower(row.Object.Kind) + "/" + row.Object.Name, string(row.Scope),
+			row.Object.Namespace, shortName(row.Object), string(row.Scope),
 			by, age(row.At), expires, holds, strings.Join(row.Allow, ","), row.Reason,
 		})
 	}
-	for i := range rows {
-		if !wide {
-			rows[i] = slices.Delete(rows[i], 7, 8)
-		}
-		if !allNamespaces {
-			rows[i] = rows[i][1:]
-		}
-	}
-
-	return rows
+	return rows.showIf(wide, "ALLOW").showIf(allNamespaces, "NAMESPACE")
 }
 
 func printLocks(s *session, found *lock.Listing, allNamespaces, wide bool) error {
@@ -108,15 +98,9 @@ func printLocks(s *session, found *lock.Listing, allNamespaces, wide bool) error
 }
 
 func printProtections(s *session, protections []*guard.Protection, allNamespaces bool) error {
-	rows := [][]string{{"NAMESPACE", "PROTECTED", "DECLARED BY", "REASON"}}
+	rows := table{{"NAMESPACE", "PROTECTED", "DECLARED BY", "REASON"}}
 	for _, row := range protections {
-		id := row.Object
-		rows = append(rows, []string{id.Namespace, strings.ToLower(id.Kind) + "/" + id.Name, row.DeclaredBy.String(), row.Reason})
+		rows = append(rows, []string{row.Object.Namespace, shortName(row.Object), row.DeclaredBy.String(), row.Reason})
 	}
-	for i := range rows {
-		if !allNamespaces {
-			rows[i] = rows[i][1:]
-		}
-	}
-	return printTable(s.Out, rows)
+	return printTable(s.Out, rows.showIf(allNamespaces, "NAMESPACE"))
 }

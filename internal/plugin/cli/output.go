@@ -16,6 +16,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/internal/text"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // choice is a flag that takes one of a few words.
@@ -65,16 +66,34 @@ type report[Item any] struct {
 	Gaps  []string `json:"gaps,omitempty"`
 }
 
+// table is the rows of a report. The first row has the headings.
+type table [][]string
+
+// showIf drops the columns with some headings, unless isShown is true.
+func (t table) showIf(isShown bool, headings ...string) table {
+	for _, heading := range headings {
+		if column := slices.Index(t[0], heading); !isShown {
+			for i, row := range t {
+				t[i] = slices.Delete(row, column, column+1)
+			}
+		}
+	}
+	return t
+}
+
+// shortName returns kind/name, for a table that has the namespace in a column of its own.
+func shortName(id objmeta.ID) string { return strings.ToLower(id.Kind) + "/" + id.Name }
+
 // printTable aligns rows as kubectl does. An empty cell reads <none>.
-func printTable(out io.Writer, rows [][]string) error {
-	table := printers.GetNewTabWriter(out)
+func printTable(out io.Writer, rows table) error {
+	writer := printers.GetNewTabWriter(out)
 	for _, row := range rows {
 		for i, cell := range row {
 			row[i] = cmp.Or(text.Line(cell), "<none>")
 		}
-		fmt.Fprintln(table, strings.Join(row, "\t"))
+		fmt.Fprintln(writer, strings.Join(row, "\t"))
 	}
-	return table.Flush()
+	return writer.Flush()
 }
 
 func age(since time.Time) string {

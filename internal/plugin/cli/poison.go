@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -129,7 +128,7 @@ func listPoison(ctx context.Context, c *cluster) (*v1alpha1.PoisonImageList, err
 }
 
 func printPoison(s *session, answers []answer[v1alpha1.PoisonImageList], wide bool) error {
-	var table [][]string
+	rows := table{{"CONTEXT", "NAME", "IMAGE", "STATUS", "AGE", "EXPIRES", "STRICT", "DIGESTS", "NAMESPACES", "REASON"}}
 	for _, a := range answers {
 		switch {
 		case a.Report == nil:
@@ -138,43 +137,31 @@ func printPoison(s *session, answers []answer[v1alpha1.PoisonImageList], wide bo
 			s.tell("No images are banned.")
 		case len(a.Report.Items) == 0:
 			s.tell("No images are banned in %s.", a.Context)
-		case a.Context == "":
-			table = poisonRows(a.Report.Items, wide)
 		default:
-			rows := poisonRows(a.Report.Items, wide)
-			if table == nil {
-				table = [][]string{slices.Insert(rows[0], 0, "CONTEXT")}
-			}
-			for _, row := range rows[1:] {
-				table = append(table, slices.Insert(row, 0, a.Context))
+			for _, entry := range a.Report.Items {
+				rows = append(rows, poisonRow(a.Context, entry))
 			}
 		}
 	}
-	return printTable(s.Out, table)
+	if len(rows) == 1 {
+		return nil
+	}
+	return printTable(s.Out, rows.showIf(answers[0].Context != "", "CONTEXT").showIf(wide, "STRICT", "DIGESTS", "NAMESPACES"))
 }
 
-func poisonRows(entries []v1alpha1.PoisonImage, wide bool) [][]string {
-	rows := [][]string{{"NAME", "IMAGE", "STATUS", "AGE", "EXPIRES", "STRICT", "DIGESTS", "NAMESPACES", "REASON"}}
-	for _, entry := range entries {
-		spec, status, expires, namespaces := entry.Spec, "Pending", metav1.Time{}, "all"
-		if c := meta.FindStatusCondition(entry.Status.Conditions, v1alpha1.ConditionEnforced); c != nil && c.ObservedGeneration == entry.Generation {
-			status = c.Reason
-		}
-		if spec.Expires != nil {
-			expires = *spec.Expires
-		}
-		if spec.NamespaceSelector != nil {
-			namespaces = metav1.FormatLabelSelector(spec.NamespaceSelector)
-		}
-		rows = append(rows, []string{
-			entry.Name, poison.Describe(spec), status, age(entry.CreationTimestamp.Time), expiry(expires.Time),
-			strconv.FormatBool(spec.Strict), strconv.Itoa(len(spec.Digests)), namespaces, spec.Reason,
-		})
+func poisonRow(contextName string, entry v1alpha1.PoisonImage) []string {
+	spec, status, expires, namespaces := entry.Spec, "Pending", metav1.Time{}, "all"
+	if c := meta.FindStatusCondition(entry.Status.Conditions, v1alpha1.ConditionEnforced); c != nil && c.ObservedGeneration == entry.Generation {
+		status = c.Reason
 	}
-	for i := range rows {
-		if !wide {
-			rows[i] = slices.Delete(rows[i], 5, 8)
-		}
+	if spec.Expires != nil {
+		expires = *spec.Expires
 	}
-	return rows
+	if spec.NamespaceSelector != nil {
+		namespaces = metav1.FormatLabelSelector(spec.NamespaceSelector)
+	}
+	return []string{
+		contextName, entry.Name, poison.Describe(spec), status, age(entry.CreationTimestamp.Time), expiry(expires.Time),
+		strconv.FormatBool(spec.Strict), strconv.Itoa(len(spec.Digests)), namespaces, spec.Reason,
+	}
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -23,19 +22,12 @@ func listRunning(ctx context.Context, s *session, contexts contextsFlag, format 
 	default:
 		err = printRunning(s, answers)
 	}
-	switch {
-	case err != nil:
-		return err
-	case slices.ContainsFunc(answers, func(a answer[poison.Exposure]) bool { return a.Report == nil || len(a.Report.Gaps) > 0 }):
-		return exitTrouble
-	case slices.ContainsFunc(answers, func(a answer[poison.Exposure]) bool { return len(a.Report.Items) > 0 }):
-		return exitFindings
-	}
-	return nil
+	hasGaps := anyReport(answers, func(found *poison.Exposure) bool { return len(found.Gaps) > 0 })
+	return exitFor(err, anyUnanswered(answers) || hasGaps, anyReport(answers, func(found *poison.Exposure) bool { return len(found.Items) > 0 }))
 }
 
 func printRunning(s *session, answers []answer[poison.Exposure]) error {
-	rows, isWhole := [][]string{{"CONTEXT", "NAMESPACE", "WORKLOAD", "IMAGE", "PODS", "ENTRY", "MANAGER", "SOURCE"}}, true
+	rows, isWhole := table{{"CONTEXT", "NAMESPACE", "WORKLOAD", "IMAGE", "PODS", "ENTRY", "MANAGER", "SOURCE"}}, true
 	for _, a := range answers {
 		if a.Report == nil {
 			isWhole = false
@@ -48,7 +40,7 @@ func printRunning(s *session, answers []answer[poison.Exposure]) error {
 		}
 		for _, item := range a.Report.Items {
 			rows = append(rows, []string{
-				a.Context, item.Workload.Namespace, strings.ToLower(item.Workload.Kind) + "/" + item.Workload.Name, item.Image, strconv.Itoa(item.Pods),
+				a.Context, item.Workload.Namespace, shortName(item.Workload), item.Image, strconv.Itoa(item.Pods),
 				item.Entry, item.Manager.String(), strings.TrimSpace(item.Source.String() + " " + item.Path),
 			})
 		}
@@ -59,10 +51,5 @@ func printRunning(s *session, answers []answer[poison.Exposure]) error {
 		}
 		return nil
 	}
-	for i := range rows {
-		if answers[0].Context == "" {
-			rows[i] = rows[i][1:]
-		}
-	}
-	return printTable(s.Out, rows)
+	return printTable(s.Out, rows.showIf(answers[0].Context != "", "CONTEXT"))
 }

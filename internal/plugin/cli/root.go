@@ -75,6 +75,19 @@ const exitsLikeDiffKey = "fluxguard.io/exits-like-diff"
 // exitsLikeDiff annotates a command whose errors exit with exitTrouble.
 func exitsLikeDiff() map[string]string { return map[string]string{exitsLikeDiffKey: "true"} }
 
+// exitFor ends a report that exits like diff(1). An error comes first, then what could not be judged, and then the findings.
+func exitFor(err error, isIncomplete, hasFindings bool) error {
+	switch {
+	case err != nil:
+		return err
+	case isIncomplete:
+		return exitTrouble
+	case hasFindings:
+		return exitFindings
+	}
+	return nil
+}
+
 // ServeIfWorker returns at once, unless the plugin has started this process to render for it.
 func ServeIfWorker() { render.ServeIfWorker() }
 

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"slices"
-
 	"github.com/spf13/cobra"
 	"k8s.io/kubectl/pkg/util/templates"
 
@@ -42,15 +40,7 @@ func newStatusCommand(s *session) *cobra.Command {
 			} else {
 				err = printStatuses(s, answers, allNamespaces, format.wide())
 			}
-			switch {
-			case err != nil:
-				return err
-			case anyUnanswered(answers) || slices.ContainsFunc(answers, func(a answer[status.Report]) bool { return a.Report.IsPartial() }):
-				return exitTrouble
-			case slices.ContainsFunc(answers, func(a answer[status.Report]) bool { return a.Report.HasFindings() }):
-				return exitFindings
-			}
-			return nil
+			return exitFor(err, anyUnanswered(answers) || anyReport(answers, (*status.Report).IsPartial), anyReport(answers, (*status.Report).HasFindings))
 		},
 	}
 	format.addFlag(cmd)
