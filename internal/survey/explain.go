@@ -83,8 +83,7 @@ func (s *Survey) examine(ctx context.Context, obj *unstructured.Unstructured) ow
 // read returns a claim's owner if that is an object. read is false when it
 // could not be looked for.
 func (s *Survey) read(ctx context.Context, claim owners.Claim) (owner *unstructured.Unstructured, read bool) {
-	kind, isManager := flux.FindManagerKind(claim.Owner.Kind)
-	id := kind.ID(claim.Owner)
+	id, isManager := flux.ManagerID(claim.Owner)
 	if claim.APIVersion != "" {
 		id.Group, id.Kind = claim.Group(), claim.Owner.Kind
 	} else if !isManager || id.Namespace == "" {

@@ -76,7 +76,7 @@ func (l *Loader) LoadKustomization(ctx context.Context, m *Manager) error {
 	if local && prunesEverything && !l.options.AllowEmptyPath {
 		return fmt.Errorf("%s holds no manifests", checkout.Dir)
 	}
-	ssautil.SetCommonMetadata(output.Objects, map[string]string{flux.NameLabel(flux.Kustomization): m.ID.Name, flux.NamespaceLabel(flux.Kustomization): m.ID.Namespace}, nil)
+	ssautil.SetCommonMetadata(output.Objects, render.OwnerLabels(m.ID), nil)
 	if err := adoptHashedNames(output.Objects, m.Inventory); err != nil {
 		return err
 	}

@@ -6,13 +6,13 @@
 package desired
 
 import (
-	"slices"
 	"time"
 
 	"github.com/fluxcd/pkg/ssa/jsondiff"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/report/redact"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
@@ -103,7 +103,7 @@ func newManager(manager *flux.Manager, resource *unstructured.Unstructured) *Man
 		FieldManager: tool.FieldManagers[0], label: tool.Name.Label, labelValue: manager.ID.Name,
 	}
 	if m.IsHelm() {
-		m.label, m.labelValue = helmLabel, helmLabelValue
+		m.label, m.labelValue = render.HelmLabel, render.HelmLabelValue
 	}
 	return m
 }
@@ -116,11 +116,5 @@ func (m *Manager) Covers(id objmeta.ID) bool { return m.Filter == nil || m.Filte
 
 // IsManager reports whether an object is of a kind of manager that can be loaded.
 func IsManager(id objmeta.ID) bool {
-	return slices.ContainsFunc(managerKinds(), func(kind flux.ManagerKind) bool { return kind.GroupKind == id.GroupKind() })
-}
-
-func managerKinds() []flux.ManagerKind {
-	return slices.DeleteFunc(flux.ManagerKinds(), func(kind flux.ManagerKind) bool {
-		return kind.Kind == flux.ArtifactGenerator || kind.Kind == flux.Application
-	})
+	return id.Kind != flux.ArtifactGenerator && id.Kind != flux.Application && flux.IsManager(id)
 }

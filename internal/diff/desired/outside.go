@@ -48,10 +48,8 @@ func (r *revision) is(entry helmv2.Snapshot) bool {
 // creatorOf returns the field manager that stored a revision. Later writers change its status, and never its type.
 func creatorOf(stored live.StoredRelease) compare.Writer {
 	creator := compare.Writer{Time: stored.Secret.CreationTimestamp.Time}
-	for _, entry := range stored.Secret.ManagedFields {
-		if manages(entry, "type") {
-			creator.Manager = entry.Manager
-		}
+	for _, manager := range objmeta.FieldManagersOf(objmeta.EntriesOf(&stored.Secret), "f:type") {
+		creator.Manager = manager
 	}
 	return creator
 }

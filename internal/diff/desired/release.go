@@ -8,9 +8,7 @@ import (
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 
-	ssautil "github.com/fluxcd/pkg/ssa/utils"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/diff/desired/compare"
 	"github.com/fluxguard/fluxguard/internal/diff/desired/live"
@@ -18,8 +16,6 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
-
-const helmLabel, helmLabelValue = "app.kubernetes.io/managed-by", "Helm"
 
 // storageOf names a manager's release by the namespace that stores it.
 func storageOf(m *Manager) objmeta.Ref {
@@ -104,18 +100,12 @@ func (l *Loader) checkUpToDate(ctx context.Context, m *Manager, released helmv2.
 	}
 }
 
-// markAsHelms adds what Helm adds when it applies, and does not store.
-func markAsHelms(objects []*unstructured.Unstructured, name, namespace string) {
-	ssautil.SetCommonMetadata(objects, map[string]string{helmLabel: helmLabelValue},
-		map[string]string{flux.ReleaseNameAnnotation: name, flux.ReleaseNamespaceAnnotation: namespace})
-}
-
 func (l *Loader) readRevision(ctx context.Context, stored live.StoredRelease) (*revision, error) {
 	decoded, err := l.cluster.DecodeRelease(ctx, stored)
 	if err != nil {
 		return nil, err
 	}
 	objects, err := render.Decode("the manifest in "+stored.Secret.Name, []byte(decoded.Manifest))
-	markAsHelms(objects, decoded.Name, decoded.Namespace)
+	render.MarkAsHelms(objects, decoded.Name, decoded.Namespace)
 	return &revision{decoded, objects}, err
 }

@@ -72,10 +72,9 @@ func (l *Loader) learnFormerSecrets(ctx context.Context, m *Manager, installed m
 // can read anyway.
 func (l *Loader) inheritSecrets(ctx context.Context, m *Manager) error {
 	manager := m.Resource
-	kind, _ := flux.FindManagerKind(flux.Kustomization)
 	for seen := map[objmeta.ID]bool{objmeta.IDOf(manager): true}; ; {
 		labels := manager.GetLabels()
-		id := objmeta.ID{Group: kind.Group, Kind: kind.Kind, Namespace: labels[flux.NamespaceLabel(flux.Kustomization)], Name: labels[flux.NameLabel(flux.Kustomization)]}
+		id, _ := flux.ManagerID(objmeta.Ref{Kind: flux.Kustomization, Namespace: labels[flux.NamespaceLabel(flux.Kustomization)], Name: labels[flux.NameLabel(flux.Kustomization)]})
 		if id.Name == "" || id.Namespace == "" || seen[id] {
 			return nil
 		}

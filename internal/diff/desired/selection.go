@@ -199,7 +199,10 @@ func (s selector) listingOwnersOf(ctx context.Context, id objmeta.ID) ([]*Manage
 func (s selector) listManagers(ctx context.Context, namespace string) ([]*Manager, error) {
 	var managers []*Manager
 	hasHelmRelease := map[objmeta.Ref]bool{}
-	for _, kind := range managerKinds() {
+	for _, kind := range flux.ManagerKinds() {
+		if !IsManager(kind.ID(objmeta.Ref{})) {
+			continue
+		}
 		resources, err := s.cluster.List(ctx, kind.GroupKind, metav1.NamespaceAll)
 		if apierrors.IsForbidden(err) && namespace != metav1.NamespaceAll {
 			resources, err = s.cluster.List(ctx, kind.GroupKind, namespace)
@@ -213,8 +216,7 @@ func (s selector) listManagers(ctx context.Context, namespace string) ([]*Manage
 			m := ManagerOf(resource)
 			managers = append(managers, m)
 			if m.IsHelm() {
-				storage := storageOf(m)
-				hasHelmRelease[storage] = true
+				hasHelmRelease[storageOf(m)] = true
 			}
 		}
 	}

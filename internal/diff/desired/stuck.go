@@ -3,10 +3,10 @@ package desired
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	fluxmeta "github.com/fluxcd/pkg/apis/meta"
-
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -115,10 +115,21 @@ func (l *Loader) source(ctx context.Context, ref objmeta.Ref) (*unstructured.Uns
 
 // inputsWritten returns when a manager's spec, or a ConfigMap or Secret that it refers to, was last written.
 func (l *Loader) inputsWritten(ctx context.Context, m *Manager) time.Time {
-	written := lastWritten(m.Resource, "spec")
+	written := []time.Time{lastWritten(m.Resource, "spec")}
 	for _, id := range render.References(m.Resource) {
 		if input, err := l.cluster.Get(ctx, id); err == nil {
-			written = latest(written, lastWritten(input, "data"))
+			written = append(written, lastWritten(input, "data"))
+		}
+	}
+	return slices.MaxFunc(written, time.Time.Compare)
+}
+
+// lastWritten returns when someone last wrote to a top-level field of an object, or else when the object was created.
+func lastWritten(object *unstructured.Unstructured, field string) time.Time {
+	written := object.GetCreationTimestamp().Time
+	for _, entry := range objmeta.EntriesOf(object) {
+		if entry.Has("f:"+field) && entry.Time.After(written) {
+			written = entry.Time.Local() // As the API's own times are decoded.
 		}
 	}
 	return written

@@ -202,12 +202,11 @@ func (l *Loader) renderUpgrade(ctx context.Context, next upgrading, loaded *char
 	} else {
 		output, err = l.renderer.HelmRelease(ctx, next.Resource, loaded, l.lookup, release)
 		release = render.ReleaseOf(next.Resource)
-		ssautil.SetCommonMetadata(output.Objects,
-			map[string]string{flux.NameLabel(flux.HelmRelease): next.ID.Name, flux.NamespaceLabel(flux.HelmRelease): next.ID.Namespace}, nil)
+		ssautil.SetCommonMetadata(output.Objects, render.OwnerLabels(next.ID), nil)
 	}
 	if err != nil {
 		return nil, err
 	}
-	markAsHelms(output.Objects, release.Name, release.Namespace)
+	render.MarkAsHelms(output.Objects, release.Name, release.Namespace)
 	return l.prepare(next.Manager, output, release.Namespace, "")
 }

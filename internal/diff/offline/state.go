@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/fluxguard/fluxguard/internal/diff/offline/layout"
 	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
 	"github.com/fluxguard/fluxguard/internal/diff/report/redact"
 	"github.com/fluxguard/fluxguard/internal/diff/verdict"
@@ -74,9 +73,9 @@ func (n *node) secrets() *redact.Values {
 	return secrets
 }
 
+// isRendered reports whether an object is of a kind of manager that can be rendered without a cluster.
 func isRendered(id objmeta.ID) bool {
-	return slices.ContainsFunc([]string{flux.Kustomization, flux.HelmRelease, flux.ResourceSet, flux.ArtifactGenerator},
-		func(kind string) bool { return id.Kind == kind && layout.IsManager(id, kind) })
+	return slices.Contains([]string{flux.Kustomization, flux.HelmRelease, flux.ResourceSet, flux.ArtifactGenerator}, id.Kind) && flux.IsManager(id)
 }
 
 // assemble walks from the roots through the latest renderings.

@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/diff/report/redact"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 )
 
 // Release says how a chart is installed.
@@ -173,7 +174,5 @@ func decodeFiles(files map[string]string) (objects []*unstructured.Unstructured,
 	return objects, nil
 }
 
-const hookKey = "helm.sh/hook"
-
 // IsHook reports whether an object is a Helm hook, which is no part of a release's manifest.
-func IsHook(object *unstructured.Unstructured) bool { return object.GetAnnotations()[hookKey] != "" }
+func IsHook(object *unstructured.Unstructured) bool { return flux.IsHook(object) }

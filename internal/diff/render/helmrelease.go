@@ -15,6 +15,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/common"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	helmrelease "helm.sh/helm/v4/pkg/release/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -64,7 +65,7 @@ func (s HelmReleaseSpec) skipsCRDs() bool {
 
 // neverRuns reports whether an object is a hook that the HelmRelease has turned off.
 func (s HelmReleaseSpec) neverRuns(object *unstructured.Unstructured) bool {
-	switch object.GetAnnotations()[hookKey] {
+	switch object.GetAnnotations()[helmrelease.HookAnnotation] {
 	case "":
 		return false
 	case "test", "test-success":

@@ -2,12 +2,13 @@ package verdict
 
 import (
 	"encoding/json"
-	"maps"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	k8slabels "k8s.io/apimachinery/pkg/labels"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
@@ -18,14 +19,14 @@ import (
 func (j *judge) asApplied(object, was *Object) *unstructured.Unstructured {
 	applied := object.Content.DeepCopy()
 	applied.SetNamespace(object.Namespace)
-	labels, annotations := merged(applied.GetLabels(), marksOf(object.Manager)), applied.GetAnnotations()
+	labels, annotations := k8slabels.Merge(applied.GetLabels(), marksOf(object.Manager)), applied.GetAnnotations()
 	entries := []metav1.ManagedFieldsEntry{entryOf(fieldManagerOf(object.Manager), labels, annotations)}
 
 	if inCluster := j.InCluster(object.Key); inCluster != nil && was != nil {
-		addedLabels := without(inCluster.GetLabels(), merged(was.Content.GetLabels(), marksOf(was.Manager)))
+		addedLabels := without(inCluster.GetLabels(), k8slabels.Merge(was.Content.GetLabels(), marksOf(was.Manager)))
 		addedAnnotations := without(inCluster.GetAnnotations(), was.Content.GetAnnotations())
 		entries = append(entries, entryOf(v1alpha1.FieldManager, addedLabels, addedAnnotations))
-		labels, annotations = merged(addedLabels, labels), merged(addedAnnotations, annotations)
+		labels, annotations = k8slabels.Merge(addedLabels, labels), k8slabels.Merge(addedAnnotations, annotations)
 	}
 	applied.SetLabels(labels)
 	applied.SetAnnotations(annotations)
@@ -43,7 +44,7 @@ func marksOf(manager Key) map[string]string {
 	if manager.Kind != flux.Kustomization && manager.Kind != flux.HelmRelease {
 		return nil
 	}
-	return map[string]string{manager.Group + "/name": manager.Name, manager.Group + "/namespace": manager.Namespace}
+	return render.OwnerLabels(manager.ID)
 }
 
 func entryOf(fieldManager string, labels, annotations map[string]string) metav1.ManagedFieldsEntry {
@@ -57,13 +58,6 @@ func entryOf(fieldManager string, labels, annotations map[string]string) metav1.
 	type fieldSet = map[string]map[string]struct{}
 	raw, _ := json.Marshal(map[string]fieldSet{"f:metadata": {"f:labels": fields(labels), "f:annotations": fields(annotations)}, "f:spec": {}}) // It has only strings.
 	return metav1.ManagedFieldsEntry{Manager: fieldManager, Operation: metav1.ManagedFieldsOperationApply, FieldsType: "FieldsV1", FieldsV1: metav1.NewFieldsV1(string(raw))}
-}
-
-func merged(base, over map[string]string) map[string]string {
-	all := map[string]string{}
-	maps.Copy(all, base)
-	maps.Copy(all, over)
-	return all
 }
 
 func without(values, keys map[string]string) map[string]string {

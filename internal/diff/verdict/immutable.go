@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -152,11 +153,9 @@ func clusterIPDiffers(before, after any) bool {
 }
 
 func shrinks(before, after any) bool {
-	var was, is corev1.VolumeResourceRequirements
-	read := func(size any, into *corev1.VolumeResourceRequirements) bool {
-		return size != nil && runtime.DefaultUnstructuredConverter.FromUnstructured(map[string]any{"requests": map[string]any{"storage": size}}, into) == nil
-	}
-	return read(before, &was) && read(after, &is) && is.Requests.Storage().Cmp(*was.Requests.Storage()) < 0
+	was, wasErr := resource.ParseQuantity(fmt.Sprint(before))
+	is, isErr := resource.ParseQuantity(fmt.Sprint(after))
+	return wasErr == nil && isErr == nil && is.Cmp(was) < 0
 }
 
 // claimTemplatesDiffer leaves out what the API server fills in, and how a size is spelled.

@@ -19,6 +19,7 @@ import (
 	"github.com/fluxguard/fluxguard/manifests"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // oldestKubernetes is the first release in which match conditions and ValidatingAdmissionPolicy are stable.
@@ -163,23 +164,16 @@ func (c *Cluster) certManagerAnswers(ctx context.Context, object *unstructured.U
 
 // notRunByFlux refuses to touch an installation that a Kustomization would put back as it was.
 func (c *Cluster) notRunByFlux(ctx context.Context, remedy string) error {
-	const group = "kustomize.toolkit.fluxcd.io"
 	deployment, err := c.deployment(ctx, manifests.Name)
-	owner := client.ObjectKey{Namespace: deployment.Labels[group+"/namespace"], Name: deployment.Labels[group+"/name"]}
+	owner, _ := flux.ManagerID(objmeta.Ref{
+		Kind: flux.Kustomization, Namespace: deployment.Labels[flux.NamespaceLabel(flux.Kustomization)], Name: deployment.Labels[flux.NameLabel(flux.Kustomization)],
+	})
 	if err != nil || owner.Name == "" {
 		return client.IgnoreNotFound(err)
 	}
-	kustomization := &unstructured.Unstructured{}
-	kustomization.SetAPIVersion(group + "/v1")
-	kustomization.SetKind("Kustomization")
-	if err := c.client.Get(ctx, owner, kustomization); absent(err) {
-		return nil
-	} else if err != nil {
+	if kustomization, err := c.Client.Get(ctx, owner); kustomization == nil || flux.IsPaused(kustomization) {
 		return err
 	}
-	if flux.IsPaused(kustomization) {
-		return nil
-	}
-	return fmt.Errorf("fluxguard is installed by Kustomization/%s, which would undo this: %s, or first run `flux suspend kustomization -n %s %s`",
+	return fmt.Errorf("fluxguard is installed by %s, which would undo this: %s, or first run `flux suspend kustomization -n %s %s`",
 		owner, remedy, owner.Namespace, owner.Name)
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"helm.sh/helm/v4/pkg/release/common"
 	release "helm.sh/helm/v4/pkg/release/v1"
 
@@ -71,8 +72,8 @@ func TestWhatAHelmReleaseSaysOfRollbacks(t *testing.T) {
 		"{test: {ignoreFailures: true}}":                                                      "watcher true",
 		"{test: {ignoreFailures: true}, upgrade: {remediation: {ignoreTestFailures: false}}}": "watcher false",
 	} {
-		read := must.Value(render.Spec[releaseSpec](object.Manager(flux.HelmRelease, "pay").Patch("flux", "spec: "+spec).Unstructured))
-		if got := fmt.Sprintf("%s %t", read.waitStrategy(), read.ignoresTests()); got != want {
+		read := &helmv2.HelmRelease{Spec: must.Value(render.Spec[helmv2.HelmReleaseSpec](object.Manager(flux.HelmRelease, "pay").Patch("flux", "spec: "+spec).Unstructured))}
+		if got := fmt.Sprintf("%s %t", waitStrategy(read), ignoresTests(read)); got != want {
 			t.Errorf("%s: got %s, want %s", spec, got, want)
 		}
 	}

@@ -62,7 +62,7 @@ func (r *Release) Plan(ctx context.Context, wish ReleaseWish) (plan *Plan, err e
 	if err != nil {
 		return nil, err
 	}
-	good := criteria{ignoresTests: r.spec.ignoresTests(), atMost: wish.AtMost, faultOf: func(revision *release.Release) string { return r.faultOf(ctx, revision, wish) }}
+	good := criteria{ignoresTests: ignoresTests(r.resource), atMost: wish.AtMost, faultOf: func(revision *release.Release) string { return r.faultOf(ctx, revision, wish) }}
 	revision, normal := wish.Revision, all.normalized()
 	var passed []passedOver
 	if revision == 0 {
@@ -241,7 +241,7 @@ func deletesClaimsByScaling(before, after *unstructured.Unstructured) bool {
 func (r *Release) addHooks(plan *Plan, to *release.Release) error {
 	for _, event := range []release.HookEvent{release.HookPreRollback, release.HookPostRollback} {
 		for _, hook := range to.Hooks {
-			if r.spec.Rollback.DisableHooks || !slices.Contains(hook.Events, event) {
+			if r.resource.GetRollback().DisableHooks || !slices.Contains(hook.Events, event) {
 				continue
 			}
 			objects, err := r.objectsIn(hook.Manifest)

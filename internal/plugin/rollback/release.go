@@ -9,20 +9,18 @@ import (
 	"slices"
 	"time"
 
-	"github.com/fluxcd/pkg/apis/kustomize"
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"github.com/fluxcd/pkg/runtime/cel"
 	"helm.sh/helm/v4/pkg/action"
 	helmkube "helm.sh/helm/v4/pkg/kube"
 	release "helm.sh/helm/v4/pkg/release/v1"
 	"helm.sh/helm/v4/pkg/storage/driver"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-	"k8s.io/utils/ptr"
 
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
@@ -30,58 +28,32 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
-// defaultTimeout is helm-controller's.
-const defaultTimeout = 5 * time.Minute
-
 // Release is the Helm release of a HelmRelease.
 type Release struct {
-	cluster *verb.Cluster
-	target  flux.ReleaseTarget
-	spec    releaseSpec
-	helm    *action.Configuration
-}
-
-// releaseSpec is what a HelmRelease says of rollbacks.
-type releaseSpec struct {
-	Timeout  metav1.Duration
-	Rollback struct {
-		Timeout                                                             metav1.Duration
-		DisableWait, DisableWaitForJobs, DisableHooks, Force, CleanupOnFail bool
-		ServerSideApply                                                     string
-	}
-	Upgrade struct {
-		Timeout     metav1.Duration
-		Remediation struct{ IgnoreTestFailures *bool }
-	}
-	Test             struct{ IgnoreFailures bool }
-	WaitStrategy     struct{ Name string }
-	HealthCheckExprs []kustomize.CustomHealthCheck
+	cluster  *verb.Cluster
+	target   flux.ReleaseTarget
+	resource *helmv2.HelmRelease
+	helm     *action.Configuration
 }
 
 // ignoresTests reports whether Flux counts a revision as good although its tests have failed.
-func (s releaseSpec) ignoresTests() bool {
-	return ptr.Deref(s.Upgrade.Remediation.IgnoreTestFailures, s.Test.IgnoreFailures)
+func ignoresTests(resource *helmv2.HelmRelease) bool {
+	return resource.GetUpgrade().GetRemediation().MustIgnoreTestFailures(resource.GetTest().IgnoreFailures)
 }
 
 // waitStrategy returns Helm's name for the way in which helm-controller waits for a rollback.
-func (s releaseSpec) waitStrategy() helmkube.WaitStrategy {
+func waitStrategy(resource *helmv2.HelmRelease) helmkube.WaitStrategy {
 	switch {
-	case s.Rollback.DisableWait:
+	case resource.GetRollback().DisableWait:
 		return helmkube.HookOnlyStrategy
-	case s.WaitStrategy.Name == "legacy":
+	case resource.GetWaitStrategy() == helmv2.WaitStrategyLegacy:
 		return helmkube.LegacyStrategy
 	}
 	return helmkube.StatusWatcherStrategy
 }
 
-// notInstalledError is for a release that has no revision.
-type notInstalledError struct{ release objmeta.Ref }
-
-func (e notInstalledError) Error() string {
-	return fmt.Sprintf("its release %s is not installed", e.release)
-}
-
-func isNotInstalled(err error) bool { return errors.As(err, &notInstalledError{}) }
+// errNotInstalled is wrapped by the error for a release that has no revision.
+var errNotInstalled = errors.New("not installed")
 
 // OpenRelease goes by the release that is installed, which the spec may no longer name.
 func OpenRelease(c *verb.Cluster, helmRelease *unstructured.Unstructured) (*Release, error) {
@@ -89,11 +61,11 @@ func OpenRelease(c *verb.Cluster, helmRelease *unstructured.Unstructured) (*Rele
 	if manager.Remote {
 		return nil, errors.New("it deploys to another cluster: lock it, and then run helm rollback there")
 	}
-	spec, err := render.Spec[releaseSpec](helmRelease)
+	spec, err := render.Spec[helmv2.HelmReleaseSpec](helmRelease)
 	if err != nil {
 		return nil, err
 	}
-	r := &Release{cluster: c, spec: spec, target: manager.Installed}
+	r := &Release{cluster: c, resource: &helmv2.HelmRelease{Spec: spec}, target: manager.Installed}
 	// Under another name, the fields that a rollback brings back would outlive Flux's next upgrade. Helm has no other way to set it.
 	helmkube.ManagedFieldsManager = "helm-controller"
 	r.helm = action.NewConfiguration(action.ConfigurationSetLogger(slog.DiscardHandler))
@@ -111,7 +83,7 @@ func IsDone(ctx context.Context, c *verb.Cluster, id objmeta.ID, revision int) (
 		return false, err
 	}
 	all, err := r.history()
-	if isNotInstalled(err) {
+	if errors.Is(err, errNotInstalled) {
 		return false, nil
 	}
 	return err == nil && all.isAt(revision), err
@@ -120,7 +92,7 @@ func IsDone(ctx context.Context, c *verb.Cluster, id objmeta.ID, revision int) (
 func (r *Release) history() (history, error) {
 	stored, err := r.helm.Releases.History(r.target.Name)
 	if errors.Is(err, driver.ErrReleaseNotFound) || err == nil && len(stored) == 0 {
-		return nil, notInstalledError{r.target.Ref()}
+		return nil, fmt.Errorf("its release %s is %w", r.target.Ref(), errNotInstalled)
 	} else if err != nil {
 		return nil, fmt.Errorf("reading the Secrets of %s: %w", r.target.Ref(), err)
 	}
@@ -138,22 +110,22 @@ func (r *Release) history() (history, error) {
 
 // Timeout is how long each wait of a rollback may take.
 func (r *Release) Timeout() time.Duration {
-	return cmp.Or(r.spec.Rollback.Timeout.Duration, r.spec.Timeout.Duration, defaultTimeout)
+	return r.resource.GetRollback().GetTimeout(r.resource.GetTimeout()).Duration
 }
 
 // UpgradeTimeout is how long each wait of an upgrade may take.
 func (r *Release) UpgradeTimeout() time.Duration {
-	return cmp.Or(r.spec.Upgrade.Timeout.Duration, r.spec.Timeout.Duration, defaultTimeout)
+	return r.resource.GetUpgrade().GetTimeout(r.resource.GetTimeout()).Duration
 }
 
 func (r *Release) isServerSide(plan *Plan) bool {
-	wanted := r.spec.Rollback.ServerSideApply
-	return wanted == "enabled" || wanted != "disabled" && plan.to.ApplyMethod == string(release.ApplyMethodServerSideApply)
+	wanted := r.resource.GetRollback().ServerSideApply
+	return wanted == helmv2.ServerSideApplyEnabled || wanted != helmv2.ServerSideApplyDisabled && plan.to.ApplyMethod == string(release.ApplyMethodServerSideApply)
 }
 
 // RollBack carries out a plan as helm-controller would. The HelmRelease must be suspended.
 func (r *Release) RollBack(ctx context.Context, plan *Plan) error {
-	newHealthReader, err := cel.NewStatusReader(r.spec.HealthCheckExprs)
+	newHealthReader, err := cel.NewStatusReader(r.resource.Spec.HealthCheckExprs)
 	if err != nil {
 		return fmt.Errorf("reading spec.healthCheckExprs: %w", err)
 	}
@@ -164,11 +136,11 @@ func (r *Release) RollBack(ctx context.Context, plan *Plan) error {
 		}
 	}
 	// MaxHistory stays 0: to prune old revisions now might prune the target, which a second run needs.
-	rollback, wanted := action.NewRollback(r.helm), r.spec.Rollback
+	rollback, wanted := action.NewRollback(r.helm), r.resource.GetRollback()
 	isServerSide := r.isServerSide(plan)
 	rollback.Version, rollback.Timeout = plan.Revision, r.Timeout()
 	rollback.ServerSideApply, rollback.ForceConflicts, rollback.ForceReplace = fmt.Sprint(isServerSide), isServerSide, wanted.Force && !isServerSide
-	rollback.WaitStrategy, rollback.WaitForJobs = r.spec.waitStrategy(), !wanted.DisableWaitForJobs
+	rollback.WaitStrategy, rollback.WaitForJobs = waitStrategy(r.resource), !wanted.DisableWaitForJobs
 	rollback.WaitOptions = []helmkube.WaitOption{helmkube.WithKStatusReaders(newHealthReader(r.cluster.Mapper))}
 	rollback.DisableHooks, rollback.CleanupOnFail = wanted.DisableHooks, wanted.CleanupOnFail
 	_, err = verb.Interruptibly(ctx, func() (struct{}, error) { return struct{}{}, rollback.Run(r.target.Name) })

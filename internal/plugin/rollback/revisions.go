@@ -133,10 +133,10 @@ func readReplicaSets(ctx context.Context, client kubernetes.Interface, w *worklo
 
 // retirementOf is zero for a ReplicaSet that still has replicas, or that was made without any, as by a restore from a backup.
 func retirementOf(set *appsv1.ReplicaSet) time.Time {
-	for _, entry := range set.ManagedFields {
-		hasScaled := entry.Subresource == "" && entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.GetRawString(), `"f:replicas"`)
-		if hasScaled && entry.Time != nil && *set.Spec.Replicas == 0 && set.Generation > 1 {
-			return entry.Time.Time
+	for _, entry := range objmeta.EntriesOf(set) {
+		hasScaled := entry.Subresource == "" && entry.Has("f:spec", "f:replicas")
+		if hasScaled && !entry.Time.IsZero() && *set.Spec.Replicas == 0 && set.Generation > 1 {
+			return entry.Time
 		}
 	}
 	return time.Time{}

@@ -2,16 +2,18 @@ package rollback
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 
+	ssautil "github.com/fluxcd/pkg/ssa/utils"
 	helmkube "helm.sh/helm/v4/pkg/kube"
 	"helm.sh/helm/v4/pkg/release/common"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
@@ -108,28 +110,24 @@ func (s *Restorer) apply(id objmeta.ID) (any, error) {
 
 // build returns those of some objects that a manifest has, with the marks that Helm adds as it applies them.
 func (r *Release) build(objects manifest, ids []objmeta.ID) (helmkube.ResourceList, error) {
-	var documents strings.Builder
+	var found []*unstructured.Unstructured
 	for _, id := range ids {
-		if objects[id] == nil {
-			continue
+		if objects[id] != nil {
+			found = append(found, objects[id].DeepCopy())
 		}
-		obj := objects[id].DeepCopy()
-		objmeta.SetLabel(obj, "app.kubernetes.io/managed-by", "Helm")
-		objmeta.SetAnnotation(obj, flux.ReleaseNameAnnotation, r.target.Name)
-		objmeta.SetAnnotation(obj, flux.ReleaseNamespaceAnnotation, r.target.Namespace)
-		encoded, err := obj.MarshalJSON()
-		if err != nil {
-			return nil, err
-		}
-		fmt.Fprintf(&documents, "---\n%s", encoded)
 	}
-	return r.helm.KubeClient.Build(strings.NewReader(documents.String()), false)
+	render.MarkAsHelms(found, r.target.Name, r.target.Namespace)
+	documents, err := ssautil.ObjectsToYAML(found)
+	if err != nil {
+		return nil, err
+	}
+	return r.helm.KubeClient.Build(strings.NewReader(documents), false)
 }
 
 // Recover stores a plan's revision again, if the remediation of a failed upgrade has uninstalled the release and its history.
 // The HelmRelease is suspended, so nothing else would bring the release back. It reports whether there was a need.
 func (r *Release) Recover(plan *Plan) (bool, error) {
-	if _, err := r.history(); !isNotInstalled(err) {
+	if _, err := r.history(); !errors.Is(err, errNotInstalled) {
 		return false, err
 	}
 	good, info := *plan.to, *plan.to.Info

@@ -27,8 +27,8 @@ func NewOwner(ctx context.Context, c *verb.Cluster, name string, force bool) (ob
 	if !(owners.Claim{Owner: to}).Verifiable() {
 		return to, nil
 	}
-	kind, _ := flux.FindManagerKind(to.Kind)
-	switch manager, err := c.Client.Get(ctx, kind.ID(to)); {
+	id, _ := flux.ManagerID(to)
+	switch manager, err := c.Client.Get(ctx, id); {
 	case apierrors.IsForbidden(err):
 		return to, fmt.Errorf("you may not read %s to check that it exists: pass --force", to)
 	case err == nil && manager == nil:

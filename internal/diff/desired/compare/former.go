@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
@@ -36,9 +37,8 @@ func LeftByFormerManagers(wanted, live *unstructured.Unstructured, fieldManager 
 
 // deploys reports whether a writer has written a manifest. Helm may do so client-side. For the other tools an update is upkeep.
 func deploys(writer Writer) bool {
-	isHelm := writer.Manager == "helm" || writer.Manager == "helm-controller"
 	isApply := writer.Applied && slices.Contains([]string{"kustomize-controller", "flux-operator", "argocd-controller"}, writer.Manager)
-	return writer.Subresource == "" && (isHelm || isApply)
+	return writer.Subresource == "" && (flux.IsHelm(writer.Manager) || isApply)
 }
 
 func isMark(d Difference, live *unstructured.Unstructured) bool {

@@ -1,8 +1,10 @@
 package live
 
 import (
+	"slices"
+
+	"helm.sh/helm/v4/pkg/action"
 	"helm.sh/helm/v4/pkg/chart/common"
-	"k8s.io/client-go/discovery"
 )
 
 // Capabilities returns the cluster's version and APIs, by which charts choose what to render.
@@ -11,18 +13,12 @@ func (c *Cluster) Capabilities() (*common.Capabilities, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, lists, err := c.clientset.Discovery().ServerGroupsAndResources()
-	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
+	apis, err := action.GetVersionSet(c.clientset.Discovery())
+	if err != nil {
 		return nil, err
 	}
 	capabilities := common.DefaultCapabilities.Copy()
 	capabilities.KubeVersion = common.KubeVersion{Version: version.GitVersion, Major: version.Major, Minor: version.Minor}
-	capabilities.APIVersions = nil
-	for _, list := range lists {
-		capabilities.APIVersions = append(capabilities.APIVersions, list.GroupVersion)
-		for _, resource := range list.APIResources {
-			capabilities.APIVersions = append(capabilities.APIVersions, list.GroupVersion+"/"+resource.Kind)
-		}
-	}
+	capabilities.APIVersions = slices.Sorted(slices.Values(apis))
 	return capabilities, nil
 }

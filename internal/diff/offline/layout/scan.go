@@ -104,8 +104,5 @@ func (s *Scan) locate(object *unstructured.Unstructured, file string) (kustomiza
 	return kustomization{object, source, file, s.relative(Join(base, path)), s.relative(base)}, true
 }
 
-// IsManager reports whether an object is of one of Flux's kinds of manager.
-func IsManager(id objmeta.ID, kind string) bool {
-	managerKind, _ := flux.FindManagerKind(kind)
-	return id.GroupKind() == managerKind.GroupKind
-}
+// IsManager reports whether an object is a manager of one kind. Other projects have kinds of the same names.
+func IsManager(id objmeta.ID, kind string) bool { return id.Kind == kind && flux.IsManager(id) }
