@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,12 +23,7 @@ const (
 type Modes map[guard.Rule]Mode
 
 // Of returns a rule's mode.
-func (m Modes) Of(rule guard.Rule) Mode {
-	if mode, set := m[rule]; set {
-		return mode
-	}
-	return Enforce
-}
+func (m Modes) Of(rule guard.Rule) Mode { return cmp.Or(m[rule], Enforce) }
 
 // Set reads MODE for every rule or RULE=MODE for one, with commas.
 func (m Modes) Set(value string) error {

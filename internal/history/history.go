@@ -41,10 +41,9 @@ type Fact struct {
 
 // newFact takes what tells this occurrence from others with the same object and action.
 func newFact(action v1alpha1.Action, obj objmeta.Object, occurrence string, tools owners.Tools) Fact {
-	id := objmeta.IDOf(obj)
 	sum := sha256.Sum256(fmt.Append(nil, obj.GetUID(), "/", action, "/", occurrence))
 	return Fact{
-		Fact: v1alpha1.Fact{Time: metav1.NowMicro(), Action: action, Object: v1alpha1.FactObject{Group: id.Group, Kind: id.Kind, Namespace: id.Namespace, Name: id.Name}},
+		Fact: v1alpha1.Fact{Time: metav1.NowMicro(), Action: action, Object: v1alpha1.FactObject(objmeta.IDOf(obj))},
 		Name: fmt.Sprintf("%s-%x", action, sum[:10]), UID: obj.GetUID(), APIVersion: obj.GetObjectKind().GroupVersionKind().GroupVersion().String(),
 		Owner: fluxClaimOn(obj, tools).Owner,
 	}
@@ -99,9 +98,7 @@ func by(lock *guard.Lock) string {
 }
 
 // ObjectOf returns the object that a fact is about.
-func ObjectOf(fact v1alpha1.Fact) objmeta.ID {
-	return objmeta.ID{Group: fact.Object.Group, Kind: fact.Object.Kind, Namespace: fact.Object.Namespace, Name: fact.Object.Name}
-}
+func ObjectOf(fact v1alpha1.Fact) objmeta.ID { return objmeta.ID(fact.Object) }
 
 // Author returns the manager with its revision, or else the user. It is empty where only time has passed.
 func Author(fact v1alpha1.Fact) string {

@@ -32,7 +32,7 @@ func NamespaceFilter(freezes guard.Freezes) string {
 }
 
 func meets(requirement labels.Requirement) string {
-	label := "object.metadata.?labels[?" + quote(requirement.Key()) + "]"
+	label := "object." + label(requirement.Key())
 	isListed := fmt.Sprintf("%s.optMap(value, value in %s).orValue(false)", label, listOf(requirement.Values().List()))
 	switch requirement.Operator() {
 	case selection.Exists:

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -82,11 +80,7 @@ func (l *Loader) fetchedChart(ctx context.Context, next upgrading, spec render.H
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", ref, err)
 	}
-	dir := checkout.Dir
-	if manifests, _ := fs.Glob(os.DirFS(dir), "*/Chart.yaml"); len(manifests) == 1 {
-		dir = filepath.Join(dir, filepath.Dir(manifests[0]))
-	}
-	return loader.LoadDir(dir)
+	return loader.LoadDir(render.ChartDir(checkout.Dir))
 }
 
 // isFetchedFor reports whether a source has the chart that a spec asks for. Only helm-controller updates

@@ -14,7 +14,6 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 	"github.com/fluxguard/fluxguard/internal/diff/source/generator"
 	"github.com/fluxguard/fluxguard/internal/diff/verdict"
-	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 )
 
@@ -24,9 +23,6 @@ type artifact struct {
 	// incomplete says why some of its files cannot be had, if so.
 	incomplete error
 }
-
-// artifacts are by what they are made from, so that clusters share them.
-type artifacts = parallel.Memo[string, *fileset.Tree]
 
 // generatorSources are by alias. Each is in one of the two maps.
 type generatorSources struct {

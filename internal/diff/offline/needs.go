@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"path"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -146,7 +145,7 @@ func (n *needs) addDifference(claims, others []*object, hashed *regexp.Regexp) {
 		n.ofBuilds.Insert(id.Kind) // Another manager may apply it too.
 	}
 	mayBeInputOfRelease := row.Generated || isCRD || id.Group == verdict.SourceGroup || isRendered(id)
-	if mayBeInputOfRelease && !slices.EqualFunc(claims, others, func(a, b *object) bool { return reflect.DeepEqual(a.Content, b.Content) }) {
+	if mayBeInputOfRelease && !haveSameContent(claims, others) {
 		n.ofAll.Insert(releases)
 	}
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
 	"github.com/fluxguard/fluxguard/internal/diff/source/chartrepo"
+	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 	"github.com/fluxguard/fluxguard/internal/diff/source/git"
 	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
@@ -65,7 +66,8 @@ type run struct {
 	capabilities  capabilities
 	progress      progress
 	reached       reached
-	artifacts     artifacts
+	// artifacts are keyed by what they are made from, so that clusters share them.
+	artifacts parallel.Memo[string, *fileset.Tree]
 }
 
 // CompareDirs compares two directories or packaged charts.
@@ -89,7 +91,7 @@ func CompareDirs(ctx context.Context, fromDir, toDir string, options Options) ([
 
 // inside returns other if it is below dir.
 func inside(dir, other string) []string {
-	if relative, err := filepath.Rel(dir, other); err == nil && relative != "." && filepath.IsLocal(relative) {
+	if other != dir && fileset.Within(dir, other) {
 		return []string{other}
 	}
 	return nil

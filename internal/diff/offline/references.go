@@ -3,6 +3,7 @@ package offline
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -57,10 +58,5 @@ func (r references) lookup(_ context.Context, kind, namespace, name string) (*un
 }
 
 func (r references) lacksAny(ids []objmeta.ID) bool {
-	for _, id := range ids {
-		if r[id] == nil {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(ids, func(id objmeta.ID) bool { return r[id] == nil })
 }

@@ -7,9 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -91,8 +89,8 @@ func (v *view) planLocalChart(ctx context.Context, n *node, spec render.HelmRele
 		return nil, err
 	}
 	// A generated artifact has its chart in a directory, as a packaged one does.
-	if manifests, _ := fs.Glob(os.DirFS(checkout.Dir), "*/Chart.yaml"); spec.Chart.Spec.Chart == "" && len(manifests) == 1 {
-		checkout.Dir = filepath.Join(checkout.Dir, path.Dir(manifests[0]))
+	if spec.Chart.Spec.Chart == "" {
+		checkout.Dir = render.ChartDir(checkout.Dir)
 	}
 	var valuesFiles []string
 	for _, name := range spec.Chart.Spec.ValuesFiles {

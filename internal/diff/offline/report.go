@@ -152,7 +152,7 @@ func (c *comparison) reportFiles(everywhere *redact.Values, orphans sets.Set[str
 	before, after := c.before.state.files(), c.after.state.files()
 	for path := range sets.KeySet(before).Insert(slices.Collect(maps.Keys(after))...) {
 		was, is := before[path], after[path]
-		if !c.RendersAll && slices.EqualFunc(was, is, func(a, b *object) bool { return reflect.DeepEqual(a.Content, b.Content) }) {
+		if !c.RendersAll && haveSameContent(was, is) {
 			continue
 		}
 		secrets := secretsOf(slices.Concat(was, is))

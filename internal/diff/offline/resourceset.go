@@ -60,13 +60,17 @@ func (v *view) planResourceSet(n *node, resourceSet *unstructured.Unstructured) 
 		}
 		groups = append(groups, groupOf(provider, n.Namespace, exported))
 	}
-	inputs := flatten(groups)
+	var inputs []render.Inputs
 	switch {
 	case len(spec.Inputs)+len(spec.InputsFrom) == 0:
 		inputs = []render.Inputs{{}} // The templates run once.
 	case spec.InputStrategy.Name == "Permute":
 		if inputs, err = permute(groups); err != nil {
 			return err
+		}
+	default:
+		for _, group := range groups {
+			inputs = append(inputs, group.sets...)
 		}
 	}
 	n.dependOn(inputs)
@@ -145,13 +149,6 @@ func groupOf(origin *unstructured.Unstructured, namespace string, sets []render.
 
 func checksum(name string, position int) string {
 	return fmt.Sprint(adler32.Checksum(fmt.Append(nil, name, position)))
-}
-
-func flatten(groups []inputGroup) (all []render.Inputs) {
-	for _, group := range groups {
-		all = append(all, group.sets...)
-	}
-	return all
 }
 
 // permute returns every combination of one set from each group, under the groups' names. It passes over an empty group.

@@ -52,6 +52,11 @@ type object struct {
 	node *node
 }
 
+// haveSameContent reports whether two lists have equal objects, whoever renders them.
+func haveSameContent(some, others []*object) bool {
+	return slices.EqualFunc(some, others, func(a, b *object) bool { return reflect.DeepEqual(a.Content, b.Content) })
+}
+
 func (n *node) isPart() bool { return n.Kind == "" }
 
 // count is 1 for a manager, and 0 for a part.

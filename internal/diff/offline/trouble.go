@@ -114,7 +114,7 @@ func (c *comparison) explainAmbiguity(k key) []string {
 		return nil
 	}
 	before, after := c.before.state.claims[k], c.after.state.claims[k]
-	if after[0].node.isPart() && !slices.EqualFunc(before, after, func(a, b *object) bool { return reflect.DeepEqual(a.Content, b.Content) }) {
+	if after[0].node.isPart() && !haveSameContent(before, after) {
 		c.fail(c.after, k, twice)
 		return nil
 	}

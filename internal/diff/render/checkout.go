@@ -81,6 +81,14 @@ func IsDir(path string) bool {
 	return err == nil && info.IsDir()
 }
 
+// ChartDir returns the directory of the one chart that an artifact has unpacked into dir, or else dir itself.
+func ChartDir(dir string) string {
+	if manifests, _ := fs.Glob(os.DirFS(dir), "*/Chart.yaml"); len(manifests) == 1 {
+		return filepath.Join(dir, filepath.Dir(manifests[0]))
+	}
+	return dir
+}
+
 // KustomizationFile returns the path of dir's kustomization.yaml, or "".
 func KustomizationFile(dir string) string {
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
@@ -89,4 +97,9 @@ func KustomizationFile(dir string) string {
 		}
 	}
 	return ""
+}
+
+// IsKustomizationFile reports whether a path has one of the names of a kustomization.yaml.
+func IsKustomizationFile(path string) bool {
+	return slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path))
 }

@@ -17,7 +17,6 @@ import (
 	fluxkustomize "github.com/fluxcd/pkg/kustomize"
 	securefs "github.com/fluxcd/pkg/kustomize/filesys"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resmap"
 	"sigs.k8s.io/kustomize/api/resource"
@@ -127,15 +126,11 @@ type withoutOwnSchema struct {
 
 func (w *withoutOwnSchema) ReadFile(path string) ([]byte, error) {
 	data, err := w.FileSystem.ReadFile(path)
-	if isKustomizationFile(path) && bytes.Contains(bytes.ToLower(data), []byte("openapi")) {
+	if IsKustomizationFile(path) && bytes.Contains(bytes.ToLower(data), []byte("openapi")) {
 		w.found = true
 		return nil, errors.New("it has a schema of its own")
 	}
 	return data, err
-}
-
-func isKustomizationFile(path string) bool {
-	return slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path))
 }
 
 func toObjects(resources []*resource.Resource) ([]*unstructured.Unstructured, error) {

@@ -69,17 +69,13 @@ func (c *concatenation) addKustomization(file string) bool {
 		}
 		add := c.addFile
 		if c.files.IsDir(path) {
-			add = c.addDirectory
+			add, path = c.addKustomization, KustomizationFile(path)
 		}
 		if !add(path) {
 			return false
 		}
 	}
 	return true
-}
-
-func (c *concatenation) addDirectory(dir string) bool {
-	return c.addKustomization(KustomizationFile(dir))
 }
 
 func (c *concatenation) addFile(path string) bool {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/plugin/install"
-	"github.com/fluxguard/fluxguard/internal/text"
 )
 
 type uninstallFlags struct {
@@ -70,11 +69,11 @@ func (f *uninstallFlags) run(ctx context.Context, s *session) error {
 			s.warn("%s", orphan)
 		}
 	}
-	if err == nil && removal.KeptEntries > 0 {
-		s.say("The CRD stays, with %s. To delete both: kubectl fluxguard uninstall --purge", text.Count(removal.KeptEntries, "PoisonImage"))
+	if err != nil {
+		return err
 	}
-	if err == nil && removal.KeptFreezes > 0 {
-		s.say("The CRD stays, with %s. To delete both: kubectl fluxguard uninstall --purge", text.Count(removal.KeptFreezes, "Freeze"))
+	for _, kept := range removal.Kept {
+		s.say("The CRD stays, with %s. To delete both: kubectl fluxguard uninstall --purge", kept)
 	}
-	return err
+	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/x509"
 	"fmt"
+	"slices"
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -39,14 +40,9 @@ func judgeExpiry(chain []*x509.Certificate, config *admissionv1.ValidatingWebhoo
 		if err != nil {
 			return Result{Status: Failed, Detail: webhook.Name + " has no CA bundle", Remedy: "see that cert-manager's cainjector runs, or install with --ca-bundle"}
 		}
-		var last time.Time
-		for _, authority := range authorities {
-			if authority.NotAfter.After(last) {
-				last = authority.NotAfter
-			}
-		}
-		if last.Before(expires) {
-			subject, expires = "its CA", last
+		last := slices.MaxFunc(authorities, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) })
+		if last.NotAfter.Before(expires) {
+			subject, expires = "its CA", last.NotAfter
 		}
 	}
 

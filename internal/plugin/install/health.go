@@ -8,9 +8,11 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/match"
 	"github.com/fluxguard/fluxguard/manifests"
 )
@@ -63,7 +65,7 @@ func notInstalled() Result {
 func (c *Cluster) checkAnswer(ctx context.Context) (result Result, admitsLocked bool) {
 	got, err := c.try(ctx, unreadableLock)
 	if apierrors.IsForbidden(err) { // On-call may not write in the namespace default, but may lock that Namespace.
-		got, err = c.try(ctx, unreadableNamespaceLock)
+		got, err = c.try(ctx, patchNamespace(metav1.NamespaceDefault, "labels", v1alpha1.LockedLabel, probeName))
 	}
 	if err == nil && !got.isSilent() {
 		return ok("the webhook answers"), !got.refused

@@ -11,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
@@ -126,20 +127,12 @@ func (c *Cluster) rolledOut(ctx context.Context, name string) error {
 }
 
 // await repeats check until it returns nil. When ctx ends it returns the last reason why not.
-func await(ctx context.Context, check func(context.Context) error) error {
-	var reason error
-	for {
-		err := check(ctx)
-		if err == nil {
-			return nil
-		}
-		if reason == nil || ctx.Err() == nil {
+func await(ctx context.Context, check func(context.Context) error) (reason error) {
+	_ = wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) { // Its error only says that ctx has ended.
+		if err := check(ctx); err == nil || reason == nil || ctx.Err() == nil {
 			reason = err
 		}
-		select {
-		case <-ctx.Done():
-			return reason
-		case <-time.After(pollInterval):
-		}
-	}
+		return reason == nil, nil
+	})
+	return reason
 }

@@ -3,7 +3,6 @@ package install
 import (
 	"context"
 	"fmt"
-	"path"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,12 +12,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fluxguard/fluxguard/manifests"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Describe returns Kind/namespace/name.
-func Describe(object *unstructured.Unstructured) string {
-	return path.Join(object.GetKind(), object.GetNamespace(), object.GetName())
-}
+func Describe(object *unstructured.Unstructured) string { return objmeta.IDOf(object).String() }
 
 func contains(objects []*unstructured.Unstructured, object *unstructured.Unstructured) bool {
 	return slices.ContainsFunc(objects, func(other *unstructured.Unstructured) bool { return Describe(other) == Describe(object) })

@@ -79,18 +79,14 @@ func unreadableProtection(ctx context.Context, c client.Client) error {
 	return c.Create(ctx, &corev1.ConfigMap{ObjectMeta: probeMeta(map[string]string{v1alpha1.ProtectedLabel: probeName})})
 }
 
-func malformedEntry(ctx context.Context, c client.Client) error {
-	entry := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"image": "not an image"}}}
-	entry.SetGroupVersionKind(v1alpha1.GroupVersion().WithKind("PoisonImage"))
-	entry.SetGenerateName(probeName + "-")
-	return c.Create(ctx, entry)
-}
-
-func malformedFreeze(ctx context.Context, c client.Client) error {
-	freeze := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"namespaceSelector": map[string]any{}}}}
-	freeze.SetGroupVersionKind(v1alpha1.GroupVersion().WithKind("Freeze"))
-	freeze.SetGenerateName(probeName + "-")
-	return c.Create(ctx, freeze)
+// malformed creates an object of one of fluxguard's kinds, with a spec that its CRD allows and the webhook does not.
+func malformed(kind string, spec map[string]any) probe {
+	return func(ctx context.Context, c client.Client) error {
+		object := &unstructured.Unstructured{Object: map[string]any{"spec": spec}}
+		object.SetGroupVersionKind(v1alpha1.GroupVersion().WithKind(kind))
+		object.SetGenerateName(probeName + "-")
+		return c.Create(ctx, object)
+	}
 }
 
 // workloadOf returns a Job, because Pod Security could refuse a Pod before fluxguard sees it.
@@ -111,9 +107,14 @@ func poisonWorkload(image string) probe {
 
 // transferToNobody is refused whatever state the Namespace's owner is in.
 func transferToNobody(namespace string) probe {
-	patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %q}}}`, v1alpha1.OwnerAnnotation, "/not/an/owner/")
+	return patchNamespace(namespace, "annotations", v1alpha1.OwnerAnnotation, "/not/an/owner/")
+}
+
+// patchNamespace sets one key among the labels or the annotations of a Namespace.
+func patchNamespace(name, field, key, value string) probe {
+	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata": {%q: {%q: %q}}}`, field, key, value))
 	return func(ctx context.Context, c client.Client) error {
-		return c.Patch(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, client.RawPatch(types.MergePatchType, patch))
+		return c.Patch(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, patch)
 	}
 }
 

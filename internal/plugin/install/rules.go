@@ -29,7 +29,7 @@ import (
 func (c *Cluster) checkRules(ctx context.Context, config *admissionv1.ValidatingWebhookConfiguration, tools owners.Tools) []Result {
 	lock := c.expectRefusal(ctx, "an unreadable lock", unreadableLock)
 	if lock.Status == OK {
-		if freeze := c.expectRefusal(ctx, "a malformed Freeze", malformedFreeze); freeze.Status == OK {
+		if freeze := c.expectRefusal(ctx, "a malformed Freeze", malformed("Freeze", map[string]any{"namespaceSelector": map[string]any{}})); freeze.Status == OK {
 			lock.Detail += ", and so is a malformed Freeze"
 		} else {
 			lock = freeze
@@ -93,7 +93,7 @@ func judge(what string, got reaction, err error) Result {
 
 // checkPoison also returns the banned image that it tried, if the list has one that it can try.
 func (c *Cluster) checkPoison(ctx context.Context) (Result, string) {
-	result := c.expectRefusal(ctx, "an invalid PoisonImage", malformedEntry)
+	result := c.expectRefusal(ctx, "an invalid PoisonImage", malformed("PoisonImage", map[string]any{"image": "not an image"}))
 	if result.Status != OK {
 		return result, ""
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -23,10 +24,8 @@ type Removal struct {
 	Holds hold.Holds
 	// Gaps names the APIs in which holds could not be looked for.
 	Gaps []string
-	// KeptEntries is the number of PoisonImages for whose sake the CRD stays.
-	KeptEntries int
-	// KeptFreezes is the same for Freezes.
-	KeptFreezes int
+	// Kept counts the objects for whose sake a CRD stays, as in "2 PoisonImages".
+	Kept []string
 
 	cluster *Cluster
 	served  []kube.Kind
@@ -50,20 +49,21 @@ func (c *Cluster) PlanRemoval(ctx context.Context, purge bool) (*Removal, error)
 		return nil, err
 	}
 	r := &Removal{cluster: c}
-	if !purge {
-		entries, err := c.poisonEntries(ctx)
+	keptCRDs := map[string]bool{}
+	for _, kind := range []string{"PoisonImage", "Freeze"} {
+		if purge {
+			break
+		}
+		objects, err := c.Client.List(ctx, kube.Query{Kind: v1alpha1.GroupVersion().WithKind(kind).GroupKind()})
 		if err != nil {
 			return nil, err
 		}
-		freezes, err := c.Client.List(ctx, kube.Query{Kind: v1alpha1.GroupVersion().WithKind("Freeze").GroupKind()})
-		if err != nil {
-			return nil, err
+		if len(objects) > 0 {
+			keptCRDs[strings.ToLower(kind)+"s."+v1alpha1.Group] = true
+			r.Kept = append(r.Kept, text.Count(len(objects), kind))
 		}
-		r.KeptEntries, r.KeptFreezes = len(entries), len(freezes)
 	}
-	r.enforcers, r.rest = inOrderOfRemoval(present, map[string]bool{
-		"poisonimages." + v1alpha1.Group: r.KeptEntries > 0, "freezes." + v1alpha1.Group: r.KeptFreezes > 0,
-	})
+	r.enforcers, r.rest = inOrderOfRemoval(present, keptCRDs)
 	// Only the first is tried: a webhook that is down could fail the dry-runs of the others.
 	if len(r.enforcers) > 0 {
 		if err := c.delete(ctx, r.enforcers[0].DeepCopy(), client.DryRunAll); err != nil {

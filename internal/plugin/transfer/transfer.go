@@ -133,7 +133,7 @@ func (m move) follow(ctx context.Context, c *verb.Cluster, held []*unstructured.
 
 	held = outcome.Held(cause)
 	// A move that is under way ends in a moment. Waiting for it spares the user a second run.
-	if wait == 0 && m.isUnderWay() && len(m.untracked(held)) > 0 {
+	if wait == 0 && m.isUnderWay() && len(m.outOfReach(held, false)) > 0 {
 		wait = stalledMoveWait
 	}
 	isUnfinished := func(outcome *hold.Outcome) bool { return outcome.Awaited != nil }
@@ -160,21 +160,15 @@ func (m move) holdsLeftToUser(held []*unstructured.Unstructured) []objmeta.ID {
 		lacksInventory := ref.Kind == flux.HelmRelease && old != nil && !old.Inventory.Complete()
 		return ref.Kind == flux.Helm || lacksInventory
 	})
-	if !needsSecrets {
-		return m.untracked(held)
-	}
-	ids := make([]objmeta.ID, len(held))
-	for i, obj := range held {
-		ids[i] = objmeta.IDOf(obj)
-	}
-	return ids
+	return m.outOfReach(held, needsSecrets)
 }
 
-// untracked returns the held objects that the webhook cannot patch, or all if it cannot read the transferred object.
-func (m move) untracked(held []*unstructured.Unstructured) []objmeta.ID {
+// outOfReach returns the held objects that the webhook cannot patch. That is all of them
+// if the webhook would need Secrets, or cannot read the transferred object.
+func (m move) outOfReach(held []*unstructured.Unstructured, needsSecrets bool) []objmeta.ID {
 	var ids []objmeta.ID
 	for _, obj := range held {
-		if id := objmeta.IDOf(obj); !m.config.Tracks(id.GroupKind()) || !m.config.Tracks(m.id.GroupKind()) {
+		if id := objmeta.IDOf(obj); needsSecrets || !m.config.Tracks(id.GroupKind()) || !m.config.Tracks(m.id.GroupKind()) {
 			ids = append(ids, id)
 		}
 	}

@@ -15,71 +15,64 @@ func isDefault(name string, value any) bool {
 		return value == "RollingUpdate" || value == "ClusterIP" || value == "Opaque" || value == ""
 	case "maxSurge", "maxUnavailable":
 		return value == "25%" || value == int64(0) || value == int64(1)
-	}
-	known, found := defaultValue(name)
-	return found && known == value
-}
-
-func defaultValue(name string) (value any, found bool) {
-	switch name {
 	case "protocol":
-		return "TCP", true
+		return value == "TCP"
 	case "apiVersion":
-		return "v1", true
+		return value == "v1"
 	case "kind":
-		return "PersistentVolumeClaim", true
+		return value == "PersistentVolumeClaim"
 	case "apiGroup":
-		return "rbac.authorization.k8s.io", true
+		return value == "rbac.authorization.k8s.io"
 	case "phase":
-		return "Pending", true
+		return value == "Pending"
 	case "scheme":
-		return "HTTP", true
+		return value == "HTTP"
 	case "scope":
-		return "*", true
+		return value == "*"
 	case "divisor":
-		return "0", true
+		return value == "0"
 	case "dnsPolicy":
-		return "ClusterFirst", true
+		return value == "ClusterFirst"
 	case "restartPolicy":
-		return "Always", true
+		return value == "Always"
 	case "schedulerName":
-		return "default-scheduler", true
+		return value == "default-scheduler"
 	case "terminationMessagePath":
-		return "/dev/termination-log", true
+		return value == "/dev/termination-log"
 	case "terminationMessagePolicy":
-		return "File", true
+		return value == "File"
 	case "volumeMode":
-		return "Filesystem", true
+		return value == "Filesystem"
 	case "sessionAffinity":
-		return "None", true
+		return value == "None"
 	case "ipFamilyPolicy":
-		return "SingleStack", true
+		return value == "SingleStack"
 	case "internalTrafficPolicy", "externalTrafficPolicy":
-		return "Cluster", true
+		return value == "Cluster"
 	case "podManagementPolicy":
-		return "OrderedReady", true
+		return value == "OrderedReady"
 	case "whenDeleted", "whenScaled":
-		return "Retain", true
+		return value == "Retain"
 	case "concurrencyPolicy":
-		return "Allow", true
+		return value == "Allow"
 	case "suspend":
-		return false, true
+		return value == false
 	case "partition":
-		return int64(0), true
+		return value == int64(0)
 	case "replicas", "timeoutSeconds", "successThreshold", "failedJobsHistoryLimit":
-		return int64(1), true
+		return value == int64(1)
 	case "failureThreshold", "successfulJobsHistoryLimit":
-		return int64(3), true
+		return value == int64(3)
 	case "periodSeconds", "revisionHistoryLimit":
-		return int64(10), true
+		return value == int64(10)
 	case "terminationGracePeriodSeconds":
-		return int64(30), true
+		return value == int64(30)
 	case "defaultMode":
-		return int64(0o644), true
+		return value == int64(0o644)
 	case "expirationSeconds":
-		return int64(3600), true
+		return value == int64(3600)
 	case "progressDeadlineSeconds":
-		return int64(600), true
+		return value == int64(600)
 	}
-	return nil, false
+	return false
 }

@@ -33,16 +33,7 @@ type WatchFunc func(ctx context.Context, kind *meta.RESTMapping, namespace strin
 // Cluster reads objects, and remembers every answer. After a watch event, only
 // what the event touched is read again. Its reads are safe for concurrent use.
 type Cluster struct {
-	// Artifacts downloads what the cluster's sources have fetched.
-	Artifacts *artifact.Fetcher
-
-	client    *kube.Client
-	clientset kubernetes.Interface
-	mapper    meta.RESTMapper
-	watch     WatchFunc
-	// served outlasts Fresh: an API server that has just started leaves kinds
-	// out of discovery, and their objects must not look missing.
-	served *sync.Map
+	*connection
 	// rediscover reloads the cluster's kinds, at most once a pass.
 	rediscover func()
 
@@ -54,6 +45,20 @@ type Cluster struct {
 	releases reads[string, []StoredRelease]
 	// allReleasesListed is true once releases has an answer for all namespaces.
 	allReleasesListed atomic.Bool
+}
+
+// connection is the part of a Cluster that outlasts [Cluster.Fresh].
+type connection struct {
+	// Artifacts downloads what the cluster's sources have fetched.
+	Artifacts *artifact.Fetcher
+
+	client    *kube.Client
+	clientset kubernetes.Interface
+	mapper    meta.RESTMapper
+	watch     WatchFunc
+	// served has every mapping that was ever found. An API server that has just started leaves
+	// kinds out of discovery, and their objects must not look missing.
+	served sync.Map
 }
 
 // Connect returns a Cluster. watch may be nil.
@@ -71,19 +76,14 @@ func Connect(config *rest.Config, mapper meta.RESTMapper, watch WatchFunc) (*Clu
 	if err != nil {
 		return nil, err
 	}
-	return &Cluster{
-		Artifacts: artifact.NewFetcher(config), client: client, clientset: clientset, mapper: mapper, watch: watch,
-		served: &sync.Map{}, rediscover: func() {},
-	}, nil
+	shared := &connection{Artifacts: artifact.NewFetcher(config), client: client, clientset: clientset, mapper: mapper, watch: watch}
+	return &Cluster{connection: shared, rediscover: func() {}}, nil
 }
 
 // Fresh returns a Cluster on the same connection that remembers no object, and discovers the kinds again.
 func (c *Cluster) Fresh() *Cluster {
 	meta.MaybeResetRESTMapper(c.mapper)
-	return &Cluster{
-		Artifacts: c.Artifacts, client: c.client, clientset: c.clientset, mapper: c.mapper, watch: c.watch,
-		served: c.served, rediscover: func() {},
-	}
+	return &Cluster{connection: c.connection, rediscover: func() {}}
 }
 
 // ExpectNewKinds makes the next unknown kind cause one more discovery, as its CRD

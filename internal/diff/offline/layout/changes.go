@@ -7,8 +7,6 @@ import (
 	"regexp"
 	"slices"
 
-	"sigs.k8s.io/kustomize/api/konfig"
-
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 )
 
@@ -48,16 +46,12 @@ func (d *Directory) isManifest(file string) bool {
 	}
 	content, _ := render.ReadFile(d.Abs(file)) // What cannot be read is no manifest.
 	hasKey := func(key string) bool { return regexp.MustCompile(`\b` + key + `["']?\s*:`).Match(content) }
-	return isKustomizationFile(file) || hasKey("apiVersion") && hasKey("kind") && hasKey("metadata")
+	return render.IsKustomizationFile(file) || hasKey("apiVersion") && hasKey("kind") && hasKey("metadata")
 }
 
 // isOfCI reports whether a file is in a directory of workflows, whose scripts may have manifests in them.
 func isOfCI(file string) bool {
 	return slices.ContainsFunc([]string{".github", ".gitlab", ".circleci", ".forgejo", ".gitea"}, func(dir string) bool { return contains(dir, file) })
-}
-
-func isKustomizationFile(file string) bool {
-	return slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(file))
 }
 
 func (d *Directory) isInputOfKustomize(file string) bool {

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"sigs.k8s.io/kustomize/api/konfig"
 )
 
 // Parts returns the manifests and kustomize directories of a directory that no Kustomization is known to sync.
@@ -34,7 +36,7 @@ func (s *Scan) Parts(dir string) (parts []string) {
 func (s *Scan) outermostKustomizeDir(top, file string) (found string) {
 	for dir := file; dir != top; {
 		dir = path.Dir(dir)
-		if s.has(path.Join(dir, "kustomization.yaml")) || s.has(path.Join(dir, "kustomization.yml")) || s.has(path.Join(dir, "Kustomization")) {
+		if slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), func(name string) bool { return s.has(path.Join(dir, name)) }) {
 			found = dir
 		}
 	}

@@ -33,13 +33,7 @@ type Section struct {
 
 // Changed returns the files that differ.
 func (s Section) Changed() []File {
-	var changed []File
-	for _, file := range s.Files {
-		if file.Before != file.After {
-			changed = append(changed, file)
-		}
-	}
-	return changed
+	return slices.DeleteFunc(slices.Clone(s.Files), func(file File) bool { return file.Before == file.After })
 }
 
 // AnyFound reports whether there is a finding of some kinds. With no kinds, any finding or change counts.

@@ -12,6 +12,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 	"helm.sh/helm/v4/pkg/helmpath"
 	"helm.sh/helm/v4/pkg/registry"
+	orasregistry "oras.land/oras-go/v2/registry"
 	"oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/credentials"
@@ -33,8 +34,9 @@ func (o ociRepository) resolve(ctx context.Context, ref Ref) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("semverFilter: %w", err)
 	}
+	tags, err := o.listTags(ctx, ref)
 	var highest *semver.Version
-	err = o.listTags(ctx, ref, func(tag string) {
+	for _, tag := range tags {
 		// A tag cannot have a plus sign. Helm's own listing leaves out the tags that start with v.
 		spelled := strings.ReplaceAll(tag, "_", "+")
 		version, err := semver.NewVersion(spelled)
@@ -42,34 +44,28 @@ func (o ociRepository) resolve(ctx context.Context, ref Ref) (string, error) {
 		if isVersion && filter.MatchString(tag) && versions.Check(version) && (highest == nil || version.GreaterThan(highest)) {
 			highest = version
 		}
-	})
+	}
 	if highest == nil || err != nil {
 		return "", cmp.Or(err, fmt.Errorf("no tag is in the range %s", versions))
 	}
 	return highest.Original(), nil
 }
 
-func (o ociRepository) listTags(ctx context.Context, ref Ref, each func(tag string)) error {
+// listTags logs in as helm does: with Helm's own credentials, or else with Docker's.
+func (o ociRepository) listTags(ctx context.Context, ref Ref) ([]string, error) {
 	repository, err := remote.NewRepository(strings.TrimPrefix(ref.location(), "oci://"))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	store, err := credentials.NewStore(credentialsFile(), credentials.StoreOptions{})
-	if err != nil {
-		return err
+	var store credentials.Store
+	if store, err = credentials.NewStore(credentialsFile(), credentials.StoreOptions{}); err != nil {
+		return nil, err
 	}
 	if docker, err := credentials.NewStoreFromDocker(credentials.StoreOptions{}); err == nil {
-		repository.Client = &auth.Client{Client: o.client, Credential: credentials.Credential(credentials.NewStoreWithFallbacks(store, docker))}
-	} else {
-		repository.Client = &auth.Client{Client: o.client, Credential: credentials.Credential(store)}
+		store = credentials.NewStoreWithFallbacks(store, docker)
 	}
-	repository.PlainHTTP = ref.PlainHTTP
-	return repository.Tags(ctx, "", func(tags []string) error {
-		for _, tag := range tags {
-			each(tag)
-		}
-		return nil
-	})
+	repository.Client, repository.PlainHTTP = &auth.Client{Client: o.client, Credential: credentials.Credential(store)}, ref.PlainHTTP
+	return orasregistry.Tags(ctx, repository)
 }
 
 func credentialsFile() string {

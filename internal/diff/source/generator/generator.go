@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
@@ -37,17 +36,6 @@ type Artifact struct {
 type Copy struct {
 	From, To, Strategy string
 	Exclude            []string
-}
-
-// Aliases returns the sources that an artifact is made from.
-func (a Artifact) Aliases() []string {
-	var aliases []string
-	for _, c := range a.Copy {
-		alias, _ := SplitAlias(c.From)
-		aliases = append(aliases, alias)
-	}
-	slices.Sort(aliases)
-	return slices.Compact(aliases)
 }
 
 // SplitAlias splits @ALIAS/PATH.
