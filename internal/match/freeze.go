@@ -16,7 +16,6 @@ import (
 // would wait for a controller, and a standing one that failed closed would block production in any outage.
 func freezeWebhooks() []admissionv1.ValidatingWebhook {
 	frozen := kinds.Where(func(kind kinds.Kind) bool { return kind.Frozen })
-	isServiceAccount := "request.userInfo.username.startsWith('system:serviceaccount:')"
 	byReloader := isServiceAccount + " && " + fieldManager + " == " + quote(guard.ReloaderFieldManager) + " && request.operation == 'UPDATE'"
 	workloads := func(name string, onFailure admissionv1.FailurePolicyType, namespaces ...metav1.LabelSelectorRequirement) admissionv1.ValidatingWebhook {
 		entry := webhook(name, Path(guard.CheckFreeze), onFailure, rulesFor(frozen, onCreate, onUpdate, onDelete),

@@ -2,7 +2,6 @@ package match
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -19,12 +18,14 @@ func protectWebhooks() []admissionv1.ValidatingWebhook {
 	path := Path(guard.CheckProtect)
 	labelled := metav1.LabelSelectorRequirement{Key: v1alpha1.ProtectedLabel, Operator: metav1.LabelSelectorOpExists}
 
+	notOptedOut := metav1.LabelSelectorRequirement{Key: v1alpha1.ProtectedLabel, Operator: metav1.LabelSelectorOpNotIn, Values: []string{"false"}}
 	protect := webhook("protect.fluxguard.io", path, failClosed, rule("*", []string{"*"}, onUpdate, onDelete),
 		notKubernetes(), notTerminating(), condition("deletes-or-sheds-the-label", anyOf(deletes(), shedsProtection())))
-	protect.ObjectSelector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{labelled, notOptedOut()}}
+	protect.ObjectSelector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{labelled, notOptedOut}}
 
-	container := webhook("protect-container.fluxguard.io", path, failClosed,
-		slices.Concat(rule("", []string{"namespaces"}, onUpdate, onDelete), crds(onUpdate, onDelete), helmReleases(onUpdate, onDelete)),
+	release, _ := flux.FindManagerKind(flux.HelmRelease)
+	containers := []kinds.Kind{{Resource: "namespaces"}, {Group: objmeta.CRDKind().Group, Resource: "customresourcedefinitions"}, kinds.Of(release.GroupKind)}
+	container := webhook("protect-container.fluxguard.io", path, failClosed, rulesFor(containers, onUpdate, onDelete),
 		notKubernetes(), notTerminating(), condition("deletes-or-sheds-the-mark", anyOf(deletes(), shedsMark())))
 	container.ObjectSelector = &metav1.LabelSelector{MatchLabels: map[string]string{v1alpha1.ContainsProtectedLabel: "true"}}
 
@@ -35,10 +36,6 @@ func protectWebhooks() []admissionv1.ValidatingWebhook {
 	changed.ObjectSelector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{labelled}}
 
 	return []admissionv1.ValidatingWebhook{protect, container, changed}
-}
-
-func notOptedOut() metav1.LabelSelectorRequirement {
-	return metav1.LabelSelectorRequirement{Key: v1alpha1.ProtectedLabel, Operator: metav1.LabelSelectorOpNotIn, Values: []string{"false"}}
 }
 
 // deletes is true of a DELETE, and of an update that may uninstall a HelmRelease's release.
@@ -53,25 +50,12 @@ func deletes() string {
 
 // shedsProtection is true of an update that leaves out the label, unless its writer means to. So a protection can be lifted during an outage.
 func shedsProtection() string {
-	editors := guard.LabelEditors()
-	for i, name := range editors {
-		editors[i] = quote(name)
-	}
 	hasSetIt := fmt.Sprintf("oldObject.metadata.?managedFields.orValue([]).exists(entry, entry.manager == %s && "+
 		"entry.?fieldsV1[?'f:metadata'][?'f:labels'][?%s].hasValue())", fieldManager, quote("f:"+v1alpha1.ProtectedLabel))
-	return fmt.Sprintf("!object.%s.hasValue() && !(%s in [%s]) && !%s", label(v1alpha1.ProtectedLabel), fieldManager, strings.Join(editors, ", "), hasSetIt)
+	return fmt.Sprintf("!object.%s.hasValue() && !(%s) && !%s", label(v1alpha1.ProtectedLabel), writesAs(guard.LabelEditors()), hasSetIt)
 }
 
 func shedsMark() string {
 	keys := []objmeta.Key{{Label: v1alpha1.ContainsProtectedLabel}, {Label: v1alpha1.KeptLabel}, {Annotation: v1alpha1.KeptForAnnotation}}
 	return notFluxguard().Expression + " && " + anyOf(anyKey(keys, differs)...)
-}
-
-func helmReleases(operations ...admissionv1.OperationType) []admissionv1.RuleWithOperations {
-	kind, _ := flux.FindManagerKind(flux.HelmRelease)
-	return rule(kind.Group, []string{kind.Resource}, operations...)
-}
-
-func crds(operations ...admissionv1.OperationType) []admissionv1.RuleWithOperations {
-	return rule(objmeta.CRDKind().Group, []string{"customresourcedefinitions"}, operations...)
 }

@@ -115,6 +115,8 @@ func (m *Manager) IsHelm() bool { return m.ID.Kind == flux.Helm || m.ID.Kind == 
 func (m *Manager) Covers(id objmeta.ID) bool { return m.Filter == nil || m.Filter(id) }
 
 // IsManager reports whether an object is of a kind of manager that can be loaded.
-func IsManager(id objmeta.ID) bool {
-	return id.Kind != flux.ArtifactGenerator && id.Kind != flux.Application && flux.IsManager(id)
+func IsManager(id objmeta.ID) bool { return flux.IsManager(id) && canBeLoaded(id.Kind) }
+
+func canBeLoaded(managerKind string) bool {
+	return managerKind != flux.ArtifactGenerator && managerKind != flux.Application
 }

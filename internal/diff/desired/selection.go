@@ -200,7 +200,7 @@ func (s selector) listManagers(ctx context.Context, namespace string) ([]*Manage
 	var managers []*Manager
 	hasHelmRelease := map[objmeta.Ref]bool{}
 	for _, kind := range flux.ManagerKinds() {
-		if !IsManager(kind.ID(objmeta.Ref{})) {
+		if !canBeLoaded(kind.Kind) {
 			continue
 		}
 		resources, err := s.cluster.List(ctx, kind.GroupKind, metav1.NamespaceAll)

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"strings"
 
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	fluxmeta "github.com/fluxcd/pkg/apis/meta"
 	"github.com/fluxcd/pkg/chartutil"
 	"github.com/go-logr/logr"
@@ -24,14 +25,16 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/flux"
 )
 
-// HelmReleaseSpec is what is read of a HelmRelease.
+// HelmReleaseSpec has the fields of a HelmRelease that a render needs. Flux's own type does not serve here,
+// because a manifest in Git may have a ${variable} where that type wants a duration.
 type HelmReleaseSpec struct {
+	// The names are decoded only so that a wrong type fails the render. [ReleaseOf] has their values.
 	ReleaseName, TargetNamespace, StorageNamespace string
 
 	Chart              struct{ Spec ChartSpec }
 	Values             map[string]any
 	ValuesFrom         []fluxmeta.ValuesReference
-	CommonMetadata     commonMetadata
+	CommonMetadata     helmv2.CommonMetadata
 	PostRenderers      []struct{ Kustomize patches }
 	PostRenderStrategy string
 	Install, Upgrade   helmAction

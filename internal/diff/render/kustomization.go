@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	fluxkustomize "github.com/fluxcd/pkg/kustomize"
 	ssautil "github.com/fluxcd/pkg/ssa/utils"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -24,7 +25,7 @@ import (
 type KustomizationSpec struct {
 	Path           string
 	Components     []string
-	CommonMetadata commonMetadata
+	CommonMetadata kustomizev1.CommonMetadata
 	PostBuild      *struct {
 		SubstituteStrategy string
 		Substitute         map[string]string

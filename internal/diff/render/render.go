@@ -117,11 +117,6 @@ func Spec[T any](object *unstructured.Unstructured) (spec T, err error) {
 	return spec, nil
 }
 
-// commonMetadata is the field of that name in a Kustomization or HelmRelease.
-type commonMetadata struct {
-	Labels, Annotations map[string]string
-}
-
 // withoutSecrets keeps an error that quotes its input from quoting a secret.
 func withoutSecrets(err error, secrets *redact.Values) error {
 	return errors.New(secrets.Text(err.Error()))

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"text/template"
 
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	ssautil "github.com/fluxcd/pkg/ssa/utils"
 	sprig "github.com/go-task/slim-sprig/v3"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -49,7 +50,7 @@ func (j resourceSetJob) run() ([]*unstructured.Unstructured, error) {
 	spec, err := Spec[struct {
 		resourceTemplates
 		Steps          []resourceTemplates
-		CommonMetadata commonMetadata
+		CommonMetadata helmv2.CommonMetadata
 	}](j.ResourceSet)
 	if err != nil {
 		return nil, err

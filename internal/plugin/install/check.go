@@ -86,8 +86,13 @@ func (c *Cluster) Check(ctx context.Context, liftStaleHolds bool) (*Report, erro
 		return nil, err
 	}
 	reconciler := c.Holds("lifting holds")
-	results = append(results, checkHolds(ctx, reconciler, served, liftStaleHolds)...)
-	return &Report{Items: append(results, checkMarks(ctx, reconciler, served, liftStaleHolds)...), Gaps: gaps}, nil
+	for _, result := range checkHolds(ctx, reconciler, served, liftStaleHolds) {
+		results = append(results, result.named("holds"))
+	}
+	for _, result := range checkMarks(ctx, reconciler, served, liftStaleHolds) {
+		results = append(results, result.named("marks"))
+	}
+	return &Report{Items: results, Gaps: gaps}, nil
 }
 
 func (c *Cluster) checkInstallation(ctx context.Context) ([]Result, error) {

@@ -33,10 +33,7 @@ func checkHolds(ctx context.Context, reconciler *hold.Reconciler, kinds []kube.K
 		}
 	}
 	if len(results) == 0 {
-		results = append(results, ok("none is stale; Flux is paused for %s", holds))
-	}
-	for i := range results {
-		results[i].Check = "holds"
+		return []Result{ok("none is stale; Flux is paused for %s", holds)}
 	}
 	return results
 }

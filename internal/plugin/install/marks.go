@@ -34,10 +34,7 @@ func checkMarks(ctx context.Context, reconciler *hold.Reconciler, kinds []kube.K
 		results = append(results, result)
 	}
 	if len(results) == 0 {
-		results = append(results, ok("all that contains a protected object is marked"))
-	}
-	for i := range results {
-		results[i].Check = "marks"
+		return []Result{ok("all that contains a protected object is marked")}
 	}
 	return results
 }

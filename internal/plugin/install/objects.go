@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/manifests"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
@@ -40,6 +41,15 @@ func (c *Cluster) present(ctx context.Context, objects []*unstructured.Unstructu
 		case !absent(err):
 			return nil, fmt.Errorf("reading %s: %w", Describe(object), err)
 		}
+	}
+	return found, nil
+}
+
+// listOwn returns the objects of one of fluxguard's kinds. There are none if its CRD is not installed.
+func (c *Cluster) listOwn(ctx context.Context, kind string) (found unstructured.UnstructuredList, err error) {
+	found.SetGroupVersionKind(v1alpha1.GroupVersion().WithKind(kind + "List"))
+	if err := c.client.List(ctx, &found); !absent(err) {
+		return found, err
 	}
 	return found, nil
 }

@@ -12,7 +12,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -126,15 +125,12 @@ func (c *Cluster) checkPoison(ctx context.Context) (Result, string) {
 }
 
 func (c *Cluster) poisonEntries(ctx context.Context) ([]v1alpha1.PoisonImage, error) {
-	var found unstructured.UnstructuredList
-	found.SetGroupVersionKind(v1alpha1.GroupVersion().WithKind("PoisonImageList"))
-	if err := c.client.List(ctx, &found); absent(err) {
-		return nil, nil
-	} else if err != nil {
+	found, err := c.listOwn(ctx, "PoisonImage")
+	if err != nil {
 		return nil, err
 	}
 	var list v1alpha1.PoisonImageList
-	err := runtime.DefaultUnstructuredConverter.FromUnstructured(found.UnstructuredContent(), &list)
+	err = runtime.DefaultUnstructuredConverter.FromUnstructured(found.UnstructuredContent(), &list)
 	return list.Items, err
 }
 

@@ -50,17 +50,16 @@ func (c *Cluster) PlanRemoval(ctx context.Context, purge bool) (*Removal, error)
 	}
 	r := &Removal{cluster: c}
 	keptCRDs := map[string]bool{}
-	for _, kind := range []string{"PoisonImage", "Freeze"} {
-		if purge {
-			break
-		}
-		objects, err := c.Client.List(ctx, kube.Query{Kind: v1alpha1.GroupVersion().WithKind(kind).GroupKind()})
-		if err != nil {
-			return nil, err
-		}
-		if len(objects) > 0 {
-			keptCRDs[strings.ToLower(kind)+"s."+v1alpha1.Group] = true
-			r.Kept = append(r.Kept, text.Count(len(objects), kind))
+	if !purge {
+		for _, kind := range []string{"PoisonImage", "Freeze"} {
+			found, err := c.listOwn(ctx, kind)
+			if err != nil {
+				return nil, err
+			}
+			if len(found.Items) > 0 {
+				keptCRDs[strings.ToLower(kind)+"s."+v1alpha1.Group] = true
+				r.Kept = append(r.Kept, text.Count(len(found.Items), kind))
+			}
 		}
 	}
 	r.enforcers, r.rest = inOrderOfRemoval(present, keptCRDs)
