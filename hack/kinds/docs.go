@@ -13,16 +13,16 @@ func docsTable() []string {
 		"|---|---|---|---|---|---|---|---|---|---|",
 	}
 	for kind := range kinds.All {
-		facts := []string{code(kind.PodSpec + strings.ReplaceAll(kind.Images, " ", "`, `")), yes(kind.Frozen), yes(kind.Tracked), yes(kind.StoresData), yes(kind.OwnsClaims), yes(kind.OneOwner), yes(kind.Manager), pause(kind.Pause)}
-		if strings.Join(facts, "") != "" {
-			lines = append(lines, "| "+kind.Kind+" | "+code(kind.Group)+" | "+strings.Join(facts, " | ")+" |")
+		cells := []string{code(kind.PodSpec + strings.ReplaceAll(kind.Images, " ", "`, `")), yes(kind.Frozen), yes(kind.Tracked), yes(kind.StoresData), yes(kind.OwnsClaims), yes(kind.OneOwner), yes(kind.Manager), pause(kind.Pause)}
+		if strings.Join(cells, "") != "" {
+			lines = append(lines, "| "+kind.Kind+" | "+code(kind.Group)+" | "+strings.Join(cells, " | ")+" |")
 		}
 	}
 	return lines
 }
 
-func yes(fact bool) string {
-	if fact {
+func yes(isSet bool) string {
+	if isSet {
 		return "yes"
 	}
 	return ""

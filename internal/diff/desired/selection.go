@@ -19,7 +19,7 @@ import (
 // Selection says what to look at.
 type Selection struct {
 	// Targets are managers, with all that they manage; Namespaces, with all
-	// that is in them; or single objects. A plain release has the kind owners.Helm.
+	// that is in them; or single objects. A plain release has the kind flux.Helm.
 	Targets []objmeta.ID
 	// Matched is true when a label selector found the targets, so one that nobody manages is no mistake.
 	Matched bool

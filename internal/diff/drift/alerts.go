@@ -38,7 +38,7 @@ type Alerter struct {
 
 type stuckKey struct {
 	manager objmeta.Ref
-	reason  desired.StuckCode
+	code    desired.StuckCode
 }
 
 // Alerts returns everything that is wrong now. An error means that the check is worth another try.

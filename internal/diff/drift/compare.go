@@ -140,7 +140,7 @@ func resultOf(pair *desired.Pair, differences []compare.Difference, dryRunErr er
 		}
 		finding.Fields = append(finding.Fields, fieldOf(pair, d))
 		if !d.Foreign {
-			finding.Unconfirmed, finding.Reason = unconfirmed, code
+			finding.Unconfirmed, finding.Code = unconfirmed, code
 		}
 	}
 	if len(drift.Fields) > 0 {
@@ -160,7 +160,7 @@ func whyUnconfirmed(dryRunErr error) (string, guard.Code) {
 		return "you may not patch it, which a dry-run needs", ""
 	}
 	refusal := live.RefusalOf(dryRunErr)
-	return "the dry-run was refused: " + refusal.Message, refusal.Reason
+	return "the dry-run was refused: " + refusal.Message, refusal.Code
 }
 
 // isPending reports whether a change that is not applied yet accounts for a difference.

@@ -24,8 +24,8 @@ func (c *Checker) isNoise(ctx context.Context, pair *desired.Pair, d compare.Dif
 	case d.Pointer == "/spec/replicas" && c.isAutoscaled(ctx, pair.ID, d):
 		return true
 	case d.Foreign:
-		isFromForeignRevision := pair.Manager.OutsideRelease != nil && pair.Wanted != nil && strings.EqualFold(d.Writer.Manager, "helm")
-		isByPerson := c.isPerson(d.Writer) || isFromForeignRevision
+		isFromOutsideRelease := pair.Manager.OutsideRelease != nil && pair.Wanted != nil && strings.EqualFold(d.Writer.Manager, "helm")
+		isByPerson := c.isPerson(d.Writer) || isFromOutsideRelease
 		return d.Doubtful || !isByPerson || pair.KeepsOthersFields() || c.isSchemaDefault(pair, d)
 	case d.Atomic && d.Wanted == nil && c.isSchemaDefault(pair, d):
 		return true

@@ -65,7 +65,7 @@ type Finding struct {
 	// Unconfirmed says why no dry-run could confirm the fields.
 	Unconfirmed string `json:"unconfirmed,omitempty"`
 	// Code is set if it was fluxguard that refused that dry-run.
-	Reason guard.Code `json:"reason,omitempty"`
+	Code guard.Code `json:"reason,omitempty"`
 }
 
 // Change is what happened to a field in the cluster.
@@ -123,7 +123,7 @@ func reportOf(m *desired.Manager, results map[objmeta.ID]result) Report {
 		}
 	}
 	if m.OutsideRelease != nil && (m.Filter == nil || report.Objects > 0) {
-		report.addForeignChange(m)
+		report.addOutsideRelease(m)
 	}
 	if m.Pending == "" && len(report.Pending) > 0 {
 		report.Stuck = append(report.Stuck, m.Unapplied("a change to its variables is not applied yet", m.InputsWritten))
@@ -161,8 +161,8 @@ func (r *Report) add(id objmeta.ID, found result) {
 	}
 }
 
-// addForeignChange counts the release itself as one more object.
-func (r *Report) addForeignChange(m *desired.Manager) {
+// addOutsideRelease counts the release itself as one more object.
+func (r *Report) addOutsideRelease(m *desired.Manager) {
 	finding := Finding{Object: m.OutsideRelease.Release, Missing: m.OutsideRelease.Uninstalled}
 	for _, d := range m.OutsideRelease.Differences {
 		finding.Fields = append(finding.Fields, newField(d, m.Secrets, false))

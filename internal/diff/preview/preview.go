@@ -282,7 +282,7 @@ func (p *previewer) predictAll(ctx context.Context, next *apply, s *step) sets.S
 			changed.Insert(pair.ID)
 		}
 		if w.refusal.Message != "" {
-			section.Findings = append(section.Findings, changeset.Finding{Kind: changeset.Refused, Path: file.Path, Message: hide(w.refusal.Message), Reason: w.refusal.Reason})
+			section.Findings = append(section.Findings, changeset.Finding{Kind: changeset.Refused, Path: file.Path, Message: hide(w.refusal.Message), Code: w.refusal.Code})
 		}
 	})
 	section.Sort()

@@ -91,7 +91,7 @@ func (j *judge) reportRefusal(w write, verdict guard.Verdict) {
 		j.note(w.Key, "Flux holds the change back until the lock ends: %s", verdict.Denial)
 		return
 	}
-	j.Findings = append(j.Findings, changeset.Finding{Kind: changeset.Refused, Path: w.Path, Message: verdict.Denial, Reason: verdict.Code})
+	j.Findings = append(j.Findings, changeset.Finding{Kind: changeset.Refused, Path: w.Path, Message: verdict.Denial, Code: verdict.Code})
 }
 
 func (j *judge) isHeld(key Key) bool {

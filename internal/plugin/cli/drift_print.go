@@ -69,21 +69,21 @@ func printCauses(s *session, r drift.Report) {
 }
 
 func headline(r drift.Report) string {
-	var facts []string
+	var details []string
 	if r.State == drift.Drifted {
-		facts = append(facts, fmt.Sprintf("%d of %s", len(r.Drift), text.Count(r.Objects, "object")))
+		details = append(details, fmt.Sprintf("%d of %s", len(r.Drift), text.Count(r.Objects, "object")))
 	} else if r.Objects > 0 {
-		facts = append(facts, text.Count(r.Objects, "object"))
+		details = append(details, text.Count(r.Objects, "object"))
 	}
 	if r.Revision != "" {
-		facts = append(facts, "against "+r.Revision)
+		details = append(details, "against "+r.Revision)
 	}
 	if r.Suspended {
-		facts = append(facts, "suspended")
+		details = append(details, "suspended")
 	}
 	line := fmt.Sprintf("%s: %s", r.Manager, r.State)
-	if len(facts) > 0 {
-		line += " (" + strings.Join(facts, ", ") + ")"
+	if len(details) > 0 {
+		line += " (" + strings.Join(details, ", ") + ")"
 	}
 	return line
 }

@@ -39,7 +39,7 @@ type Result struct {
 	Detail string `json:"detail"`
 	Remedy string `json:"remedy,omitempty"`
 	// Code is the code with which the webhook refused a dry-run, as it should.
-	Reason guard.Code `json:"reason,omitempty"`
+	Code guard.Code `json:"reason,omitempty"`
 }
 
 func (r Result) named(check string) Result {

@@ -38,7 +38,7 @@ func (c *Cluster) checkRules(ctx context.Context, config *admissionv1.Validating
 	owner, owned := c.checkOwner(ctx, tools)
 
 	var refusedObjects []string
-	if banned != "" && poison.Reason == guard.CodeImageBanned {
+	if banned != "" && poison.Code == guard.CodeImageBanned {
 		refusedObjects = append(refusedObjects, workloadOf(banned))
 	}
 	if owned != "" && owner.Status == OK {
@@ -83,7 +83,7 @@ func judge(what string, got reaction, err error) Result {
 	case err != nil:
 		return unknown(err)
 	case got.refused:
-		return Result{Status: OK, Detail: what + " is refused", Reason: got.code}
+		return Result{Status: OK, Detail: what + " is refused", Code: got.code}
 	case got.warned:
 		return Result{Status: Failed, Detail: what + " is admitted with a warning", Remedy: "take the webhook out of warn mode"}
 	}

@@ -37,7 +37,7 @@ func isStalledAlready(claimants []owners.Claimant) bool {
 	return len(running) < len(claimants) && len(running) <= 1
 }
 
-// guardsOwnerOf reports whether the owner rule sees an object. A Helm release has the kind owners.Helm.
+// guardsOwnerOf reports whether the owner rule sees an object. A Helm release has the kind flux.Helm.
 func (o Options) guardsOwnerOf(id objmeta.ID) bool {
 	if manifests.Exempt(id.Home()) {
 		return false

@@ -25,7 +25,7 @@ func IsTransient(err error) bool {
 type Refusal struct {
 	Message string
 	// Code is empty unless it is fluxguard that refuses.
-	Reason guard.Code
+	Code guard.Code
 }
 
 // RefusalOf reads a dry-run's error. It drops the prefix that the API server puts before any webhook's words.

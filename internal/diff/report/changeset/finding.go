@@ -37,7 +37,7 @@ type Finding struct {
 	// Message names the object, the cause and the remedy.
 	Message string `json:"message"`
 	// Code is set if it is fluxguard that refuses.
-	Reason guard.Code `json:"reason,omitempty"`
+	Code guard.Code `json:"reason,omitempty"`
 }
 
 // Compare puts the worst first.

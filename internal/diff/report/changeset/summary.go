@@ -71,7 +71,7 @@ type Change struct {
 	Action   Action     `json:"action"`
 	Orphaned bool       `json:"orphaned,omitempty"`
 	Refusal  string     `json:"refusal,omitempty"`
-	Reason   guard.Code `json:"reason,omitempty"`
+	Code     guard.Code `json:"reason,omitempty"`
 	Diff     string     `json:"diff"`
 }
 
@@ -85,7 +85,7 @@ func Summarise(sections []Section) []Summary {
 		}
 		for _, file := range section.Changed() {
 			refusal := section.Refusal(file)
-			summaries[i].Changes = append(summaries[i].Changes, Change{file.Path, file.Action(), file.IsOrphaned, refusal.Message, refusal.Reason, file.Unified()})
+			summaries[i].Changes = append(summaries[i].Changes, Change{file.Path, file.Action(), file.IsOrphaned, refusal.Message, refusal.Code, file.Unified()})
 		}
 	}
 	return summaries
