@@ -25,7 +25,7 @@ const EndingSoon = 15 * time.Minute
 // IsNewsFor is how long an expiry is told. What Git declares stays after it, and its fact must not come back once the entry is pruned.
 const IsNewsFor = 24 * time.Hour
 
-// Fact is one on its way to being recorded.
+// Fact is an event that is about to be recorded, with what its notifications need.
 type Fact struct {
 	v1alpha1.Fact
 	// Name is the same whichever replica comes upon the fact, and however often.
@@ -39,7 +39,7 @@ type Fact struct {
 	EventReason string
 }
 
-// newFact takes what tells this occurrence from others with the same object and action.
+// newFact returns a fact about an object. occurrence tells it apart from other facts with the same object and action.
 func newFact(action v1alpha1.Action, obj objmeta.Object, occurrence string, tools owners.Tools) Fact {
 	sum := sha256.Sum256(fmt.Append(nil, obj.GetUID(), "/", action, "/", occurrence))
 	return Fact{

@@ -106,7 +106,8 @@ func quote(text string) string {
 	return "'" + text + "'"
 }
 
-// anyKey returns expressions of which one is true if test is true of any of the keys. test gets the path to a key.
+// anyKey returns one expression for the labels among keys, and one for the annotations.
+// Each is true if test is true of any of its keys. test gets the path to a key.
 func anyKey(keys []objmeta.Key, test func(field string) string) []string {
 	var labels, annotations, expressions []string
 	for _, key := range keys {

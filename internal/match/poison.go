@@ -88,7 +88,7 @@ const (
 	anyDigest   = len("@")
 )
 
-// addDigests returns the size that they take.
+// addDigests adds the banned digests, shortened until they fit into room bytes, and returns the bytes that they take.
 func (f *PoisonFilter) addDigests(entries []*guard.Poison, room int) (size int) {
 	for _, f.digestLength = range []int{wholeDigest, shortDigest, anyDigest} {
 		f.digests = map[string]bool{}

@@ -11,7 +11,7 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/guard"
 )
 
-// step is the finest thing by which the filter still tells all banned images from others.
+// step says how coarse the filter is: the smallest unit by which it still tells every banned image from other images.
 type step int
 
 const (
@@ -21,13 +21,13 @@ const (
 	byNothing
 )
 
-// repositories are those of a PoisonImage. In any registry, name has none. It ends in /* for a prefix.
+// repositories names the repositories that a PoisonImage covers. With anyRegistry, name has no registry. A prefix ends in /*.
 type repositories struct {
 	name        string
 	anyRegistry bool
 }
 
-// imageRule is what the filter passes of some repositories.
+// imageRule says which images of some repositories the filter sends to the webhook.
 type imageRule struct {
 	repositories
 	// tags are patterns. nil is every tag.
@@ -74,7 +74,7 @@ func tagPattern(tag string) string {
 	return pattern
 }
 
-// ruleKey is what a rule is looked up by: a part that each of its images has.
+// ruleKey is the key under which the filter looks a rule up. It is a part of the name that every image of the rule has.
 type ruleKey struct {
 	part     string
 	isPrefix bool
@@ -89,7 +89,7 @@ func (r repositories) key() ruleKey {
 	return ruleKey{part, isPrefix}
 }
 
-// mayBeUnwritten is true for the prefixes that an image such as nginx has without spelling them out.
+// mayBeUnwritten reports whether an image can be under this prefix without spelling it out, as nginx is under docker.io/library.
 func (r repositories) mayBeUnwritten() bool {
 	if r.anyRegistry {
 		return r.name == "library/*"
@@ -156,7 +156,8 @@ func (rules imageRules) sorted() []*imageRule {
 	})
 }
 
-// shrink widens rules until they fit. What saves the most goes first, so that one long advisory leaves the other bans alone.
+// shrink widens the rules until they fit into room bytes, and returns how coarse they have become.
+// It first widens the rules that save the most, so that one long advisory leaves the other bans precise.
 func (rules imageRules) shrink(room int) step {
 	excess := rules.size() - room
 	if excess <= 0 {
@@ -190,7 +191,8 @@ func (rules imageRules) shrink(room int) step {
 	return byPrefix
 }
 
-// ofLargestRoots keeps the only children of the registry that has the most. They find siblings further up.
+// ofLargestRoots takes families of one rule each, and returns those of the registry that has the most of them.
+// Widening these rules by one level is the most likely to give them a common parent, and so to save room.
 func ofLargestRoots(families [][]*imageRule) [][]*imageRule {
 	root := func(family []*imageRule) string {
 		first, _, _ := strings.Cut(family[0].name, "/")
@@ -204,7 +206,7 @@ func ofLargestRoots(families [][]*imageRule) [][]*imageRule {
 	return slices.DeleteFunc(families, func(family []*imageRule) bool { return counts[root(family)] < most })
 }
 
-// families groups the rules by their parents, the largest group first.
+// families groups the rules that have the same parent prefix, and returns the largest group first.
 func (rules imageRules) families() (families [][]*imageRule) {
 	index := map[repositories]int{}
 	for _, rule := range rules.sorted() {
@@ -221,7 +223,7 @@ func (rules imageRules) families() (families [][]*imageRule) {
 	return families
 }
 
-// merge replaces a family by its parent, and returns what that saves.
+// merge replaces the rules of a family by one rule for their parent prefix, and returns the bytes that this saves.
 func (rules imageRules) merge(family []*imageRule) (saved int) {
 	for _, rule := range family {
 		saved += rule.size()

@@ -184,7 +184,7 @@ func orphanRemedy(obj objmeta.Object) string {
 	return "declare it again, or: kubectl delete " + target
 }
 
-// mayDelete counts a manager that does not prune, and deletes its objects when it is deleted itself.
+// mayDelete reports whether a claimant may delete the object: by a prune, or when the claimant itself is deleted.
 func mayDelete(c owners.Claimant) bool {
 	return c.Manager == nil || c.Manager.Prunes || c.Manager.Cascades
 }

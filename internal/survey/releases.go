@@ -100,7 +100,7 @@ func (s *Survey) addReleases(ctx context.Context, namespace, selector string) (c
 	return true
 }
 
-// drivenBy ignores case: the CLI stores a release under its User-Agent, "Helm".
+// drivenBy reports whether a field manager has stored a release. It ignores case, since the Helm CLI writes as its User-Agent, "Helm".
 func drivenBy(secret metav1.Object, fieldManager string) bool {
 	return slices.ContainsFunc(objmeta.Key{Label: "owner"}.Setters(secret), func(manager string) bool { return strings.EqualFold(manager, fieldManager) })
 }

@@ -170,7 +170,7 @@ func (s *Survey) Dependants(ref objmeta.Ref) []objmeta.Ref {
 	return waiting
 }
 
-// assess adds the contest on record, which outlasts the claimant's condition.
+// assess says who owns an object. It counts the contest that is recorded on the object, which outlasts the claimant's Ready condition.
 func (s *Survey) assess(obj objmeta.Object) owners.Assessment {
 	contest, recorded := guard.RecordedContest(obj)
 	if m := s.managers[contest.Claimant]; recorded && m != nil && !m.Ready {

@@ -30,14 +30,14 @@ func chartSourceOf(m *Manager) objmeta.Ref {
 	return objmeta.Ref{Kind: helmChartKind, Namespace: m.Source.Namespace, Name: m.ID.Namespace + "-" + m.ID.Name}
 }
 
-// change is something that a HelmRelease has now, and that a release of it was not made from.
+// change says what a HelmRelease has now that its release was not made from, and since when.
 type change struct {
 	what  string
 	since time.Time
 }
 
-// changeSince returns the reason for which helm-controller would upgrade from a release, by its own tests.
-// The change is empty if it would not. The error is about values that cannot be read.
+// changeSince returns the change for which helm-controller would upgrade from a release, by the controller's own tests.
+// The change is empty if it would not upgrade. An error means that the values cannot be read.
 func (l *Loader) changeSince(ctx context.Context, m *Manager, released helmv2.Snapshot) (change, error) {
 	spec, err := render.Spec[render.HelmReleaseSpec](m.Resource)
 	if err != nil {
@@ -57,7 +57,8 @@ func (l *Loader) changeSince(ctx context.Context, m *Manager, released helmv2.Sn
 	return change{"a change to its values", l.inputsWritten(ctx, m)}, nil
 }
 
-// newChart finds no change in a source that cannot be read. checkReadiness reports such a source.
+// newChart returns the change if the source has another chart than the released one.
+// A source that cannot be read counts as unchanged, and checkReadiness reports it.
 func (l *Loader) newChart(ctx context.Context, m *Manager, spec render.HelmReleaseSpec, released helmv2.Snapshot) change {
 	source, err := l.source(ctx, chartSourceOf(m))
 	if err != nil {
@@ -77,7 +78,8 @@ func (l *Loader) newChart(ctx context.Context, m *Manager, spec render.HelmRelea
 	return change{fmt.Sprintf("chart %s", artifact.Revision), artifact.LastUpdateTime.Time}
 }
 
-// hasNewPostRendering compares the digests that helm-controller keeps, which are of its own types' JSON.
+// hasNewPostRendering reports whether postRenderers or commonMetadata have changed since the last release.
+// It compares the digests in the status, which helm-controller takes of the JSON of its own types.
 func hasNewPostRendering(helmRelease *unstructured.Unstructured) bool {
 	spec, _ := render.Spec[struct { // changeSince has read the same fields.
 		PostRenderers  []helmv2.PostRenderer
@@ -87,7 +89,7 @@ func hasNewPostRendering(helmRelease *unstructured.Unstructured) bool {
 	return !hasDigest(spec.PostRenderers, observed.ObservedPostRenderersDigest) || !hasDigest(spec.CommonMetadata, observed.ObservedCommonMetadataDigest)
 }
 
-// hasDigest takes the empty digest for that of nil.
+// hasDigest reports whether the JSON of a value has a digest. An empty digest stands for a nil value.
 func hasDigest[T any](value T, want string) bool {
 	encoded, _ := json.Marshal(value) // It was decoded from JSON.
 	if parsed, err := digest.Parse(want); err == nil {

@@ -17,7 +17,8 @@ type GeneratedField struct {
 	inSecret bool
 }
 
-// generatedFields compares an object that has placeholders with one that has real random values.
+// generatedFields returns the fields that a chart generates. They are those that differ between
+// a render with placeholders and a render with real random values.
 func generatedFields(repeatable, random *Object) []GeneratedField {
 	var fields []GeneratedField
 	for _, d := range compare.Exact(repeatable.Wanted, random.Wanted) {

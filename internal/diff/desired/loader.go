@@ -68,7 +68,7 @@ func (l *Loader) Close() error {
 func (l *Loader) Renders() int64 { return l.renders.Load() }
 
 // Assume makes later loads take variables and values from an object, in place of the cluster's version of it.
-// It reports whether that is news.
+// It reports whether the object differs from what was assumed before.
 func (l *Loader) Assume(object *unstructured.Unstructured) bool {
 	id := objmeta.IDOf(object)
 	isNews := !reflect.DeepEqual(l.assumed[id], object)
@@ -141,7 +141,7 @@ func (m *Manager) children() []objmeta.ID {
 	})
 }
 
-// readChild returns nil for a manager that is missing, which its parent reports.
+// readChild reads a manager that another one applies. It returns nil if the manager is missing, which its parent reports.
 func (l *Loader) readChild(ctx context.Context, id objmeta.ID) *Manager {
 	// One list serves all the siblings; if it is forbidden, Get asks by name.
 	_, _ = l.cluster.List(ctx, id.GroupKind(), id.Namespace)
@@ -198,7 +198,7 @@ func (l *Loader) setRendered(m *Manager, output render.Output, namespace, finger
 	return err
 }
 
-// setState keeps the secrets that are known so far.
+// setState replaces a manager's state, and carries over the secret values that are known so far.
 func (m *Manager) setState(state *State) {
 	state.Secrets.Merge(m.Secrets)
 	m.State = state

@@ -40,7 +40,8 @@ type revision struct {
 	objects []*unstructured.Unstructured
 }
 
-// is also compares the time: after an uninstall, the numbers start again.
+// is reports whether this is the revision that an entry of a HelmRelease's history names.
+// It also compares the time, because the numbers start again after an uninstall.
 func (r *revision) is(entry helmv2.Snapshot) bool {
 	return r.Version == entry.Version && r.Info != nil && r.Info.LastDeployed.Unix() == entry.LastDeployed.Unix()
 }
@@ -99,7 +100,8 @@ func (l *Loader) valuesOf(ctx context.Context, m *Manager, released helmv2.Snaps
 	return values
 }
 
-// differencesBetween leaves out what is not known of own: its objects, and maybe its values, if it is no longer stored.
+// differencesBetween compares Flux's own revision with one that was made outside Flux. If Helm no longer
+// stores Flux's revision, its objects are unknown and are left out, and so may its values be.
 func differencesBetween(own *revision, ownChartVersion string, outside *revision) []compare.Difference {
 	differences := []compare.Difference{{Path: "revision", Wanted: own.Version, Live: outside.Version}}
 	if outside.Chart != nil && outside.Chart.Metadata != nil && outside.Chart.Metadata.Version != ownChartVersion {
@@ -126,7 +128,7 @@ func asObject(values map[string]any) *unstructured.Unstructured {
 	return &unstructured.Unstructured{Object: map[string]any{"values": values}}
 }
 
-// publicText returns all that stands in the objects that are no Secrets.
+// publicText returns the content of all objects except Secrets, as one text.
 func publicText(objects []*unstructured.Unstructured) string {
 	var text strings.Builder
 	for _, object := range objects {

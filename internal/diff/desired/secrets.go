@@ -37,8 +37,8 @@ func (l *Loader) LearnSecrets(ctx context.Context, m *Manager) error {
 	return l.inheritSecrets(ctx, m)
 }
 
-// learnFormerSecrets covers a release that was installed before a secret was
-// rotated or deleted.
+// learnFormerSecrets adds to a manager's secrets the values of an installed release
+// that came from a Secret which has since been rotated or deleted.
 func (l *Loader) learnFormerSecrets(ctx context.Context, m *Manager, installed map[string]any) {
 	if m.Resource == nil {
 		return

@@ -98,7 +98,7 @@ func (s selector) addManager(ctx context.Context, id objmeta.ID) error {
 	return err
 }
 
-// managerOfRelease prefers a release's HelmRelease, which knows what in it is secret.
+// managerOfRelease returns the HelmRelease of a release, which knows which values are secret, or else a plain release.
 func (s selector) managerOfRelease(ctx context.Context, release objmeta.Ref) *Manager {
 	kind, _ := flux.FindManagerKind(flux.HelmRelease)
 	resources, err := s.cluster.List(ctx, kind.GroupKind, metav1.NamespaceAll)
@@ -146,7 +146,7 @@ func (s selector) addNamespace(ctx context.Context, namespace string, wholeResid
 	return nil
 }
 
-// addOwnersOf goes by the object's marks, and by inventories if it has none or is missing.
+// addOwnersOf adds the managers of one object. It goes by the object's marks, or by inventories if the object has no marks or is missing.
 func (s selector) addOwnersOf(ctx context.Context, id objmeta.ID) error {
 	found, err := s.markedOwnersOf(ctx, id)
 	if err == nil && len(found) == 0 {

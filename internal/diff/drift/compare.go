@@ -56,7 +56,8 @@ func (c *Checker) compare(ctx context.Context, pair *desired.Pair) result {
 	return found
 }
 
-// resultOfMissing calls an object pending, and not missing, if a change that is not applied yet may have added it.
+// resultOfMissing returns the result for an object that does not exist. That is drift,
+// unless a change that is not applied yet may have added the object.
 func resultOfMissing(pair *desired.Pair) result {
 	m := pair.Manager
 	missing := &Finding{Object: shownID(m, pair.ID), Missing: true}

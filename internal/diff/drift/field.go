@@ -44,7 +44,7 @@ func newField(d compare.Difference, secrets *redact.Values, isSecret bool) Field
 	return field
 }
 
-// without drops one item for each equal one among others.
+// without returns items minus others. An item that others has once is removed once.
 func without(items, others []any) []any {
 	items = slices.Clone(items)
 	for _, other := range others {

@@ -48,8 +48,8 @@ func (c *Checker) leftovers(ctx context.Context, pair *desired.Pair) []compare.D
 	})
 }
 
-// isPerson tells people from controllers by name, which is all there is. A name
-// that it does not know counts as a person: a missed edit is the worse mistake.
+// isPerson reports whether a field manager is a person, and not a controller. Only its name tells.
+// An unknown name counts as a person, because a missed edit is the worse mistake.
 func (c *Checker) isPerson(writer compare.Writer) bool {
 	if writer.Subresource != "" && writer.Subresource != "scale" {
 		return false
@@ -92,8 +92,8 @@ func (c *Checker) isAutoscaled(ctx context.Context, id objmeta.ID, replicas comp
 	})
 }
 
-// scalesFromZero is false for most autoscalers, which take 0 replicas to mean that they are switched off.
-// KEDA scales to and from 0 by itself, around an autoscaler that it owns.
+// scalesFromZero reports whether an autoscaler is in charge of a workload with 0 replicas. Most take 0 to mean
+// that they are switched off. KEDA scales to and from 0 by itself, around an autoscaler that it owns.
 func scalesFromZero(autoscaler *unstructured.Unstructured) bool {
 	least, found, _ := unstructured.NestedInt64(autoscaler.Object, "spec", "minReplicas")
 	isKEDAs := slices.ContainsFunc(autoscaler.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return owner.Kind == "ScaledObject" })

@@ -103,7 +103,7 @@ func (r Report) StuckLongerThan(limit time.Duration) bool {
 	return slices.ContainsFunc(r.Stuck, func(stuck desired.Stuck) bool { return isOlder(stuck, limit) })
 }
 
-// isOlder takes an age that is not known for a long one.
+// isOlder reports whether a manager has been stuck for longer than a limit. An unknown age counts as longer.
 func isOlder(stuck desired.Stuck, limit time.Duration) bool { return time.Since(stuck.Since) > limit }
 
 // reportOf sums up the results for a manager's objects.

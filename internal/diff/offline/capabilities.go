@@ -63,14 +63,15 @@ func (c capabilities) asHelmTemplate() render.Release {
 	return release
 }
 
-// mayAskForAPIs is false only for a chart whose templates, with those of its dependencies, are all in sight.
+// mayAskForAPIs reports whether a chart may render differently with other APIs. It is false only if
+// all templates of the chart and of its dependencies are in the tree, and none mentions Capabilities.
 func (r *recipe) mayAskForAPIs() bool {
 	isPackaged := func(file string) bool { return strings.HasSuffix(file, ".tgz") }
 	return r.inputs == nil || r.inputs.Mention("Capabilities", "repository:") || slices.ContainsFunc(r.inputs.Paths, isPackaged)
 }
 
-// apisOf returns those of the CRDs in the tree, sorted. It leaves out a chart that is not in the tree, which would have to be
-// fetched for every change, and a CRD that a chart's templates may render for want of that very API.
+// apisOf returns the APIs that the CRDs in the tree give a cluster, sorted. It leaves out the CRDs of a remote chart, which would have
+// to be fetched for every change. It also leaves out a CRD that a chart's templates may render only while that API is missing.
 func (v *view) apisOf(cluster string) []string {
 	if apis, isKnown := v.state.apis[cluster]; isKnown {
 		return apis

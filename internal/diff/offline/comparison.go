@@ -81,7 +81,8 @@ func (c *comparison) isTouched(k key) bool {
 	return before == nil || after == nil || before.identity != after.identity
 }
 
-// due returns the wanted managers whose rendering is out of date, and of those only the ones that no other may still hand an input.
+// due returns the managers to render in the next wave. They are wanted, their rendering
+// is out of date, and no other manager that is due may still produce one of their inputs.
 func (c *comparison) due() []key {
 	byRank := map[int][]key{}
 	for _, k := range c.keys() {

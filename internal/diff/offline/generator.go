@@ -24,13 +24,14 @@ type artifact struct {
 	incomplete error
 }
 
-// generatorSources are by alias. Each is in one of the two maps.
+// generatorSources are the sources of an ArtifactGenerator, by alias. Each source is in exactly one of the maps.
 type generatorSources struct {
 	trees      map[string]*fileset.Tree
 	outOfReach map[string]error
 }
 
-// planGenerator has both sides make their artifacts: what uses an artifact tells whether the change touches it.
+// planGenerator gives an ArtifactGenerator its recipe. Both sides make their artifacts,
+// and each manager that uses an artifact then shows whether the change touches it.
 func (v *view) planGenerator(ctx context.Context, n *node, definition *unstructured.Unstructured) error {
 	spec, err := render.Spec[generator.Spec](definition)
 	if err != nil {
@@ -65,7 +66,7 @@ func firstPathOf(spec generator.Spec, alias string) string {
 	return ""
 }
 
-// rootsOf tells trees apart. Two with one root differ in what they ignore.
+// rootsOf returns an identity for each tree, by alias. It is the tree's address, since two trees with one root may ignore different files.
 func rootsOf(trees map[string]*fileset.Tree) map[string]string {
 	roots := map[string]string{}
 	for alias, tree := range trees {

@@ -37,7 +37,7 @@ type needs struct {
 	ofAll, ofBuilds sets.Set[string]
 }
 
-// want adds to the wanted managers.
+// want adds to the wanted managers those that the change touches, and those that a finding may need.
 func (c *comparison) want() {
 	needed := c.needs()
 	ofAll, ofBuilds := sets.List(needed.ofAll), sets.List(needed.ofAll.Union(needed.ofBuilds))
@@ -64,7 +64,7 @@ func (c *comparison) want() {
 	}
 }
 
-// specMentions is for a Kustomization's patches, which may add to its files.
+// specMentions reports whether a Kustomization's patches may add valuesFiles or one of fluxguard's keys, which its files would not show.
 func (c *comparison) specMentions(k key, words []string) bool {
 	definition := c.after.state.definitions[k]
 	if definition == nil {
@@ -109,7 +109,8 @@ func (c *comparison) needs() needs {
 	return n
 }
 
-// addInputsOf looks for a manager's source in any case: without it, whether the change touches the manager cannot be told.
+// addInputsOf adds the words that find a manager's missing inputs. A missing source is looked for even if
+// the manager is not wanted: without the source, it cannot be told whether the change touches the manager.
 func (n needs) addInputsOf(manager *node, isWanted bool) {
 	for _, id := range manager.missing {
 		mayBeThisRepository := manager.Kind != flux.HelmRelease || !isChartRepository(id.Kind)
@@ -127,7 +128,8 @@ func (n needs) addInputsOf(manager *node, isWanted bool) {
 	}
 }
 
-// addDifference takes the claims on an object, and those on the other side.
+// addDifference adds what must be rendered because an object differs between the sides.
+// claims are its versions on one side, and others those on the other side.
 func (n *needs) addDifference(claims, others []*object, hashed *regexp.Regexp) {
 	id := claims[0].ID
 	hasSameManagers := slices.EqualFunc(claims, others, func(a, b *object) bool { return a.Manager == b.Manager })

@@ -18,7 +18,8 @@ const copyFromKey = "fluxcd.controlplane.io/copyFrom"
 // references are the readable ConfigMaps and Secrets that a manager takes variables or values from.
 type references map[objmeta.ID]*unstructured.Unstructured
 
-// referencesOf makes them a part of the recipe. consequence says what follows from one that is missing.
+// referencesOf finds the ConfigMaps and Secrets that a manager refers to, and makes them a part of its recipe.
+// consequence ends the note about one that is missing.
 func (v *view) referencesOf(n *node, manager *unstructured.Unstructured, consequence string) references {
 	found := references{}
 	for _, id := range render.References(manager) {
@@ -49,7 +50,7 @@ func (v *view) readable(n *node, id objmeta.ID) *unstructured.Unstructured {
 	return object
 }
 
-// lookup reads a missing one as empty: it may well exist in the cluster, and a note says so.
+// lookup is a render.Lookup that returns an empty object for a missing one. It may well exist in the cluster, and a note says so.
 func (r references) lookup(_ context.Context, kind, namespace, name string) (*unstructured.Unstructured, error) {
 	if object := r[objmeta.ID{Kind: kind, Namespace: namespace, Name: name}]; object != nil {
 		return object, nil

@@ -112,7 +112,7 @@ func (v *view) planLocalChart(ctx context.Context, n *node, spec render.HelmRele
 	}, nil
 }
 
-// unlessUnreachable tells a dependency that cannot be fetched from a chart that is broken.
+// unlessUnreachable marks an error as a fetchError if a dependency's host cannot be reached. Any other error means that the chart is broken.
 func unlessUnreachable(err error) error {
 	if _, isUnreachable := errors.AsType[*chartrepo.UnreachableError](err); isUnreachable {
 		return fetchError{err}

@@ -44,8 +44,8 @@ func (r *rendering) fill(ctx context.Context, from recipe) {
 	}
 }
 
-// idOf has no API server to ask whether a kind has namespaces. It knows the built-in kinds,
-// those in the table of kinds, and the convention that names the others.
+// idOf returns an object's ID, with a default namespace if its kind has namespaces. No API server can be asked about that,
+// so it goes by the built-in kinds, the table of kinds, and the naming convention for all others.
 func idOf(object *unstructured.Unstructured, namespace string) objmeta.ID {
 	id := objmeta.IDOf(object)
 	id.Name = cmp.Or(id.Name, object.GetGenerateName())

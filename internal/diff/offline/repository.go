@@ -37,7 +37,7 @@ func (ref gitReference) pin() string {
 	return cmp.Or(ref.Commit, ref.Name, ref.Semver, ref.Tag)
 }
 
-// branch is empty if the source names none.
+// branch returns the branch that a source follows, or "" if it names none.
 func (ref gitReference) branch() string {
 	return cmp.Or(strings.TrimPrefix(ref.Name, "refs/heads/"), ref.Branch)
 }

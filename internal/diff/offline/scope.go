@@ -25,7 +25,7 @@ type scope struct {
 	hasManagers bool
 }
 
-// scopes returns one for each values file, or else for each cluster.
+// scopes returns one scope for each values file, or without any, one for each cluster.
 func (r *run) scopes() ([]*scope, error) {
 	if len(r.ValuesFiles) > 0 {
 		return r.valuesScopes()
@@ -58,7 +58,7 @@ func scopesOf(dirs []string) (scopes []*scope) {
 	return scopes
 }
 
-// chartScopes returns one for each chart below the sides whose files, or those of a file:// dependency, change.
+// chartScopes returns one scope for each chart whose files change, or those of its file:// dependencies.
 func (r *run) chartScopes() []*scope {
 	dirs := slices.Concat(r.from.Charts(), r.to.Charts())
 	slices.Sort(dirs)
@@ -89,8 +89,8 @@ func (r *run) valuesScopes() (scopes []*scope, err error) {
 	return scopes, nil
 }
 
-// copyOf gives a side its own copy of a values file, so that a change to the file shows.
-// A side without one reads the file as it was named. It is empty if there is no such file.
+// copyOf returns the path of a side's own copy of a values file, so that a change to the file shows.
+// A side without a copy reads the file as it was named. The path is empty if there is no such file.
 func copyOf(file string, own, other *side) string {
 	named, _ := render.LocalCheckout(file) // Its Dir stays empty if there is no such file.
 	candidates := []string{filepath.Join(own.Dir, file)}

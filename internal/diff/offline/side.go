@@ -34,7 +34,7 @@ func (s *side) artifact(root string, source fileset.Source) (*fileset.Tree, erro
 	return s.artifacts.Get(artifactKey{root, fmt.Sprintf("%q", source)}, func() (*fileset.Tree, error) { return fileset.Artifact(root, source, s.Untracked) })
 }
 
-// successorOf returns the cluster that is the other side's, with another path in the same file.
+// successorOf finds a cluster of the other side that has moved to another directory on this side. The same file defines both.
 func (s *side) successorOf(former layout.Cluster) (layout.Cluster, bool) {
 	if same, _ := s.cluster(former.Dir); len(same.Sync) > 0 {
 		return layout.Cluster{}, false

@@ -67,7 +67,7 @@ func (n *node) count() int {
 	return 1
 }
 
-// secrets returns those that went into a node's rendering, or into one above. n may be nil.
+// secrets returns the secret values that went into the rendering of a node, or of a node above it. n may be nil.
 func (n *node) secrets() *redact.Values {
 	secrets := &redact.Values{}
 	for ; n != nil; n = n.parent {

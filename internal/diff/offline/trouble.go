@@ -100,8 +100,8 @@ func (c *comparison) losesSource(k key) bool {
 	})
 }
 
-// mayHideReferences is true for a manager that could not be rendered, unless that is for want of its own source.
-// A chart seldom brings Flux's objects.
+// mayHideReferences reports whether a manager that could not be rendered may apply objects that others refer to.
+// A HelmRelease seldom does. Nor does a manager that the change leaves without a source.
 func (c *comparison) mayHideReferences(k key) bool {
 	lacksSource := slices.ContainsFunc(c.after.state.nodes[k].missing, func(id objmeta.ID) bool { return id.Group == verdict.SourceGroup })
 	isDangling := lacksSource && c.isTouched(k)
@@ -122,7 +122,7 @@ func (c *comparison) explainAmbiguity(k key) []string {
 	return []string{twice}
 }
 
-// explainChange is for a manager that the change touches, and that could be rendered.
+// explainChange returns the notes about a manager that the change touches, and that could be rendered.
 func (c *comparison) explainChange(k key) []string {
 	n, after := c.after.state.nodes[k], c.after.outcome(k)
 	if after == nil || after.err != nil || !c.isTouched(k) {

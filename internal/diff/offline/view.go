@@ -35,7 +35,8 @@ type view struct {
 	state      state
 }
 
-// newView takes the cluster from the other side if this one does not say what syncs it: the cluster runs what it ran before.
+// newView returns one side of a comparison. If this side does not say what syncs the cluster,
+// the other side's answer counts, because the cluster keeps running what it ran before.
 func newView(c *comparison, own, other *side) *view {
 	v := &view{comparison: c, side: own, inCluster: map[key]*unstructured.Unstructured{}, renderings: map[key]*rendering{}}
 	v.cluster, _ = own.cluster(c.scope.dir)
@@ -103,8 +104,9 @@ func (v *view) lacksInput(k key) bool {
 	return v.state.nodes[k] != nil && len(v.state.nodes[k].missing) > 0
 }
 
-// renderingOf returns the rendering whose objects stand for a manager's, or nil. One that cannot be rendered has
-// the other side's, lest they look deleted or created. Only one that was broken before has none: it applied nothing new.
+// renderingOf returns the rendering that has a manager's objects, or nil. If the manager cannot be rendered on this side,
+// the other side's rendering stands in, so that its objects do not look deleted or created.
+// A manager that was broken before the change gets no stand-in, since it applied nothing new.
 func (v *view) renderingOf(k key) *rendering {
 	own, others := v.renderings[k], v.other.renderings[k]
 	switch {
@@ -124,7 +126,7 @@ func (v *view) base(path string) string {
 	return cmp.Or(v.side.BaseOf(path), v.side.Dir)
 }
 
-// isOutOfReach tells a manager whose inputs cannot be had here from one that is broken.
+// isOutOfReach reports whether a manager failed because its inputs cannot be had here, and not because it is broken.
 func (r *rendering) isOutOfReach() bool {
 	_, isUnfetched := errors.AsType[fetchError](r.err)
 	return isUnfetched || r.isSkipped()

@@ -55,7 +55,7 @@ type helmAction struct {
 	SkipCRDs                              bool
 }
 
-// skipsSchema goes by either action for a render that may stand for both.
+// skipsSchema reports whether the values are not validated. A render that is no upgrade may stand for either action, so either one can turn that off.
 func (s HelmReleaseSpec) skipsSchema(isUpgrade bool) bool {
 	return s.Upgrade.DisableSchemaValidation || !isUpgrade && s.Install.DisableSchemaValidation
 }

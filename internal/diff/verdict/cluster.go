@@ -22,7 +22,7 @@ type cluster struct {
 	freezes guard.Freezes
 }
 
-// clusterOf takes the bans and Freezes after the change, and the locks before it.
+// clusterOf returns the cluster that the rules see. It has the bans and Freezes from after the change, and the locks from before it.
 func (j *judge) clusterOf(name string, supplied []*unstructured.Unstructured) *cluster {
 	c := &cluster{judge: j, name: name}
 	var entries []*guard.Poison
@@ -64,7 +64,7 @@ func (c *cluster) addFreeze(object *unstructured.Unstructured) {
 	}
 }
 
-// appendPoison passes over an invalid PoisonImage, as the webhook does.
+// appendPoison adds an object if it is a PoisonImage. It passes over an invalid one, as the webhook does.
 func appendPoison(entries []*guard.Poison, object *unstructured.Unstructured) []*guard.Poison {
 	var entry v1alpha1.PoisonImage
 	if !isPoisonImage(objmeta.IDOf(object)) || runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &entry) != nil {

@@ -37,7 +37,7 @@ type deletion struct {
 	isHeldBack bool
 }
 
-// deletionOf follows an object's managers upwards: to delete one of them may delete all below it.
+// deletionOf returns what becomes of an object. It follows the object's managers upwards, since deleting a manager may delete all below it.
 func (j *judge) deletionOf(was *Object) deletion {
 	if known, found := j.deletions[was]; found {
 		return known
@@ -93,7 +93,7 @@ func (j *judge) deletionOfKey(key Key) (surest deletion) {
 	return surest
 }
 
-// unlessTaken allows for another manager that applies the object. If that one comes first, the old one leaves the object.
+// unlessTaken weakens a deletion if another manager applies the object. If that manager comes first, the old one leaves the object.
 func (j *judge) unlessTaken(was *Object, d deletion) deletion {
 	claims := slices.DeleteFunc(slices.Clone(j.after.claims[was.Key]), func(is *Object) bool { return is.Manager == was.Manager })
 	if len(claims) == 0 {

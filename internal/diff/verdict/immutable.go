@@ -24,7 +24,7 @@ type immutableField struct {
 	differs func(before, after any) bool
 }
 
-// immutableFields returns the well-known ones of a kind, written KIND.GROUP.
+// immutableFields returns the well-known immutable fields of a kind, which is written KIND.GROUP.
 func immutableFields(kind string) []immutableField {
 	const rbac = ".rbac.authorization.k8s.io"
 	switch kind {
@@ -95,7 +95,7 @@ func (j *judge) predecessor(is *Object) *Object {
 	return nil
 }
 
-// changedImmutableField is empty if there is none.
+// changedImmutableField returns the path of the first immutable field that changes, or "".
 func (j *judge) changedImmutableField(was, is *Object) string {
 	if was.Content == is.Content || !j.isPatched(is) {
 		return ""

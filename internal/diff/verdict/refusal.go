@@ -85,7 +85,7 @@ func isPoisonImage(id objmeta.ID) bool {
 	return id.Group == v1alpha1.GroupVersion().Group && id.Kind == "PoisonImage"
 }
 
-// reportRefusal allows for holds: Flux does not send a write that a hold keeps back.
+// reportRefusal adds a finding for a refused write. It adds only a note if a hold keeps Flux from sending the write.
 func (j *judge) reportRefusal(w write, verdict guard.Verdict) {
 	if isLock := verdict.Code == guard.CodeLocked || verdict.Code == guard.CodeFrozen; isLock && (j.isHeld(w.Key) || j.isHeld(w.Manager)) {
 		j.note(w.Key, "Flux holds the change back until the lock ends: %s", verdict.Denial)

@@ -6,7 +6,7 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/flux"
 )
 
-// applied also has the object in the cluster, where a person or a hold may have set a switch.
+// applied pairs a manifest with the object in the cluster, where a person or a hold may have set a switch.
 func (j *judge) applied(object *Object) flux.Applied {
 	return flux.Applied{Manifest: object.Content, Live: j.InCluster(object.Key)}
 }
@@ -22,7 +22,8 @@ func (j *judge) isPatched(object *Object) bool {
 	return !object.IsOutsideRelease && !isOnlyCreated && !j.isSkipped(object)
 }
 
-// isSpared takes the object before the change: an opt-out counts only once it is in the cluster.
+// isSpared reports whether a deletion passes over an object. It takes the object from
+// before the change, because an opt-out counts only once it is in the cluster.
 func (j *judge) isSpared(was *Object, by flux.Deletion) bool {
 	return was.IsOutsideRelease || flux.Spares(was.Manager.Kind, by, j.applied(was))
 }

@@ -166,7 +166,7 @@ func Undo(ctx context.Context, c *verb.Cluster, target *unstructured.Unstructure
 	return result, nil
 }
 
-// isApplying is also true if that cannot be told.
+// isApplying reports whether a manager that the exemption frees is applying. It is also true if that cannot be told.
 func isApplying(ctx context.Context, c *verb.Cluster, exemption *guard.Exemption) bool {
 	return slices.ContainsFunc(append(slices.Clone(exemption.Owners), exemption.Object.Ref()), func(ref objmeta.Ref) bool {
 		id, isManager := flux.ManagerID(ref)

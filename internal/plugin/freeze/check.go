@@ -142,7 +142,7 @@ func answerFor(namespace objmeta.Object, freezes guard.Freezes, at time.Time) *A
 	return answer
 }
 
-// opensForFlux passes over a gap that is too short for the holds to be lifted.
+// opensForFlux returns when Flux can deploy to a Namespace again, or zero. It passes over a gap between windows that is too short to lift the holds.
 func opensForFlux(namespace objmeta.Object, freezes guard.Freezes, at time.Time) time.Time {
 	const maxGaps = 100
 	for range maxGaps {

@@ -125,7 +125,7 @@ func (c *Cluster) checkWatcher(ctx context.Context) []Result {
 	return []Result{result.named("drift watcher")}
 }
 
-// checkWebhooks covers those that no dry-run can reach without a lock to break.
+// checkWebhooks checks that every webhook is registered. No dry-run can reach some of them without a lock to break.
 func checkWebhooks(config *admissionv1.ValidatingWebhookConfiguration) Result {
 	var missing []string
 	for _, webhook := range match.Configuration().Webhooks {
@@ -180,7 +180,7 @@ func (c *Cluster) checkVersion(ctx context.Context, pluginVersion string) Result
 	return skew(pluginVersion, image, tag)
 }
 
-// skew allows the plugin and the webhook, which share their rules, to differ by patch releases.
+// skew compares the versions of the plugin and the webhook. They share their rules, so they may differ only by patch releases.
 func skew(pluginVersion, image, tag string) Result {
 	plugin, pluginErr := semver.NewVersion(pluginVersion)
 	webhook, webhookErr := semver.NewVersion(tag)

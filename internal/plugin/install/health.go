@@ -61,7 +61,7 @@ func notInstalled() Result {
 	return Result{Check: "webhooks", Status: Failed, Detail: "none is registered, so nothing is enforced", Remedy: "kubectl fluxguard install"}
 }
 
-// checkAnswer takes a warning for an answer too: that is the business of checkModes.
+// checkAnswer finds out with a dry-run whether the webhook answers. A warning counts as an answer, and checkModes reports that mode.
 func (c *Cluster) checkAnswer(ctx context.Context) (result Result, admitsLocked bool) {
 	got, err := c.try(ctx, unreadableLock)
 	if apierrors.IsForbidden(err) { // On-call may not write in the namespace default, but may lock that Namespace.
@@ -77,7 +77,7 @@ func (c *Cluster) checkAnswer(ctx context.Context) (result Result, admitsLocked 
 	return result, err == nil
 }
 
-// checkModes takes a configuration that is empty if it could not be read.
+// checkModes warns of each rule that is not enforced. config is empty if it could not be read.
 func (c *Cluster) checkModes(ctx context.Context, config *admissionv1.ValidatingWebhookConfiguration) Result {
 	deployment, err := c.deployment(ctx, manifests.Name)
 	if err != nil {

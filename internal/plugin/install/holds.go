@@ -38,7 +38,7 @@ func checkHolds(ctx context.Context, reconciler *hold.Reconciler, kinds []kube.K
 	return results
 }
 
-// stale fails only for a hold that stops Flux. One that keeps an object from a prune breaks nothing.
+// stale returns the result for holds whose cause is over. It is a failure only if a hold stops Flux: one that keeps an object from a prune breaks nothing.
 func stale(cause flux.HoldCause, held []*unstructured.Unstructured) Result {
 	result := Result{
 		Status: Warning,

@@ -114,7 +114,7 @@ func (c *Cluster) deployment(ctx context.Context, name string) (*appsv1.Deployme
 	return &deployment, err
 }
 
-// rolledOut wants no Pod of an older version left, since the new configuration may call what it lacks.
+// rolledOut returns nil once a Deployment is available and has no Pod of an older version. The new configuration may call a route that such a Pod lacks.
 func (c *Cluster) rolledOut(ctx context.Context, name string) error {
 	d, err := c.deployment(ctx, name)
 	if err != nil {

@@ -116,7 +116,8 @@ func supported(gitVersion string) error {
 	return nil
 }
 
-// mayApply asks the authorizer, because nothing can be dry-run in a namespace that is yet to be made.
+// mayApply returns why the user cannot apply an object, or nil. It asks the authorizer,
+// because nothing can be dry-run in a namespace that is yet to be created.
 func (c *Cluster) mayApply(ctx context.Context, object *unstructured.Unstructured) error {
 	kind := object.GroupVersionKind()
 	mapping, err := c.client.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version)

@@ -132,8 +132,8 @@ func (c criteria) failureOf(revision *release.Release) string {
 	return ""
 }
 
-// repeats reports whether the latest revision is an earlier one again, fault and all, as after a forced upgrade.
-// An upgrade that has not got through may have its fault in a hook.
+// repeats reports whether the latest revision is the same as an earlier one, and so has the same fault, as after a forced upgrade.
+// If the latest revision was not deployed, its fault may be in a hook, so the hooks must then be the same too.
 func repeats(latest, earlier *release.Release) bool {
 	hasSameHooks := slices.EqualFunc(latest.Hooks, earlier.Hooks, func(a, b *release.Hook) bool { return a.Manifest == b.Manifest })
 	return latest.Manifest == earlier.Manifest && (hasSameHooks || latest.Info.Status == common.StatusDeployed)

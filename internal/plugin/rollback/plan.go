@@ -202,7 +202,8 @@ func (p *Plan) compareImages(before, after manifest) {
 	}
 }
 
-// addDeletions reads the resource policy from the cluster, as Helm does. An object that cannot be read is taken to have none.
+// addDeletions adds a step for each object that the rollback deletes or keeps. It reads the resource policy
+// from the cluster, as Helm does. An object that cannot be read is taken to have no policy.
 func (r *Release) addDeletions(ctx context.Context, plan *Plan, before, after manifest) {
 	for _, id := range before.ids() {
 		if after[id] != nil {

@@ -55,7 +55,7 @@ func waitStrategy(resource *helmv2.HelmRelease) helmkube.WaitStrategy {
 // errNotInstalled is wrapped by the error for a release that has no revision.
 var errNotInstalled = errors.New("not installed")
 
-// OpenRelease goes by the release that is installed, which the spec may no longer name.
+// OpenRelease returns the release that a HelmRelease has installed, which its spec may no longer name.
 func OpenRelease(c *verb.Cluster, helmRelease *unstructured.Unstructured) (*Release, error) {
 	manager := flux.ReadManager(helmRelease)
 	if manager.Remote {

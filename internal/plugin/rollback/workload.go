@@ -49,7 +49,7 @@ type WorkloadPlan struct {
 	left []string
 }
 
-// PlanWorkload changes nothing.
+// PlanWorkload chooses the revision that a workload goes back to, and says what that changes. It writes nothing.
 func PlanWorkload(ctx context.Context, client kubernetes.Interface, obj *unstructured.Unstructured, wish Wish) (*WorkloadPlan, error) {
 	all, err := readRevisions(ctx, client, obj)
 	if err != nil {

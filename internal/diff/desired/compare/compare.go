@@ -85,7 +85,7 @@ func Foreign(live *unstructured.Unstructured, fieldManager string) []Difference 
 	return w.found
 }
 
-// isScalable leaves out custom kinds: replicas that no field manager has are then the CRD's default.
+// isScalable reports whether replicas without a field manager may come from scaling. In a custom kind they are the CRD's default.
 func isScalable(object *unstructured.Unstructured) bool {
 	return object.GroupVersionKind().Group == "apps"
 }
@@ -238,7 +238,7 @@ func (w *walker) unwanted(at place, live any) {
 	}
 }
 
-// remove reports labels and annotations one by one, so that each can be ignored.
+// remove reports a live value that an apply would remove. It reports labels and annotations one by one, so that each can be ignored.
 func (w *walker) remove(at place, live any, doubtful bool) {
 	fields, _ := live.(map[string]any)
 	isMetadata := at.name == "labels" || at.name == "annotations"

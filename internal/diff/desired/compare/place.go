@@ -82,7 +82,7 @@ func (p place) created() bool { return slices.ContainsFunc(p.managers, manager.m
 
 func (m manager) managesPlace() bool { return len(m.fields) == 0 || m.fields["."] != nil }
 
-// writer prefers the latest of those who manage the place itself.
+// writer returns the field manager that wrote here last. One that manages the place itself comes before one that manages only a part.
 func (p place) writer() Writer {
 	var latest Writer
 	created := p.created()

@@ -123,7 +123,7 @@ func (c *Cluster) Mapping(kind schema.GroupVersionKind) (*meta.RESTMapping, erro
 	})
 }
 
-// resource starts the watch, if any, before the read that it must cover.
+// resource returns the client for a kind in a namespace. It first starts the watch, if any, so that no change after the read is missed.
 func (c *Cluster) resource(ctx context.Context, kind *meta.RESTMapping, namespace string) (dynamic.ResourceInterface, error) {
 	if c.watch != nil {
 		if err := c.watch(ctx, kind, namespace); err != nil {
@@ -180,7 +180,7 @@ func (c *Cluster) LookupOrEmpty(ctx context.Context, kind, namespace, name strin
 	return object, err
 }
 
-// List returns nothing for a kind that the cluster does not have.
+// List returns the objects of a kind in a namespace, or in all. A kind that the cluster does not serve has none.
 func (c *Cluster) List(ctx context.Context, kind schema.GroupKind, namespace string) ([]*unstructured.Unstructured, error) {
 	return c.lists.get(objmeta.ID{Group: kind.Group, Kind: kind.Kind, Namespace: namespace}, func() ([]*unstructured.Unstructured, error) {
 		mapping, err := c.Mapping(kind.WithVersion(""))

@@ -22,7 +22,7 @@ type Schema struct {
 	} `json:"x-kubernetes-group-version-kind"`
 }
 
-// valuesSchema may also be true or false.
+// valuesSchema is additionalProperties, which is either a schema or a boolean.
 type valuesSchema struct{ Schema }
 
 func (v *valuesSchema) UnmarshalJSON(data []byte) error {
@@ -32,7 +32,7 @@ func (v *valuesSchema) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, &v.Schema)
 }
 
-// Schema returns nil if the API server does not publish the kind's schema. Unlike a CRD, every user may read that.
+// Schema returns a kind's OpenAPI schema, or nil if the API server does not publish one. Every user may read that, unlike the CRD.
 func (c *Cluster) Schema(kind schema.GroupVersionKind) *Schema {
 	schemas, _ := c.schemas.get(kind.GroupVersion(), func() (map[string]*Schema, error) { return c.readSchemas(kind.GroupVersion()) })
 	return schemas[kind.Kind]
@@ -72,7 +72,7 @@ func (s *Schema) IsDefault(pointer string, value any) bool {
 	return s != nil && s.Default != nil && s.fills(s.Default, value)
 }
 
-// child takes the name of a field, or for a list any index.
+// child returns the schema of a field, or for a list that of its items. It is nil if there is none.
 func (s *Schema) child(name string) *Schema {
 	switch {
 	case s == nil:
@@ -85,7 +85,7 @@ func (s *Schema) child(name string) *Schema {
 	return s.Properties[name]
 }
 
-// fills reports whether value is given, with the defaults inside it filled in.
+// fills reports whether value is what the API server makes of given when it fills in the nested defaults.
 func (s *Schema) fills(given, value any) bool {
 	switch given := given.(type) {
 	case map[string]any:

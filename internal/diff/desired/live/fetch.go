@@ -49,8 +49,8 @@ func (c *Cluster) Fetch(ctx context.Context, queries []*Query) {
 	parallel.Each(slices.Collect(maps.Keys(batches)), func(b batch) { c.fetchKind(ctx, b.kind, batches[b]) })
 }
 
-// fetchKind narrows its requests as far as RBAC requires: the cluster, then
-// each namespace, then each object.
+// fetchKind answers the queries for one kind. Where RBAC forbids a list of the whole cluster,
+// it lists each namespace, and where that is forbidden too, it reads each object.
 func (c *Cluster) fetchKind(ctx context.Context, kind *meta.RESTMapping, queries []*Query) {
 	byNamespace := map[string][]*Query{}
 	namespace, selector := queries[0].ID.Namespace, queries[0].Label+"="+queries[0].Value

@@ -19,7 +19,7 @@ func ChangedFiles(from, to *Directory) []string {
 	})
 }
 
-// contentOf takes a symbolic link for its target's name, and CRLF for LF, as Git does.
+// contentOf returns a file as Git compares it: a symbolic link is its target's name, and CRLF is LF.
 func contentOf(file string) []byte {
 	if target, err := os.Readlink(file); err == nil {
 		return []byte(target)

@@ -91,7 +91,7 @@ func (s *Scan) addInstance(file string, spec instance) {
 	}
 }
 
-// locate is false if the Kustomization's path is not in the directory.
+// locate finds the directory that a Kustomization builds. It is false if that is outside the scanned directory.
 func (s *Scan) locate(object *unstructured.Unstructured, file string) (kustomization, bool) {
 	path, _, _ := unstructured.NestedString(object.Object, "spec", "path")
 	source := flux.ReadManager(object).Source

@@ -167,7 +167,7 @@ func (c *Client) fetchArchive(ctx context.Context, ref Ref) ([]byte, error) {
 	return packed, err
 }
 
-// cacheFile is empty unless the ref's version, taken as a tag, names the same content for ever.
+// cacheFile returns where a download is kept. It is empty without a cache, and for a version whose content can change.
 func (c *Client) cacheFile(ref Ref) string {
 	ref.IsRange = false
 	if c.cacheDir == "" || !ref.pinned() {

@@ -47,7 +47,7 @@ type collector struct {
 	dirs, hidden sets.Set[string]
 }
 
-// collect makes each set of inputs once. The first of the paths is what is rendered.
+// collect returns the inputs that gather finds, and gathers them only once. The first of the paths is what is rendered.
 func (t *Tree) collect(kind string, paths []string, gather func(*collector)) *Inputs {
 	in, _ := t.inputs.Get(kind+"\x00"+strings.Join(paths, "\x00"), func() (*Inputs, error) {
 		c := &collector{t, map[string]*file{}, sets.New[string](), sets.New[string]()}
@@ -79,7 +79,8 @@ func (c *collector) relative(path string) string {
 	return relative
 }
 
-// sees records a hidden path. It also looks at the directories above, one of which may be a symbolic link.
+// sees reports whether Flux would get a path, and records the path as hidden if not.
+// It also looks at the directories above, one of which may be a symbolic link.
 func (c *collector) sees(path string) bool {
 	for above := path; Within(c.Root, above) && above != c.Root && !c.dirs.Has(above); above = filepath.Dir(above) {
 		if c.Hides(above) {
@@ -90,7 +91,7 @@ func (c *collector) sees(path string) bool {
 	return true
 }
 
-// addFile returns nil if there is no such file.
+// addFile adds a file and returns its content, or nil if the file is missing or hidden.
 func (c *collector) addFile(path string) []byte {
 	if !c.sees(path) || c.read(path) == nil {
 		return nil

@@ -42,7 +42,7 @@ func (r Repository) run(ctx context.Context, env []string, args ...string) (stri
 	return strings.TrimSuffix(string(out), "\n"), nil
 }
 
-// list returns nothing if git fails: for each caller that means that there is nothing.
+// list runs git and splits its output. It returns nothing if git fails, which every caller takes for an empty list.
 func (r Repository) list(ctx context.Context, separator rune, args ...string) []string {
 	out, _ := r.run(ctx, nil, args...)
 	return strings.FieldsFunc(out, func(c rune) bool { return c == separator })

@@ -87,7 +87,7 @@ func newGauges(options prometheus.Opts) *gauges {
 	return &gauges{GaugeVec: prometheus.NewGaugeVec(prometheus.GaugeOpts(options), []string{"reason", "kind", "object_namespace", "name"})}
 }
 
-// replace does not reset the metric: a scrape in between would see nothing.
+// replace sets some series, and deletes all others. It does not reset the metric, since a scrape in between would see nothing.
 func (g *gauges) replace(values map[series]float64) {
 	for s := range g.present {
 		if _, stays := values[s]; !stays {
