@@ -6,13 +6,13 @@
 package desired
 
 import (
-	"slices"
 	"time"
 
 	"github.com/fluxcd/pkg/ssa/jsondiff"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/report/redact"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
@@ -103,7 +103,7 @@ func newManager(manager *flux.Manager, resource *unstructured.Unstructured) *Man
 		FieldManager: tool.FieldManagers[0], label: tool.Name.Label, labelValue: manager.ID.Name,
 	}
 	if m.IsHelm() {
-		m.label, m.labelValue = helmLabel, helmLabelValue
+		m.label, m.labelValue = render.HelmLabel, render.HelmLabelValue
 	}
 	return m
 }
@@ -115,12 +115,8 @@ func (m *Manager) IsHelm() bool { return m.ID.Kind == flux.Helm || m.ID.Kind == 
 func (m *Manager) Covers(id objmeta.ID) bool { return m.Filter == nil || m.Filter(id) }
 
 // IsManager reports whether an object is of a kind of manager that can be loaded.
-func IsManager(id objmeta.ID) bool {
-	return slices.ContainsFunc(managerKinds(), func(kind flux.ManagerKind) bool { return kind.GroupKind == id.GroupKind() })
-}
+func IsManager(id objmeta.ID) bool { return flux.IsManager(id) && canBeLoaded(id.Kind) }
 
-func managerKinds() []flux.ManagerKind {
-	return slices.DeleteFunc(flux.ManagerKinds(), func(kind flux.ManagerKind) bool {
-		return kind.Kind == flux.ArtifactGenerator || kind.Kind == flux.Application
-	})
+func canBeLoaded(managerKind string) bool {
+	return managerKind != flux.ArtifactGenerator && managerKind != flux.Application
 }

@@ -19,7 +19,7 @@ import (
 // Selection says what to look at.
 type Selection struct {
 	// Targets are managers, with all that they manage; Namespaces, with all
-	// that is in them; or single objects. A plain release has the kind owners.Helm.
+	// that is in them; or single objects. A plain release has the kind flux.Helm.
 	Targets []objmeta.ID
 	// Matched is true when a label selector found the targets, so one that nobody manages is no mistake.
 	Matched bool
@@ -98,7 +98,7 @@ func (s selector) addManager(ctx context.Context, id objmeta.ID) error {
 	return err
 }
 
-// managerOfRelease prefers a release's HelmRelease, which knows what in it is secret.
+// managerOfRelease returns the HelmRelease of a release, which knows which values are secret, or else a plain release.
 func (s selector) managerOfRelease(ctx context.Context, release objmeta.Ref) *Manager {
 	kind, _ := flux.FindManagerKind(flux.HelmRelease)
 	resources, err := s.cluster.List(ctx, kind.GroupKind, metav1.NamespaceAll)
@@ -146,7 +146,7 @@ func (s selector) addNamespace(ctx context.Context, namespace string, wholeResid
 	return nil
 }
 
-// addOwnersOf goes by the object's marks, and by inventories if it has none or is missing.
+// addOwnersOf adds the managers of one object. It goes by the object's marks, or by inventories if the object has no marks or is missing.
 func (s selector) addOwnersOf(ctx context.Context, id objmeta.ID) error {
 	found, err := s.markedOwnersOf(ctx, id)
 	if err == nil && len(found) == 0 {
@@ -199,7 +199,10 @@ func (s selector) listingOwnersOf(ctx context.Context, id objmeta.ID) ([]*Manage
 func (s selector) listManagers(ctx context.Context, namespace string) ([]*Manager, error) {
 	var managers []*Manager
 	hasHelmRelease := map[objmeta.Ref]bool{}
-	for _, kind := range managerKinds() {
+	for _, kind := range flux.ManagerKinds() {
+		if !canBeLoaded(kind.Kind) {
+			continue
+		}
 		resources, err := s.cluster.List(ctx, kind.GroupKind, metav1.NamespaceAll)
 		if apierrors.IsForbidden(err) && namespace != metav1.NamespaceAll {
 			resources, err = s.cluster.List(ctx, kind.GroupKind, namespace)
@@ -213,8 +216,7 @@ func (s selector) listManagers(ctx context.Context, namespace string) ([]*Manage
 			m := ManagerOf(resource)
 			managers = append(managers, m)
 			if m.IsHelm() {
-				storage := storageOf(m)
-				hasHelmRelease[storage] = true
+				hasHelmRelease[storageOf(m)] = true
 			}
 		}
 	}

@@ -56,7 +56,8 @@ func (c *Checker) compare(ctx context.Context, pair *desired.Pair) result {
 	return found
 }
 
-// resultOfMissing calls an object pending, and not missing, if a change that is not applied yet may have added it.
+// resultOfMissing returns the result for an object that does not exist. That is drift,
+// unless a change that is not applied yet may have added the object.
 func resultOfMissing(pair *desired.Pair) result {
 	m := pair.Manager
 	missing := &Finding{Object: shownID(m, pair.ID), Missing: true}
@@ -140,7 +141,7 @@ func resultOf(pair *desired.Pair, differences []compare.Difference, dryRunErr er
 		}
 		finding.Fields = append(finding.Fields, fieldOf(pair, d))
 		if !d.Foreign {
-			finding.Unconfirmed, finding.Reason = unconfirmed, code
+			finding.Unconfirmed, finding.Code = unconfirmed, code
 		}
 	}
 	if len(drift.Fields) > 0 {
@@ -160,7 +161,7 @@ func whyUnconfirmed(dryRunErr error) (string, guard.Code) {
 		return "you may not patch it, which a dry-run needs", ""
 	}
 	refusal := live.RefusalOf(dryRunErr)
-	return "the dry-run was refused: " + refusal.Message, refusal.Reason
+	return "the dry-run was refused: " + refusal.Message, refusal.Code
 }
 
 // isPending reports whether a change that is not applied yet accounts for a difference.

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/fluxguard/fluxguard/internal/diff/offline/layout"
 	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
 	"github.com/fluxguard/fluxguard/internal/diff/report/redact"
 	"github.com/fluxguard/fluxguard/internal/diff/verdict"
@@ -53,6 +52,11 @@ type object struct {
 	node *node
 }
 
+// haveSameContent reports whether two lists have equal objects, whoever renders them.
+func haveSameContent(some, others []*object) bool {
+	return slices.EqualFunc(some, others, func(a, b *object) bool { return reflect.DeepEqual(a.Content, b.Content) })
+}
+
 func (n *node) isPart() bool { return n.Kind == "" }
 
 // count is 1 for a manager, and 0 for a part.
@@ -63,7 +67,7 @@ func (n *node) count() int {
 	return 1
 }
 
-// secrets returns those that went into a node's rendering, or into one above. n may be nil.
+// secrets returns the secret values that went into the rendering of a node, or of a node above it. n may be nil.
 func (n *node) secrets() *redact.Values {
 	secrets := &redact.Values{}
 	for ; n != nil; n = n.parent {
@@ -74,9 +78,9 @@ func (n *node) secrets() *redact.Values {
 	return secrets
 }
 
+// isRendered reports whether an object is of a kind of manager that can be rendered without a cluster.
 func isRendered(id objmeta.ID) bool {
-	return slices.ContainsFunc([]string{flux.Kustomization, flux.HelmRelease, flux.ResourceSet, flux.ArtifactGenerator},
-		func(kind string) bool { return id.Kind == kind && layout.IsManager(id, kind) })
+	return slices.Contains([]string{flux.Kustomization, flux.HelmRelease, flux.ResourceSet, flux.ArtifactGenerator}, id.Kind) && flux.IsManager(id)
 }
 
 // assemble walks from the roots through the latest renderings.

@@ -9,12 +9,14 @@ import (
 	"io/fs"
 	"strings"
 
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	fluxmeta "github.com/fluxcd/pkg/apis/meta"
 	"github.com/fluxcd/pkg/chartutil"
 	"github.com/go-logr/logr"
 	"helm.sh/helm/v4/pkg/chart/common"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	helmrelease "helm.sh/helm/v4/pkg/release/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -23,14 +25,16 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/flux"
 )
 
-// HelmReleaseSpec is what is read of a HelmRelease.
+// HelmReleaseSpec has the fields of a HelmRelease that a render needs. Flux's own type does not serve here,
+// because a manifest in Git may have a ${variable} where that type wants a duration.
 type HelmReleaseSpec struct {
+	// The names are decoded only so that a wrong type fails the render. [ReleaseOf] has their values.
 	ReleaseName, TargetNamespace, StorageNamespace string
 
 	Chart              struct{ Spec ChartSpec }
 	Values             map[string]any
 	ValuesFrom         []fluxmeta.ValuesReference
-	CommonMetadata     commonMetadata
+	CommonMetadata     helmv2.CommonMetadata
 	PostRenderers      []struct{ Kustomize patches }
 	PostRenderStrategy string
 	Install, Upgrade   helmAction
@@ -51,7 +55,7 @@ type helmAction struct {
 	SkipCRDs                              bool
 }
 
-// skipsSchema goes by either action for a render that may stand for both.
+// skipsSchema reports whether the values are not validated. A render that is no upgrade may stand for either action, so either one can turn that off.
 func (s HelmReleaseSpec) skipsSchema(isUpgrade bool) bool {
 	return s.Upgrade.DisableSchemaValidation || !isUpgrade && s.Install.DisableSchemaValidation
 }
@@ -64,7 +68,7 @@ func (s HelmReleaseSpec) skipsCRDs() bool {
 
 // neverRuns reports whether an object is a hook that the HelmRelease has turned off.
 func (s HelmReleaseSpec) neverRuns(object *unstructured.Unstructured) bool {
-	switch object.GetAnnotations()[hookKey] {
+	switch object.GetAnnotations()[helmrelease.HookAnnotation] {
 	case "":
 		return false
 	case "test", "test-success":

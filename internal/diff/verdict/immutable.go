@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -23,7 +24,7 @@ type immutableField struct {
 	differs func(before, after any) bool
 }
 
-// immutableFields returns the well-known ones of a kind, written KIND.GROUP.
+// immutableFields returns the well-known immutable fields of a kind, which is written KIND.GROUP.
 func immutableFields(kind string) []immutableField {
 	const rbac = ".rbac.authorization.k8s.io"
 	switch kind {
@@ -94,7 +95,7 @@ func (j *judge) predecessor(is *Object) *Object {
 	return nil
 }
 
-// changedImmutableField is empty if there is none.
+// changedImmutableField returns the path of the first immutable field that changes, or "".
 func (j *judge) changedImmutableField(was, is *Object) string {
 	if was.Content == is.Content || !j.isPatched(is) {
 		return ""
@@ -152,11 +153,9 @@ func clusterIPDiffers(before, after any) bool {
 }
 
 func shrinks(before, after any) bool {
-	var was, is corev1.VolumeResourceRequirements
-	read := func(size any, into *corev1.VolumeResourceRequirements) bool {
-		return size != nil && runtime.DefaultUnstructuredConverter.FromUnstructured(map[string]any{"requests": map[string]any{"storage": size}}, into) == nil
-	}
-	return read(before, &was) && read(after, &is) && is.Requests.Storage().Cmp(*was.Requests.Storage()) < 0
+	was, wasErr := resource.ParseQuantity(fmt.Sprint(before))
+	is, isErr := resource.ParseQuantity(fmt.Sprint(after))
+	return wasErr == nil && isErr == nil && is.Cmp(was) < 0
 }
 
 // claimTemplatesDiffer leaves out what the API server fills in, and how a size is spelled.

@@ -42,7 +42,7 @@ func newConflictsCommand(s *session) *cobra.Command {
 			}
 			options := conflicts.Options{Namespace: run.cluster.scope(f.allNamespaces), Orphans: f.orphans}
 			if !run.plan.Continuous() {
-				return run.once(cmd.Context(), func(ctx context.Context) error { return f.report(ctx, run.cluster, options) })
+				return f.report(cmd.Context(), run.cluster, options)
 			}
 			watcher := &conflicts.Watcher{Cluster: run.cluster.Cluster, Options: options, Warn: func(message string) { s.warn("%s", message) }}
 			if run.plan.Watches() {
@@ -68,15 +68,7 @@ func (f *conflictsFlags) report(ctx context.Context, c *cluster, options conflic
 	} else {
 		err = printConflicts(c.session, found, f.format.wide())
 	}
-	switch {
-	case err != nil:
-		return err
-	case len(found.Gaps) > 0:
-		return exitTrouble
-	case len(found.Items) > 0:
-		return exitFindings
-	}
-	return nil
+	return exitFor(err, len(found.Gaps) > 0, len(found.Items) > 0)
 }
 
 func printConflicts(s *session, found *conflicts.Report, wide bool) error {

@@ -85,9 +85,7 @@ func (f *driftFlags) run(cmd *cobra.Command, s *session, args []string) error {
 	}
 	if !run.plan.Continuous() {
 		f.options.Progress = s.activities()
-		return run.once(cmd.Context(), func(ctx context.Context) error {
-			return f.report(ctx, s, drift.NewChecker(cluster, f.options), selection)
-		})
+		return f.report(cmd.Context(), s, drift.NewChecker(cluster, f.options), selection)
 	}
 
 	checker := drift.NewChecker(cluster, f.options)
@@ -143,13 +141,5 @@ func (f *driftFlags) report(ctx context.Context, s *session, checker *drift.Chec
 		return slices.ContainsFunc(reports, func(r drift.Report) bool { return r.State == state })
 	}
 	isOverdue := func(r drift.Report) bool { return f.pendingFor != nil && r.StuckLongerThan(*f.pendingFor) }
-	switch {
-	case err != nil:
-		return err
-	case anyIs(drift.Unknown):
-		return exitTrouble
-	case anyIs(drift.Drifted), slices.ContainsFunc(reports, isOverdue):
-		return exitFindings
-	}
-	return nil
+	return exitFor(err, anyIs(drift.Unknown), anyIs(drift.Drifted) || slices.ContainsFunc(reports, isOverdue))
 }

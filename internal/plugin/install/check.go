@@ -39,7 +39,7 @@ type Result struct {
 	Detail string `json:"detail"`
 	Remedy string `json:"remedy,omitempty"`
 	// Code is the code with which the webhook refused a dry-run, as it should.
-	Reason guard.Code `json:"reason,omitempty"`
+	Code guard.Code `json:"reason,omitempty"`
 }
 
 func (r Result) named(check string) Result {
@@ -86,8 +86,13 @@ func (c *Cluster) Check(ctx context.Context, liftStaleHolds bool) (*Report, erro
 		return nil, err
 	}
 	reconciler := c.Holds("lifting holds")
-	results = append(results, checkHolds(ctx, reconciler, served, liftStaleHolds)...)
-	return &Report{Items: append(results, checkMarks(ctx, reconciler, served, liftStaleHolds)...), Gaps: gaps}, nil
+	for _, result := range checkHolds(ctx, reconciler, served, liftStaleHolds) {
+		results = append(results, result.named("holds"))
+	}
+	for _, result := range checkMarks(ctx, reconciler, served, liftStaleHolds) {
+		results = append(results, result.named("marks"))
+	}
+	return &Report{Items: results, Gaps: gaps}, nil
 }
 
 func (c *Cluster) checkInstallation(ctx context.Context) ([]Result, error) {
@@ -120,7 +125,7 @@ func (c *Cluster) checkWatcher(ctx context.Context) []Result {
 	return []Result{result.named("drift watcher")}
 }
 
-// checkWebhooks covers those that no dry-run can reach without a lock to break.
+// checkWebhooks checks that every webhook is registered. No dry-run can reach some of them without a lock to break.
 func checkWebhooks(config *admissionv1.ValidatingWebhookConfiguration) Result {
 	var missing []string
 	for _, webhook := range match.Configuration().Webhooks {
@@ -175,7 +180,7 @@ func (c *Cluster) checkVersion(ctx context.Context, pluginVersion string) Result
 	return skew(pluginVersion, image, tag)
 }
 
-// skew allows the plugin and the webhook, which share their rules, to differ by patch releases.
+// skew compares the versions of the plugin and the webhook. They share their rules, so they may differ only by patch releases.
 func skew(pluginVersion, image, tag string) Result {
 	plugin, pluginErr := semver.NewVersion(pluginVersion)
 	webhook, webhookErr := semver.NewVersion(tag)

@@ -8,9 +8,11 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/match"
 	"github.com/fluxguard/fluxguard/manifests"
 )
@@ -59,11 +61,11 @@ func notInstalled() Result {
 	return Result{Check: "webhooks", Status: Failed, Detail: "none is registered, so nothing is enforced", Remedy: "kubectl fluxguard install"}
 }
 
-// checkAnswer takes a warning for an answer too: that is the business of checkModes.
+// checkAnswer finds out with a dry-run whether the webhook answers. A warning counts as an answer, and checkModes reports that mode.
 func (c *Cluster) checkAnswer(ctx context.Context) (result Result, admitsLocked bool) {
 	got, err := c.try(ctx, unreadableLock)
 	if apierrors.IsForbidden(err) { // On-call may not write in the namespace default, but may lock that Namespace.
-		got, err = c.try(ctx, unreadableNamespaceLock)
+		got, err = c.try(ctx, patchNamespace(metav1.NamespaceDefault, "labels", v1alpha1.LockedLabel, probeName))
 	}
 	if err == nil && !got.isSilent() {
 		return ok("the webhook answers"), !got.refused
@@ -75,7 +77,7 @@ func (c *Cluster) checkAnswer(ctx context.Context) (result Result, admitsLocked 
 	return result, err == nil
 }
 
-// checkModes takes a configuration that is empty if it could not be read.
+// checkModes warns of each rule that is not enforced. config is empty if it could not be read.
 func (c *Cluster) checkModes(ctx context.Context, config *admissionv1.ValidatingWebhookConfiguration) Result {
 	deployment, err := c.deployment(ctx, manifests.Name)
 	if err != nil {

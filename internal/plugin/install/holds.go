@@ -33,15 +33,12 @@ func checkHolds(ctx context.Context, reconciler *hold.Reconciler, kinds []kube.K
 		}
 	}
 	if len(results) == 0 {
-		results = append(results, ok("none is stale; Flux is paused for %s", holds))
-	}
-	for i := range results {
-		results[i].Check = "holds"
+		return []Result{ok("none is stale; Flux is paused for %s", holds)}
 	}
 	return results
 }
 
-// stale fails only for a hold that stops Flux. One that keeps an object from a prune breaks nothing.
+// stale returns the result for holds whose cause is over. It is a failure only if a hold stops Flux: one that keeps an object from a prune breaks nothing.
 func stale(cause flux.HoldCause, held []*unstructured.Unstructured) Result {
 	result := Result{
 		Status: Warning,

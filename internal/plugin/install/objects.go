@@ -3,7 +3,6 @@ package install
 import (
 	"context"
 	"fmt"
-	"path"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,13 +11,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/manifests"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Describe returns Kind/namespace/name.
-func Describe(object *unstructured.Unstructured) string {
-	return path.Join(object.GetKind(), object.GetNamespace(), object.GetName())
-}
+func Describe(object *unstructured.Unstructured) string { return objmeta.IDOf(object).String() }
 
 func contains(objects []*unstructured.Unstructured, object *unstructured.Unstructured) bool {
 	return slices.ContainsFunc(objects, func(other *unstructured.Unstructured) bool { return Describe(other) == Describe(object) })
@@ -42,6 +41,15 @@ func (c *Cluster) present(ctx context.Context, objects []*unstructured.Unstructu
 		case !absent(err):
 			return nil, fmt.Errorf("reading %s: %w", Describe(object), err)
 		}
+	}
+	return found, nil
+}
+
+// listOwn returns the objects of one of fluxguard's kinds. There are none if its CRD is not installed.
+func (c *Cluster) listOwn(ctx context.Context, kind string) (found unstructured.UnstructuredList, err error) {
+	found.SetGroupVersionKind(v1alpha1.GroupVersion().WithKind(kind + "List"))
+	if err := c.client.List(ctx, &found); !absent(err) {
+		return found, err
 	}
 	return found, nil
 }

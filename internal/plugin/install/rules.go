@@ -12,7 +12,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,7 +28,7 @@ import (
 func (c *Cluster) checkRules(ctx context.Context, config *admissionv1.ValidatingWebhookConfiguration, tools owners.Tools) []Result {
 	lock := c.expectRefusal(ctx, "an unreadable lock", unreadableLock)
 	if lock.Status == OK {
-		if freeze := c.expectRefusal(ctx, "a malformed Freeze", malformedFreeze); freeze.Status == OK {
+		if freeze := c.expectRefusal(ctx, "a malformed Freeze", malformed("Freeze", map[string]any{"namespaceSelector": map[string]any{}})); freeze.Status == OK {
 			lock.Detail += ", and so is a malformed Freeze"
 		} else {
 			lock = freeze
@@ -39,7 +38,7 @@ func (c *Cluster) checkRules(ctx context.Context, config *admissionv1.Validating
 	owner, owned := c.checkOwner(ctx, tools)
 
 	var refusedObjects []string
-	if banned != "" && poison.Reason == guard.CodeImageBanned {
+	if banned != "" && poison.Code == guard.CodeImageBanned {
 		refusedObjects = append(refusedObjects, workloadOf(banned))
 	}
 	if owned != "" && owner.Status == OK {
@@ -84,7 +83,7 @@ func judge(what string, got reaction, err error) Result {
 	case err != nil:
 		return unknown(err)
 	case got.refused:
-		return Result{Status: OK, Detail: what + " is refused", Reason: got.code}
+		return Result{Status: OK, Detail: what + " is refused", Code: got.code}
 	case got.warned:
 		return Result{Status: Failed, Detail: what + " is admitted with a warning", Remedy: "take the webhook out of warn mode"}
 	}
@@ -93,7 +92,7 @@ func judge(what string, got reaction, err error) Result {
 
 // checkPoison also returns the banned image that it tried, if the list has one that it can try.
 func (c *Cluster) checkPoison(ctx context.Context) (Result, string) {
-	result := c.expectRefusal(ctx, "an invalid PoisonImage", malformedEntry)
+	result := c.expectRefusal(ctx, "an invalid PoisonImage", malformed("PoisonImage", map[string]any{"image": "not an image"}))
 	if result.Status != OK {
 		return result, ""
 	}
@@ -126,15 +125,12 @@ func (c *Cluster) checkPoison(ctx context.Context) (Result, string) {
 }
 
 func (c *Cluster) poisonEntries(ctx context.Context) ([]v1alpha1.PoisonImage, error) {
-	var found unstructured.UnstructuredList
-	found.SetGroupVersionKind(v1alpha1.GroupVersion().WithKind("PoisonImageList"))
-	if err := c.client.List(ctx, &found); absent(err) {
-		return nil, nil
-	} else if err != nil {
+	found, err := c.listOwn(ctx, "PoisonImage")
+	if err != nil {
 		return nil, err
 	}
 	var list v1alpha1.PoisonImageList
-	err := runtime.DefaultUnstructuredConverter.FromUnstructured(found.UnstructuredContent(), &list)
+	err = runtime.DefaultUnstructuredConverter.FromUnstructured(found.UnstructuredContent(), &list)
 	return list.Items, err
 }
 

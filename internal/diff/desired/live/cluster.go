@@ -33,16 +33,7 @@ type WatchFunc func(ctx context.Context, kind *meta.RESTMapping, namespace strin
 // Cluster reads objects, and remembers every answer. After a watch event, only
 // what the event touched is read again. Its reads are safe for concurrent use.
 type Cluster struct {
-	// Artifacts downloads what the cluster's sources have fetched.
-	Artifacts *artifact.Fetcher
-
-	client    *kube.Client
-	clientset kubernetes.Interface
-	mapper    meta.RESTMapper
-	watch     WatchFunc
-	// served outlasts Fresh: an API server that has just started leaves kinds
-	// out of discovery, and their objects must not look missing.
-	served *sync.Map
+	*connection
 	// rediscover reloads the cluster's kinds, at most once a pass.
 	rediscover func()
 
@@ -54,6 +45,20 @@ type Cluster struct {
 	releases reads[string, []StoredRelease]
 	// allReleasesListed is true once releases has an answer for all namespaces.
 	allReleasesListed atomic.Bool
+}
+
+// connection is the part of a Cluster that outlasts [Cluster.Fresh].
+type connection struct {
+	// Artifacts downloads what the cluster's sources have fetched.
+	Artifacts *artifact.Fetcher
+
+	client    *kube.Client
+	clientset kubernetes.Interface
+	mapper    meta.RESTMapper
+	watch     WatchFunc
+	// served has every mapping that was ever found. An API server that has just started leaves
+	// kinds out of discovery, and their objects must not look missing.
+	served sync.Map
 }
 
 // Connect returns a Cluster. watch may be nil.
@@ -71,19 +76,14 @@ func Connect(config *rest.Config, mapper meta.RESTMapper, watch WatchFunc) (*Clu
 	if err != nil {
 		return nil, err
 	}
-	return &Cluster{
-		Artifacts: artifact.NewFetcher(config), client: client, clientset: clientset, mapper: mapper, watch: watch,
-		served: &sync.Map{}, rediscover: func() {},
-	}, nil
+	shared := &connection{Artifacts: artifact.NewFetcher(config), client: client, clientset: clientset, mapper: mapper, watch: watch}
+	return &Cluster{connection: shared, rediscover: func() {}}, nil
 }
 
 // Fresh returns a Cluster on the same connection that remembers no object, and discovers the kinds again.
 func (c *Cluster) Fresh() *Cluster {
 	meta.MaybeResetRESTMapper(c.mapper)
-	return &Cluster{
-		Artifacts: c.Artifacts, client: c.client, clientset: c.clientset, mapper: c.mapper, watch: c.watch,
-		served: c.served, rediscover: func() {},
-	}
+	return &Cluster{connection: c.connection, rediscover: func() {}}
 }
 
 // ExpectNewKinds makes the next unknown kind cause one more discovery, as its CRD
@@ -123,7 +123,7 @@ func (c *Cluster) Mapping(kind schema.GroupVersionKind) (*meta.RESTMapping, erro
 	})
 }
 
-// resource starts the watch, if any, before the read that it must cover.
+// resource returns the client for a kind in a namespace. It first starts the watch, if any, so that no change after the read is missed.
 func (c *Cluster) resource(ctx context.Context, kind *meta.RESTMapping, namespace string) (dynamic.ResourceInterface, error) {
 	if c.watch != nil {
 		if err := c.watch(ctx, kind, namespace); err != nil {
@@ -180,7 +180,7 @@ func (c *Cluster) LookupOrEmpty(ctx context.Context, kind, namespace, name strin
 	return object, err
 }
 
-// List returns nothing for a kind that the cluster does not have.
+// List returns the objects of a kind in a namespace, or in all. A kind that the cluster does not serve has none.
 func (c *Cluster) List(ctx context.Context, kind schema.GroupKind, namespace string) ([]*unstructured.Unstructured, error) {
 	return c.lists.get(objmeta.ID{Group: kind.Group, Kind: kind.Kind, Namespace: namespace}, func() ([]*unstructured.Unstructured, error) {
 		mapping, err := c.Mapping(kind.WithVersion(""))
