@@ -77,7 +77,7 @@ func IsHelm(fieldManager string) bool {
 }
 
 // IsHook reports whether an object is a chart's hook, which Helm deletes and creates as a matter of course.
-func IsHook(obj metav1.Object) bool { return obj.GetAnnotations()["helm.sh/hook"] != "" }
+func IsHook[T metav1.Object](obj T) bool { return obj.GetAnnotations()["helm.sh/hook"] != "" }
 
 func (a Applied) hasSwitch(key, value string) bool {
 	return HasSwitch(a.Manifest, key, value) || HasSwitch(a.Live, key, value)

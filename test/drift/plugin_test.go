@@ -108,7 +108,7 @@ func testLocked(t *testing.T, c cluster) {
 		"^# Kustomization/NS/app: 1 created, 1 changed, 2 refused$", "^# refused: NS/Deployment/web.yaml: .*incident", "^# refused: NS/Job/bad.yaml: .*leaks")
 	n.plugin("diff ks/app -o json --path "+n.files("-- app.yaml --\n"+withJob), 1, `"reason": "Locked"`, `"reason": "ImageBanned"`)
 	n.plugin("diff ks/app -o markdown --path "+n.files("-- app.yaml --\n"+namespace), 1,
-		"Deployment/web.yaml.*Flux will leave it in the cluster", "Refused.*_cluster/Namespace/NS-owned.yaml.*Kustomization/NS/platform", "`NS/Service/web.yaml` pruned")
+		"Deployment/NS/web.*Flux will leave it in the cluster", "Refused.*_cluster/Namespace/NS-owned.yaml.*Kustomization/NS/platform", "`NS/Service/web.yaml` pruned")
 
 	playScripts(t, testscript.Params{Files: []string{"testdata/unlock.txtar"}}, c.Env()...)
 }

@@ -9,9 +9,9 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
-	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
 	"github.com/fluxguard/fluxguard/internal/diff/verdict"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
@@ -39,7 +39,7 @@ func (r *rendering) fill(ctx context.Context, from recipe) {
 		id, isChartCRD := idOf(content, from.namespace), i >= len(r.Objects)-r.ChartCRDs
 		r.objects = append(r.objects, verdict.Object{
 			Key: key{ID: id}, Content: content, Path: changeset.PathOf(id),
-			IsOutsideRelease: isChartCRD || r.chartVersion != "" && render.IsHook(content),
+			IsOutsideRelease: isChartCRD || r.chartVersion != "" && flux.IsHook(content),
 		})
 	}
 }

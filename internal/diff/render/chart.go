@@ -120,7 +120,7 @@ func (j chartJob) run(ctx context.Context, at func(file string)) (result, error)
 	case err != nil:
 		return result{}, err
 	case j.Release.Upgrade:
-		return result{Objects: slices.DeleteFunc(objects, IsHook)}, nil
+		return result{Objects: slices.DeleteFunc(objects, flux.IsHook)}, nil
 	case spec.skipsCRDs():
 		return result{Objects: objects}, nil
 	}
@@ -173,6 +173,3 @@ func decodeFiles(files map[string]string) (objects []*unstructured.Unstructured,
 	}
 	return objects, nil
 }
-
-// IsHook reports whether an object is a Helm hook, which is no part of a release's manifest.
-func IsHook(object *unstructured.Unstructured) bool { return flux.IsHook(object) }

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/fluxguard/fluxguard/pkg/flux"
 )
 
 // postRender follows the HelmRelease's postRenderStrategy, which says whether hooks are post-rendered too.
@@ -22,8 +24,8 @@ func (s HelmReleaseSpec) postRender(objects []*unstructured.Unstructured) ([]*un
 			return together, err
 		}
 	}
-	hooks := slices.DeleteFunc(slices.Clone(objects), func(o *unstructured.Unstructured) bool { return !IsHook(o) })
-	manifest, err := s.postRenderTogether(slices.DeleteFunc(objects, IsHook))
+	hooks := slices.DeleteFunc(slices.Clone(objects), func(o *unstructured.Unstructured) bool { return !flux.IsHook(o) })
+	manifest, err := s.postRenderTogether(slices.DeleteFunc(objects, flux.IsHook))
 	if err == nil && s.PostRenderStrategy == "separate" {
 		hooks, err = s.postRenderTogether(hooks)
 	}

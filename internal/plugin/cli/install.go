@@ -94,7 +94,8 @@ func (f *installFlags) run(ctx context.Context, s *session, given *pflag.FlagSet
 		return err
 	}
 	fromDefaults := options
-	if options, err = f.optionsFor(ctx, s, installer, given); kube.LacksRight(err) {
+	options, kept, err := f.optionsFor(ctx, s, installer, given)
+	if kube.LacksRight(err) {
 		// The preflight says which right is missing.
 		objects, buildErr := fromDefaults.Objects()
 		return cmp.Or(buildErr, installer.Preflight(ctx, objects), err)
@@ -107,6 +108,9 @@ func (f *installFlags) run(ctx context.Context, s *session, given *pflag.FlagSet
 	}
 	if err := installer.Preflight(ctx, objects); err != nil {
 		return err
+	}
+	for _, setting := range kept {
+		s.tell("Keeping a setting of the present installation: %s", setting)
 	}
 	stalls, err := installer.FindStalls(ctx, options)
 	if err != nil {

@@ -79,33 +79,32 @@ func readAuthorities(path string) ([]byte, error) {
 	return cert.EncodeCertificates(authorities...)
 }
 
-// optionsFor lays the flags over the present installation's settings, or under --reset over the defaults. It says what that changes.
-func (f *installFlags) optionsFor(ctx context.Context, s *session, installer *install.Cluster, given *pflag.FlagSet) (install.Options, error) {
+// optionsFor lays the flags over the present installation's settings, or under --reset over the defaults.
+// It also returns the descriptions of the settings that are kept.
+func (f *installFlags) optionsFor(ctx context.Context, s *session, installer *install.Cluster, given *pflag.FlagSet) (install.Options, []string, error) {
 	options, err := installer.PresentOptions(ctx)
 	if err != nil && !f.reset {
-		return options, err
+		return options, nil, err
 	}
-	before := options.Describe()
+	present := options.Describe()
 	if f.reset {
 		options = install.DefaultOptions()
 	}
 	options.SetComponent(manifests.OnCall, installer.HasFluxNamespace(ctx))
 	if err := f.applyTo(&options, s, given); err != nil {
-		return options, err
+		return options, nil, err
 	}
-	after := options.Describe()
-	for _, setting := range before {
-		if slices.Contains(after, setting) {
-			s.tell("Keeping a setting of the present installation: %s", setting)
-		} else if f.reset {
+	wanted := options.Describe()
+	kept := slices.DeleteFunc(present, func(setting string) bool {
+		isUndone := !slices.Contains(wanted, setting)
+		if isUndone && f.reset {
 			s.warn("this undoes a setting of the present installation: %s", setting)
 		}
-	}
-	if options.Image, err = f.pinned(ctx, s, options.Image); err != nil {
-		return options, err
-	}
+		return isUndone
+	})
 	options.User, _ = installer.User(ctx) // The history then does not say who it was.
-	return options, nil
+	options.Image, err = f.pinned(ctx, s, options.Image)
+	return options, kept, err
 }
 
 // pinned adds the digest to an image of the user's own.

@@ -128,7 +128,7 @@ func listPoison(ctx context.Context, c *cluster) (*v1alpha1.PoisonImageList, err
 }
 
 func printPoison(s *session, answers []answer[v1alpha1.PoisonImageList], wide bool) error {
-	rows := table{{"CONTEXT", "NAME", "IMAGE", "STATUS", "AGE", "EXPIRES", "STRICT", "DIGESTS", "NAMESPACES", "REASON"}}
+	rows := table{{"CONTEXT", "NAME", "IMAGE", "STATUS", "AGE", "EXPIRES", "STRICT", "DIGESTS", "NAMESPACES", "BY", "REASON"}}
 	for _, a := range answers {
 		switch {
 		case a.Report == nil:
@@ -146,7 +146,7 @@ func printPoison(s *session, answers []answer[v1alpha1.PoisonImageList], wide bo
 	if len(rows) == 1 {
 		return nil
 	}
-	return printTable(s.Out, rows.showIf(answers[0].Context != "", "CONTEXT").showIf(wide, "STRICT", "DIGESTS", "NAMESPACES"))
+	return printTable(s.Out, rows.showIf(answers[0].Context != "", "CONTEXT").showIf(wide, "STRICT", "DIGESTS", "NAMESPACES", "BY"))
 }
 
 func poisonRow(contextName string, entry v1alpha1.PoisonImage) []string {
@@ -162,6 +162,6 @@ func poisonRow(contextName string, entry v1alpha1.PoisonImage) []string {
 	}
 	return []string{
 		contextName, entry.Name, poison.Describe(spec), status, age(entry.CreationTimestamp.Time), expiry(expires.Time),
-		strconv.FormatBool(spec.Strict), strconv.Itoa(len(spec.Digests)), namespaces, spec.Reason,
+		strconv.FormatBool(spec.Strict), strconv.Itoa(len(spec.Digests)), namespaces, entry.Annotations[v1alpha1.BannedByAnnotation], spec.Reason,
 	}
 }

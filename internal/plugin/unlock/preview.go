@@ -203,7 +203,7 @@ func runs(manifest, image string) bool {
 // outcomeFor says what becomes of an image that the manager will apply.
 func (a Apply) outcomeFor(image string) string {
 	isBanned := slices.ContainsFunc(a.Findings, func(finding changeset.Finding) bool {
-		return finding.Reason == guard.CodeImageBanned && strings.Contains(finding.Message, image)
+		return finding.Code == guard.CodeImageBanned && strings.Contains(finding.Message, image)
 	})
 	if isBanned {
 		return fmt.Sprintf("the image is banned, so %s will stall, and deploy none of its objects", a.Title)
