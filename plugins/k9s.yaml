@@ -36,3 +36,31 @@ plugins:
     command: sh
     args: [-c, 'kubectl fluxguard "$@"; printf "\nPress Enter"; read -r _', sh,
       drift, $RESOURCE_NAME.$RESOURCE_GROUP/$NAME, --namespace=$NAMESPACE, --context=$CONTEXT]
+  fluxguard-rollback:
+    shortCut: Shift-Z
+    description: Roll back
+    scopes: [kustomizations, helmreleases, deployments, statefulsets, daemonsets]
+    dangerous: true
+    inputs:
+      - {name: reason, label: Why, type: string, required: true}
+    command: sh
+    args: [-c, 'kubectl fluxguard "$@"; printf "\nPress Enter"; read -r _', sh,
+      lock, $RESOURCE_NAME.$RESOURCE_GROUP/$NAME, --rollback, --namespace=$NAMESPACE, --context=$CONTEXT, --message=$INPUT_REASON]
+  fluxguard-pin:
+    shortCut: Shift-I
+    description: Pin
+    scopes: [kustomizations]
+    dangerous: true
+    inputs:
+      - {name: reason, label: Why, type: string, required: true}
+    command: sh
+    args: [-c, 'kubectl fluxguard "$@"; printf "\nPress Enter"; read -r _', sh,
+      lock, $RESOURCE_NAME.$RESOURCE_GROUP/$NAME, --pin, --namespace=$NAMESPACE, --context=$CONTEXT, --message=$INPUT_REASON]
+  fluxguard-approve:
+    shortCut: Shift-G
+    description: Approve
+    scopes: [gitrepositories, ocirepositories, kustomizations]
+    dangerous: true
+    command: sh
+    args: [-c, 'kubectl fluxguard "$@"; printf "\nPress Enter"; read -r _', sh,
+      approve, $RESOURCE_NAME.$RESOURCE_GROUP/$NAME, --namespace=$NAMESPACE, --context=$CONTEXT]

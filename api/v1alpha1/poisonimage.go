@@ -65,6 +65,11 @@ type PoisonImageSpec struct {
 	// already runs the image. That workload then runs down.
 	// +optional
 	Strict bool `json:"strict,omitempty"`
+
+	// ExcludeFromAutomation adds the banned tags to the exclusions of each ImageRepository of the image,
+	// for as long as the entry counts. Image automation then commits the best remaining tag, which may be an older one.
+	// +optional
+	ExcludeFromAutomation bool `json:"excludeFromAutomation,omitempty"`
 }
 
 // PoisonImageStatus says whether the entry is in force.

@@ -118,7 +118,7 @@ func Sentence(fact v1alpha1.Fact) string {
 	switch fact.Action {
 	case v1alpha1.Expired:
 		sentence = fmt.Sprintf("%s: %s has expired", ObjectOf(fact), fact.Detail)
-	case v1alpha1.Ending, v1alpha1.Started, v1alpha1.Ended:
+	case v1alpha1.Ending, v1alpha1.Waiting, v1alpha1.Started, v1alpha1.Ended:
 		sentence = fmt.Sprintf("%s: %s", ObjectOf(fact), fact.Detail)
 	case v1alpha1.Configured:
 		sentence = fmt.Sprintf("%s configured fluxguard: %s", cmp.Or(Author(fact), "Someone"), fact.Detail)

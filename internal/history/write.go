@@ -24,7 +24,7 @@ type Topic struct {
 
 // Locks is the topic of locks.
 func Locks() Topic {
-	return Topic{keysWith(v1alpha1.LockedLabel, append(v1alpha1.LockAnnotations(), v1alpha1.LockRollbackAnnotation)...), describeLock}
+	return Topic{keysWith(v1alpha1.LockedLabel, append(v1alpha1.LockAnnotations(), v1alpha1.LockRollbackAnnotation, v1alpha1.LockPinAnnotation)...), describeLock}
 }
 
 // Protections is the topic of protections.
@@ -76,7 +76,7 @@ func banState(obj *unstructured.Unstructured) (state string) {
 	if obj == nil || obj.GetDeletionTimestamp() != nil {
 		return ""
 	}
-	for _, name := range []string{"image", "anyRegistry", "semver", "reason", "expires", "namespaceSelector", "strict"} {
+	for _, name := range []string{"image", "anyRegistry", "semver", "reason", "expires", "namespaceSelector", "strict", "excludeFromAutomation"} {
 		state += field(obj, "spec", name) + "\x00"
 	}
 	return state
@@ -140,6 +140,8 @@ func describeLock(req *guard.Request, tools owners.Tools) v1alpha1.Fact {
 		if revision := unlockRevision(req); revision != "" {
 			fact.Detail = "at revision " + revision
 		}
+	case before != nil && before.At.Equal(after.At) && before.Pin != after.Pin && after.Pin != "":
+		return v1alpha1.Fact{Action: v1alpha1.Approved, Reason: req.New.GetAnnotations()[v1alpha1.ApprovalReasonAnnotation], Detail: "revision " + after.Pin}
 	case isTakeOver(before, after, req.User):
 		return v1alpha1.Fact{Action: v1alpha1.TookOver, Reason: after.Reason, Detail: "the lock" + by(before)}
 	case before != nil && before.At.Equal(after.At) && !before.Expires.IsZero() && after.Expires.After(before.Expires):
@@ -174,7 +176,9 @@ func unlockRevision(req *guard.Request) string {
 
 func settingsOf(lock *guard.Lock) string {
 	var settings []string
-	if lock.RollbackRevision != 0 { // Helm runs only after this write, and may fail.
+	if lock.Pin != "" {
+		settings = append(settings, strings.TrimSuffix("pinned at "+lock.Pin+rolledBackFrom+lock.PinnedFrom, rolledBackFrom))
+	} else if lock.RollbackRevision != 0 { // Helm runs only after this write, and may fail.
 		settings = append(settings, fmt.Sprint("to roll back to revision ", lock.RollbackRevision))
 	} else if lock.Rollback != "" {
 		settings = append(settings, "with a rollback")
@@ -219,6 +223,9 @@ func describeBan(req *guard.Request, _ owners.Tools) v1alpha1.Fact {
 	fact.Detail = strings.TrimSpace(field(entry, "spec", "image") + " " + field(entry, "spec", "semver"))
 	if field(entry, "spec", "anyRegistry") == "true" {
 		fact.Detail += " in any registry"
+	}
+	if field(entry, "spec", "excludeFromAutomation") == "true" {
+		fact.Detail += ", also for image automation"
 	}
 	if expires := field(entry, "spec", "expires"); req.New == nil {
 		fact.Action = v1alpha1.Unbanned

@@ -28,8 +28,8 @@ type causeRow struct {
 	endsByItself bool
 	// namedBy is an annotation whose change makes a new cause of an old one.
 	namedBy string
-	// pendingUntil returns until when someone is setting the cause up, and nobody else may touch its holds.
-	pendingUntil func(*Reconciler, *unstructured.Unstructured) time.Time
+	// pendingKey is the annotation that says until when a plugin is setting the cause up. Nobody else then touches its holds.
+	pendingKey string
 	// afterSync writes to the object what has come of a plan.
 	afterSync func(*Reconciler, context.Context, *unstructured.Unstructured, *Plan) error
 }
@@ -49,7 +49,7 @@ const (
 // causeTable has a row for each kind of cause. A row's functions are in the file plan_KIND.go.
 func causeTable() []causeRow {
 	return []causeRow{
-		{kind: flux.ForLock, isInForce: (*Reconciler).isLocked, plan: (*planner).planLock, ending: inOrder, pendingUntil: (*Reconciler).pendingUntil},
+		{kind: flux.ForLock, isInForce: (*Reconciler).isLocked, plan: (*planner).planLock, ending: inOrder, pendingKey: v1alpha1.LockPendingAnnotation},
 		{kind: flux.ForFreeze, isInForce: (*Reconciler).isInFreeze, plan: (*planner).planFreeze, ending: inOrder},
 		{
 			kind: flux.ForTransfer, isInForce: (*Reconciler).isTransferred, plan: (*planner).planTransfer, ending: atOnce,
@@ -63,6 +63,8 @@ func causeTable() []causeRow {
 			kind: flux.ForDrop, isInForce: (*Reconciler).isDropped, plan: (*planner).planDrop, ending: atOnce,
 			endsByItself: true, namedBy: v1alpha1.LeftBehindByAnnotation, afterSync: (*Reconciler).updateDrop,
 		},
+		{kind: flux.ForPin, isInForce: (*Reconciler).isPinned, plan: (*planner).planPin, ending: inOrder, pendingKey: v1alpha1.PinPendingAnnotation},
+		{kind: flux.ForBan, isInForce: (*Reconciler).isExcluding, plan: (*planner).planBan, ending: atOnce, pendingKey: v1alpha1.ExclusionPendingAnnotation},
 	}
 }
 
@@ -95,10 +97,8 @@ func (r *Reconciler) planFor(ctx context.Context, cause flux.HoldCause, obj *uns
 
 // pendingFor returns until when a cause is being set up. It is zero if nobody is doing that.
 func (r *Reconciler) pendingFor(cause flux.HoldCause, obj *unstructured.Unstructured) time.Time {
-	if pendingUntil := rowOf(cause).pendingUntil; pendingUntil != nil && obj != nil {
-		if until := pendingUntil(r, obj); until.After(r.Now()) {
-			return until
-		}
+	if until := r.pendingUntil(cause, obj); until.After(r.Now()) {
+		return until
 	}
 	return time.Time{}
 }
@@ -132,3 +132,11 @@ func ForProtection(id objmeta.ID) flux.HoldCause {
 
 // ForDrop returns the cause that stands for the record of a refused delete on an object.
 func ForDrop(id objmeta.ID) flux.HoldCause { return flux.HoldCause{Kind: flux.ForDrop, Object: id} }
+
+// ForPin returns the cause that stands for the pin of a Kustomization.
+func ForPin(id objmeta.ID) flux.HoldCause { return flux.HoldCause{Kind: flux.ForPin, Object: id} }
+
+// ForBan returns the cause that stands for the exclusion that a PoisonImage asks for.
+func ForBan(name string) flux.HoldCause {
+	return flux.HoldCause{Kind: flux.ForBan, Object: objmeta.ID{Group: v1alpha1.Group, Kind: "PoisonImage", Name: name}}
+}

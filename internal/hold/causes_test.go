@@ -1,6 +1,7 @@
 package hold
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -27,6 +28,11 @@ func shopOfApps(t *testing.T, more ...string) (s *store, apps object.Object) {
 
 func TestEachCauseSetsItsHoldsAndLiftsThem(t *testing.T) {
 	web := deployment("web")
+	root, child := object.Manager(flux.Kustomization, "root", "flux-system_child_kustomize.toolkit.fluxcd.io_Kustomization"), object.Manager(flux.Kustomization, "child")
+	pinned := fmt.Sprintf("{metadata: {labels: {fluxguard.io/locked: all}, annotations: {fluxguard.io/lock-pin: 'sha1:4f2a'}}, spec: {sourceRef: {name: %s}}}",
+		flux.PinOf(root.ID(), flux.ReadManager(root.Unstructured).Source).Copy.Name)
+	ban := object.Create("creator", "{apiVersion: fluxguard.io/v1alpha1, kind: PoisonImage, metadata: {name: bad}, spec: {image: 'web:2'}}")
+	tags := object.Create("creator", "{apiVersion: image.toolkit.fluxcd.io/v1, kind: ImageRepository, metadata: {namespace: shop, name: tags}, spec: {image: web}}")
 	cases := map[flux.CauseKind]struct {
 		object             object.Object
 		begin, holds, ends string
@@ -42,6 +48,8 @@ func TestEachCauseSetsItsHoldsAndLiftsThem(t *testing.T) {
 			shop(), "metadata: {annotations: {fluxguard.io/left-behind-by: Kustomization/flux-system/apps, fluxguard.io/left-behind-by-version: '1'}}",
 			"shop: keep", "metadata: {annotations: {fluxguard.io/left-behind-by: null}}",
 		},
+		flux.ForPin: {root, pinned, "child: pause", unlocked},
+		flux.ForBan: {ban, "spec: {excludeFromAutomation: true}", "tags: excludes", "spec: {excludeFromAutomation: false}"},
 	}
 	for _, row := range causeTable() {
 		t.Run(string(row.kind), func(t *testing.T) {
@@ -50,6 +58,9 @@ func TestEachCauseSetsItsHoldsAndLiftsThem(t *testing.T) {
 				t.Fatal("add a case for this row")
 			}
 			s, _ := shopOfApps(t)
+			for _, obj := range []object.Object{root, child, ban, tags} {
+				s.put(obj)
+			}
 			cause := flux.HoldCause{Kind: row.kind, Object: tc.object.ID()}
 			for _, step := range [][2]string{{tc.begin, tc.holds}, {tc.ends, ""}} {
 				s.patch(tc.object, "fluxguard", step[0])

@@ -79,6 +79,18 @@ func (r *Reconciler) ExtendEdit(by time.Duration, user string, force bool) kube.
 	}
 }
 
+// MovePinEdit returns the write that has a lock name another revision of its pin, with the approver's reason.
+func (r *Reconciler) MovePinEdit(revision, reason string) kube.Edit {
+	return func(obj *unstructured.Unstructured) error {
+		if _, err := r.changeableLock(obj); err != nil {
+			return err
+		}
+		objmeta.SetAnnotation(obj, v1alpha1.LockPinAnnotation, revision)
+		objmeta.SetAnnotation(obj, v1alpha1.ApprovalReasonAnnotation, reason)
+		return nil
+	}
+}
+
 // TakeOverEdit returns the write that makes a lock a user's, and changes nothing else.
 func (r *Reconciler) TakeOverEdit(user string) kube.Edit {
 	return func(obj *unstructured.Unstructured) error {
@@ -116,12 +128,6 @@ func (r *Reconciler) mayReplace(obj *unstructured.Unstructured, user string, for
 
 // setLock writes every key of a lock. The zero Lock removes them all.
 func setLock(obj *unstructured.Unstructured, lock *guard.Lock) {
-	stamp := func(t time.Time) string {
-		if t.IsZero() {
-			return ""
-		}
-		return t.UTC().Format(time.RFC3339)
-	}
 	var hold, revision string
 	if lock.RollbackRevision != 0 {
 		revision = strconv.Itoa(lock.RollbackRevision)
@@ -139,6 +145,8 @@ func setLock(obj *unstructured.Unstructured, lock *guard.Lock) {
 		v1alpha1.LockHoldAnnotation:             hold,
 		v1alpha1.LockRollbackAnnotation:         lock.Rollback,
 		v1alpha1.LockRollbackRevisionAnnotation: revision,
+		v1alpha1.LockPinAnnotation:              lock.Pin,
+		v1alpha1.LockPinFromAnnotation:          lock.PinnedFrom,
 		v1alpha1.LockPendingAnnotation:          "",
 		v1alpha1.UnlockRevisionAnnotation:       "",
 	} {
@@ -167,7 +175,7 @@ func (r *Reconciler) Lock(ctx context.Context, obj *unstructured.Unstructured, o
 		}
 	}
 	written := &Outcome{objects: map[objmeta.ID]*unstructured.Unstructured{}}
-	marked, err := r.whilePending(ctx, obj, func(ctx context.Context) error {
+	marked, err := r.whilePending(ctx, cause, obj, func(ctx context.Context) error {
 		if err := r.write(ctx, cause, plan.Steps, written); err != nil {
 			return err
 		}
@@ -194,7 +202,7 @@ func (r *Reconciler) abandonLock(ctx context.Context, id objmeta.ID, cause error
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), PendingFor)
 	defer cancel()
 	// A mark in the past says that the lock was never finished, so nothing waits for a parent.
-	err := r.setPending(ctx, id, r.Now().Add(-time.Second))
+	err := r.setPending(ctx, ForLock(id), r.Now().Add(-time.Second))
 	var outcome *Outcome
 	if err == nil {
 		outcome, err = r.Sync(ctx, ForLock(id))

@@ -27,6 +27,8 @@ type Step struct {
 	inOrder bool
 	// mark is set for the step on what contains a protected object: see marks.go.
 	mark *mark
+	// exclusion is the item that a ban has in the exclusions of an ImageRepository: see plan_ban.go.
+	exclusion string
 	// depth orders the steps: a parent is stopped before it can undo its child's hold.
 	depth int
 }

@@ -27,9 +27,11 @@ func (r *Reconciler) PlanLock(ctx context.Context, obj *unstructured.Unstructure
 func (p *planner) planLock(ctx context.Context, obj *unstructured.Unstructured) error {
 	lock := guard.ReadLock(obj, p.Tools)
 	if p.plan.inForce {
-		return p.stopOn(p.termsOf(lock)).holdLocked(ctx, obj)
+		t := p.termsOf(lock)
+		t.isPin = p.isPinned(obj)
+		return p.stopOn(t).holdLocked(ctx, obj)
 	}
-	if lock == nil && !p.pendingUntil(obj).IsZero() {
+	if lock == nil && !p.pendingUntil(ForLock(objmeta.IDOf(obj)), obj).IsZero() {
 		p.plan.ending = atOnce // A lock that was never finished has kept nothing out.
 	}
 	return p.stopOn(terms{cause: ForLock(objmeta.IDOf(obj))}).holdLocked(ctx, obj)
@@ -38,7 +40,7 @@ func (p *planner) planLock(ctx context.Context, obj *unstructured.Unstructured) 
 func (r *Reconciler) termsOf(lock *guard.Lock) terms {
 	return terms{
 		cause: ForLock(lock.Object), scope: lock.Scope, webhookCatchesUp: !lock.NoHold,
-		isRollback: lock.Rollback != "", allowsEdits: len(lock.Allow) > 0, since: lock.At,
+		isPin: lock.Pin != "", isRollback: lock.Rollback != "" && lock.Pin == "", allowsEdits: len(lock.Allow) > 0, since: lock.At,
 		mayPause: func(ctx context.Context, manager objmeta.ID) (bool, error) { return r.MayPause(ctx, lock, manager) },
 	}
 }
@@ -49,7 +51,7 @@ func (p *stopper) holdLocked(ctx context.Context, obj *unstructured.Unstructured
 	if id.IsNamespace() {
 		return p.holdFrozen(ctx, obj)
 	}
-	if kinds.Of(id.GroupKind()).IsPausable() {
+	if kinds.Of(id.GroupKind()).IsPausable() && !p.isPin {
 		p.plan.hold(obj, flux.Pause, 0)
 		p.paused[id] = true
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // Damaged is no switch. In the result of [HeldFor] it stands for a record that cannot be read, and that the next write replaces.
-const Damaged flux.Switches = 1 << 7
+const Damaged flux.Switches = 1 << 15
 
 // readHolds is [flux.HoldsOf], but takes an unreadable record for that of a lock on the object itself. So unlock and check can lift it.
 func readHolds(obj objmeta.Object) (holds flux.HoldRecord, isDamaged bool) {

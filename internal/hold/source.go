@@ -6,9 +6,8 @@ import (
 	"strings"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/wake"
@@ -38,7 +37,7 @@ func (r *Reconciler) sourcesBehind(ctx context.Context, objects []*unstructured.
 			if m == nil {
 				continue
 			}
-			source := Source{Ref: m.Source, IsChart: owner.Kind == flux.HelmRelease}
+			source := Source{Ref: flux.PinOf(m.ID, m.Source).Original, IsChart: owner.Kind == flux.HelmRelease}
 			if chart := flux.ReleaseStatusOf(lookups.plan.seen[m.ID]).HelmChart; chart != "" {
 				source.Kind = "HelmChart"
 				source.Namespace, source.Name, _ = strings.Cut(chart, "/")
@@ -76,15 +75,15 @@ func (r *Reconciler) RefreshSources(ctx context.Context, held []*unstructured.Un
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	for _, source := range sources {
-		if !source.IsChart && !r.refresh(ctx, flux.SourceID(source.Ref)) {
+		if !source.IsChart && !r.Refresh(ctx, flux.SourceID(source.Ref)) {
 			stale = append(stale, source.Ref)
 		}
 	}
 	return stale
 }
 
-// refresh is false if a source was asked and has not fetched.
-func (r *Reconciler) refresh(ctx context.Context, id objmeta.ID) bool {
+// Refresh asks a source to fetch, and waits for that. It is false if the source was asked and has not fetched.
+func (r *Reconciler) Refresh(ctx context.Context, id objmeta.ID) bool {
 	source, _ := r.Client.Get(ctx, id)
 	if source == nil || flux.IsPaused(source) || id.GroupKind() == flux.ExternalArtifactKind() {
 		return true

@@ -7,10 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/pkg/flux"
@@ -35,6 +34,8 @@ type terms struct {
 	mayPause func(context.Context, objmeta.ID) (bool, error)
 	// webhookCatchesUp is true if the webhook sets the holds in the cause's namespace that the client may not.
 	webhookCatchesUp bool
+	// isPin is true for a lock whose Kustomization keeps running, on a copy of its source.
+	isPin bool
 	// isRollback is true if the cause has changed its object. allowsEdits is true if some users may do that, from the time since on.
 	isRollback, allowsEdits bool
 	since                   time.Time

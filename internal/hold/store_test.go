@@ -129,9 +129,9 @@ func (s *store) expectHolds(cause flux.HoldCause, want string) {
 	var found []string
 	for id, obj := range s.objects {
 		var names string
-		for i, switches := range []flux.Switches{flux.Skip, flux.Pause, flux.Keep, flux.ContainsProtected, flux.RunsForExemption} {
+		for i, switches := range []flux.Switches{flux.Skip, flux.Pause, flux.Keep, flux.ContainsProtected, flux.RunsForExemption, flux.Excludes} {
 			if HeldFor(obj, cause).Has(switches) {
-				names += " " + []string{"skip", "pause", "keep", "mark", "runs"}[i]
+				names += " " + []string{"skip", "pause", "keep", "mark", "runs", "excludes"}[i]
 			}
 		}
 		if names != "" {

@@ -44,7 +44,7 @@ func (o *Outcome) Held(cause flux.HoldCause) []*unstructured.Unstructured {
 // Sync sets the holds that a cause needs now, and lifts all its others. It
 // looks for those wherever it would set them, and on alsoHeld.
 func (r *Reconciler) Sync(ctx context.Context, cause flux.HoldCause, alsoHeld ...objmeta.ID) (*Outcome, error) {
-	if !r.reaches(cause.Object.GroupKind()) {
+	if isOwnKind := cause.Kind == flux.ForBan; !isOwnKind && !r.reaches(cause.Object.GroupKind()) {
 		// The cause cannot be read, but a pause that is ending says so itself.
 		plan, outcome := newPlan(), &Outcome{}
 		plan.partial = true

@@ -30,7 +30,7 @@ func (r *Reconciler) UnlockEdit(user string, force bool) kube.Edit {
 func (r *Reconciler) ClearExpired(ctx context.Context, obj *unstructured.Unstructured) (expired *guard.Lock, err error) {
 	_, err = r.Client.Mutate(ctx, obj, func(obj *unstructured.Unstructured) error {
 		expired = nil
-		if r.pendingUntil(obj).After(r.Now()) {
+		if !r.pendingFor(ForLock(objmeta.IDOf(obj)), obj).IsZero() {
 			return nil
 		}
 		objmeta.SetAnnotation(obj, v1alpha1.LockPendingAnnotation, "")

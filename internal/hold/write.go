@@ -30,6 +30,9 @@ func (r *Reconciler) edit(cause flux.HoldCause, step *Step) kube.Edit {
 	if step.mark != nil {
 		return step.mark.edit(cause, step.Switches)
 	}
+	if cause.Kind == flux.ForBan && step.Object.GetKind() == flux.ImageRepository {
+		return exclusionEdit(cause, step)
+	}
 	return editHolds(cause, func(obj *unstructured.Unstructured, holds *flux.HoldRecord) flux.Switches {
 		if step.Switches.Has(flux.Pause) {
 			holds.Relocked = holds.Relocked || holds.Resume != nil

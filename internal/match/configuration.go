@@ -16,6 +16,7 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // Names that the manifests and the running webhook agree on.
@@ -65,7 +66,7 @@ func Configuration() *admissionv1.ValidatingWebhookConfiguration {
 		ObjectMeta: metav1.ObjectMeta{Name: Name, Annotations: map[string]string{
 			"admissions.enforcer/disabled": "true", // AKS would rewrite each namespaceSelector, and fight Flux over it.
 		}},
-		Webhooks: slices.Concat(lockWebhooks(), freezeWebhooks(), poisonWebhooks(), ownerWebhooks(),
+		Webhooks: slices.Concat(lockWebhooks(), gateWebhooks(), freezeWebhooks(), poisonWebhooks(), ownerWebhooks(),
 			[]admissionv1.ValidatingWebhook{releaseWebhook()}, protectWebhooks(), dataWebhooks()),
 	}
 }
@@ -98,6 +99,20 @@ func lockWebhooks() []admissionv1.ValidatingWebhook {
 	}
 }
 
+func gateWebhooks() []admissionv1.ValidatingWebhook {
+	keys := []objmeta.Key{{Label: v1alpha1.GatedLabel}}
+	for _, annotation := range v1alpha1.GateAnnotations() {
+		keys = append(keys, objmeta.Key{Annotation: annotation})
+	}
+	// source-controller sets its finalizer, and Flux dry-runs the gate, also while the webhook is down.
+	mayMove := anyOf(append([]string{"object == null", "oldObject == null", differs("?spec")}, anyKey(keys, differs)...)...)
+	sources := kinds.Where(func(kind kinds.Kind) bool { return slices.Contains(flux.HoldableKinds(), kind.GroupKind()) })
+	gate := webhook("gate.fluxguard.io", Path(guard.CheckGate), failClosed, rulesFor(sources, onCreate, onUpdate, onDelete),
+		notKubernetes(), condition("may-move-the-gate", mayMove))
+	gate.ObjectSelector = &metav1.LabelSelector{MatchLabels: map[string]string{v1alpha1.GatedLabel: "true"}}
+	return []admissionv1.ValidatingWebhook{gate}
+}
+
 func poisonWebhooks() []admissionv1.ValidatingWebhook {
 	// Pods must always be replaced, and half a Helm release is worse than a whole one.
 	isReplacement := isOneOf(kinds.Where(func(kind kinds.Kind) bool { return kind.Replacement }))
@@ -109,6 +124,10 @@ func poisonWebhooks() []admissionv1.ValidatingWebhook {
 	return []admissionv1.ValidatingWebhook{
 		webhook(PoisonWebhook, Path(guard.CheckPoison), failClosed, rules, condition("not-by-a-controller-or-helm", mayAddImage+" && !"+mustNotFail)),
 		webhook(PoisonOpenWebhook, Path(guard.CheckPoison), failOpen, rules, condition("by-a-controller-or-helm", mustNotFail)),
+		// No filter narrows this one, so it fails open.
+		webhook("poison-source.fluxguard.io", Path(guard.CheckPoisonSource), failOpen,
+			rule(flux.ExternalArtifactKind().Group, []string{"ocirepositories"}, onCreate, onUpdate),
+			condition("names-another-artifact", anyOf("oldObject == null", differs("?spec.?url"), differs("?spec.?ref")))),
 		webhook("poisonimage.fluxguard.io", Path(guard.CheckPoisonImage), failOpen,
 			rule(v1alpha1.Group, []string{"poisonimages"}, onCreate, onUpdate, onDelete), changes()),
 	}

@@ -72,6 +72,11 @@ spec:
                 maxItems: 64
                 type: array
                 x-kubernetes-list-type: set
+              excludeFromAutomation:
+                description: |-
+                  ExcludeFromAutomation adds the banned tags to the exclusions of each ImageRepository of the image,
+                  for as long as the entry counts. Image automation then commits the best remaining tag, which may be an older one.
+                type: boolean
               expires:
                 description: Expires is the time at which the entry stops counting.
                 format: date-time

@@ -18,13 +18,16 @@ spec:
         resources: [events, leases]
         operations: [UPDATE]
   matchConditions:
-    # Of all roles only fluxguard-oncall has the verb hold. Whoever may update the object has that right from elsewhere.
-    - name: by-the-webhook-or-on-call
+    # Of all roles only fluxguard-oncall has the verb hold, and only fluxguard-approver the verb approve.
+    # Whoever may update the object has that right from elsewhere.
+    - name: by-the-webhook-on-call-or-an-approver
       expression: >-
         request.userInfo.username == 'system:serviceaccount:fluxguard-system:fluxguard' ||
         (request.resource.group.contains('fluxcd.') || request.resource.resource == 'namespaces') &&
         !authorizer.requestResource.check('update').allowed() &&
-        authorizer.group('fluxguard.io').resource('locks').namespace(object.metadata.?namespace.orValue(request.name)).check('hold').allowed()
+        (authorizer.group('fluxguard.io').resource('locks').namespace(object.metadata.?namespace.orValue(request.name)).check('hold').allowed() ||
+         request.resource.group == 'source.toolkit.fluxcd.io' &&
+         authorizer.group('fluxguard.io').resource('gates').namespace(request.namespace).check('approve').allowed())
   variables:
     # Each check runs in both directions, to see what is added as well as what is removed.
     - name: pairs
@@ -39,6 +42,10 @@ spec:
     - name: suspendGroups
       expression: "['helm.toolkit.fluxcd.io', 'image.toolkit.fluxcd.io', 'kustomize.toolkit.fluxcd.io', 'source.toolkit.fluxcd.io']"
     # END generated
+    - name: movesAGate
+      expression: >-
+        request.kind.group == 'source.toolkit.fluxcd.io' && oldObject.metadata.?labels[?'fluxguard.io/gated'].orValue('') == 'true' &&
+        authorizer.group('fluxguard.io').resource('gates').namespace(request.namespace).name(request.name).check('approve').allowed()
     - name: filtered
       expression: "['poison.fluxguard.io', 'poison-open.fluxguard.io', 'owner-open.fluxguard.io', 'freeze-new-namespace.fluxguard.io']"
   validations:
@@ -51,13 +58,14 @@ spec:
             key.startsWith('fluxguard.io/') || key in variables.holdKeys || key in variables.pauseAnnotations ||
             p[0].metadata[?field][?key] == p[1].metadata[?field][?key])))
     - reason: Forbidden
-      message: fluxguard's account and the role fluxguard-oncall may change nothing outside metadata but spec.suspend of Flux's objects
+      message: fluxguard's account and the role fluxguard-oncall may change nothing outside metadata but spec.suspend of Flux's objects and the exclusions of an ImageRepository; an approver may also move a gate
       expression: >-
         variables.pairs.all(p, p[0].all(field,
           field == 'metadata' || p[0][?field] == p[1][?field] ||
           field == 'webhooks' && request.kind.kind == 'ValidatingWebhookConfiguration' ||
           field == 'spec' && request.kind.group in variables.suspendGroups &&
-            p[0].spec.all(key, key == 'suspend' || p[0].spec[?key] == p[1].?spec[?key])))
+            p[0].spec.all(key, key == 'suspend' || p[0].spec[?key] == p[1].?spec[?key] ||
+              key == 'exclusionList' && request.kind.kind == 'ImageRepository' || key == 'ref' && variables.movesAGate)))
     - reason: Forbidden
       message: fluxguard's account may change only its own match condition, and the deletes that protect-data-owner sees, in a webhook configuration
       expression: >-

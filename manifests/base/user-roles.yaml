@@ -60,3 +60,34 @@ rules:
   - apiGroups: [fluxguard.io]
     resources: [locks]
     verbs: [override]
+---
+# Lets its holder move and remove gates. A RoleBinding confines it to one namespace.
+# policy.yaml confines the patch to the revision of a gate, fluxguard's keys and spec.suspend.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: fluxguard-approver
+rules:
+  - apiGroups: [fluxguard.io]
+    resources: [gates]
+    verbs: [approve]
+  - apiGroups: [source.toolkit.fluxcd.io]
+    resources: [gitrepositories, ocirepositories]
+    verbs: [get, list, patch]
+  # To wait for the managers behind a gate.
+  - apiGroups: [source.toolkit.fluxcd.io, kustomize.toolkit.fluxcd.io, helm.toolkit.fluxcd.io]
+    resources: [helmcharts, kustomizations, helmreleases]
+    verbs: [get, list]
+---
+# Adds to fluxguard-oncall what a pin needs. Whoever may create a source, and point a manager at it, is as powerful as Flux itself.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: fluxguard-pinner
+rules:
+  - apiGroups: [source.toolkit.fluxcd.io]
+    resources: [gitrepositories, ocirepositories]
+    verbs: [get, list, create, update, patch, delete]
+  - apiGroups: [kustomize.toolkit.fluxcd.io, helm.toolkit.fluxcd.io]
+    resources: [kustomizations, helmreleases]
+    verbs: [get, list, update, patch]

@@ -219,6 +219,49 @@ webhooks:
     service:
       name: fluxguard
       namespace: fluxguard-system
+      path: /validate/gate
+      port: 443
+  failurePolicy: Fail
+  matchConditions:
+  - expression: '!request.userInfo.username.matches(''^system:(apiserver|kube-controller-manager|kube-scheduler|vpa-recommender|serviceaccount:karpenter:karpenter|serviceaccount:kube-system:karpenter|node:.*|serviceaccount:kube-system:(attachdetach-controller|certificate-controller|clusterrole-aggregation-controller|cronjob-controller|daemon-set-controller|deployment-controller|device-taint-eviction-controller|endpoint-controller|endpointslice-controller|endpointslicemirroring-controller|ephemeral-volume-controller|expand-controller|generic-garbage-collector|horizontal-pod-autoscaler|job-controller|legacy-service-account-token-cleaner|namespace-controller|node-controller|persistent-volume-binder|pod-garbage-collector|pv-protection-controller|pvc-protection-controller|replicaset-controller|replication-controller|resource-claim-controller|root-ca-cert-publisher|service-account-controller|service-controller|statefulset-controller|token-cleaner|ttl-after-finished-controller))$'')'
+    name: not-by-kubernetes
+  - expression: (object == null || oldObject == null || object.?spec != oldObject.?spec
+      || ['fluxguard.io/gated'].exists(key, object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])
+      || ['fluxguard.io/follows', 'fluxguard.io/approved-by', 'fluxguard.io/approved-at',
+      'fluxguard.io/approval-reason'].exists(key, object.metadata.?annotations[?key]
+      != oldObject.metadata.?annotations[?key]))
+    name: may-move-the-gate
+  name: gate.fluxguard.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - fluxguard-system
+  objectSelector:
+    matchLabels:
+      fluxguard.io/gated: "true"
+  rules:
+  - apiGroups:
+    - source.toolkit.fluxcd.io
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    - DELETE
+    resources:
+    - gitrepositories
+    - ocirepositories
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: fluxguard
+      namespace: fluxguard-system
       path: /validate/freeze
       port: 443
   failurePolicy: Fail
@@ -1166,6 +1209,39 @@ webhooks:
     - UPDATE
     resources:
     - pods/ephemeralcontainers
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: fluxguard
+      namespace: fluxguard-system
+      path: /validate/poison-source
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: (oldObject == null || object.?spec.?url != oldObject.?spec.?url ||
+      object.?spec.?ref != oldObject.?spec.?ref)
+    name: names-another-artifact
+  name: poison-source.fluxguard.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - fluxguard-system
+  rules:
+  - apiGroups:
+    - source.toolkit.fluxcd.io
+    apiVersions:
+    - '*'
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - ocirepositories
   sideEffects: NoneOnDryRun
   timeoutSeconds: 5
 - admissionReviewVersions:

@@ -4,6 +4,7 @@
 //   - What does a manager's object say? See [ReadManager], and [StatusOf] for any of Flux's objects.
 //   - Has a manager applied what it was asked to? See [ProgressOf].
 //   - Which switches does an object have, and which of them does fluxguard hold? See [SwitchesOf] and [HoldsOf].
+//   - How is a source held at a revision? See [CopyOf] and [PinOf].
 //   - Is this data? See [DataIn].
 //   - Will this manager delete this object? See [Spares] and [Forces].
 //   - Does this change uninstall a release? See [Uninstalls].

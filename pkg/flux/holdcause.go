@@ -19,6 +19,10 @@ const (
 	ForFreeze CauseKind = "freeze"
 	// ForDrop is for an object that a manager has dropped, and is to leave behind: data, or what another manager has taken.
 	ForDrop CauseKind = "drop"
+	// ForPin is for the managers below a pinned Kustomization. That Kustomization itself is held for its lock.
+	ForPin CauseKind = "pin"
+	// ForBan is for a PoisonImage that keeps image automation from selecting its image.
+	ForBan CauseKind = "ban"
 )
 
 // HoldCause is why a switch is held: the lock, transfer, protection, drop or scheduled freeze of an object.
@@ -35,9 +39,11 @@ func (r HoldCause) String() string {
 	return "the " + string(r.Kind) + " of " + r.Object.String()
 }
 
-// StopsChanges is true for each kind of cause that pauses a manager, or has it skip an object. The webhook refuses to undo such a hold.
-// The other causes only stop deletions.
-func (r HoldCause) StopsChanges() bool { return r.Kind == ForLock || r.Kind == ForFreeze }
+// StopsChanges is true for each kind of cause that keeps Flux from changing what runs. The webhook refuses to undo such a hold.
+// The other causes stop deletions, or steer image automation.
+func (r HoldCause) StopsChanges() bool {
+	return r.Kind == ForLock || r.Kind == ForFreeze || r.Kind == ForPin
+}
 
 // Compare orders causes by their objects.
 func (r HoldCause) Compare(other HoldCause) int { return strings.Compare(r.sortKey(), other.sortKey()) }

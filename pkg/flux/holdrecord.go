@@ -35,6 +35,7 @@ type HoldRecord struct {
 	Helm              *HeldSwitch `json:"helm,omitempty"`
 	ContainsProtected *HeldSwitch `json:"containsProtected,omitempty"`
 	RunsForExemption  *HeldSwitch `json:"runsForExemption,omitempty"`
+	Excludes          *HeldSwitch `json:"excludes,omitempty"`
 }
 
 // HeldSwitch is a switch that is turned on for some causes. [CausesOf] reads them.
@@ -59,7 +60,7 @@ type Resume struct {
 
 // Switches returns the record of each switch, or nil for one that is not held.
 func (r HoldRecord) Switches() []*HeldSwitch {
-	return []*HeldSwitch{r.Skip, r.Pause, r.Kustomize, r.Operator, r.Helm, r.ContainsProtected, r.RunsForExemption}
+	return []*HeldSwitch{r.Skip, r.Pause, r.Kustomize, r.Operator, r.Helm, r.ContainsProtected, r.RunsForExemption, r.Excludes}
 }
 
 // Causes returns all that the object is held for.

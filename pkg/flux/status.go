@@ -19,6 +19,8 @@ type Status struct {
 	kustomizev1.KustomizationStatus `json:",inline"`
 	// Artifact is what a source has fetched.
 	Artifact meta.Artifact `json:"artifact"`
+	// ObservedSourceArtifactRevision is the revision from which a HelmChart was built.
+	ObservedSourceArtifactRevision string `json:"observedSourceArtifactRevision"`
 }
 
 // StatusOf returns the status of an object, which may be nil. It leaves out the inventory: [ReadManager] reads that.

@@ -15,9 +15,9 @@ import (
 )
 
 // Switches is a set of the switches that a hold can turn on.
-type Switches uint8
+type Switches uint16
 
-// The switches of Flux and Helm, and two labels of fluxguard's that are held in the same way.
+// The switches of Flux and Helm, and three labels of fluxguard's that are held in the same way.
 const (
 	// Skip makes a Kustomization neither apply nor prune the object.
 	Skip Switches = 1 << iota
@@ -31,6 +31,8 @@ const (
 	ContainsProtected
 	// RunsForExemption marks a manager that a freeze pauses again when an exemption ends.
 	RunsForExemption
+	// Excludes marks an ImageRepository whose exclusions have an item of a ban.
+	Excludes
 
 	// Keep is any of the opt-outs that make a manager leave the object behind.
 	Keep = KeepFromKustomization | KeepFromOperator | KeepFromHelm
@@ -76,6 +78,7 @@ func SwitchesOf(kind schema.GroupKind, record *HoldRecord) []Switch {
 		{KeepFromHelm, objmeta.Key{Annotation: HelmPolicyKey}, "keep", &record.Helm},
 		{ContainsProtected, objmeta.Key{Label: v1alpha1.ContainsProtectedLabel}, "true", &record.ContainsProtected},
 		{RunsForExemption, objmeta.Key{Label: v1alpha1.RunsForExemptionLabel}, "true", &record.RunsForExemption},
+		{Excludes, objmeta.Key{Label: v1alpha1.ExcludesLabel}, "true", &record.Excludes},
 	}
 }
 

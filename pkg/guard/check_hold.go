@@ -89,7 +89,8 @@ func undoesHold(req *review, hold flux.HoldRecord) string {
 		return ""
 	}
 	// Once the locks are gone, a parent that declares suspend: false may resume it.
-	mustStayPaused := hold.Pause != nil && hold.Resume == nil
+	// So may a pinned parent, or it could never apply the revision of its pin.
+	mustStayPaused := hold.Resume == nil && slices.ContainsFunc(flux.CausesOf(hold.Pause), func(cause flux.HoldCause) bool { return cause.Kind != flux.ForPin })
 	resumes := flux.IsPaused(req.Old) && !flux.IsPaused(req.New)
 	if mustStayPaused && resumes {
 		return "resume it"

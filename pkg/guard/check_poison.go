@@ -48,7 +48,7 @@ func (g *Guard) checkPoison(ctx context.Context, req *review) (Verdict, error) {
 	if keepsRunning && !isStrict {
 		return Verdict{Code: CodeImageBanned, Warnings: []string{describeHits(req.ID, hits)}}, nil
 	}
-	return denyBanned(req.ID, hits), nil
+	return denyBanned(req.ID, hits, slices.Contains(AppliesAfterDryRun(), req.FieldManager)), nil
 }
 
 // isReplacement reports whether a controller creates a Pod or ReplicaSet, whose workload was admitted earlier.
@@ -145,6 +145,11 @@ func describeHits(id objmeta.ID, hits []poisonHit) string {
 	return fmt.Sprintf("%s uses the poison image %s", id, firstFew(uses, "; "))
 }
 
-func denyBanned(id objmeta.ID, hits []poisonHit) Verdict {
+// denyBanned offers the exclusion only for what comes from Git, where image automation may have written it.
+func denyBanned(id objmeta.ID, hits []poisonHit, isFromGit bool) Verdict {
+	if command := hits[0].entry.ExcludeCommand(); isFromGit && command != "" {
+		return deny(CodeImageBanned, "%s. Use another image. If image automation keeps committing this one: %s. To lift the ban: kubectl fluxguard poison remove %s",
+			describeHits(id, hits), command, hits[0].entry.Name)
+	}
 	return deny(CodeImageBanned, "%s. Use another image, or lift the ban: kubectl fluxguard poison remove %s", describeHits(id, hits), hits[0].entry.Name)
 }

@@ -3,8 +3,6 @@ package guard
 import (
 	"context"
 
-	"k8s.io/apimachinery/pkg/runtime"
-
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 )
 
@@ -24,12 +22,7 @@ func (g *Guard) checkPoisonImage(ctx context.Context, req *review) (Verdict, err
 	if req.isDelete() || changesOnlyMetadata {
 		return Verdict{}, nil
 	}
-	var entry v1alpha1.PoisonImage
-	problem := runtime.DefaultUnstructuredConverter.FromUnstructured(req.New.Object, &entry)
-	if problem == nil {
-		_, problem = ParsePoison(&entry)
-	}
-	if problem != nil {
+	if _, problem := ReadPoison(req.New); problem != nil {
 		return deny(CodePoisonImageInvalid, "%s is malformed: %v. To print a valid entry: kubectl fluxguard poison add IMAGE --dry-run=client -o yaml",
 			req.ID, problem), nil
 	}

@@ -42,6 +42,10 @@ const (
 	CheckNeeded Check = "needed"
 	// CheckHold judges writes that would undo a hold.
 	CheckHold Check = "hold"
+	// CheckGate judges writes to a source that has, or gets, the label of a gate.
+	CheckGate Check = "gate"
+	// CheckPoisonSource judges the artifact that an OCIRepository names.
+	CheckPoisonSource Check = "poison-source"
 	// CheckPoison judges the images of workloads.
 	CheckPoison Check = "poison"
 	// CheckPoisonImage judges a PoisonImage itself.
@@ -74,6 +78,8 @@ func checkTable(yield func(checkRow) bool) {
 		{CheckContents, RuleLock, (*Guard).checkContents},
 		{CheckNeeded, RuleLock, (*Guard).checkNeeded},
 		{CheckHold, RuleLock, (*Guard).checkHold},
+		{CheckGate, RuleLock, (*Guard).checkGate},
+		{CheckPoisonSource, RulePoison, (*Guard).checkPoisonSource},
 		{CheckPoison, RulePoison, (*Guard).checkPoison},
 		{CheckPoisonImage, RulePoison, (*Guard).checkPoisonImage},
 		{CheckOwner, RuleOwner, (*Guard).checkOwner},

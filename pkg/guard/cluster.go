@@ -40,4 +40,6 @@ type Cluster interface {
 	Poison(ctx context.Context, images []string) (*PoisonList, error)
 	// MayOverride reports whether a user has "override" on locks.fluxguard.io.
 	MayOverride(ctx context.Context, user User, namespace string) (bool, error)
+	// MayApprove reports whether a user has "approve" on gates.fluxguard.io, for one gate.
+	MayApprove(ctx context.Context, user User, gate objmeta.ID) (bool, error)
 }

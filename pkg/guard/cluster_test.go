@@ -154,3 +154,7 @@ func (c *cluster) MayOverride(_ context.Context, user guard.User, namespace stri
 	_, err := c.view(guard.Live)
 	return user.Username == "admin" || user.Username == "shopkeeper" && namespace == "shop", err
 }
+
+func (c *cluster) MayApprove(_ context.Context, user guard.User, _ objmeta.ID) (bool, error) {
+	return user.Username == "approver", nil
+}

@@ -19,6 +19,9 @@ const (
 	CodeFreezeInvalid      Code = "FreezeInvalid"
 	CodeExemptionInvalid   Code = "ExemptionInvalid"
 	CodeExemptionForbidden Code = "ExemptionForbidden"
+
+	CodeGateClosed  Code = "GateClosed"
+	CodeGateInvalid Code = "GateInvalid"
 )
 
 // The codes of the poison rule.
@@ -64,7 +67,7 @@ func Codes() []Code {
 	return []Code{
 		CodeLocked, CodeLockInvalid, CodeLockOfAnotherUser, CodeLockWouldBeLost, CodeLockExpired, CodeFrozen,
 		CodeContainsLocked, CodeNeededByLocked, CodeHeld, CodeFreezeInvalid, CodeExemptionInvalid, CodeExemptionForbidden,
-		CodeImageBanned, CodePoisonImageInvalid,
+		CodeGateClosed, CodeGateInvalid, CodeImageBanned, CodePoisonImageInvalid,
 		CodeOwnedByAnother, CodeEditByNonOwner, CodeDeleteByNonOwner, CodeManagedByAnother, CodeInUse, CodeFluxNamespace,
 		CodeTransferInvalid, CodeTransferred, CodeJustTaken, CodeContested, CodeMayBeMoving, CodeReleaseShared,
 		CodeProtected, CodeContainsProtected, CodeProtectionInvalid, CodeProtectionIncomplete, CodeProtectionWouldBeLost, CodeStoresData,

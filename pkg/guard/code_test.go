@@ -9,10 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	webhookerrors "k8s.io/apiserver/pkg/admission/plugin/webhook/errors"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	webhookerrors "k8s.io/apiserver/pkg/admission/plugin/webhook/errors"
 
 	"github.com/fluxguard/fluxguard/internal/helmrelease"
 	"github.com/fluxguard/fluxguard/pkg/flux"
@@ -57,6 +56,9 @@ func TestEachDenialHasItsReason(t *testing.T) {
 		{"FreezeInvalid", guard.CheckSchedule, bob.creates(freezeManifest("a", "weekly: [never]")), nil},
 		{"ExemptionInvalid", guard.CheckExempt, bob.patches(web(), exemption("bob", "")), nil},
 		{"ExemptionForbidden", guard.CheckExempt, bob.patches(web(), exemption("bob", inAnHour)), nil},
+		{"GateClosed", guard.CheckGate, bob.deletes(gate("")), nil},
+		{"GateInvalid", guard.CheckGate, plugin("approver").patches(gate(""), approval(commitB, "bob")), nil},
+		{"ImageBanned", guard.CheckPoisonSource, bob.creates(ociSource("tag: '2'")), banned("image: 'example.com/chart:2'")},
 		{"ImageBanned", guard.CheckPoison, bob.patches(web(), setImage("web:2")), banned("image: 'web:2'")},
 		{"PoisonImageInvalid", guard.CheckPoisonImage, bob.creates(poisonImage("image: 'not an image'")), nil},
 		{"OwnedByAnother", guard.CheckOwner, claimOfB(shop()), with(a)},
@@ -90,7 +92,7 @@ func TestEachDenialHasItsReason(t *testing.T) {
 		tested = append(tested, tc.want)
 	}
 	if got, want := sets.New(tested...), sets.New(guard.Codes()...); !got.Equal(want) {
-		t.Errorf("this table and guard.Reasons differ in %v", sets.List(got.SymmetricDifference(want)))
+		t.Errorf("this table and guard.Codes differ in %v", sets.List(got.SymmetricDifference(want)))
 	}
 }
 
@@ -102,7 +104,7 @@ func TestEachReasonIsDocumented(t *testing.T) {
 		documented.Insert(guard.Code(row[1]))
 	}
 	if differing := documented.SymmetricDifference(sets.New(guard.Codes()...)); len(differing) > 0 {
-		t.Errorf("docs/reference/reason-codes.md and guard.Reasons differ in %v", sets.List(differing))
+		t.Errorf("docs/reference/reason-codes.md and guard.Codes differ in %v", sets.List(differing))
 	}
 }
 

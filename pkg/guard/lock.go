@@ -47,6 +47,9 @@ type Lock struct {
 	Rollback string `json:"rollback,omitempty"`
 	// RollbackRevision is the value of v1alpha1.LockRollbackRevisionAnnotation, or 0.
 	RollbackRevision int `json:"rollbackRevision,omitempty"`
+	// Pin is the revision at which a Kustomization is pinned, and PinnedFrom the revision that it was rolled back from.
+	Pin        string `json:"pin,omitempty"`
+	PinnedFrom string `json:"pinnedFrom,omitempty"`
 	// DeclaredBy is the manager whose manifests declare the lock, if any.
 	DeclaredBy objmeta.Ref `json:"declaredBy,omitzero"`
 	// Problem says which key is unreadable. The object then counts as locked.
@@ -73,14 +76,16 @@ func ReadLock(obj objmeta.Object, tools owners.Tools) *Lock {
 
 	annotations := obj.GetAnnotations()
 	lock := &Lock{
-		Object:   objmeta.IDOf(obj),
-		Scope:    scope,
-		By:       annotations[v1alpha1.LockedByAnnotation],
-		Reason:   annotations[v1alpha1.LockReasonAnnotation],
-		NoHold:   strings.EqualFold(annotations[v1alpha1.LockHoldAnnotation], "false"),
-		Rollback: annotations[v1alpha1.LockRollbackAnnotation],
-		release:  flux.ReleaseOf(obj),
-		setters:  setters,
+		Object:     objmeta.IDOf(obj),
+		Scope:      scope,
+		By:         annotations[v1alpha1.LockedByAnnotation],
+		Reason:     annotations[v1alpha1.LockReasonAnnotation],
+		NoHold:     strings.EqualFold(annotations[v1alpha1.LockHoldAnnotation], "false"),
+		Rollback:   annotations[v1alpha1.LockRollbackAnnotation],
+		Pin:        annotations[v1alpha1.LockPinAnnotation],
+		PinnedFrom: annotations[v1alpha1.LockPinFromAnnotation],
+		release:    flux.ReleaseOf(obj),
+		setters:    setters,
 	}
 	if err != nil {
 		lock.Problem = err.Error()
@@ -168,7 +173,7 @@ func (l *Lock) equal(other *Lock) bool {
 	}
 	return l.Scope == other.Scope && l.By == other.By && l.Reason == other.Reason && l.At.Equal(other.At) &&
 		l.Expires.Equal(other.Expires) && slices.Equal(l.Allow, other.Allow) && l.NoHold == other.NoHold &&
-		l.Rollback == other.Rollback && l.RollbackRevision == other.RollbackRevision && l.Problem == other.Problem
+		l.Rollback == other.Rollback && l.RollbackRevision == other.RollbackRevision && l.Pin == other.Pin && l.Problem == other.Problem
 }
 
 // String returns, for example, `locked by alice until 2027-01-04T09:00:00Z ("freeze")`.
@@ -176,6 +181,9 @@ func (l *Lock) String() string {
 	s := "locked"
 	if l.Scope == ScopeImages {
 		s += " (images only)"
+	}
+	if l.Pin != "" {
+		s += " at " + quoteIfNeeded(l.Pin)
 	}
 	if l.By != "" {
 		s += " by " + quoteIfNeeded(l.By)

@@ -30,7 +30,11 @@ type Poison struct {
 	Tag     string
 	Digests []string
 	Expires time.Time
+	// Excludes is true if image automation is to pass over the banned tags.
+	Excludes bool
 
+	// arguments are those of `poison add` that name the entry's images.
+	arguments  string
 	reason     string
 	strict     bool
 	semver     *semver.Constraints
@@ -72,6 +76,18 @@ func ParsePoison(entry *v1alpha1.PoisonImage) (*Poison, error) {
 	}
 	if spec.Expires != nil {
 		p.Expires = spec.Expires.Time
+	}
+	p.arguments = shellWord(strings.TrimSpace(spec.Image))
+	if spec.Semver != "" {
+		p.arguments += " --semver " + shellWord(spec.Semver)
+	}
+	if spec.AnyRegistry {
+		p.arguments += " --any-registry"
+	}
+	if p.Excludes = spec.ExcludeFromAutomation; p.Excludes {
+		if err := p.checkExclusion(); err != nil {
+			return nil, err
+		}
 	}
 	return p, nil
 }

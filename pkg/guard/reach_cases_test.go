@@ -152,6 +152,19 @@ func drawWrite(d dice) (selection.Write, *cluster) {
 	return write, c
 }
 
+// drawWriteToASource returns a write to a gate, or to an OCIRepository that may come to name a banned artifact.
+func drawWriteToASource(d dice) (selection.Write, *cluster) {
+	sender, obj := drawWriter(d), gate(pick(d, "", byKustomization("a")))
+	manifest := gateManifest(pick(d, "branch: main", "commit: "+commitB), "")
+	patch := pick(d, approval(commitB, "bob"), labels("fluxguard.io/gated: null"), annotations("fluxguard.io/follows: other"),
+		annotations("fluxguard.io/approved-by: bob"), "spec: {ignore: apps/}")
+	if d.oneIn(2) {
+		obj, manifest, patch = object.Create("kubectl", ociSource("tag: good")), ociSource("tag: bad"), "spec: {ref: {tag: bad}}"
+	}
+	request := pick(d, sender.creates(manifest), sender.patches(obj, patch), sender.patches(obj, patch), sender.deletes(obj))
+	return selection.Write{Request: request, NamespaceLabels: map[string]string{}}, newCluster(append(banned("image: 'example.com/chart:bad'"), kustomization("a"))...)
+}
+
 func changesContent(req *guard.Request) bool {
 	return !reflect.DeepEqual(req.Old.Object["spec"], req.New.Object["spec"]) || !reflect.DeepEqual(req.Old.Object["template"], req.New.Object["template"])
 }

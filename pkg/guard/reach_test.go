@@ -109,6 +109,8 @@ func drawRefusals(t *testing.T, components []string) []refusal {
 		write, c := drawWrite(dice{rand.New(rand.NewPCG(seed, 0))})
 		if seed%100 == 0 {
 			write, c = drawWriteInAFreeze(dice{rand.New(rand.NewPCG(seed, 1))})
+		} else if seed%50 == 1 {
+			write, c = drawWriteToASource(dice{rand.New(rand.NewPCG(seed, 2))})
 		}
 		g := c.guard()
 		g.OwnAllKinds = slices.Contains(components, manifests.OwnerAllKinds)

@@ -3,6 +3,8 @@ package guard
 import (
 	"context"
 	"slices"
+
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // judgeReleaseImages refuses a release that introduces a banned image (ImageBanned).
@@ -35,7 +37,7 @@ func (g *Guard) judgeReleaseImages(ctx context.Context, release *Release) ([]Ver
 			}
 		}
 		if len(hits) > 0 {
-			denials = append(denials, denyBanned(id, hits))
+			denials = append(denials, denyBanned(id, hits, release.helmRelease(g.Tools) != objmeta.Ref{}))
 		}
 		if len(denials) == shownItems { // Each costs a live read, and the verdict would not quote more.
 			break

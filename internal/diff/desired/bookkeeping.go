@@ -9,6 +9,7 @@ import (
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/diff/desired/compare"
 	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/guard"
 )
 
 // IsFluxguards reports whether a difference is one of fluxguard's own keys, or a switch that a hold has set.
@@ -20,6 +21,8 @@ func (p *Pair) IsFluxguards(d compare.Difference) bool {
 		return true
 	case key == flux.PruneKey || key == flux.OperatorPruneKey || key == flux.HelmPolicyKey:
 		return writtenByUs
+	case isSetForARevision(d.Pointer):
+		return writtenByUs || strings.HasPrefix(d.Pointer, "/spec/ref/") && guard.ReadGate(p.Live) != nil
 	case d.Pointer == "/spec/suspend" || strings.HasSuffix(key, "/reconcile"):
 		return writtenByUs || p.Live.GetLabels()[v1alpha1.HeldLabel] != ""
 	}
@@ -47,4 +50,9 @@ func metadataKey(d compare.Difference) string {
 		return ""
 	}
 	return strings.ReplaceAll(key, "~1", "/")
+}
+
+// isSetForARevision reports whether a field is one that a gate, a pin or the exclusion of a ban sets.
+func isSetForARevision(pointer string) bool {
+	return under(pointer, "/spec/ref/commit", "/spec/ref/digest", "/spec/exclusionList", "/spec/sourceRef/name", "/spec/chartRef/name", "/spec/chart/spec/sourceRef/name")
 }

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fluxcd/pkg/apis/meta"
 
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
@@ -19,7 +22,11 @@ import (
 // that of every manager below it with the same source. Nil is none.
 type workingCopy struct {
 	render.Checkout
-	manager, source objmeta.Ref
+	// manager is zero for the artifact of [Loader.StandIn].
+	manager objmeta.Ref
+	sources []objmeta.Ref
+	// chart is the directory of a chart that is all of the artifact.
+	chart string
 	// path is what that manager names in its source.
 	path string
 	// repository is where the source's paths start, if that can be told.
@@ -43,7 +50,7 @@ func openWorkingCopy(path string, managers []*Manager) (*workingCopy, error) {
 	if m.ID.Kind == flux.Kustomization && !render.IsDir(checkout.Dir) {
 		return nil, fmt.Errorf("%s is not a directory, which a Kustomization needs", path)
 	}
-	w := &workingCopy{Checkout: checkout, manager: m.Ref(), source: m.Source, path: m.sourcePath()}
+	w := &workingCopy{Checkout: checkout, manager: m.Ref(), sources: []objmeta.Ref{m.Source}, path: m.sourcePath()}
 	named := filepath.Clean("/" + m.sourcePath())
 	inside := filepath.Join(w.Dir, named)
 	switch base, endsInNamed := strings.CutSuffix(w.Dir, named); {
@@ -59,6 +66,19 @@ func openWorkingCopy(path string, managers []*Manager) (*workingCopy, error) {
 	return w, nil
 }
 
+// StandIn downloads an artifact, and has every manager that reads one of some sources read that artifact instead.
+func (l *Loader) StandIn(ctx context.Context, fetched meta.Artifact, sources []objmeta.Ref) error {
+	dir, err := l.artifacts.Dir(ctx, fetched)
+	if err != nil {
+		return err
+	}
+	l.workingCopy = &workingCopy{Checkout: render.Checkout{Root: dir, Dir: dir}, sources: sources, repository: dir}
+	if charts, _ := filepath.Glob(filepath.Join(dir, "*", "Chart.yaml")); len(charts) == 1 { // The pattern is well formed.
+		l.workingCopy.chart = filepath.Dir(charts[0])
+	}
+	return nil
+}
+
 // checkout returns where to build a manager's path, if the copy has its source.
 func (w *workingCopy) checkout(m *Manager, path string) (render.Checkout, bool) {
 	switch {
@@ -68,7 +88,10 @@ func (w *workingCopy) checkout(m *Manager, path string) (render.Checkout, bool) 
 		return w.Checkout, true
 	}
 	checkout := render.Checkout{Root: w.Root, Dir: filepath.Join(w.repository, filepath.Clean("/"+path)), Local: true}
-	return checkout, w.repository != "" && m.Source == w.source && m.Source.Kind != "HelmRepository"
+	if m.IsHelm() && path == "" && w.chart != "" {
+		checkout.Dir = w.chart
+	}
+	return checkout, w.repository != "" && slices.Contains(w.sources, m.Source) && m.Source.Kind != "HelmRepository"
 }
 
 // packedCopy returns the working copy as source-controller would pack it for a manager. It is read anew each time, since a watch sees it change.

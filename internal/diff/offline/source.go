@@ -16,6 +16,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/source/git"
 	"github.com/fluxguard/fluxguard/internal/diff/verdict"
 	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
@@ -121,6 +122,9 @@ func (v *view) revisionOf(ctx context.Context, n *node, source key, spec sourceS
 	ref := spec.Ref.gitReference
 	switch pin := ref.pin(); {
 	case source.Kind != "GitRepository":
+		return "", nil
+	case guard.ReadGate(v.find(source)) != nil:
+		n.notes = append(n.notes, fmt.Sprintf("%s is a gate, so this change waits there until someone approves it", source))
 		return "", nil
 	case pin == "" && !v.followsOtherBranch(source, ref):
 		if branch := ref.branch(); branch != "" && v.branch != "" && branch != v.branch {

@@ -79,7 +79,7 @@ func (e *evidence) withoutLock(object *unstructured.Unstructured) *unstructured.
 	if object == nil || e.Unlocking == (objmeta.ID{}) {
 		return object
 	}
-	return hold.Without(object, hold.ForLock(e.Unlocking))
+	return withoutHolds(object, e.Unlocking)
 }
 
 func (e *evidence) object(s *step, manager verdict.Key, id objmeta.ID, content *unstructured.Unstructured) *verdict.Object {
@@ -189,4 +189,9 @@ func (e *evidence) addBystanders(ctx context.Context) {
 			}
 		}
 	}
+}
+
+// withoutHolds returns an object as it will be once the lock of another has gone, with any pin.
+func withoutHolds(object *unstructured.Unstructured, unlocked objmeta.ID) *unstructured.Unstructured {
+	return hold.Without(hold.Without(object, hold.ForLock(unlocked)), hold.ForPin(unlocked))
 }

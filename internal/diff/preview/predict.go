@@ -14,7 +14,6 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/desired"
 	"github.com/fluxguard/fluxguard/internal/diff/desired/compare"
 	"github.com/fluxguard/fluxguard/internal/diff/desired/live"
-	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
@@ -180,7 +179,7 @@ func (p *previewer) predictPrune(ctx context.Context, pair *desired.Pair) write 
 // isLeftBehind reports whether a manager leaves an object that it has dropped, once the lock on unlocking is lifted.
 func isLeftBehind(pair *desired.Pair, unlocking objmeta.ID) bool {
 	isAnothers := pair.Manager.ID.Kind == flux.Kustomization && !pair.HasManagersMarks()
-	return isAnothers || flux.Spares(pair.Manager.ID.Kind, flux.Prune, flux.Applied{Live: hold.Without(pair.Live, hold.ForLock(unlocking))})
+	return isAnothers || flux.Spares(pair.Manager.ID.Kind, flux.Prune, flux.Applied{Live: withoutHolds(pair.Live, unlocking)})
 }
 
 // recordDryRun tells a refusal of the write from the user's lack of rights to ask.

@@ -15,6 +15,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/fluxcd/pkg/apis/meta"
+
 	"github.com/fluxguard/fluxguard/internal/diff/desired"
 	"github.com/fluxguard/fluxguard/internal/diff/desired/live"
 	"github.com/fluxguard/fluxguard/internal/diff/render"
@@ -34,9 +36,19 @@ type Options struct {
 	Values map[string]any
 	// Unlocking, if set, is a locked object whose lock counts as lifted.
 	Unlocking objmeta.ID
+	// Revision, if set, stands in for what some sources have now.
+	Revision *Revision
 	// Forced is true if the selected release will be made to upgrade.
 	Forced   bool
 	Progress parallel.Progress
+}
+
+// Revision is an artifact that some sources are about to have.
+type Revision struct {
+	Artifact meta.Artifact
+	Sources  []objmeta.Ref
+	// Pin is set if the revision is that of a pin. Its Kustomization then keeps its own spec, and those below read the copy.
+	Pin *flux.Pin
 }
 
 // previewer has the state of one Run.
@@ -108,6 +120,11 @@ func Run(ctx context.Context, cluster *live.Cluster, selection desired.Selection
 	if len(selected.Managers) == 0 && !slices.ContainsFunc(selection.Targets, objmeta.ID.IsNamespace) {
 		return nil, errors.New("no Kustomization, HelmRelease or Helm release manages the target")
 	}
+	if options.Revision != nil {
+		if err := loader.StandIn(ctx, options.Revision.Artifact, options.Revision.Sources); err != nil {
+			return nil, err
+		}
+	}
 	p := &previewer{Options: options, cluster: cluster, loader: loader}
 	p.addNamespaceOwner(ctx, selected)
 	for _, m := range selected.Managers {
@@ -139,7 +156,7 @@ func (p *previewer) run(ctx context.Context, s *step) {
 		s.section.Notes, s.section.IsPartial = []string{s.ID.String() + ": " + next.note}, true
 		return
 	}
-	s.pairs, s.applied, s.upgrade = next.pairs(), next.before, next.upgrade
+	s.pairs, s.applied, s.upgrade = p.underPin(next.pairs()), next.before, next.upgrade
 	changed := p.predictAll(ctx, next, s)
 	for _, name := range s.Undefined {
 		s.section.Notes = append(s.section.Notes, s.ID.String()+": "+render.ExplainUndefined(name))
@@ -245,6 +262,28 @@ func (a *apply) pairs() []*desired.Pair {
 		}
 	}
 	return slices.DeleteFunc(pairs, func(pair *desired.Pair) bool { return !a.Covers(pair.ID) })
+}
+
+// pin returns nil unless the preview is that of a pin.
+func (p *previewer) pin() *flux.Pin {
+	if p.Revision == nil {
+		return nil
+	}
+	return p.Revision.Pin
+}
+
+// underPin leaves out the pinned Kustomization, which is skipped, and points the managers that read its source at the copy.
+func (p *previewer) underPin(pairs []*desired.Pair) []*desired.Pair {
+	pin := p.pin()
+	if pin == nil {
+		return pairs
+	}
+	for _, pair := range pairs {
+		if pair.Wanted != nil && hasSource(pair.ID) && pin.Covers(flux.ReadManager(pair.Wanted)) {
+			_ = flux.SetSource(pair.Wanted, pin.Copy) // Its source was just read from that field.
+		}
+	}
+	return slices.DeleteFunc(pairs, func(pair *desired.Pair) bool { return pair.ID == pin.Root })
 }
 
 // predictAll fills a step's section, and returns the objects that change.

@@ -18,11 +18,11 @@ import (
 // Git may have newer ones than the cluster: in the working copy, or because a lock or a pause has kept them out.
 func (p *previewer) addUpstream(ctx context.Context, s *step) {
 	isBehind := s.Paused || p.Unlocking != (objmeta.ID{})
-	if s.Resource == nil || !isBehind && p.Path == "" {
+	if s.Resource == nil || p.pin() != nil || !isBehind && p.Path == "" {
 		return
 	}
 	inputs := render.References(s.Resource)
-	if s.Paused || p.Path != "" {
+	if s.Paused || p.Path != "" || s.ID == p.Unlocking {
 		inputs = append(inputs, s.ID)
 	}
 	for _, input := range inputs {
@@ -78,7 +78,7 @@ func (p *previewer) addBefore(ctx context.Context, dependent *step, applier *des
 
 // addNamespaceOwner selects the Kustomization that has the Namespace around an unlocked object, which it may now prune.
 func (p *previewer) addNamespaceOwner(ctx context.Context, selected *desired.Selected) {
-	if namespace := p.Unlocking.Namespace; namespace != "" {
+	if namespace := p.Unlocking.Namespace; namespace != "" && p.pin() == nil {
 		found, _ := p.kustomizationsOf(ctx, objmeta.NamespaceID(namespace)) // A tenant may not read its Namespace.
 		for _, owner := range found {
 			selected.Add(owner)

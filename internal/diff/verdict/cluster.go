@@ -97,6 +97,9 @@ func (c *cluster) Poison(context.Context, []string) (*guard.PoisonList, error) {
 // MayOverride is true for Flux's controllers, which are cluster-admin.
 func (*cluster) MayOverride(context.Context, guard.User, string) (bool, error) { return true, nil }
 
+// MayApprove is false, since Flux never moves a gate.
+func (*cluster) MayApprove(context.Context, guard.User, objmeta.ID) (bool, error) { return false, nil }
+
 func (*cluster) Workloads(context.Context, string) ([]*unstructured.Unstructured, error) {
 	return nil, nil
 }

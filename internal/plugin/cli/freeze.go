@@ -15,14 +15,7 @@ import (
 )
 
 func newFreezeCommand(s *session) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "freeze",
-		Short: "Freeze Namespaces on a schedule",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(newFreezeAddCommand(s), newFreezeRemoveCommand(s), newFreezeListCommand(s), newFreezeCheckCommand(s))
-	return cmd
+	return newParentCommand("freeze", "Freeze Namespaces on a schedule", newFreezeAddCommand(s), newFreezeRemoveCommand(s), newFreezeListCommand(s), newFreezeCheckCommand(s))
 }
 
 func newFreezeRemoveCommand(s *session) *cobra.Command {

@@ -24,7 +24,7 @@ func newHistoryCommand(s *session) *cobra.Command {
 		Use:   "history [TARGET]",
 		Short: "Show who changed locks, bans, freezes, protections and transfers",
 		Long: templates.LongDesc(`
-			Show what happened to each lock, ban, Freeze, exemption, protection and transfer: who did it, when, and why. The oldest entry comes first, and times are in UTC.
+			Show what happened to each lock, ban, Freeze, exemption, gate, protection and transfer: who did it, when, and why. The oldest entry comes first, and times are in UTC.
 
 			The object does not have to exist any more. Bans and Freezes show in every namespace. A warning says if entries were dropped. An author is marked as unverified if two callers have claimed the change.`),
 		Example: templates.Examples(`

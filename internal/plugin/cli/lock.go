@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/kubectl/pkg/util/templates"
 
 	"github.com/fluxguard/fluxguard/internal/plugin/lock"
+	"github.com/fluxguard/fluxguard/internal/plugin/pin"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
@@ -31,7 +33,7 @@ type lockFlags struct {
 	imagesOnly               bool
 	rollback, rollbackImages string
 	extend                   string
-	takeOver                 bool
+	takeOver, yes            bool
 }
 
 func newLockCommand(s *session) *cobra.Command {
@@ -59,8 +61,11 @@ func newLockCommand(s *session) *cobra.Command {
 			# Roll back a whole Helm release, and lock it
 			kubectl fluxguard lock hr/pay --rollback
 
-			# Keep one Kustomization at its revision
-			kubectl fluxguard lock ks/apps -n flux-system
+			# Take a whole Kustomization back to its last good commit
+			kubectl fluxguard lock ks/apps -n flux-system --rollback
+
+			# Keep a Kustomization at its revision, while Flux still corrects its drift
+			kubectl fluxguard lock ks/apps -n flux-system --pin
 
 			# See what freezing a Namespace would pause
 			kubectl fluxguard lock ns/prod --allow sre-oncall --dry-run=server`),
@@ -73,17 +78,19 @@ func newLockCommand(s *session) *cobra.Command {
 	flags.StringVarP(&f.options.Lock.Reason, "message", "m", "", fmt.Sprintf("The reason, in up to %d characters; every denial quotes it", guard.MaxReasonLength))
 	flags.BoolVar(&f.imagesOnly, "images-only", false, "Refuse only image changes and deletion")
 	flags.StringSliceVar(&f.options.Lock.Allow, "allow", nil, "Users and groups who may keep working on the object")
-	flags.StringVar(&f.rollback, "rollback", "", "Roll back a workload, or a HelmRelease's whole release, to its last good revision, or to a `REVISION` as in --rollback=3")
+	flags.StringVar(&f.rollback, "rollback", "", "Roll back a workload, a HelmRelease's whole release or a whole Kustomization to its last good revision, or to a `REVISION` as in --rollback=3 or --rollback=4f2a9c1")
 	flags.Lookup("rollback").NoOptDefVal = previousRevision
+	flags.BoolVar(&f.options.Pin, "pin", false, "Keep a Kustomization at the revision that it has applied, while Flux goes on correcting its drift")
+	flags.BoolVarP(&f.yes, "yes", "y", false, "Do not ask before a Kustomization is rolled back or pinned")
 	flags.StringVar(&f.rollbackImages, "rollback-images", "", "Roll back only a workload's images, to those of an earlier `REVISION`")
 	flags.Lookup("rollback-images").NoOptDefVal = previousRevision
-	cmd.MarkFlagsMutuallyExclusive("rollback", "rollback-images")
+	cmd.MarkFlagsMutuallyExclusive("rollback", "rollback-images", "pin")
 	flags.BoolVar(&f.options.Lock.NoHold, "no-hold", false, "Do not skip or pause anything in Flux; Flux then stalls if Git changes the object")
 	flags.BoolVar(&f.options.Force, "force", false, "Replace another user's lock, which needs the RBAC verb override on locks.fluxguard.io. Also allow a rollback that deletes data, or that needs a missing ConfigMap or Secret")
 	flags.DurationVar(&f.options.Timeout, "timeout", lock.IdleTimeout, "How long to wait for an owner that is applying; 0 does not wait. By default, the rollback of a HelmRelease waits for as long as a running upgrade may take")
 	flags.StringVar(&f.extend, "extend", "", "Make a lock expire later by this `DURATION`, and change nothing else")
 	flags.BoolVar(&f.takeOver, "take-over", false, "Make another user's lock yours, and change nothing else; needs the RBAC verb override on locks.fluxguard.io")
-	for _, setting := range []string{"message", "images-only", "allow", "rollback", "rollback-images", "no-hold", "for", "until"} {
+	for _, setting := range []string{"message", "images-only", "allow", "rollback", "rollback-images", "pin", "no-hold", "for", "until"} {
 		cmd.MarkFlagsMutuallyExclusive("extend", setting)
 		cmd.MarkFlagsMutuallyExclusive("take-over", setting)
 	}
@@ -111,6 +118,7 @@ func (f *lockFlags) run(cmd *cobra.Command, s *session, args []string) error {
 	if err != nil {
 		return err
 	}
+	f.options.Confirm = func(shown *pin.Preview) error { return confirmPin(cmd.Context(), s, shown, f.yes || !c.Writes()) }
 	objects, errs := f.resolve(c, args)
 	lockOne := func(obj *unstructured.Unstructured) (*verb.Result, error) {
 		switch {
@@ -122,7 +130,7 @@ func (f *lockFlags) run(cmd *cobra.Command, s *session, args []string) error {
 		return locker.Lock(cmd.Context(), obj, f.options)
 	}
 	// A rollback tells of its steps, and a Namespace's lock is many writes by itself.
-	if f.options.RollBackTo != nil || slices.ContainsFunc(objects, func(obj *unstructured.Unstructured) bool { return objmeta.IDOf(obj).IsNamespace() }) {
+	if f.options.RollBackTo != nil || f.options.Pin || slices.ContainsFunc(objects, func(obj *unstructured.Unstructured) bool { return objmeta.IDOf(obj).IsNamespace() }) {
 		return c.each(cmd.Context(), objects, errs, func(obj *unstructured.Unstructured) error { return out.print(lockOne(obj)) })
 	}
 	return out.together(cmd.Context(), objects, errs, lockOne)
@@ -149,6 +157,10 @@ func (f *lockFlags) parse(cmd *cobra.Command, args []string) (extension time.Dur
 		return 0, err
 	}
 	f.options.HasTimeout = cmd.Flags().Changed("timeout")
+	f.options.HasExpiry = cmd.Flags().Changed("for") || cmd.Flags().Changed("until")
+	if f.rollback != previousRevision {
+		f.options.Revision = f.rollback
+	}
 	f.options.RollsBackImages = f.rollbackImages != ""
 	f.options.RollBackTo, err = parseRevision(cmp.Or(f.rollback, f.rollbackImages), args)
 	return 0, err
@@ -161,7 +173,9 @@ func parseRevision(flag string, args []string) (*int64, error) {
 	}
 	if flag != previousRevision {
 		number, err := strconv.ParseInt(flag, 10, 64)
-		if err != nil || number < 0 {
+		if isHash := regexp.MustCompile(`[0-9a-f]{7}$`).MatchString(flag); err != nil && isHash {
+			return new(int64(-1)), nil // Only a Kustomization takes that.
+		} else if err != nil || number < 0 {
 			return nil, fmt.Errorf("--rollback %q is not a revision: see kubectl rollout history", flag)
 		}
 		return &number, nil

@@ -16,14 +16,7 @@ import (
 )
 
 func newPoisonCommand(s *session) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "poison",
-		Short: "Ban images from the cluster",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(newPoisonAddCommand(s), newPoisonRemoveCommand(s), newPoisonListCommand(s))
-	return cmd
+	return newParentCommand("poison", "Ban images from the cluster", newPoisonAddCommand(s), newPoisonRemoveCommand(s), newPoisonListCommand(s))
 }
 
 func newPoisonRemoveCommand(s *session) *cobra.Command {

@@ -47,6 +47,9 @@ func newPoisonAddCommand(s *session) *cobra.Command {
 			# Ban a range, and lock the images of the workloads that use the repository
 			kubectl fluxguard poison add ghcr.io/acme/web --semver '>=1.4.0 <1.4.3' --lock
 
+			# Ban a tag, and have image automation commit the best remaining tag
+			kubectl fluxguard poison add ghcr.io/acme/web:1.4.2 --exclude
+
 			# Ban every repository of a vendor, also in mirrors
 			kubectl fluxguard poison add 'vendor/*' --any-registry
 
@@ -62,9 +65,10 @@ func newPoisonAddCommand(s *session) *cobra.Command {
 	f.images.addFlag(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&f.spec.AnyRegistry, "any-registry", false, "Match the repository's path at the end of any reference, so also in mirrors")
-	flags.BoolVarP(&f.yes, "yes", "y", false, "Do not ask before a ban of many repositories")
+	flags.BoolVarP(&f.yes, "yes", "y", false, "Do not ask before a ban of many repositories, or before image automation may commit another tag")
 	flags.StringVarP(&f.spec.Reason, "message", "m", "", fmt.Sprintf("The reason, in up to %d characters; every denial quotes it", guard.MaxReasonLength))
 	flags.StringVar(&f.spec.Semver, "semver", "", "Ban only the tags in this range")
+	flags.BoolVar(&f.options.Exclude, "exclude", false, "Also keep image automation from selecting the image; it then commits the best remaining tag, which may be an older one")
 	flags.BoolVar(&f.spec.Strict, "strict", false, "Also refuse replacement Pods, so that workloads with the image lose their Pods over time")
 	flags.StringVar(&f.namespaces, "namespace-selector", "", "Ban the image only in the Namespaces with these labels")
 	flags.BoolVar(&f.options.Lock, "lock", false, "Lock the images of the workloads that use the repository, so that the other objects of their managers keep deploying")
@@ -91,6 +95,7 @@ func (f *poisonAddFlags) run(cmd *cobra.Command, s *session, args []string) erro
 	if err != nil {
 		return err
 	}
+	f.spec.ExcludeFromAutomation = f.options.Exclude
 	entries, err := poison.NewEntries(f.spec, images)
 	if err != nil {
 		return err
@@ -119,6 +124,9 @@ func (f *poisonAddFlags) ban(ctx context.Context, s *session, entries []poison.E
 		}
 		return nil
 	}
+	for _, entry := range entries {
+		entry.Resource.Spec.ExcludeFromAutomation = false // It is set once the user has seen what the policies select instead.
+	}
 	added, err := poison.Add(ctx, c.Cluster, entries, f.options)
 	var toLock []*unstructured.Unstructured
 	locks := map[objmeta.ID]guard.Lock{}
@@ -130,6 +138,9 @@ func (f *poisonAddFlags) ban(ctx context.Context, s *session, entries []poison.E
 			}
 		}
 	}
+	if err == nil && f.options.Exclude {
+		err = f.exclude(ctx, s, c, out, entries)
+	}
 	if err != nil || len(toLock) == 0 {
 		return err
 	}
@@ -140,6 +151,24 @@ func (f *poisonAddFlags) ban(ctx context.Context, s *session, entries []poison.E
 	return out.together(ctx, toLock, nil, func(obj *unstructured.Unstructured) (*verb.Result, error) {
 		return locker.Lock(ctx, obj, lock.Options{Lock: locks[objmeta.IDOf(obj)], Timeout: lock.IdleTimeout})
 	})
+}
+
+func (f *poisonAddFlags) exclude(ctx context.Context, s *session, c *cluster, out *resultPrinter, entries []poison.Entry) error {
+	confirm := func(changes []string) error {
+		for _, line := range changes {
+			s.tell("%s", line)
+		}
+		if !f.yes && !s.confirm(ctx, "Go on?") {
+			return errors.New("you have declined")
+		}
+		return nil
+	}
+	for _, entry := range entries {
+		if err := out.print(poison.Exclude(ctx, c.Cluster, entry.Resource, max(f.options.Timeout, 2*time.Minute), confirm)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // imagesFlag is -f.

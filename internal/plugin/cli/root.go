@@ -49,11 +49,19 @@ func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
 	}
 	group("Locks, protection and bans", newStatusCommand(s), newLockCommand(s), newUnlockCommand(s), newLocksCommand(s), newProtectCommand(s), newPoisonCommand(s), newHistoryCommand(s))
 	group("Freezes", newFreezeCommand(s), newExemptCommand(s))
+	group("Approvals", newGateCommand(s), newApproveCommand(s))
 	group("Ownership", newOwnersCommand(s), newConflictsCommand(s), newTransferCommand(s), newShareCommand(s))
 	group("Drift", newDriftCommand(s), newDiffCommand(s))
 	group("Operation", newInstallCommand(s), newUninstallCommand(s), newCheckCommand(s), newVersionCommand(s), newCompletionCommand(s))
 	s.addCompletions(root)
 	return root
+}
+
+// newParentCommand returns a command that only has subcommands. It refuses a word that names none of them.
+func newParentCommand(name, short string, subcommands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(subcommands...)
+	return cmd
 }
 
 // exitCode ends a command that has said all there is to say.

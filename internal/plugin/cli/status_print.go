@@ -58,7 +58,7 @@ func printTrouble(s *session, r *status.Report) {
 	for _, group := range []struct {
 		heading  string
 		troubles []status.Trouble
-	}{{"Unfinished:", r.Unfinished}, {"Unenforced:", r.Unenforced}, {"Failing:", r.Failing}, {"Waiting:", r.Waiting}, {"Stale hold:", r.Stale}} {
+	}{{"Unfinished:", r.Unfinished}, {"Unenforced:", r.Unenforced}, {"Failing:", r.Failing}, {"Waiting:", r.Waiting}, {"Stale hold:", r.Stale}, {"Selected:", r.Selected}} {
 		for _, trouble := range group.troubles {
 			s.say("%-11s %s: %s", group.heading, trouble.Object, trouble.Message)
 		}
@@ -84,6 +84,14 @@ func printTrouble(s *session, r *status.Report) {
 			s.say("Expiring:   the lock on %s ends at %s, and Flux then applies Git. To keep it: kubectl fluxguard lock %s --extend 4h",
 				row.Object, row.Expires.UTC().Format(time.RFC3339), row.Object.Target())
 		}
+	}
+	for _, row := range r.Locks {
+		if row.Pin != "" {
+			s.say("Pinned:     %s is at %s", row.Object, row.Pin)
+		}
+	}
+	for _, row := range r.Gates {
+		s.say("Gate:       %s has %s waiting since %s. To see it: %s", row.Object, row.Waiting, row.Since.UTC().Format(time.RFC3339), row.ApproveCommand())
 	}
 	for _, transfer := range r.Transfers {
 		var from string

@@ -120,16 +120,7 @@ func printUnlockPreview(s *session, preview *unlock.Preview) {
 		s.tell("No preview of what Flux will apply: %s", verb.Describe(preview.Err))
 	}
 	for _, apply := range preview.Applies {
-		for _, failure := range apply.Errors {
-			s.tell("No preview of what %s will apply: %s", apply.Title, verb.NameRole(text.Fold(failure)))
-		}
-		if changed := apply.Shown(); len(changed) > 0 {
-			s.tell("%s will apply this next:", apply.Title)
-			printUnified(s.ErrOut, changed)
-		}
-		for _, note := range apply.Notes {
-			s.warn("%s", verb.NameRole(text.Fold(note)))
-		}
+		printNextApply(s, apply.Section)
 		for _, finding := range apply.Findings {
 			isToldBelow := apply.PrunesNamespace && finding.Path == changeset.PathOf(objmeta.NamespaceID(preview.Object.Home()))
 			if finding.Kind != changeset.Refused && !isToldBelow {
@@ -139,5 +130,19 @@ func printUnlockPreview(s *session, preview *unlock.Preview) {
 		if apply.PrunesNamespace {
 			s.warn("%s will prune %s, which deletes all that is in it", apply.Title, objmeta.NamespaceID(preview.Object.Home()))
 		}
+	}
+}
+
+// printNextApply prints all of a manager's section but its findings.
+func printNextApply(s *session, section changeset.Section) {
+	for _, failure := range section.Errors {
+		s.tell("No preview of what %s will apply: %s", section.Title, verb.NameRole(text.Fold(failure)))
+	}
+	if changed := section.Shown(); len(changed) > 0 {
+		s.tell("%s will apply this next:", section.Title)
+		printUnified(s.ErrOut, changed)
+	}
+	for _, note := range section.Notes {
+		s.warn("%s", verb.NameRole(text.Fold(note)))
 	}
 }

@@ -86,6 +86,9 @@ func (c *Cluster) Check(ctx context.Context, liftStaleHolds bool) (*Report, erro
 		return nil, err
 	}
 	reconciler := c.Holds("lifting holds")
+	for _, result := range c.checkCopies(ctx, liftStaleHolds) {
+		results = append(results, result.named("pins"))
+	}
 	for _, result := range checkHolds(ctx, reconciler, served, liftStaleHolds) {
 		results = append(results, result.named("holds"))
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/internal/plugin/pin"
 	"github.com/fluxguard/fluxguard/internal/text"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
@@ -101,14 +102,21 @@ func (r *Removal) IsEmpty() bool {
 
 // DryRun reports what Run would do, and has the API server check each delete.
 func (r *Removal) DryRun(ctx context.Context, progress func(Change)) error {
+	copies, err := pin.Copies(ctx, r.cluster.Cluster)
+	for _, copied := range copies {
+		progress(Change{copied.Object.String(), "deleted"})
+	}
 	reportLifted(r.Holds, progress)
-	return errors.Join(r.unread, r.deleteAll(ctx, slices.Concat(r.enforcers, r.rest), progress, client.DryRunAll))
+	return errors.Join(err, r.unread, r.deleteAll(ctx, slices.Concat(r.enforcers, r.rest), progress, client.DryRunAll))
 }
 
 // Run uninstalls. It returns the objects that Git dropped while they were held.
 func (r *Removal) Run(ctx context.Context, progress func(Change)) (orphans []hold.Orphan, err error) {
 	if err := r.deleteAll(ctx, r.enforcers, progress); err != nil {
 		return nil, err
+	}
+	if err := r.removeCopies(ctx, progress); err != nil {
+		return nil, fmt.Errorf("%w; run uninstall again to finish", err)
 	}
 	reconciler := r.cluster.Holds("lifting holds")
 	// The webhook may get a last write in as it loses its rights, so this repeats until it finds no hold.

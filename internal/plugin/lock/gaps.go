@@ -18,7 +18,7 @@ func (e explainer) explainGaps() {
 	id := e.lock.Object
 	e.explainUntracked()
 	isManager := id.Kind == flux.HelmRelease || id.Kind == flux.Kustomization || flux.ReadManager(e.object).Inventory.Len() > 0
-	if isManager {
+	if isManager && e.lock.Pin == "" { // Under a pin, Flux still corrects what people change.
 		e.Warnf("the lock on %s stops Flux, and does not cover its objects: people can still change and delete those. "+
 			"Lock them too, or their Namespace. To list them: kubectl fluxguard owners %s --children", id, id.Target())
 	}

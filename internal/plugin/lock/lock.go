@@ -14,9 +14,12 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/hold"
+	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/parallel"
+	"github.com/fluxguard/fluxguard/internal/plugin/pin"
 	"github.com/fluxguard/fluxguard/internal/plugin/poison"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
@@ -38,6 +41,16 @@ type Options struct {
 	RollBackTo *int64
 	// RollsBackImages takes only the images from that revision.
 	RollsBackImages bool
+
+	// Revision is the user's text for RollBackTo, by which a Kustomization goes. Pin keeps a Kustomization at its present revision.
+	Revision string
+	Pin      bool
+	// HasExpiry is false if Lock.Expires is only the default.
+	HasExpiry bool
+	// Confirm gets the preview of a pin before anything is locked. An error leaves the Kustomization as it is.
+	Confirm func(*pin.Preview) error
+	// edit, if set, goes into the write that locks.
+	edit kube.Edit
 }
 
 // Locker takes locks in the user's name.
@@ -63,9 +76,12 @@ func NewLocker(ctx context.Context, c *verb.Cluster) (*Locker, error) {
 
 // Lock locks an object, or replaces its lock.
 func (l *Locker) Lock(ctx context.Context, obj *unstructured.Unstructured, options Options) (*verb.Result, error) {
+	if options.Pin || options.RollBackTo != nil && !options.RollsBackImages && obj.GetKind() == flux.Kustomization {
+		return l.lockPinned(ctx, obj, options)
+	}
 	id := objmeta.IDOf(obj)
 	request := &hold.LockOptions{
-		Lock: options.Lock, Force: options.Force, Wait: options.Timeout,
+		Rollback: options.edit, Lock: options.Lock, Force: options.Force, Wait: options.Timeout,
 		Waiting: func(owner objmeta.Ref) {
 			if _, isTold := l.awaited.LoadOrStore(owner, true); !isTold {
 				l.Notify("waiting for %s to finish what it is applying", owner)
@@ -76,9 +92,16 @@ func (l *Locker) Lock(ctx context.Context, obj *unstructured.Unstructured, optio
 	lock.Object, lock.By, lock.At = id, l.author, time.Now()
 	replaced := guard.ReadLock(obj, l.Tools)
 	if replaced.Active(lock.At) {
-		lock.Reason, lock.Rollback, lock.RollbackRevision = cmp.Or(lock.Reason, replaced.Reason), replaced.Rollback, replaced.RollbackRevision
+		lock.Reason, lock.Rollback, lock.RollbackRevision = cmp.Or(lock.Reason, replaced.Reason), cmp.Or(lock.Rollback, replaced.Rollback), replaced.RollbackRevision
+		lock.Pin, lock.PinnedFrom = cmp.Or(lock.Pin, replaced.Pin), cmp.Or(lock.PinnedFrom, replaced.PinnedFrom)
 	} else {
 		replaced = nil
+	}
+	if lock.Pin != "" {
+		if err := checkPinSettings(options); err != nil {
+			return nil, err
+		}
+		lock.Expires = time.Time{}
 	}
 
 	back, err := l.planRollback(ctx, obj, request, options)

@@ -32,6 +32,8 @@ func (l *Locker) planRollback(ctx context.Context, obj *unstructured.Unstructure
 	switch {
 	case options.RollBackTo == nil:
 		return nil, nil
+	case *options.RollBackTo < 0:
+		return nil, fmt.Errorf("--rollback %q is not a revision: see kubectl rollout history", options.Revision)
 	case request.Lock.Object.Kind == flux.HelmRelease && !options.RollsBackImages:
 		return l.planRelease(ctx, obj, request, options)
 	case *options.RollBackTo == 0 && request.Lock.Rollback != "":

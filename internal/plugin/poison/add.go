@@ -29,6 +29,8 @@ type AddOptions struct {
 	Keep Keep
 	// Lock is true if the caller will lock the workloads that use the repository.
 	Lock bool
+	// Exclude is true if the caller will keep image automation from selecting the images.
+	Exclude bool
 	// Timeout is how long to wait for the next entry to be enforced. Zero does not wait.
 	Timeout time.Duration
 	// Confirm is told how many workloads each wide entry concerns, before anything is written. An error ends the command.
@@ -91,6 +93,9 @@ func Add(ctx context.Context, c *verb.Cluster, entries []Entry, options AddOptio
 			added[i].Detailf("the x stands for any version, so it bans the tags %s", entry.Tag)
 		}
 		impacts()[entry.Poison].explain(added[i].Result, c.Tools, options.Lock)
+		if !options.Exclude {
+			impacts()[entry.Poison].offerExclusion(added[i].Result, entry.Poison)
+		}
 		if err == nil && options.Lock {
 			added[i].ToLock, added[i].Lock = impacts()[entry.Poison].toLock(added[i].Result, c.Tools), LockFor(entry.Resource)
 		}
@@ -217,9 +222,6 @@ func (impact *Impact) explain(result *verb.Result, tools owners.Tools, willLock 
 	}
 	if !isRunning && len(impact.Gaps) == 0 {
 		result.Detailf("nothing runs it now")
-	}
-	for _, policy := range impact.Policies {
-		result.Detailf("%s selects %s. To skip it, give %s: exclusionList: ['%s']", policy.ID, policy.Selects, policy.Repository, strings.Join(policy.Exclusions, "', '"))
 	}
 	if len(wouldStall) > 0 && !willLock {
 		result.Warnf("%s will stall if Git gives the image to a workload that does not run it yet. To keep the rest deploying, add --lock", text.Join(wouldStall, ", "))

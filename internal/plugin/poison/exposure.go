@@ -43,6 +43,7 @@ func FindExposure(ctx context.Context, c *verb.Cluster, namespace string) (*Expo
 	}
 	census := NewCensus(entries, c.ImageKinds, reader.namespaceLabels(ctx, entries))
 	reader.eachWorkload(ctx, census.Add)
+	reader.each(ctx, flux.SourceID(objmeta.Ref{Kind: flux.OCIRepository}).GroupKind(), census.AddSource)
 	if len(reader.gaps) > 0 {
 		exposure.Gaps = append(exposure.Gaps, "could not list everywhere: "+strings.Join(reader.gaps, ", "))
 	}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
@@ -22,7 +23,7 @@ type Impact struct {
 	// Digests are those that Pods report for the banned tags.
 	Digests []string
 	// Policies are the ImagePolicies that select a banned image.
-	Policies []Policy
+	Policies []*flux.Selection
 	// Gaps says what could not be read.
 	Gaps []string
 }
@@ -62,8 +63,8 @@ func Assess(ctx context.Context, c *verb.Cluster, entries []Entry) map[*guard.Po
 			}
 		}
 	})
-	var policies []*unstructured.Unstructured
-	reader.each(ctx, imageKind("ImagePolicy"), func(policy *unstructured.Unstructured) { policies = append(policies, policy) })
+	var selections []*flux.Selection
+	reader.each(ctx, flux.ImageKind(flux.ImagePolicy), func(policy *unstructured.Unstructured) { selections = append(selections, flux.SelectionOf(policy)) })
 
 	impacts := map[*guard.Poison]*Impact{}
 	for _, entry := range poisons {
@@ -81,9 +82,7 @@ func Assess(ctx context.Context, c *verb.Cluster, entries []Entry) map[*guard.Po
 			return strings.Compare(objmeta.IDOf(a.Object).String(), objmeta.IDOf(b.Object).String())
 		})
 		slices.Sort(impact.Digests)
-		for _, policy := range policies {
-			impact.addPolicy(ctx, c.Client, policy, entry)
-		}
+		impact.Policies = slices.DeleteFunc(slices.Clone(selections), func(selection *flux.Selection) bool { return !entry.BansSelection(selection) })
 		impacts[entry] = impact
 	}
 	return impacts

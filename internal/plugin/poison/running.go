@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
@@ -47,11 +49,7 @@ func (c *Census) Add(workload *unstructured.Unstructured) {
 		return
 	}
 	for _, use := range usesOf(workload, c.kinds) {
-		entries := c.list.Matching(use.ref, time.Now())
-		i := slices.IndexFunc(entries, func(e *guard.Poison) bool { return e.AppliesIn(c.namespaces[workload.GetNamespace()]) })
-		if known := c.found[workload.GetUID()]; i >= 0 && !slices.ContainsFunc(known, func(r Running) bool { return r.Image == use.image }) {
-			c.found[workload.GetUID()] = append(known, Running{Image: use.image, Entry: entries[i].Name})
-		}
+		c.addUse(workload, use)
 	}
 }
 
@@ -76,4 +74,27 @@ func (c *Census) Running() []Running {
 		all[i].Pods, all[i].IsReplaced = pods[running], !isInTemplate[running]
 	}
 	return all
+}
+
+// AddSource looks at the chart or the artifact that an OCIRepository has resolved to.
+func (c *Census) AddSource(source *unstructured.Unstructured) {
+	repository, _, _ := flux.ArtifactOf(source)
+	revision := flux.StatusOf(source).Artifact.Revision
+	if strings.Contains(revision, "@") {
+		revision = ":" + revision
+	} else {
+		revision = "@" + revision
+	}
+	if ref, err := guard.ParseReference(repository + revision); err == nil { // It fails for a source that has fetched nothing.
+		c.family.add(source)
+		c.addUse(source, use{image: repository + revision, ref: ref})
+	}
+}
+
+func (c *Census) addUse(workload *unstructured.Unstructured, use use) {
+	entries := c.list.Matching(use.ref, time.Now())
+	i := slices.IndexFunc(entries, func(e *guard.Poison) bool { return e.AppliesIn(c.namespaces[workload.GetNamespace()]) })
+	if known := c.found[workload.GetUID()]; i >= 0 && !slices.ContainsFunc(known, func(r Running) bool { return r.Image == use.image }) {
+		c.found[workload.GetUID()] = append(known, Running{Image: use.image, Entry: entries[i].Name})
+	}
 }

@@ -70,6 +70,7 @@ func (s *Store) Put(ctx context.Context, e Entry, keep Keep) (created bool, err 
 		if keep.Reason {
 			entry.Spec.Reason = current.Spec.Reason
 		}
+		entry.Spec.ExcludeFromAutomation = current.Spec.ExcludeFromAutomation && entry.Spec.NamespaceSelector == nil
 		if keep.Strict {
 			entry.Spec.Strict = current.Spec.Strict
 		}

@@ -47,6 +47,9 @@ type scan struct {
 	homes   []metav1.Object
 	freezes guard.Freezes
 	census  *poison.Census
+	// artifacts are the OCIRepositories, and selections what the ImagePolicies select. Both are listed before the bans are known.
+	artifacts  []*unstructured.Unstructured
+	selections []*flux.Selection
 	// unreadable are the kinds that could not be listed, and confined those that could be only in the namespace.
 	unreadable, confined []string
 	gaps                 []string
@@ -64,6 +67,9 @@ func scanCluster(ctx context.Context, c *verb.Cluster, namespace string) (*scan,
 		return nil, err
 	}
 	s.census = poison.NewCensus(s.entries, s.kinds, s.namespaces)
+	for _, source := range s.artifacts {
+		s.census.AddSource(source)
+	}
 	if err := s.listAll(ctx, served, isWorkload); err != nil {
 		return nil, err
 	}
@@ -155,6 +161,11 @@ func (s *scan) addWhole(obj *unstructured.Unstructured, row kinds.Kind) {
 	switch {
 	case row.IsPausable():
 		s.managers = append(s.managers, flux.ReadManager(obj))
+		if row.Kind == flux.OCIRepository && (s.namespace == "" || obj.GetNamespace() == s.namespace) {
+			s.artifacts = append(s.artifacts, obj)
+		} else if row.Kind == flux.ImagePolicy {
+			s.selections = append(s.selections, flux.SelectionOf(obj))
+		}
 	case row.HasImages():
 		s.census.Add(obj)
 	case row.GroupKind() == freeze.Kind():

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/plugin/freeze"
+	"github.com/fluxguard/fluxguard/internal/plugin/gate"
 	"github.com/fluxguard/fluxguard/internal/plugin/install"
 	"github.com/fluxguard/fluxguard/internal/plugin/lock"
 	"github.com/fluxguard/fluxguard/internal/plugin/poison"
@@ -34,9 +35,13 @@ type Report struct {
 	// Unenforced are locks and protections.
 	Unenforced []Trouble `json:"unenforced,omitempty"`
 	// Stale are held for a cause that is over.
-	Stale     []Trouble        `json:"stale,omitempty"`
-	Transfers []Transfer       `json:"transfers,omitempty"`
-	Banned    []poison.Running `json:"banned"`
+	Stale     []Trouble  `json:"stale,omitempty"`
+	Transfers []Transfer `json:"transfers,omitempty"`
+	// Selected are the ImagePolicies that select a banned image.
+	Selected []Trouble `json:"selected,omitempty"`
+	// Gates are those at which a revision waits.
+	Gates  []gate.Row       `json:"gates,omitempty"`
+	Banned []poison.Running `json:"banned"`
 	// Freezes are those that cover a Namespace, and have a window left.
 	Freezes []freeze.Row `json:"freezes,omitempty"`
 	// Frozen are the Namespaces in which Flux is held for a Freeze.
@@ -76,7 +81,7 @@ func (r *Report) HasFindings() bool {
 	isGuardAtFault := slices.ContainsFunc(r.Guard, func(result install.Result) bool {
 		return result.Status == install.Failed || result.Status == install.Warning && result.Check != "modes" && result.Check != "replicas"
 	})
-	return isGuardAtFault || len(r.Stalled)+len(r.Banned)+len(r.Frozen)+len(slices.Concat(r.Failing, r.Waiting, r.Unfinished, r.Unenforced, r.Stale)) > 0
+	return isGuardAtFault || len(r.Stalled)+len(r.Banned)+len(r.Frozen)+len(slices.Concat(r.Failing, r.Waiting, r.Unfinished, r.Unenforced, r.Stale, r.Selected)) > 0
 }
 
 // IsPartial reports whether there is something that it could not look at.
@@ -100,6 +105,8 @@ func Take(ctx context.Context, c *verb.Cluster, namespace string) (*Report, erro
 	report.addManagers(found, concerns)
 	report.addUnenforced(listing.Protections, health.AdmitsLocked)
 	report.addUnfinished(ctx, c)
+	report.addRevisions(ctx, c, found, concerns)
+	report.addSelected(found, concerns)
 	report.addStale(ctx, c, found, concerns)
 	report.addTransfers(found, c.Tools, concerns)
 	report.addData(ctx, c.Client, found.marked, namespace)

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/hold"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 )
 
@@ -18,8 +19,6 @@ const (
 	fetchTimeout = 10 * time.Second
 	// maxPreviews ends an unlock whose sources never stand still.
 	maxPreviews = 10
-	// shortestHash is the length to which Git abbreviates a commit.
-	shortestHash = 7
 )
 
 // confirm has the user confirm what Flux will make of the sources, until these are where the preview saw them. It returns that preview.
@@ -68,7 +67,7 @@ func (u *Unlocker) readSources(ctx context.Context, freed []*unstructured.Unstru
 // checkRevisions wants each revision to be that of one of the sources.
 func checkRevisions(revisions []string, sources []hold.Source) error {
 	for _, wanted := range revisions {
-		if slices.ContainsFunc(sources, func(source hold.Source) bool { return isRevision(source.Revision, wanted) }) {
+		if slices.ContainsFunc(sources, func(source hold.Source) bool { return flux.MeansRevision(wanted, source.Revision) }) {
 			continue
 		}
 		if len(sources) == 0 {
@@ -81,14 +80,4 @@ func checkRevisions(revisions []string, sources []hold.Source) error {
 		return fmt.Errorf("left locked, because no source is at --revision %q: %s", wanted, strings.Join(found, ", and "))
 	}
 	return nil
-}
-
-// isRevision reports whether a user means a revision such as main@sha1:4f2a9c1…. A branch or tag alone is not enough, since those move.
-func isRevision(revision, wanted string) bool {
-	if wanted == revision {
-		return true
-	}
-	digest := revision[strings.LastIndex(revision, "@")+1:]
-	_, hash, hasHash := strings.Cut(digest, ":")
-	return hasHash && (wanted == digest || len(wanted) >= shortestHash && strings.HasPrefix(hash, wanted))
 }

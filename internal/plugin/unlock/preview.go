@@ -127,11 +127,15 @@ func (u *Unlocker) preview(ctx context.Context, p *Preview, obj *unstructured.Un
 		p.fill(lock, nil, nil)
 		return
 	}
-	sections, err := u.previewBriefly(ctx, target, lock)
+	var sections []changeset.Section
+	revision, err := u.standInForPin(ctx, obj)
+	if err == nil {
+		sections, err = u.previewBriefly(ctx, target, preview.Options{Unlocking: lock.Object, Forced: lock.Rollback != "", Revision: revision})
+	}
 	p.fill(lock, sections, err)
 }
 
-func (u *Unlocker) previewBriefly(ctx context.Context, target objmeta.ID, lock *guard.Lock) ([]changeset.Section, error) {
+func (u *Unlocker) previewBriefly(ctx context.Context, target objmeta.ID, options preview.Options) ([]changeset.Section, error) {
 	cluster, err := live.Connect(u.REST, u.Mapper, nil)
 	if err != nil {
 		return nil, err
@@ -139,7 +143,7 @@ func (u *Unlocker) previewBriefly(ctx context.Context, target objmeta.ID, lock *
 	ctx, cancel := context.WithTimeoutCause(ctx, previewTimeout, fmt.Errorf("it took more than %s", previewTimeout))
 	defer cancel()
 	return verb.Interruptibly(ctx, func() ([]changeset.Section, error) {
-		return preview.Run(ctx, cluster, desired.Selection{Targets: []objmeta.ID{target}}, preview.Options{Unlocking: lock.Object, Forced: lock.Rollback != ""})
+		return preview.Run(ctx, cluster, desired.Selection{Targets: []objmeta.ID{target}}, options)
 	})
 }
 
@@ -169,9 +173,12 @@ func (p *Preview) risksTo(lock *guard.Lock) (risks []string) {
 	if len(p.Unforeseen) > 0 {
 		return []string{unknown} // What was previewed is a spec as old as the lock.
 	}
+	if slices.ContainsFunc(p.Sources, func(source hold.Source) bool { return flux.IsSameRevision(lock.PinnedFrom, source.Revision) }) {
+		return []string{fmt.Sprintf("Git is still at %s, which %s was rolled back from: Flux will deploy it again", lock.PinnedFrom, lock.Object)}
+	}
 	for _, apply := range p.Applies {
 		files := apply.Changed()
-		if lock.RollbackRevision == 0 {
+		if lock.RollbackRevision == 0 && lock.Pin == "" {
 			files = slices.DeleteFunc(files, func(file changeset.File) bool { return file.Path != changeset.PathOf(lock.Object) })
 		}
 		if len(files) > 0 && len(abandoned) == 0 {
@@ -186,7 +193,7 @@ func (p *Preview) risksTo(lock *guard.Lock) (risks []string) {
 	if !p.IsComplete() {
 		risks = append(risks, unknown)
 	}
-	return risks
+	return slices.Compact(risks)
 }
 
 // runs reports whether a workload's manifest runs an image. A search of its text would also find the lock's own record of that image.

@@ -62,6 +62,9 @@ func (u *Unlocker) Unlock(ctx context.Context, obj *unstructured.Unstructured) (
 	if err := edit(obj.DeepCopy()); err != nil {
 		return nil, err
 	}
+	if err := u.checkMayUnpin(ctx, obj); err != nil {
+		return nil, err
+	}
 	// The holds are looked for now, since the webhook may lift them as soon as the lock is gone.
 	// What is not found is missing from the report, and does not stop the unlock.
 	untracked := kinds.Where(func(kind kinds.Kind) bool { return kind.UsedByPods && !kind.Tracked })
@@ -88,6 +91,9 @@ func (u *Unlocker) Unlock(ctx context.Context, obj *unstructured.Unstructured) (
 	if !u.Writes() {
 		return result, nil
 	}
+	if err := u.unpin(ctx, unlocked, result); err != nil {
+		return result, fmt.Errorf("it is unlocked, and still pinned: %w. Run the command again to finish", err)
+	}
 
 	outcome, err := u.holds.Follow(ctx, cause, held, hold.WaitOptions{Timeout: u.options.Timeout, While: whileResuming(u.Notify)})
 	if err == nil && cause.Object.IsNamespace() {
@@ -107,7 +113,7 @@ func (u *Unlocker) Unlock(ctx context.Context, obj *unstructured.Unstructured) (
 		result.Warnf("%s", wait)
 	}
 	result.AddOrphans(outcome.Orphans)
-	if lock != nil && lock.Rollback != "" && lock.RollbackRevision == 0 { // Flux always upgrades a release that someone else has rolled back.
+	if lock != nil && lock.Rollback != "" && lock.RollbackRevision == 0 && lock.Pin == "" { // Flux always upgrades a release that someone else has rolled back.
 		explainLastingRollback(result, objmeta.IDOf(obj), u.Tools.Claims(obj), held)
 	}
 	return result, err

@@ -100,7 +100,7 @@ func TestWhatNoPreviewCanForesee(t *testing.T) {
 func TestHowARevisionMayBeNamed(t *testing.T) {
 	const commit = "main@sha1:4f2a9c1d0e"
 	for wanted, want := range map[string]bool{commit: true, "sha1:4f2a9c1d0e": true, "4f2a9c1": true, "4f2a9c": false, "main": false, "": false, "4f2a9c2": false} {
-		if got := isRevision(commit, wanted); got != want {
+		if got := flux.MeansRevision(wanted, commit); got != want {
 			t.Errorf("%q: got %t", wanted, got)
 		}
 	}

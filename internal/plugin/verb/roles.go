@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
 )
 
@@ -43,6 +44,8 @@ func (a access) role() string {
 		return "the Role fluxguard-oncall in the namespace " + a.namespace
 	case isRead && (a.group == v1alpha1.Group || isFluxs || isNamespace || isConfiguration):
 		return "the ClusterRole fluxguard-viewer or fluxguard-oncall"
+	case (a.verb == "create" || a.verb == "delete") && slices.Contains(flux.HoldableKinds(), kind.GroupKind()):
+		return "the ClusterRole fluxguard-pinner"
 	case kind.Kind == "PoisonImage":
 		return "the ClusterRole fluxguard-poisoner or fluxguard-oncall"
 	case kind.Kind == "Freeze":

@@ -48,6 +48,9 @@ type leader struct {
 	exemptions      *loop[objmeta.ID]
 	claimOwnerKinds *loop[all]
 	settings        *loop[all]
+	gates           *loop[all]
+	// toldWaiting has the revision that the history is known to have as waiting at each gate.
+	toldWaiting map[objmeta.ID]string
 	// recordedSettings is what the history is known to say of the settings.
 	recordedSettings string
 	// frozen has the terms of each frozen Namespace, as the loop of freezes last saw them.
@@ -83,6 +86,9 @@ func (l *leader) FreezeChanged() { l.freezes.queue.AddAfter(all{}, 50*time.Milli
 
 func (l *leader) ExemptionChanged(id objmeta.ID) { l.exemptions.queue.Add(id) }
 
+// SourceChanged merges a burst: each pass reads every source.
+func (l *leader) SourceChanged() { l.gates.queue.AddAfter(all{}, 50*time.Millisecond) }
+
 // Run works until ctx ends. The state must have synced.
 func (c *Controller) Run(ctx context.Context) {
 	l := &leader{
@@ -96,6 +102,7 @@ func (c *Controller) Run(ctx context.Context) {
 	l.statuses = newLoopOn(&stack[poisonStatus]{}, "poison status", l.reportStatus)
 	l.freezes = newLoop("freezes", l.reconcileFreezes)
 	l.exemptions = newLoop("exemptions", l.reconcileExemption)
+	l.gates = newLoop("gates", l.tellOfWaiting)
 	l.settings = newLoop("settings", l.recordSettings)
 	l.claimOwnerKinds = newLoop("claim owners", l.reconcileClaimOwners)
 
@@ -104,6 +111,7 @@ func (c *Controller) Run(ctx context.Context) {
 	l.FilterChanged()
 	l.ContestChanged()
 	l.FreezeChanged()
+	l.SourceChanged()
 	for _, exemption := range c.State.Exemptions() {
 		l.ExemptionChanged(exemption.Object)
 	}
@@ -123,6 +131,7 @@ func (c *Controller) Run(ctx context.Context) {
 	workers.Go(func() { l.freezes.work(ctx, c.Log) })
 	workers.Go(func() { l.exemptions.work(ctx, c.Log) })
 	workers.Go(func() { l.claimOwnerKinds.work(ctx, c.Log) })
+	workers.Go(func() { l.gates.work(ctx, c.Log) })
 	workers.Go(func() { l.settings.work(ctx, c.Log) })
 	pruning := newLoop("history", l.pruneHistory)
 	pruning.queue.Add(all{})

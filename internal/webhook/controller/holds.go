@@ -57,6 +57,10 @@ func (l *leader) reconcileHolds(ctx context.Context, cause flux.HoldCause) (time
 	case outcome.Object == nil:
 	case cause.Kind == flux.ForDrop:
 		l.tellOfLeftBehind(outcome.Object)
+	case cause.Kind == flux.ForBan && outcome.InForce:
+		if ban, _ := guard.ReadPoison(outcome.Object); ban != nil && !ban.Expires.IsZero() {
+			l.holds.queue.AddAfter(cause, time.Until(ban.Expires))
+		}
 	case cause.Kind == flux.ForLock:
 		err = errors.Join(err, l.followExpiry(ctx, cause, outcome))
 	}

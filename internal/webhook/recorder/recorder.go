@@ -176,6 +176,6 @@ func reasonOf(fact history.Fact) string {
 		v1alpha1.Ending: "LockEnding", v1alpha1.Expired: "LockExpired", v1alpha1.Protected: "Protected", v1alpha1.Unprotected: "Unprotected",
 		v1alpha1.Transferred: "Transferred", v1alpha1.TransferUndone: "TransferUndone", v1alpha1.Banned: "Banned", v1alpha1.Unbanned: "Unbanned",
 		v1alpha1.Scheduled: "FreezeScheduled", v1alpha1.Unscheduled: "FreezeRemoved", v1alpha1.Started: "FreezeStarted", v1alpha1.Ended: "FreezeEnded",
-		v1alpha1.Exempted: "Exempted", v1alpha1.Unexempted: "Unexempted",
+		v1alpha1.Exempted: "Exempted", v1alpha1.Unexempted: "Unexempted", v1alpha1.Approved: "Approved", v1alpha1.Waiting: "RevisionWaiting", v1alpha1.Ungated: "Ungated",
 	}[fact.Action]
 }

@@ -53,7 +53,7 @@ func (a *admitter) routes() map[string]http.Handler {
 	}
 	topics := map[guard.Check]*history.Topic{
 		guard.CheckLock: new(history.Locks()), guard.CheckProtect: new(history.Protections()), guard.CheckPoisonImage: new(history.Bans()),
-		guard.CheckSchedule: new(history.Freezes()), guard.CheckExempt: new(history.Exemptions()),
+		guard.CheckSchedule: new(history.Freezes()), guard.CheckExempt: new(history.Exemptions()), guard.CheckGate: new(history.Gates()),
 	}
 	for _, check := range guard.Checks() {
 		routes[match.Path(check)] = a.handler(check.Rule(), func(ctx context.Context, r *request) (guard.Verdict, error) {

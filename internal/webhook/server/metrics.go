@@ -25,7 +25,7 @@ const (
 	outcomeError   outcome = "error"
 )
 
-// metrics has only labels with a fixed set of values, but for the namespaces of data that is left behind.
+// metrics has only labels with a fixed set of values, but for the namespaces of data that is left behind, and the names of gates.
 type metrics struct {
 	registry  *prometheus.Registry
 	decisions *prometheus.CounterVec
@@ -144,6 +144,14 @@ func collectState(ch chan<- prometheus.Metric, cluster *state.State) {
 	}
 	gauge("fluxguard_stalled_managers", "Managers that cannot apply or prune because fluxguard refused them or was unreachable.", stalled, nil)
 	collectLeftBehind(ch, cluster.Drops())
+	waiting := cluster.Waiting()
+	gauge("fluxguard_waiting_gates", "Gates at which a revision waits for approval.", int64(len(waiting)), nil)
+	since := prometheus.NewDesc("fluxguard_gate_waiting_since_timestamp_seconds",
+		"When the revision that waits at a gate was fetched.", []string{"kind", "object_namespace", "name"}, nil)
+	for _, one := range waiting {
+		gate := one.Gate.Object
+		ch <- prometheus.MustNewConstMetric(since, prometheus.GaugeValue, float64(one.Since.Unix()), gate.Kind, gate.Namespace, gate.Name)
+	}
 }
 
 // collectLeftBehind has a series for each kind and namespace, not for each object: previews can leave thousands behind.

@@ -101,9 +101,12 @@ func (s *State) Holds() map[flux.HoldCause][]objmeta.ID {
 
 // Causes returns all that has holds, or may need some. One may appear twice.
 func (s *State) Causes() []flux.HoldCause {
-	causes := slices.Collect(maps.Keys(s.Holds()))
+	causes := slices.AppendSeq(s.exclusions(), maps.Keys(s.Holds()))
 	for _, lock := range s.Locks() {
 		causes = append(causes, flux.HoldCause{Kind: flux.ForLock, Object: lock.Object})
+		if lock.Pin != "" {
+			causes = append(causes, flux.HoldCause{Kind: flux.ForPin, Object: lock.Object})
+		}
 	}
 	for _, c := range slices.Concat(s.protected, s.leftBehind) {
 		for _, obj := range c.list() {

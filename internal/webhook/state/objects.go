@@ -54,6 +54,9 @@ type lockedObject struct {
 	hash uint64
 }
 
+// hasPin is false for a nil object.
+func (o *lockedObject) hasPin() bool { return o != nil && o.lock != nil && o.lock.Pin != "" }
+
 // contentHash changes with everything but an object's status and the records of its holds.
 func contentHash(obj *unstructured.Unstructured) uint64 {
 	annotations := obj.GetAnnotations() // a copy
@@ -114,6 +117,9 @@ func (s *State) summarizeLocked(obj *unstructured.Unstructured) *lockedObject {
 func (s *State) lockChanged(id objmeta.ID, before, after *lockedObject) {
 	if before == nil || after == nil || before.hash != after.hash {
 		s.causeChanged(flux.HoldCause{Kind: flux.ForLock, Object: id})
+		if before.hasPin() || after.hasPin() {
+			s.causeChanged(flux.HoldCause{Kind: flux.ForPin, Object: id})
+		}
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/match"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
@@ -51,7 +52,10 @@ func poisonQuery() kube.Query {
 }
 
 func (s *State) watchPoison() {
-	s.poison.entries = newView(s, poisonQuery(), summarizePoison, func(_ objmeta.ID, before, after *PoisonEntry) {
+	s.poison.entries = newView(s, poisonQuery(), summarizePoison, func(id objmeta.ID, before, after *PoisonEntry) {
+		if before.excludes() || after.excludes() {
+			s.causeChanged(flux.HoldCause{Kind: flux.ForBan, Object: id})
+		}
 		isUpdate := before != nil && after != nil && before.UID == after.UID
 		if isUpdate && before.Generation == after.Generation {
 			return
@@ -60,6 +64,30 @@ func (s *State) watchPoison() {
 		s.poison.list = nil
 		s.poison.mu.Unlock()
 		s.notify(Observer.FilterChanged)
+	})
+}
+
+// excludes is false for a nil entry.
+func (e *PoisonEntry) excludes() bool { return e != nil && e.Poison != nil && e.Poison.Excludes }
+
+// exclusions returns the cause of each ban that keeps image automation from selecting its image.
+func (s *State) exclusions() (causes []flux.HoldCause) {
+	for _, entry := range s.PoisonEntries() {
+		if entry.excludes() {
+			causes = append(causes, flux.HoldCause{Kind: flux.ForBan, Object: objmeta.ID{Group: v1alpha1.Group, Kind: "PoisonImage", Name: entry.Name}})
+		}
+	}
+	return causes
+}
+
+// watchSelections has the bans look at each image that an ImagePolicy comes to select.
+func (s *State) watchSelections() {
+	newView(s, kube.Query{Kind: flux.ImageKind(flux.ImagePolicy)}, flux.SelectionOf, func(_ objmeta.ID, before, after *flux.Selection) {
+		if after != nil && (before == nil || *before != *after) {
+			for _, cause := range s.exclusions() {
+				s.causeChanged(cause)
+			}
+		}
 	})
 }
 

@@ -9,10 +9,9 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"k8s.io/client-go/tools/cache"
-
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/tools/cache"
 
 	"github.com/fluxguard/fluxguard/internal/config"
 	"github.com/fluxguard/fluxguard/internal/kube"
@@ -35,6 +34,8 @@ type Observer interface {
 	FilterChanged()
 	// FreezeChanged is for a Freeze, or the labels or marks of a Namespace.
 	FreezeChanged()
+	// SourceChanged is for a gate, or a new revision of a source that a gate may follow.
+	SourceChanged()
 	// ExemptionChanged is for an exemption that has come, gone or changed.
 	ExemptionChanged(objmeta.ID)
 }
@@ -56,6 +57,7 @@ type State struct {
 	ownedClaims *view[ownedClaim]
 	holds       holdIndex
 	managers    map[string]*view[flux.Manager]
+	sources     map[schema.GroupKind]*view[sourceObject]
 	poison      poisonCache
 	freezes     *view[FreezeEntry]
 	exempt      []*view[exemptObject]
@@ -69,6 +71,8 @@ func New(client *kube.Client, mapper *kube.LazyMapper, config config.Config, log
 	// The views of whole kinds come first, so that the views by label share their informers.
 	s.watchManagers()
 	s.watchClaims()
+	s.watchSources()
+	s.watchSelections()
 	s.watchObjects()
 	s.watchHolds()
 	s.watchLeftBehind()

@@ -40,6 +40,7 @@ func (o *observer) told() []string {
 func (*observer) ManagerChanged(objmeta.Ref)  {}
 func (*observer) ContestChanged()             {}
 func (*observer) FilterChanged()              {}
+func (*observer) SourceChanged()              {}
 func (*observer) FreezeChanged()              {}
 func (*observer) ExemptionChanged(objmeta.ID) {}
 func (*observer) ClaimOwnersChanged()         {}
