@@ -35,6 +35,9 @@ test-flux: tools build ## against Flux's own controllers: make test-flux FLUX_BI
 # The architecture of the cluster's nodes.
 NODE_ARCH ?= $(shell go env GOARCH)
 
+# The address at which the cluster's Pods reach this machine. test-cluster serves Git there.
+HOST_ADDRESS ?=
+
 # The release of format 1, which test-cluster upgrades from.
 FORMAT_1 := dist/format-1
 $(FORMAT_1)/bin/kubectl-fluxguard:
@@ -48,7 +51,7 @@ test-cluster: tools build $(FORMAT_1)/bin/kubectl-fluxguard ## in a throw-away c
 	$(MAKE) -C $(FORMAT_1) image VERSION=v0.0.0-format-1 IMAGE='$(IMAGE)' IMAGE_PLATFORMS=linux/$(NODE_ARCH)
 	image=$$(go run ./hack/release -version '$(VERSION)' -platforms linux/$(NODE_ARCH) -push '$(IMAGE)') && \
 		go test -count=1 -timeout 90m -parallel 6 -v ./test/flux $(TESTFLAGS) \
-		-context '$(CONTEXT)' -image "$$image" -standin '$(CURDIR)/dist/build/linux_$(NODE_ARCH)/standin' -arch $(NODE_ARCH) \
+		-context '$(CONTEXT)' -image "$$image" -standin '$(CURDIR)/dist/build/linux_$(NODE_ARCH)/standin' -arch $(NODE_ARCH) -host-address '$(HOST_ADDRESS)' \
 		-format-1-plugin '$(CURDIR)/$(FORMAT_1)/bin/kubectl-fluxguard' -format-1-image '$(IMAGE):v0.0.0-format-1'
 
 bench: tools bin/kustomize build ## every target of docs/design/performance.md; narrow it with BENCH='drift freeze'

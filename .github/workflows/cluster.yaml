@@ -45,10 +45,12 @@ jobs:
         run: docker exec fluxguard-control-plane cp -r /etc/containerd/certs.d/kind-registry:5001 /etc/containerd/certs.d/localhost:5001
       - name: Install Flux, Flux Operator and cert-manager
         run: |
-          flux install --components-extra=source-watcher
+          flux install --components-extra=source-watcher,image-reflector-controller,image-automation-controller
           kubectl apply --server-side -f https://github.com/controlplaneio-fluxcd/flux-operator/releases/download/v0.58.1/install.yaml
           kubectl apply --server-side -f https://github.com/cert-manager/cert-manager/releases/download/v1.21.3/cert-manager.yaml
           kubectl wait deployments --all --all-namespaces --for=condition=Available --timeout=5m
-      - run: make test-cluster CONTEXT=kind-fluxguard IMAGE=localhost:5001/fluxguard TESTFLAGS="$TESTS"
+      - run: |
+          host=$(docker inspect fluxguard-control-plane --format '{{.NetworkSettings.Networks.kind.Gateway}}')
+          make test-cluster CONTEXT=kind-fluxguard IMAGE=localhost:5001/fluxguard HOST_ADDRESS="$host" TESTFLAGS="$TESTS"
         env:
           TESTS: ${{ matrix.tests }}

@@ -27,17 +27,19 @@ const (
 	sourceController    controller = "source-controller"
 	sourceWatcher       controller = "source-watcher"
 	fluxOperator        controller = "flux-operator"
+	imageReflector      controller = "image-reflector-controller"
+	imageAutomation     controller = "image-automation-controller"
 	// notificationController is only in a sandbox: in a cluster it could not reach the receiver of a test.
 	notificationController controller = "notification-controller"
 )
 
 func controllers() []controller {
-	return []controller{kustomizeController, helmController, sourceController, sourceWatcher, fluxOperator}
+	return []controller{kustomizeController, helmController, sourceController, sourceWatcher, fluxOperator, imageReflector, imageAutomation}
 }
 
 // applierFlags are for a controller that applies objects: more workers than scenarios, and no long wait for a dependency.
 func applierFlags(name controller, more []string) []string {
-	if name == sourceController || name == sourceWatcher || name == notificationController {
+	if name != kustomizeController && name != helmController && name != fluxOperator {
 		return nil
 	}
 	if name == kustomizeController {
@@ -73,6 +75,7 @@ type cluster struct {
 	*sandbox.Sandbox
 	place
 	files fileServer
+	git   *gitServer
 	// prefix starts the name of everything that a scenario makes outside a namespace.
 	prefix string
 	scenes atomic.Int32
@@ -87,8 +90,10 @@ func newCluster(t *testing.T) *cluster {
 	switch dir := os.Getenv("FLUX_BIN"); {
 	case option("context") != "":
 		c.attach(t, option("context"))
+		c.git = startGitServer(t, option("host-address"))
 	case dir != "":
 		c.start(t, dir)
+		c.git = startGitServer(t, "127.0.0.1")
 	default:
 		t.Skip("needs Flux's controllers: make test-flux, or make test-cluster")
 	}
@@ -128,8 +133,8 @@ func (c *cluster) sweep(t *testing.T, prefix string) (left error) {
 	} {
 		list := &metav1.PartialObjectMetadataList{}
 		list.SetGroupVersionKind(kind)
-		if err := c.sweeper.List(t.Context(), list); !meta.IsNoMatchError(err) { // fluxguard is installed only after the first scenarios.
-			must.Succeed(t, err)
+		if err := c.sweeper.List(t.Context(), list); !meta.IsNoMatchError(err) { // fluxguard is absent in the first scenarios, and after the last.
+			must.Succeed(t, client.IgnoreNotFound(err))
 		}
 		for _, obj := range list.Items {
 			if !strings.HasPrefix(strings.TrimPrefix(obj.Name, "widgets."), prefix) {

@@ -1,7 +1,7 @@
 // Package flux_test plays scenarios under Flux's own controllers, in either of two places.
 //
 // `make test-flux` runs the controllers as plain processes beside a sandbox. FLUX_BIN names a
-// directory with source-controller and any of kustomize-controller, helm-controller, source-watcher
+// directory with source-controller and any of Flux's other controllers,
 // and flux-operator. CRDs in its subdirectory crds are installed too: flux-operator needs its own.
 //
 // `make test-cluster` plays them in a running cluster, where Pods start.
@@ -25,6 +25,7 @@ func TestMain(m *testing.M) {
 	flag.String("arch", "", "architecture of those nodes")
 	flag.String("format-1-plugin", "", "the plugin of the release to upgrade from")
 	flag.String("format-1-image", "", "its image")
+	flag.String("host-address", "", "address of this machine at which that cluster's Pods reach it; the scenarios that need Git skip without it")
 	flag.Bool("whole-matrix", false, "play every cell of the matrix of moves, and not only the routine ones")
 	flag.Uint64("preview-seeds", 6, "how many sequences to play in the property test of previews")
 	os.Exit(m.Run())
@@ -50,6 +51,9 @@ func TestFlux(t *testing.T) {
 	c.play(t, "rollbacks", asOnCall(rollbackScenarios()))
 	c.play(t, "freezes", asOnCall(freezeScenarios()))
 	c.play(t, "incident", asOnCall([]scenario{{"whole", wholeIncident}}))
+	c.play(t, "pins", asOnCall(pinScenarios(), "fluxguard-pinner"))
+	c.play(t, "gates", asOnCall(gateScenarios(), "fluxguard-pinner", "fluxguard-approver"))
+	c.play(t, "automation", asOnCall(automationScenarios()))
 	c.play(t, "drift", driftScenarios())
 	c.play(t, "previews", previewScenarios())
 	c.play(t, "pull-requests", pullRequestScenarios())

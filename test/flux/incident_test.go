@@ -90,7 +90,7 @@ func (s *scene) receiveNotifications() func() []string {
 	s.t.Cleanup(receiver.Close)
 	s.apply(`{apiVersion: notification.toolkit.fluxcd.io/v1beta3, kind: Provider, metadata: {name: team, namespace: NS}, spec: {type: generic, address: "` + receiver.URL + `"}}`)
 	s.apply(`{apiVersion: notification.toolkit.fluxcd.io/v1beta3, kind: Alert, metadata: {name: team, namespace: NS},
-  spec: {providerRef: {name: team}, eventSources: [{kind: Kustomization, name: "*"}, {kind: HelmRelease, name: "*"}]}}`)
+  spec: {providerRef: {name: team}, eventSources: [{kind: Kustomization, name: "*"}, {kind: HelmRelease, name: "*"}, {kind: GitRepository, name: prod}, {kind: OCIRepository, name: prod}]}}`)
 	return func() []string {
 		mu.Lock()
 		defer mu.Unlock()

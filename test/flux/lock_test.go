@@ -117,7 +117,7 @@ func lockedClaimLeavesGit(s *scene) {
 	s.says("kubectl fluxguard unlock pvc/orders -n NS-shop",
 		"dropped Namespace/NS-shop while it was held, and will not prune it",
 		"dropped PersistentVolumeClaim/NS-shop/orders while it was held, and will not prune it")
-	s.await("pvc/NS-shop/orders", `{.metadata.labels.fluxguard\.io/left-behind}`, "true")
+	s.awaitLeftBehind(orders)
 	s.reconcile("ks/apps")
 	survived()
 }

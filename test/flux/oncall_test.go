@@ -16,14 +16,18 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: %[3]s, name: %[4]s}
 subjects: [{kind: User, name: %[5]s}]
 `
 
-// asOnCall has each scenario run the plugin with no rights but those of docs/how-to/give-on-call-engineers-access.md.
-func asOnCall(scenarios []scenario) (played []scenario) {
+// asOnCall has each scenario run the plugin with no rights but those of docs/how-to/give-on-call-engineers-access.md,
+// and some more ClusterRoles.
+func asOnCall(scenarios []scenario, roles ...string) (played []scenario) {
 	for _, original := range scenarios {
 		played = append(played, scenario{original.name, func(s *scene) {
 			s.user = s.expand("NS-oncall")
 			defer func() { s.user = "" }() // The clean-up is an admin's.
 			s.apply(string(must.Value(os.ReadFile("../../manifests/components/oncall/role.yaml"))))
 			s.bind("ClusterRoleBinding", "", "ClusterRole", "fluxguard-oncall")
+			for _, role := range roles {
+				s.bind("ClusterRoleBinding", "", "ClusterRole", role)
+			}
 			s.bind("RoleBinding", "flux-system", "Role", "fluxguard-oncall")
 			s.awaitSaying("kubectl auth can-i create poisonimages --as=NS-oncall", "yes")
 			s.letEdit("NS")

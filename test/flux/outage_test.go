@@ -12,12 +12,13 @@ import (
 	"github.com/fluxguard/fluxguard/test/must"
 )
 
-// outage stops the webhook for good, so it runs last and alone.
+// outage stops the webhook for good and then uninstalls it, so it runs last and alone.
 func outage(s *scene) {
 	s.deploy(shop + pair("1"))
 	survived := s.remember("ns/NS-shop", "pvc/NS-shop/orders")
 	s.poison(imageOf("api", "bad"), "crashes")
 	s.run("kubectl fluxguard lock deploy/web")
+	uninstall := s.pinUntilUninstall()
 	s.stopWebhook(s.t)
 
 	// Flux can repair fluxguard, and leaves the poison filter in place when it does.
@@ -36,6 +37,9 @@ func outage(s *scene) {
 	s.awaitPart("ks/apps", message, `Namespace/NS-shop delete failed: Internal error occurred: failed calling webhook`)
 	s.expect("cm/NS-shop/settings", uid, absent)
 	survived()
+
+	s.run("flux suspend kustomization fluxguard")
+	uninstall()
 }
 
 // shippedConfiguration returns the webhook configuration without what the controller adds.

@@ -66,9 +66,10 @@ func (p *processes) prepare(t *testing.T, name controller, path, eventsAddress s
 	switch name {
 	case kustomizeController:
 		guest.Args = append(guest.Args, "--no-remote-bases")
-	case helmController:
+	case helmController, imageAutomation:
+	case imageReflector:
+		guest.Args = append(guest.Args, "--storage-path="+filepath.Join(p.box.Dir, "tags"))
 	case notificationController:
-		p.box.Kubectl(t, "create", "clusterrolebinding", string(name), "--clusterrole=cluster-admin", "--serviceaccount=flux-system:"+string(name))
 		guest.Args = append(guest.Args, "--events-addr="+eventsAddress, "--receiverAddr="+must.Value(p.box.ReserveAddress(t.Context())))
 	case sourceController, sourceWatcher:
 		address, err := p.box.ReserveAddress(t.Context())

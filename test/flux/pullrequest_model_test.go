@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// repository deploys a few ConfigMaps, the slots, each in another way.
-type repository struct {
+// slotModel is a repository that deploys a few ConfigMaps, the slots, each in another way.
+type slotModel struct {
 	versions versions
 	// off has the managers and the switches that are absent.
 	off map[string]bool
@@ -29,21 +29,21 @@ func managersInOrder() []string {
 	return []string{"ag/split", "rset/set", "ks/vars", "ks/child", "ks/copied", "ks/nested", "hr/app"}
 }
 
-func firstRepository() repository {
-	r := repository{versions{}, map[string]bool{}}
+func firstRepository() slotModel {
+	r := slotModel{versions{}, map[string]bool{}}
 	for _, slot := range slots() {
 		r.versions[slot] = "v0"
 	}
 	return r
 }
 
-func (r repository) has(name string) bool {
+func (r slotModel) has(name string) bool {
 	parents := map[string]string{"ks/nested": "rset/set", "ks/copied": "ag/split"}
 	return !r.off[name] && !r.off[parents[name]]
 }
 
-func (r repository) changed(random *rand.Rand, version string) repository {
-	next := repository{maps.Clone(r.versions), maps.Clone(r.off)}
+func (r slotModel) changed(random *rand.Rand, version string) slotModel {
+	next := slotModel{maps.Clone(r.versions), maps.Clone(r.off)}
 	// These change by themselves: whether a Kustomization first gets its new spec or its new files is a race.
 	if random.IntN(4) == 0 {
 		name := []string{"ks/child", pruning}[random.IntN(2)]
@@ -67,14 +67,14 @@ func (r repository) changed(random *rand.Rand, version string) repository {
 }
 
 // slot returns a slot's manifest, with VERSION in value replaced. It is empty for one that is absent.
-func (r repository) slot(name, value, metadata string) string {
+func (r slotModel) slot(name, value, metadata string) string {
 	if r.versions[name] == "" {
 		return ""
 	}
 	return fmt.Sprintf("---\napiVersion: v1\nkind: ConfigMap\nmetadata: {namespace: NS, name: %s, %s}\ndata:\n  v: %s\n", name, metadata, strings.ReplaceAll(value, "VERSION", r.versions[name]))
 }
 
-func (r repository) tree() tree {
+func (r slotModel) tree() tree {
 	when := func(name, text string) string {
 		if r.has(name) {
 			return text

@@ -59,7 +59,7 @@ func (s *scene) checkOffline(from, to tree, flags string) string {
 }
 
 // merge commits a repository, and has every manager make a pass, those that others take inputs from first.
-func (s *scene) merge(r repository) {
+func (s *scene) merge(r slotModel) {
 	s.deployTree(r.tree())
 	for _, manager := range managersInOrder() {
 		if r.has(manager) {

@@ -27,10 +27,7 @@ func rollbackScenarios() []scenario {
 	}
 }
 
-// idleWeb is a Deployment that is ready without a node.
-func idleWeb(tag string) string {
-	return strings.Replace(deployment("web", tag), "\nspec:\n", "\nspec:\n  replicas: 0\n", 1)
-}
+func idleWeb(tag string) string { return idle("web", tag) }
 
 // upgradeTo deploys the HelmRelease app through the Kustomization apps, and waits for a revision.
 func (s *scene) upgradeTo(manifests string, revision int) {

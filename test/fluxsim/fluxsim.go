@@ -90,6 +90,7 @@ func (c *Controller) Reconcile(ctx context.Context, namespace, name, manifests s
 	} else {
 		k.markReady(revision)
 	}
+	k.record(revision)
 	return errors.Join(err, c.writeStatus(ctx, k))
 }
 

@@ -4,7 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strings"
+	"time"
 
+	fluxmeta "github.com/fluxcd/pkg/apis/meta"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -45,6 +48,7 @@ type status struct {
 	LastAttemptedRevision  string             `json:"lastAttemptedRevision,omitempty"`
 	LastHandledReconcileAt string             `json:"lastHandledReconcileAt,omitempty"`
 	Inventory              *inventory         `json:"inventory,omitempty"`
+	History                fluxmeta.History   `json:"history,omitempty"`
 }
 
 type inventory struct {
@@ -81,6 +85,12 @@ func (k *kustomization) markReady(revision string) {
 	meta.RemoveStatusCondition(&k.Status.Conditions, reconciling)
 	k.Status.LastAppliedRevision = revision
 	k.Status.ObservedGeneration = k.Generation
+}
+
+// record adds an attempt to the history, which has one entry for each distinct build and outcome.
+func (k *kustomization) record(revision string) {
+	outcome := meta.FindStatusCondition(k.Status.Conditions, ready).Reason
+	k.Status.History.Upsert(strings.TrimPrefix(revision, "main@"), time.Now(), time.Second, outcome, map[string]string{"revision": revision})
 }
 
 // markFailed leaves status.observedGeneration behind, as the controller does.

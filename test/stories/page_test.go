@@ -44,7 +44,7 @@ var (
 	blocks  = regexp.MustCompile("(?ms)^```console\n(.*?)^```|^<!-- test\n(.*?)^-->")
 	prompts = regexp.MustCompile(`(?m)^\$ (.*)\n`)
 	// reads are the commands that can be repeated while Kubernetes' controllers and the webhook catch up.
-	reads = regexp.MustCompile(`^kubectl (get|fluxguard (status|locks|history|conflicts|owners|check|freeze (list|check)|poison list))\b`)
+	reads = regexp.MustCompile(`^kubectl (get|fluxguard (status|locks|history|conflicts|owners|check|freeze (list|check)|(poison|gate) list))\b`)
 	// volatile is what differs from run to run: times, durations and hashes.
 	volatile = regexp.MustCompile(`\d{4}-\d\d-\d\d(T[\d:]+Z)?|\b(\d+[dhms])+\b|\b[0-9a-f]{12,}\b`)
 	// noReplicas is true only of the sandbox, whose webhook runs outside its Deployment. The pages leave that line out.

@@ -97,7 +97,10 @@ func TestIncidentTools(t *testing.T) {
 		must.Succeed(t, yaml.Unmarshal(must.Value(os.ReadFile("../../plugins/k9s.yaml")), &file))
 		selected := strings.NewReplacer("$RESOURCE_NAME", "secrets", "$RESOURCE_GROUP", "", "$NAMESPACE", "shop", "$NAME", "key",
 			"$CONTEXT", must.Value(clientcmd.LoadFromFile(box.Kubeconfig)).CurrentContext, "$INPUT_REASON", `it's "$(false)"`, "$INPUT_DURATION", "forever")
-		for _, step := range [][2]string{{"lock", "secret/key locked"}, {"owners", "unowned"}, {"unlock", "secret/key unlocked"}, {"drift", "Secret/shop/key"}} {
+		for _, step := range [][2]string{
+			{"lock", "secret/key locked"}, {"owners", "unowned"}, {"unlock", "secret/key unlocked"}, {"drift", "Secret/shop/key"},
+			{"rollback", "error: Secret/shop/key: "}, {"pin", "only a Kustomization can be pinned"}, {"approve", "neither a gate nor a pinned Kustomization"},
+		} {
 			entry := file.Plugins["fluxguard-"+step[0]]
 			for i, arg := range entry.Args {
 				entry.Args[i] = selected.Replace(arg)

@@ -13,3 +13,6 @@ subjects:
   - {kind: ServiceAccount, namespace: flux-system, name: source-controller}
   - {kind: ServiceAccount, namespace: flux-system, name: source-watcher}
   - {kind: ServiceAccount, namespace: flux-system, name: flux-operator}
+  - {kind: ServiceAccount, namespace: flux-system, name: notification-controller}
+  - {kind: ServiceAccount, namespace: flux-system, name: image-reflector-controller}
+  - {kind: ServiceAccount, namespace: flux-system, name: image-automation-controller}
