@@ -4,7 +4,7 @@ package v1alpha1
 const (
 	// LockPinAnnotation is the revision at which a locked Kustomization is pinned.
 	LockPinAnnotation = "fluxguard.io/lock-pin"
-	// LockPinFromAnnotation is the revision that the pin has rolled back from, if any.
+	// LockPinFromAnnotation has the revisions that the pin has rolled back from, separated by commas.
 	LockPinFromAnnotation = "fluxguard.io/lock-pin-from"
 	// PinPendingAnnotation is the time until which a plugin is making or moving the pin.
 	PinPendingAnnotation = "fluxguard.io/pin-pending"

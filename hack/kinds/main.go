@@ -23,7 +23,7 @@ func main() {
 		"manifests/base/user-roles.yaml": viewerGroups(),
 		"manifests/base/oncall.yaml":     onCallRules(),
 		"manifests/base/policy.yaml":     pauseVariables(),
-		"docs/reference/kinds.md":                  docsTable(),
+		"docs/reference/kinds.md":        docsTable(),
 	} {
 		if err := replaceSection(filepath.Join(os.Args[1], file), lines); err != nil {
 			log.Fatal(err)

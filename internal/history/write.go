@@ -140,7 +140,7 @@ func describeLock(req *guard.Request, tools owners.Tools) v1alpha1.Fact {
 		if revision := unlockRevision(req); revision != "" {
 			fact.Detail = "at revision " + revision
 		}
-	case before != nil && before.At.Equal(after.At) && before.Pin != after.Pin && after.Pin != "":
+	case before != nil && before.At.Equal(after.At) && before.Pin != after.Pin && req.New.GetAnnotations()[v1alpha1.ApprovedAtAnnotation] != "":
 		return v1alpha1.Fact{Action: v1alpha1.Approved, Reason: req.New.GetAnnotations()[v1alpha1.ApprovalReasonAnnotation], Detail: "revision " + after.Pin}
 	case isTakeOver(before, after, req.User):
 		return v1alpha1.Fact{Action: v1alpha1.TookOver, Reason: after.Reason, Detail: "the lock" + by(before)}
@@ -176,11 +176,14 @@ func unlockRevision(req *guard.Request) string {
 
 func settingsOf(lock *guard.Lock) string {
 	var settings []string
-	if lock.Pin != "" {
-		settings = append(settings, strings.TrimSuffix("pinned at "+lock.Pin+rolledBackFrom+lock.PinnedFrom, rolledBackFrom))
-	} else if lock.RollbackRevision != 0 { // Helm runs only after this write, and may fail.
+	switch {
+	case len(lock.PinnedFrom) > 0:
+		settings = append(settings, "pinned at "+lock.Pin+rolledBackFrom+lock.PinnedFrom[len(lock.PinnedFrom)-1])
+	case lock.Pin != "":
+		settings = append(settings, "pinned at "+lock.Pin)
+	case lock.RollbackRevision != 0: // Helm runs only after this write, and may fail.
 		settings = append(settings, fmt.Sprint("to roll back to revision ", lock.RollbackRevision))
-	} else if lock.Rollback != "" {
+	case lock.Rollback != "":
 		settings = append(settings, "with a rollback")
 	}
 	if lock.Scope == guard.ScopeImages {

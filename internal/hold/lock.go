@@ -82,10 +82,11 @@ func (r *Reconciler) ExtendEdit(by time.Duration, user string, force bool) kube.
 // MovePinEdit returns the write that has a lock name another revision of its pin, with the approver's reason.
 func (r *Reconciler) MovePinEdit(revision, reason string) kube.Edit {
 	return func(obj *unstructured.Unstructured) error {
-		if _, err := r.changeableLock(obj); err != nil {
+		if lock, err := r.changeableLock(obj); err != nil || lock.Pin == revision {
 			return err
 		}
 		objmeta.SetAnnotation(obj, v1alpha1.LockPinAnnotation, revision)
+		objmeta.SetAnnotation(obj, v1alpha1.ApprovedAtAnnotation, stamp(r.Now()))
 		objmeta.SetAnnotation(obj, v1alpha1.ApprovalReasonAnnotation, reason)
 		return nil
 	}
@@ -128,6 +129,10 @@ func (r *Reconciler) mayReplace(obj *unstructured.Unstructured, user string, for
 
 // setLock writes every key of a lock. The zero Lock removes them all.
 func setLock(obj *unstructured.Unstructured, lock *guard.Lock) {
+	if obj.GetAnnotations()[v1alpha1.LockPinAnnotation] != lock.Pin { // An approval was for the pin's last revision.
+		objmeta.SetAnnotation(obj, v1alpha1.ApprovedAtAnnotation, "")
+		objmeta.SetAnnotation(obj, v1alpha1.ApprovalReasonAnnotation, "")
+	}
 	var hold, revision string
 	if lock.RollbackRevision != 0 {
 		revision = strconv.Itoa(lock.RollbackRevision)
@@ -146,7 +151,7 @@ func setLock(obj *unstructured.Unstructured, lock *guard.Lock) {
 		v1alpha1.LockRollbackAnnotation:         lock.Rollback,
 		v1alpha1.LockRollbackRevisionAnnotation: revision,
 		v1alpha1.LockPinAnnotation:              lock.Pin,
-		v1alpha1.LockPinFromAnnotation:          lock.PinnedFrom,
+		v1alpha1.LockPinFromAnnotation:          strings.Join(lock.PinnedFrom, ","),
 		v1alpha1.LockPendingAnnotation:          "",
 		v1alpha1.UnlockRevisionAnnotation:       "",
 	} {

@@ -44,6 +44,14 @@ type PinMove struct {
 	Waiting func(manager objmeta.Ref, why string)
 }
 
+// PinOutcome says what has become of the managers that read the source.
+type PinOutcome struct {
+	// Pinned are those below the Kustomization that now read the copy. Paused are those that something else keeps from applying it.
+	Pinned, Paused []objmeta.Ref
+	// Skipped have kept their specs, because their parents would have resumed them on the original source.
+	Skipped []objmeta.ID
+}
+
 // pinMover carries out one PinMove.
 type pinMover struct {
 	*Reconciler
@@ -53,11 +61,11 @@ type pinMover struct {
 	mu      sync.Mutex
 	written *Outcome
 	visited sets.Set[objmeta.ID]
-	pinned  []objmeta.Ref
+	outcome PinOutcome
 }
 
-// MovePin returns the managers below the Kustomization that now read the copy. If it fails, each that does not stays paused.
-func (r *Reconciler) MovePin(ctx context.Context, root *unstructured.Unstructured, move PinMove) ([]objmeta.Ref, error) {
+// MovePin carries out a move. If it fails, each manager that does not read the copy yet stays paused.
+func (r *Reconciler) MovePin(ctx context.Context, root *unstructured.Unstructured, move PinMove) (PinOutcome, error) {
 	mover := &pinMover{Reconciler: r, PinMove: move, cause: ForPin(move.Root), visited: sets.New[objmeta.ID]()}
 	err := r.setUp(ctx, mover.cause, root, func(ctx context.Context, written *Outcome) error {
 		mover.written = written
@@ -71,8 +79,8 @@ func (r *Reconciler) MovePin(ctx context.Context, root *unstructured.Unstructure
 		defer cancel()
 		return mover.pinFrom(ctx, move.Root)
 	})
-	slices.SortFunc(mover.pinned, func(a, b objmeta.Ref) int { return strings.Compare(a.String(), b.String()) })
-	return mover.pinned, err
+	slices.SortFunc(mover.outcome.Pinned, func(a, b objmeta.Ref) int { return strings.Compare(a.String(), b.String()) })
+	return mover.outcome, err
 }
 
 func (p *pinMover) managers(ctx context.Context) ([]*flux.Manager, error) {
@@ -116,7 +124,7 @@ func (p *pinMover) pauseAll(ctx context.Context, root *flux.Manager) error {
 		for _, m := range append(flux.Below([]*flux.Manager{root}, managers), root) {
 			switch toPause := p.Covers(m) && !slices.Contains(dropped, m); {
 			case toPause && isPaused:
-				writes.Go(func() error { return p.set(ctx, m.ID, flux.Pause, nil) })
+				writes.Go(func() error { return p.pause(ctx, m.ID) })
 			case !toPause && !isPaused:
 				writes.Go(func() error { return p.set(ctx, m.ID, 0, nil) })
 			}
@@ -126,6 +134,33 @@ func (p *pinMover) pauseAll(ctx context.Context, root *flux.Manager) error {
 		}
 	}
 	return nil
+}
+
+// pause lets a manager's parent apply it, unless the manager declares suspend: false. That apply would resume it on the original source.
+func (p *pinMover) pause(ctx context.Context, id objmeta.ID) error {
+	obj, err := p.Client.Get(ctx, id)
+	if obj == nil {
+		return err
+	}
+	isSuspended, isSet, _ := unstructured.NestedBool(Without(obj, p.cause).Object, "spec", "suspend")
+	if id == p.Root || !isSet || isSuspended {
+		return p.set(ctx, id, flux.Pause, nil)
+	}
+	p.mu.Lock()
+	p.outcome.Skipped = append(p.outcome.Skipped, id)
+	p.mu.Unlock()
+	return p.set(ctx, id, flux.Pause|flux.Skip, nil)
+}
+
+// ForgetSuspension has a manager that a hold has paused resume with the end of that hold, although a person had suspended it before.
+func ForgetSuspension(manager *unstructured.Unstructured) error {
+	before, _ := readHolds(manager)
+	if before.Pause == nil || !flux.ReadManager(manager).PausedByPerson {
+		return nil
+	}
+	holds, _ := readHolds(manager)
+	holds.Pause.Was = nil
+	return flux.StoreHolds(manager, before, holds)
 }
 
 // pinFrom pins one manager, if it reads the source, and then what that applies.
@@ -139,6 +174,7 @@ func (p *pinMover) pinFrom(ctx context.Context, id objmeta.ID) error {
 		if err := p.pointAtCopy(ctx, obj); err != nil {
 			return err
 		}
+		p.record(id)
 	} else if err := wake.Ask(ctx, p.Client, m.Ref()); err != nil {
 		return err
 	}
@@ -183,7 +219,10 @@ func (p *pinMover) childrenToPin(parent *flux.Manager, managers []*flux.Manager)
 func (p *pinMover) pointAtCopy(ctx context.Context, obj *unstructured.Unstructured) error {
 	id, plan := objmeta.IDOf(obj), newPlan(obj)
 	if id == p.Root {
-		return p.set(ctx, id, 0, nil) // Its lock holds it against its parent.
+		// Its lock holds it against its parent. A plain lock that the pin replaces has also paused it.
+		return p.set(ctx, id, 0, func(root *unstructured.Unstructured) error {
+			return setSwitches(root, ForLock(id), HeldFor(root, ForLock(id))&^flux.Pause)
+		})
 	}
 	own := plan.hold(obj, flux.Pause, 0)
 	if err := p.newPlanner(plan).stopOn(terms{cause: p.cause}).holdAgainstOwners(ctx, obj, 0); err != nil {
@@ -195,18 +234,25 @@ func (p *pinMover) pointAtCopy(ctx context.Context, obj *unstructured.Unstructur
 			return err
 		}
 	}
-	err := p.set(ctx, id, own.Switches&^flux.Pause, func(obj *unstructured.Unstructured) error { return flux.SetSource(obj, p.Copy) })
-	if err == nil {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.pinned = append(p.pinned, id.Ref())
+	return p.set(ctx, id, own.Switches&^flux.Pause, func(obj *unstructured.Unstructured) error { return flux.SetSource(obj, p.Copy) })
+}
+
+// record notes a manager that has just been pointed at the copy.
+func (p *pinMover) record(id objmeta.ID) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if id != p.Root {
+		p.outcome.Pinned = append(p.outcome.Pinned, id.Ref())
 	}
-	return err
+	if obj := p.written.objects[id]; obj != nil && flux.IsPaused(obj) {
+		p.outcome.Paused = append(p.outcome.Paused, id.Ref())
+	}
 }
 
 // awaitApply returns a manager once it has applied the revision. It returns nil for one that is gone, or that something else has paused.
 func (p *pinMover) awaitApply(ctx context.Context, id objmeta.ID) (*flux.Manager, error) {
 	var applied *flux.Manager
+	var askedAt time.Time
 	why, tellAt := "it has been asked to reconcile", time.Now().Add(2*time.Second)
 	err := wait.PollUntilContextCancel(ctx, pollInterval/2, true, func(ctx context.Context) (bool, error) {
 		obj, err := p.Client.Get(ctx, id)
@@ -228,6 +274,9 @@ func (p *pinMover) awaitApply(ctx context.Context, id objmeta.ID) (*flux.Manager
 		case progress == flux.ProgressApplied && flux.StatusOf(obj).IsRunning():
 			why = "it is still checking the health of the last revision, and Flux cannot be made to cancel that. " +
 				"To roll one workload back meanwhile: kubectl fluxguard lock deploy/NAME --rollback"
+		case progress == flux.ProgressBlocked && time.Since(askedAt) > time.Second:
+			askedAt = time.Now() // Flux itself would look at the dependencies only every 30 s.
+			return false, wake.Ask(ctx, p.Client, m.Ref())
 		case m.Failure != "":
 			why = text.Fold(m.Failure)
 		}

@@ -100,7 +100,8 @@ func exclusionFor(ban *guard.Poison, repository *unstructured.Unstructured, sele
 		}
 	}
 	for _, ref := range seen {
-		if isInPattern, _ := path.Match(ban.Tag, ref.Tag); ban.Matches(ref) && !(isInPattern && tags.Has(ban.TagPattern())) {
+		isInPattern, _ := path.Match(ban.Tag, ref.Tag)
+		if isExcluded := isInPattern && tags.Has(ban.TagPattern()); ban.Matches(ref) && !isExcluded {
 			tags.Insert(regexp.QuoteMeta(ref.Tag))
 		}
 	}

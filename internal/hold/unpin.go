@@ -47,7 +47,10 @@ func (r *Reconciler) pointAtOriginal(ctx context.Context, id objmeta.ID, pin flu
 	}
 	obj, err = r.Client.Mutate(ctx, obj, func(obj *unstructured.Unstructured) error {
 		if id == pin.Root { // After an uninstall, the lock stays as a plain one.
-			for _, key := range []string{v1alpha1.LockPinAnnotation, v1alpha1.LockPinFromAnnotation, v1alpha1.PinPendingAnnotation, v1alpha1.ApprovalReasonAnnotation} {
+			for _, key := range []string{
+				v1alpha1.LockPinAnnotation, v1alpha1.LockPinFromAnnotation, v1alpha1.PinPendingAnnotation,
+				v1alpha1.ApprovedAtAnnotation, v1alpha1.ApprovalReasonAnnotation,
+			} {
 				objmeta.SetAnnotation(obj, key, "")
 			}
 		}

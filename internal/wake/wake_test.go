@@ -22,7 +22,7 @@ const (
 
 func kustomization(name string) object.Object { return object.Manager(flux.Kustomization, name) }
 
-func ref(name string) objmeta.Ref { return kustomization(name).ID().Ref() }
+func refOfA() objmeta.Ref { return kustomization("a").ID().Ref() }
 
 func cluster(managers ...object.Object) wake.Cluster {
 	c := wake.Cluster{Managers: map[objmeta.Ref]*flux.Manager{}}
@@ -46,12 +46,12 @@ func TestWhenARefusedManagerIsWoken(t *testing.T) {
 	frozen := refused(applyDenied + "[Frozen] Deployment/shop/web is frozen: Namespace/shop is under Freeze/nights.")
 	data := refused(pruneDenied + "[StoresData] PersistentVolumeClaim/shop/orders holds data")
 	free := func(c *wake.Cluster) {
-		c.Free = []guard.Contest{{Object: objmeta.NamespaceID("shop").Ref(), Claimant: ref("a")}}
+		c.Free = []guard.Contest{{Object: objmeta.NamespaceID("shop").Ref(), Claimant: refOfA()}}
 	}
 	under := func(terms string) wake.Cluster {
 		return with(cluster(frozen), func(c *wake.Cluster) { c.Frozen = map[string]string{"shop": terms} })
 	}
-	drop := func(c *wake.Cluster) { c.Drops = []flux.Drop{{Object: objmeta.NamespaceID("shop"), By: ref("a")}} }
+	drop := func(c *wake.Cluster) { c.Drops = []flux.Drop{{Object: objmeta.NamespaceID("shop"), By: refOfA()}} }
 	outage := cluster(refused(`failed calling webhook "lock.fluxguard.io": timeout`))
 	for name, tc := range map[string]struct {
 		states []wake.Cluster
@@ -75,7 +75,7 @@ func TestWhenARefusedManagerIsWoken(t *testing.T) {
 		for _, state := range tc.states {
 			letter := "-"
 			must.Succeed(t, retries.Wake(state, func(manager objmeta.Ref) error {
-				letter = map[bool]string{true: "w", false: manager.String()}[manager == ref("a")]
+				letter = map[bool]string{true: "w", false: manager.String()}[manager == refOfA()]
 				return nil
 			}))
 			got += letter
@@ -99,12 +99,12 @@ func TestWhoIsWokenAfterAHoldChanges(t *testing.T) {
 		before, after flux.HoldRecord
 		want          wake.Owners
 	}{
-		"a skip ends":           {flux.HoldRecord{Skip: held}, flux.HoldRecord{}, wake.Owners{ref("a"): wake.Always, release: wake.IfRefused}},
-		"an opt-out is set":     {flux.HoldRecord{}, flux.HoldRecord{Kustomize: held}, wake.Owners{ref("a"): wake.IfRefused, release: wake.IfRefused}},
+		"a skip ends":           {flux.HoldRecord{Skip: held}, flux.HoldRecord{}, wake.Owners{refOfA(): wake.Always, release: wake.IfRefused}},
+		"an opt-out is set":     {flux.HoldRecord{}, flux.HoldRecord{Kustomize: held}, wake.Owners{refOfA(): wake.IfRefused, release: wake.IfRefused}},
 		"a pause starts to end": {flux.HoldRecord{Skip: held, Pause: held}, flux.HoldRecord{Pause: held, Resume: &flux.Resume{}}, wake.Owners{}},
 	} {
 		got := wake.Owners{}
-		got.AddFor(tc.before, tc.after, []objmeta.Ref{ref("a"), release})
+		got.AddFor(tc.before, tc.after, []objmeta.Ref{refOfA(), release})
 		if !maps.Equal(got, tc.want) {
 			t.Errorf("%s: got %s", name, fmt.Sprint(got))
 		}

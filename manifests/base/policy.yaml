@@ -18,16 +18,21 @@ spec:
         resources: [events, leases]
         operations: [UPDATE]
   matchConditions:
-    # Of all roles only fluxguard-oncall has the verb hold, and only fluxguard-approver the verb approve.
+    # These two are apart because the cost limit of one expression allows only two checks of the authorizer.
     # Whoever may update the object has that right from elsewhere.
+    - name: by-the-webhook-or-without-update
+      expression: >-
+        request.userInfo.username == 'system:serviceaccount:fluxguard-system:fluxguard' ||
+        (request.resource.group.contains('fluxcd.') || request.resource.resource == 'namespaces') &&
+        !authorizer.requestResource.check('update').allowed()
+    # Of all roles only fluxguard-oncall has the verb hold, and only fluxguard-approver the verb approve.
     - name: by-the-webhook-on-call-or-an-approver
       expression: >-
         request.userInfo.username == 'system:serviceaccount:fluxguard-system:fluxguard' ||
         (request.resource.group.contains('fluxcd.') || request.resource.resource == 'namespaces') &&
-        !authorizer.requestResource.check('update').allowed() &&
-        (authorizer.group('fluxguard.io').resource('locks').namespace(object.metadata.?namespace.orValue(request.name)).check('hold').allowed() ||
-         request.resource.group == 'source.toolkit.fluxcd.io' &&
-         authorizer.group('fluxguard.io').resource('gates').namespace(request.namespace).check('approve').allowed())
+        authorizer.group('fluxguard.io').resource('locks').namespace(object.metadata.?namespace.orValue(request.name)).check('hold').allowed() ||
+        request.resource.group == 'source.toolkit.fluxcd.io' &&
+        authorizer.group('fluxguard.io').resource('gates').namespace(request.namespace).name(request.name).check('approve').allowed()
   variables:
     # Each check runs in both directions, to see what is added as well as what is removed.
     - name: pairs

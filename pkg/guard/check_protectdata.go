@@ -48,7 +48,8 @@ func (g *Guard) refuseIfData(ctx context.Context, req *review) (Verdict, error) 
 	if IsUnprotected(req.Old) {
 		return Verdict{}, nil
 	}
-	loss, err := dataLoss{review: req}, error(nil)
+	var err error
+	loss := dataLoss{review: req}
 	if !flux.IsDataItself(req.ID) {
 		if loss.claims, err = g.ClaimsLostWith(ctx, req.ID); err != nil {
 			return Verdict{}, fmt.Errorf("looking for volume claims: %w", err)

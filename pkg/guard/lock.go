@@ -47,9 +47,9 @@ type Lock struct {
 	Rollback string `json:"rollback,omitempty"`
 	// RollbackRevision is the value of v1alpha1.LockRollbackRevisionAnnotation, or 0.
 	RollbackRevision int `json:"rollbackRevision,omitempty"`
-	// Pin is the revision at which a Kustomization is pinned, and PinnedFrom the revision that it was rolled back from.
-	Pin        string `json:"pin,omitempty"`
-	PinnedFrom string `json:"pinnedFrom,omitempty"`
+	// Pin is the revision at which a Kustomization is pinned, and PinnedFrom the revisions that it was rolled back from, the last one last.
+	Pin        string   `json:"pin,omitempty"`
+	PinnedFrom []string `json:"pinnedFrom,omitempty"`
 	// DeclaredBy is the manager whose manifests declare the lock, if any.
 	DeclaredBy objmeta.Ref `json:"declaredBy,omitzero"`
 	// Problem says which key is unreadable. The object then counts as locked.
@@ -83,7 +83,7 @@ func ReadLock(obj objmeta.Object, tools owners.Tools) *Lock {
 		NoHold:     strings.EqualFold(annotations[v1alpha1.LockHoldAnnotation], "false"),
 		Rollback:   annotations[v1alpha1.LockRollbackAnnotation],
 		Pin:        annotations[v1alpha1.LockPinAnnotation],
-		PinnedFrom: annotations[v1alpha1.LockPinFromAnnotation],
+		PinnedFrom: strings.FieldsFunc(annotations[v1alpha1.LockPinFromAnnotation], func(r rune) bool { return r == ',' }),
 		release:    flux.ReleaseOf(obj),
 		setters:    setters,
 	}

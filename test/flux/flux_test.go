@@ -70,7 +70,8 @@ func TestFlux(t *testing.T) {
 
 	c.restartFlux(t, "--default-service-account="+defaultAccount)
 	c.play(t, "default-account", moves(func(m move) bool { return m.account == byDefault }))
-	c.restartFlux(t)
+	c.restartFlux(t, "--requeue-dependency=30s")
+	c.play(t, "slow-dependencies", asOnCall([]scenario{{"pin", rollbackOfDependants}}, "fluxguard-pinner"))
 	c.play(t, "down", []scenario{{"outage", outage}})
 }
 

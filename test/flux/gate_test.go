@@ -70,7 +70,7 @@ func secondOfThreeIsApproved(r repository) {
 
 	r.fails("kubectl fluxguard gate remove prod", "would stop deploying: Kustomization/NS/apps")
 	r.run("kubectl delete clusterrolebinding NS-fluxguard-approver")
-	r.awaitSaying("kubectl auth can-i approve gates.fluxguard.io --as="+r.user, "no")
+	r.awaitMayApprove(false)
 	r.fails("kubectl fluxguard approve --yes "+gate, "fluxguard-approver")
 	r.fails("kubectl fluxguard gate remove prod --force", "[GateClosed]")
 	r.fails("kubectl patch "+gate+` --type=merge --patch={"spec":{"ref":null}} --as=`+r.user, "[Gate")
@@ -110,7 +110,10 @@ func gateInGit(s *scene) {
 func approvalThatFails(s *scene) {
 	r := s.inRegistry()
 	r.commit(tree{"apps": configMap("NS-missing", "settings")})
-	s.fails("kubectl fluxguard approve --yes "+r.addGate(), "Kustomization/NS/apps has failed")
+	gate := r.addGate()
+	for range 2 { // A pipeline may try again.
+		s.fails("kubectl fluxguard approve --yes "+gate, "Kustomization/NS/apps has failed")
+	}
 }
 
 // Pushes run beside approvals of the newest revision and of earlier ones. A watch sees each version that reaches the cluster.

@@ -3,8 +3,10 @@ package flux_test
 import (
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/fluxguard/fluxguard/test/must"
+	"github.com/fluxguard/fluxguard/test/sandbox"
 )
 
 // binding gives a role to a user, until the scenario's namespace is deleted.
@@ -63,4 +65,15 @@ func tenantRollsBack(s *scene) {
 	s.deploy(helmRelease(deployment("web", "fixed")))
 	s.run("kubectl fluxguard unlock deploy/web --yes")
 	s.expectOnlyTheFix(hookRanOnce)
+}
+
+// awaitMayApprove waits until the scene's user has, or lacks, the right to move gates. kubectl cannot ask about a resource that is not served.
+func (s *scene) awaitMayApprove(want bool) {
+	s.t.Helper()
+	sandbox.Eventually(s.t, func() error {
+		if rules := s.run("kubectl auth can-i --list --as=" + s.user); strings.Contains(rules, "gates.fluxguard.io") != want {
+			return fmt.Errorf("%s has these rights:\n%s", s.user, rules)
+		}
+		return nil
+	})
 }

@@ -15,7 +15,7 @@ import (
 const sourceName = "{.spec.sourceRef.name}{.spec.chart.spec.sourceRef.name}"
 
 func pinScenarios() []scenario {
-	return slices.Concat(inBothKinds("bad-commit", badCommitIsRolledBack), inBothKinds("applies-itself", rollbackOfARoot), []scenario{
+	return slices.Concat(inBothKinds("bad-commit", badCommitIsRolledBack), inBothKinds("applies-itself", rollbackOfARoot), pinConflictScenarios(), []scenario{
 		{"values", rollbackOfValues},
 		{"child-files", rollbackOfAChildsFiles},
 		{"added-child", rollbackOfAnAddedChild},
@@ -216,7 +216,7 @@ func choiceOfARevision(s *scene) {
 
 func pinIsMovedByApproval(s *scene) {
 	r := s.inGit()
-	content := func(tag string) tree { return tree{"apps": kustomization("child", "repo"), "child": idle("web", tag)} }
+	content := func(tag string) tree { return withChild(tag, "") }
 	first := r.deploy(content("1"), "apps", "child")
 	s.says("kubectl fluxguard lock ks/apps --pin", "pinned at "+first)
 	second := r.commit(content("2"))
@@ -236,7 +236,7 @@ func pinIsMovedByApproval(s *scene) {
 // The plugin is killed once it has locked the parent, and before it has pinned the child.
 func pinOfAKilledPlugin(s *scene) {
 	r := s.inRegistry()
-	content := func(tag string) tree { return tree{"apps": kustomization("child", "repo"), "child": idle("web", tag)} }
+	content := func(tag string) tree { return withChild(tag, "") }
 	good := r.deploy(content("1"), "apps", "child")
 	r.deploy(content("2"), "apps", "child")
 	plugin := s.begin("lock ks/apps --rollback")

@@ -9,7 +9,10 @@ import (
 )
 
 // HelmLabel has the value HelmLabelValue on every object that Helm applies.
-const HelmLabel, HelmLabelValue = "app.kubernetes.io/managed-by", "Helm"
+const (
+	HelmLabel      = "app.kubernetes.io/managed-by"
+	HelmLabelValue = "Helm"
+)
 
 // OwnerLabels returns the labels that a Kustomization or a HelmRelease puts on every object that it applies.
 func OwnerLabels(manager objmeta.ID) map[string]string {

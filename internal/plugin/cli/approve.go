@@ -82,7 +82,7 @@ func newApproveCommand(s *session) *cobra.Command {
 func confirmPin(ctx context.Context, s *session, shown *pin.Preview, yes bool) error {
 	printRevisionPreview(s, shown)
 	switch isSameRevision := flux.IsSameRevision(shown.From, shown.Revision); {
-	case yes || isSameRevision || shown.IsComplete() && !shown.HasChanges():
+	case yes || !shown.HasChanges() && (isSameRevision || shown.IsComplete()):
 	case !printers.IsTerminal(s.In) && !shown.IsComplete():
 		return errors.New("nothing was changed, because not all that Flux would apply could be shown. To go on all the same, add --yes")
 	case !s.confirm(ctx, questionAbout(shown, "Apply %s, and pin %s there?")):

@@ -60,7 +60,7 @@ func newGateRemoveCommand(s *session) *cobra.Command {
 		Args: cobra.ExactArgs(1),
 		ValidArgsFunction: func(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
 			if c := s.connectBriefly(); c != nil {
-				rows, _ := gate.Waiting(cmd.Context(), c.Cluster, c.Namespace, nil)
+				rows, _, _ := gate.List(cmd.Context(), c.Cluster, c.Namespace)
 				for _, row := range rows {
 					names = append(names, row.Object.Name)
 				}

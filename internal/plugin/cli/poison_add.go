@@ -138,11 +138,19 @@ func (f *poisonAddFlags) ban(ctx context.Context, s *session, entries []poison.E
 			}
 		}
 	}
-	if err == nil && f.options.Exclude {
-		err = f.exclude(ctx, s, c, out, entries)
-	}
-	if err != nil || len(toLock) == 0 {
+	if err != nil {
 		return err
+	}
+	// The locks come first, since the user may decline the exclusion.
+	if err := lockUsers(ctx, c, out, toLock, locks); err != nil || !f.options.Exclude {
+		return err
+	}
+	return f.exclude(ctx, s, c, out, entries)
+}
+
+func lockUsers(ctx context.Context, c *cluster, out *resultPrinter, toLock []*unstructured.Unstructured, locks map[objmeta.ID]guard.Lock) error {
+	if len(toLock) == 0 {
+		return nil
 	}
 	locker, err := lock.NewLocker(ctx, c.Cluster)
 	if err != nil {

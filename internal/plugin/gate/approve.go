@@ -55,7 +55,9 @@ func approveGate(ctx context.Context, c *verb.Cluster, source *unstructured.Unst
 		return nil, err
 	}
 	if !gate.KeepsOut(revision) {
-		return &verb.Result{Object: source, Action: "is at " + revision + " already"}, nil
+		// An earlier run may have failed, or have been interrupted.
+		result := &verb.Result{Object: source, Action: "is at " + revision + " already"}
+		return result, awaitGate(ctx, c, gate.Object, revision, options.Timeout, result)
 	}
 	approve := func(source *unstructured.Unstructured) error {
 		if now := flux.HeldRevision(source); now != gate.Approved {
@@ -102,13 +104,17 @@ func approveGate(ctx context.Context, c *verb.Cluster, source *unstructured.Unst
 	if len(targets) == 0 {
 		result.Detailf("no manager is behind it yet")
 	}
-	if !c.Writes() || options.Timeout == 0 {
-		return result, nil
+	return result, awaitGate(ctx, c, gate.Object, revision, options.Timeout, result)
+}
+
+func awaitGate(ctx context.Context, c *verb.Cluster, gate objmeta.ID, revision string, timeout time.Duration, result *verb.Result) error {
+	if !c.Writes() || timeout == 0 {
+		return nil
 	}
-	if _, err := pin.AwaitRevision(ctx, c, gate.Object, revision, options.Timeout); err != nil {
-		return result, err
+	if _, err := pin.AwaitRevision(ctx, c, gate, revision, timeout); err != nil {
+		return err
 	}
-	return result, awaitManagers(ctx, c, gate.Object.Ref(), revision, options.Timeout, result)
+	return awaitManagers(ctx, c, gate.Ref(), revision, timeout, result)
 }
 
 // withApproverRole names the role for a refusal by RBAC, or by the policy that confines on-call.
@@ -121,13 +127,18 @@ func withApproverRole(err error) error {
 
 // choose returns the revision to approve, and a source to fetch it from.
 func choose(ctx context.Context, c *verb.Cluster, source *unstructured.Unstructured, gate *guard.Gate, options Options) (*unstructured.Unstructured, string, error) {
-	if _, err := followedBy(ctx, c, gate); err != nil {
+	var followed *unstructured.Unstructured
+	var err error
+	if gate.Follows.Name != "" {
+		followed, err = c.Client.Get(ctx, gate.Follows)
+	}
+	if followed == nil {
 		if revision, isWhole := flux.ParseHash(gate.Object.Kind, options.Revision); isWhole {
 			return source, revision, nil
 		}
-		return nil, "", fmt.Errorf("%w. To approve without it, give the whole hash with --revision", err)
+		return nil, "", fmt.Errorf("%w. To approve without it, give the whole hash with --revision", cmp.Or(err, errors.New(followsNothing(gate))))
 	}
-	followed, err := pin.Refreshed(ctx, c, gate.Follows, cmp.Or(options.Timeout, time.Minute))
+	followed, err = pin.Refreshed(ctx, c, gate.Follows, cmp.Or(options.Timeout, time.Minute))
 	if err != nil {
 		return nil, "", err
 	}
@@ -155,11 +166,12 @@ func approvePin(ctx context.Context, c *verb.Cluster, root *unstructured.Unstruc
 	if err != nil {
 		return nil, err
 	}
-	if lock := guard.ReadLock(root, c.Tools); lock != nil && flux.IsSameRevision(lock.Pin, revision) {
-		return &verb.Result{Object: root, Action: "is at " + revision + " already"}, nil
-	}
+	// For the revision that is approved already, the move only finishes what an earlier run has begun.
+	lock, action := guard.ReadLock(root, c.Tools), "approved at "+revision
 	shown, err := pinner.Preview(ctx, revision)
-	if err == nil {
+	if lock != nil && flux.IsSameRevision(lock.Pin, revision) {
+		revision, action = lock.Pin, "is at "+revision+" already"
+	} else if err == nil {
 		err = options.Confirm(shown)
 	}
 	if err != nil {
@@ -170,7 +182,7 @@ func approvePin(ctx context.Context, c *verb.Cluster, root *unstructured.Unstruc
 		if err != nil {
 			return nil, err
 		}
-		return &verb.Result{Object: moved, Action: "approved at " + revision}, nil
+		return &verb.Result{Object: moved, Action: action}, nil
 	})
 	if err != nil || !c.Writes() || options.Timeout == 0 {
 		return result, err

@@ -67,7 +67,7 @@ func Remove(ctx context.Context, c *verb.Cluster, name string, force bool) (*ver
 		return nil, err
 	}
 	id, result := objmeta.IDOf(source), &verb.Result{Object: source, Action: "deleted"}
-	if waiting := refsOf(behind(id, managers.All())); len(waiting) > 0 && !force {
+	if waiting := refsOf(dependingOn(id, managers.All())); len(waiting) > 0 && !force {
 		return nil, fmt.Errorf("without %s, these would stop deploying: %s. Give them another source first, or pass --force", id, text.FirstFew(waiting))
 	}
 	for _, claim := range c.Tools.Claims(source) {
@@ -116,6 +116,17 @@ func find(ctx context.Context, c *verb.Cluster, name string) (*unstructured.Unst
 // behind returns the managers that read a gate.
 func behind(gate objmeta.ID, managers []*flux.Manager) []*flux.Manager {
 	return slices.DeleteFunc(slices.Clone(managers), func(m *flux.Manager) bool { return m.Source != gate.Ref() })
+}
+
+// dependingOn adds to those the managers of a pin, which go back to the gate when the pin ends.
+func dependingOn(gate objmeta.ID, managers []*flux.Manager) []*flux.Manager {
+	found := behind(gate, managers)
+	for _, root := range managers {
+		if pin := flux.PinOf(root.ID, root.Source); pin.Copy == root.Source && pin.Original == gate.Ref() {
+			found = append(found, behind(flux.SourceID(pin.Copy), managers)...)
+		}
+	}
+	return found
 }
 
 func refsOf(managers []*flux.Manager) []objmeta.Ref {

@@ -25,7 +25,9 @@ type Row struct {
 	// Waiting is the newest revision of the followed source, if the gate is at another. Since is when that was fetched.
 	Waiting string    `json:"waiting,omitempty"`
 	Since   time.Time `json:"since,omitzero"`
-	// Behind are the managers that read the gate.
+	// Problem says why it cannot be told what waits.
+	Problem string `json:"problem,omitempty"`
+	// Behind are the managers that read the gate, or a pin's copy of the gate.
 	Behind []objmeta.Ref `json:"behind"`
 	// Bypasses say what can change below the gate with no approval.
 	Bypasses []string `json:"bypasses,omitempty"`
@@ -38,11 +40,21 @@ func List(ctx context.Context, c *verb.Cluster, namespace string) (rows []Row, g
 		return nil, nil, err
 	}
 	managers := survey.All()
-	if rows, gaps = Waiting(ctx, c, namespace, managers); len(rows) > 0 {
+	var sources []*unstructured.Unstructured
+	for _, kind := range flux.HoldableKinds() {
+		listed, err := c.Client.List(ctx, kube.Query{Kind: kind, Namespace: namespace})
+		if sources = append(sources, listed...); err != nil {
+			gaps = append(gaps, fmt.Sprintf("could not list the gates of the kind %s: %s", kind.Kind, verb.Describe(err)))
+		}
+	}
+	if rows = RowsOf(sources, managers); len(rows) > 0 {
 		gaps = append(gaps, survey.Gaps()...)
 	}
 	for i := range rows {
-		gated := behind(rows[i].Object, managers)
+		if rows[i].Problem != "" {
+			gaps = append(gaps, rows[i].Problem)
+		}
+		gated := dependingOn(rows[i].Object, managers)
 		inside := slices.Concat(gated, flux.Below(gated, managers))
 		for _, m := range inside {
 			bypasses, err := bypassesOf(ctx, c, m, inside, managers)
@@ -55,37 +67,27 @@ func List(ctx context.Context, c *verb.Cluster, namespace string) (rows []Row, g
 	return rows, gaps, nil
 }
 
-// Waiting is [List] without the bypasses.
-func Waiting(ctx context.Context, c *verb.Cluster, namespace string, managers []*flux.Manager) (rows []Row, gaps []string) {
-	rows = []Row{}
-	for _, kind := range flux.HoldableKinds() {
-		err := c.Client.Each(ctx, kube.Query{Kind: kind, Namespace: namespace, Labels: v1alpha1.GatedLabel + "=true"}, func(source *unstructured.Unstructured) {
-			rows = append(rows, Row{Gate: guard.ReadGate(source), Behind: refsOf(behind(objmeta.IDOf(source), managers))})
-		})
-		if err != nil {
-			gaps = append(gaps, fmt.Sprintf("could not list the gates of the kind %s: %s", kind.Kind, verb.Describe(err)))
+// RowsOf returns the gates among some sources, without the bypasses.
+func RowsOf(sources []*unstructured.Unstructured, managers []*flux.Manager) []Row {
+	rows := []Row{}
+	for _, source := range sources {
+		gate := guard.ReadGate(source)
+		if gate == nil {
+			continue
 		}
-	}
-	for i := range rows {
-		followed, err := followedBy(ctx, c, rows[i].Gate)
-		if err != nil {
-			gaps = append(gaps, fmt.Sprintf("could not tell what waits at %s: %s", rows[i].Object, verb.Describe(err)))
-		} else if fetched := flux.StatusOf(followed).Artifact; rows[i].KeepsOut(fetched.Revision) {
-			rows[i].Waiting, rows[i].Since = fetched.Revision, fetched.LastUpdateTime.Time
+		row := Row{Gate: gate, Behind: refsOf(dependingOn(gate.Object, managers))}
+		if i := slices.IndexFunc(sources, func(other *unstructured.Unstructured) bool { return objmeta.IDOf(other) == gate.Follows }); i < 0 {
+			row.Problem = fmt.Sprintf("could not tell what waits at %s: %s", gate.Object, followsNothing(gate))
+		} else if fetched := flux.StatusOf(sources[i]).Artifact; gate.KeepsOut(fetched.Revision) {
+			row.Waiting, row.Since = fetched.Revision, fetched.LastUpdateTime.Time
 		}
+		rows = append(rows, row)
 	}
-	return rows, gaps
+	return rows
 }
 
-func followedBy(ctx context.Context, c *verb.Cluster, gate *guard.Gate) (*unstructured.Unstructured, error) {
-	if gate.Follows.Name == "" {
-		return nil, fmt.Errorf("it has no annotation %s", v1alpha1.FollowsAnnotation)
-	}
-	followed, err := c.Client.Get(ctx, gate.Follows)
-	if followed == nil {
-		return nil, cmp.Or(err, fmt.Errorf("it follows %s, which does not exist", gate.Follows))
-	}
-	return followed, nil
+func followsNothing(gate *guard.Gate) string {
+	return fmt.Sprintf("its annotation %s is %q, and no %s has that name", v1alpha1.FollowsAnnotation, gate.Follows.Name, gate.Follows.Kind)
 }
 
 // bypassesOf says how a manager that is behind or below a gate can change with no approval. inside are all such managers.

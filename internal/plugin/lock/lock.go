@@ -93,7 +93,7 @@ func (l *Locker) Lock(ctx context.Context, obj *unstructured.Unstructured, optio
 	replaced := guard.ReadLock(obj, l.Tools)
 	if replaced.Active(lock.At) {
 		lock.Reason, lock.Rollback, lock.RollbackRevision = cmp.Or(lock.Reason, replaced.Reason), cmp.Or(lock.Rollback, replaced.Rollback), replaced.RollbackRevision
-		lock.Pin, lock.PinnedFrom = cmp.Or(lock.Pin, replaced.Pin), cmp.Or(lock.PinnedFrom, replaced.PinnedFrom)
+		lock.Pin, lock.PinnedFrom = cmp.Or(lock.Pin, replaced.Pin), slices.Concat(replaced.PinnedFrom, lock.PinnedFrom)
 	} else {
 		replaced = nil
 	}

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/plugin/pin"
@@ -57,7 +59,8 @@ func (l *Locker) lockPinned(ctx context.Context, root *unstructured.Unstructured
 		return nil, err
 	}
 	if options.Lock.Pin = revision; options.RollBackTo != nil && !flux.IsSameRevision(shown.From, revision) && action == rolledBack {
-		options.Lock.PinnedFrom, options.Lock.Rollback = shown.From, rollback.Record(shown.AbandonedImages())
+		abandoned := sets.New(rollback.Images(root.GetAnnotations()[v1alpha1.LockRollbackAnnotation])...).Insert(shown.AbandonedImages()...)
+		options.Lock.PinnedFrom, options.Lock.Rollback = []string{shown.From}, rollback.Record(sets.List(abandoned))
 	}
 	options.Pin, options.RollBackTo = false, nil
 	return pinner.Move(ctx, shown, func(root *unstructured.Unstructured, edit kube.Edit) (*verb.Result, error) {
@@ -76,8 +79,9 @@ const rolledBack = "rolled back to"
 func (l *Locker) choosePin(ctx context.Context, pinner *pin.Pinner, root *unstructured.Unstructured, options Options) (revision, action string, err error) {
 	lock := guard.ReadLock(root, l.Tools)
 	hasPin := lock.Active(time.Now()) && lock.Pin != "" && pinner.IsPinned()
+	isRolledBack := hasPin && len(lock.PinnedFrom) > 0 && root.GetAnnotations()[v1alpha1.ApprovedAtAnnotation] == ""
 	switch applied := flux.ReadManager(root).AppliedRevision; {
-	case hasPin && (options.Pin || options.Revision == "" && lock.PinnedFrom != ""):
+	case hasPin && options.Pin || isRolledBack && options.Revision == "":
 		return lock.Pin, "stays pinned at", nil // Running it again only finishes the pin: by now, the previous revision is the bad one.
 	case options.Pin && applied == "":
 		return "", "", errors.New("it has not applied any revision yet")

@@ -12,14 +12,11 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fluxguard/fluxguard/internal/diff/preview"
-	"github.com/fluxguard/fluxguard/internal/hold"
-	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
-	"github.com/fluxguard/fluxguard/internal/text"
 	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
@@ -31,7 +28,9 @@ type Pinner struct {
 	original *unstructured.Unstructured
 	// managers are all that the user can see, and below those that the Kustomization applies at any depth.
 	managers, below []*flux.Manager
-	timeout         time.Duration
+	// readers are the objects of those below that read the same source.
+	readers []*unstructured.Unstructured
+	timeout time.Duration
 	// hasNewCopy is true from the preview of a new pin until the Kustomization reads the copy.
 	hasNewCopy bool
 }
@@ -48,10 +47,6 @@ func Open(ctx context.Context, c *verb.Cluster, root *unstructured.Unstructured,
 			return nil, fmt.Errorf("it is paused for %s, and so cannot apply another revision. For a freeze, first run: kubectl fluxguard exempt %s --for 30m -m REASON", cause, m.ID.Target())
 		}
 	}
-	if m.PausedByPerson {
-		return nil, fmt.Errorf("a person has suspended it, so it cannot apply another revision. To pin it, and not deploy the newest revision meanwhile, "+
-			"suspend its source, resume it, and run this command again: flux resume kustomization %s -n %s", m.ID.Name, m.ID.Namespace)
-	}
 	p := &Pinner{Pin: flux.PinOf(m.ID, m.Source), cluster: c, root: root, timeout: timeout}
 	var err error
 	if p.original, err = c.Client.Get(ctx, flux.SourceID(p.Original)); p.original == nil {
@@ -66,14 +61,58 @@ func Open(ctx context.Context, c *verb.Cluster, root *unstructured.Unstructured,
 	}
 	p.managers = managers.All()
 	p.below = flux.Below([]*flux.Manager{m}, p.managers)
-	return p, nil
+	if err := p.checkNoOtherPin(m); err != nil {
+		return nil, err
+	}
+	p.readers, err = ReadUnlocked(ctx, c, slices.DeleteFunc(slices.Clone(p.below), func(m *flux.Manager) bool { return !p.Covers(m) }))
+	return p, err
+}
+
+// checkNoOtherPin refuses a pin above or below another pin of the same source. The end of either would point managers of the other at the newest revision.
+func (p *Pinner) checkNoOtherPin(root *flux.Manager) error {
+	for _, other := range p.managers {
+		pin := flux.PinOf(other.ID, other.Source)
+		if other.ID == p.Root || pin.Copy != other.Source {
+			continue
+		}
+		isAbove := slices.ContainsFunc(flux.Below([]*flux.Manager{other}, p.managers), func(m *flux.Manager) bool { return m.ID == p.Root })
+		if isAbove && pin.Covers(root) || slices.Contains(p.below, other) && pin.Original == p.Original {
+			return fmt.Errorf("%s is pinned, and pins of one source cannot be nested. To move that pin: kubectl fluxguard approve %s --revision REVISION",
+				other.ID, other.ID.Target())
+		}
+	}
+	return nil
+}
+
+// ReadUnlocked returns the objects of some managers whose source is about to change. It fails if a lock of their own would refuse that.
+func ReadUnlocked(ctx context.Context, c *verb.Cluster, managers []*flux.Manager) (objects []*unstructured.Unstructured, err error) {
+	for _, m := range managers {
+		switch obj, err := c.Client.Get(ctx, m.ID); {
+		case err != nil:
+			return nil, err
+		case obj == nil:
+		case guard.ReadLock(obj, c.Tools).Active(time.Now()):
+			return nil, fmt.Errorf("%s has a lock of its own, so its source cannot change. First lift that lock: kubectl fluxguard unlock %s", m.ID, m.ID.Target())
+		default:
+			objects = append(objects, obj)
+		}
+	}
+	return objects, nil
 }
 
 // IsPinned reports whether the Kustomization reads the copy already.
 func (p *Pinner) IsPinned() bool { return flux.ReadManager(p.root).IsPinnedWith(p.Root) }
 
-// Current returns the revision that the Kustomization has applied last, or has tried to.
-func (p *Pinner) Current() string { return flux.ReadManager(p.root).AttemptedRevision }
+// Current returns the revision that the Kustomization has applied last, or has tried to. If it is paused, its children may have gone on to a later one.
+func (p *Pinner) Current() string {
+	root := flux.ReadManager(p.root)
+	for _, m := range append([]*flux.Manager{root}, p.below...) {
+		if m.ID.Kind == flux.Kustomization && p.Covers(m) && !m.Paused && m.AttemptedRevision != "" {
+			return m.AttemptedRevision
+		}
+	}
+	return root.AttemptedRevision
+}
 
 // Newest has the original source fetch, and returns its revision.
 func (p *Pinner) Newest(ctx context.Context) (string, error) {
@@ -103,18 +142,11 @@ func Refreshed(ctx context.Context, c *verb.Cluster, id objmeta.ID, timeout time
 
 // Choose returns the revision that a user's text names, or for an empty text the last good revision.
 func (p *Pinner) Choose(ctx context.Context, wanted string) (string, error) {
-	readers := []*unstructured.Unstructured{p.root}
-	for _, m := range p.below {
-		if !p.Covers(m) {
-			continue
-		}
-		if obj, err := p.cluster.Client.Get(ctx, m.ID); err != nil {
-			return "", err
-		} else if obj != nil {
-			readers = append(readers, obj)
-		}
-	}
+	readers := append([]*unstructured.Unstructured{p.root}, p.readers...)
 	known, abandoned := InHistory(ctx, p.cluster, p.Root)
+	if lock := guard.ReadLock(p.root, p.cluster.Tools); lock != nil {
+		abandoned = append(abandoned, lock.PinnedFrom...)
+	}
 	var listed []string
 	for _, attempt := range attempts(readers) {
 		if revision := revisionOf(attempt); revision != "" && !slices.Contains(listed, revision) {
@@ -165,65 +197,6 @@ func (p *Pinner) Close(ctx context.Context) error {
 		return nil
 	}
 	return deleteCopy(ctx, p.cluster, flux.SourceID(p.Copy))
-}
-
-// Move takes the managers to the revision of a preview, and adds to the result that lock returns.
-// lock gets the Kustomization, and must write its lock together with an edit.
-func (p *Pinner) Move(ctx context.Context, shown *Preview, lock func(*unstructured.Unstructured, kube.Edit) (*verb.Result, error)) (result *verb.Result, err error) {
-	pointAtCopy := func(root *unstructured.Unstructured) error { return flux.SetSource(root, p.Copy) }
-	move := hold.PinMove{Pin: p.Pin, Revision: shown.Revision, Dropped: sets.New[objmeta.ID](), Timeout: p.timeout}
-	var pinned []objmeta.Ref
-	for _, m := range p.below {
-		if shown.prunes(m.ID) {
-			move.Dropped.Insert(m.ID)
-		} else if p.Covers(m) {
-			pinned = append(pinned, m.Ref())
-		}
-	}
-	move.Waiting = func(manager objmeta.Ref, why string) {
-		p.cluster.Notify("waiting for %s to apply %s: %s", manager, shown.Revision, why)
-	}
-	move.Start = func(ctx context.Context) error {
-		root, err := p.cluster.Client.Get(ctx, p.Root)
-		if root == nil {
-			return cmp.Or(err, errors.New("it has been deleted"))
-		}
-		// The lock may be refused, so it comes before the copy of a pin that is in force moves.
-		result, err = lock(root, pointAtCopy)
-		if result != nil {
-			p.root, p.hasNewCopy = result.Object.(*unstructured.Unstructured), false
-		}
-		if err == nil {
-			_, err = p.fetch(ctx, shown.Revision)
-		}
-		return err
-	}
-	if !p.cluster.Writes() {
-		result, err = lock(p.root, pointAtCopy)
-	} else if pinned, err = p.cluster.Holds("pinning").MovePin(ctx, p.root, move); err != nil && result != nil {
-		err = fmt.Errorf("it is locked, and its pin is not finished: %w. What is not pinned yet stays paused. To finish: kubectl fluxguard lock %s --pin", err, p.Root.Target())
-	}
-	if result != nil {
-		p.explain(result, pinned)
-	}
-	return result, err
-}
-
-func (p *Pinner) explain(result *verb.Result, pinned []objmeta.Ref) {
-	result.Detailf("it reads %s, a copy of %s, and Flux keeps correcting its drift. Its own spec stays as it is", p.Copy, p.Original)
-	if len(pinned) > 0 {
-		result.Detailf("pinned with it: %s", text.FirstFew(pinned))
-	}
-	var ahead []objmeta.Ref
-	for _, m := range p.managers {
-		isPinned := func(ref objmeta.Ref) bool { return ref == p.Root.Ref() || slices.Contains(pinned, ref) }
-		if m.Source == p.Original && !isPinned(m.Ref()) && !slices.Contains(p.below, m) && slices.ContainsFunc(m.DependsOn, isPinned) {
-			ahead = append(ahead, m.Ref())
-		}
-	}
-	if len(ahead) > 0 {
-		result.Warnf("these depend on what is pinned, and will run ahead with each new revision: %s", text.Join(ahead, ", "))
-	}
 }
 
 // Unfinished returns the managers below a pinned Kustomization that still read the original source.

@@ -124,10 +124,12 @@ func (p *Preview) AbandonedImages() []string {
 	return sets.List(before.Difference(after))
 }
 
-// prunes reports whether the revision lacks an object.
-func (p *Preview) prunes(id objmeta.ID) bool {
-	return slices.ContainsFunc(p.Sections, func(section changeset.Section) bool {
-		file, changes := section.Find(id)
-		return changes && file.Action() == changeset.Pruned
-	})
+// actionOn returns what the revision does to an object. It is empty for an object that stays as it is.
+func (p *Preview) actionOn(id objmeta.ID) changeset.Action {
+	for _, section := range p.Sections {
+		if file, changes := section.Find(id); changes {
+			return file.Action()
+		}
+	}
+	return ""
 }

@@ -1,7 +1,6 @@
 package status
 
 import (
-	"context"
 	"slices"
 	"strings"
 	"time"
@@ -17,19 +16,16 @@ import (
 )
 
 // addRevisions adds the revisions that wait at gates, and the pins that are half made or half removed.
-func (r *Report) addRevisions(ctx context.Context, c *verb.Cluster, found *scan, concerns func(objmeta.ID) bool) {
-	rows, gaps := gate.Waiting(ctx, c, "", found.managers)
-	if len(gaps) > 0 && found.namespace != "" {
-		rows, gaps = gate.Waiting(ctx, c, found.namespace, found.managers)
-	}
-	r.Gaps = append(r.Gaps, gaps...)
-	for _, row := range rows {
+func (r *Report) addRevisions(c *verb.Cluster, found *scan, concerns func(objmeta.ID) bool) {
+	for _, row := range gate.RowsOf(found.sources, found.managers) {
 		isConcerned := concerns(row.Object) || row.Object.Namespace == found.namespace || slices.ContainsFunc(row.Behind, func(ref objmeta.Ref) bool {
 			id, _ := flux.ManagerID(ref)
 			return concerns(id)
 		})
 		if isConcerned && row.Waiting != "" {
 			r.Gates = append(r.Gates, row)
+		} else if isConcerned && row.Problem != "" {
+			r.Gaps = append(r.Gaps, row.Problem)
 		}
 	}
 	for _, m := range found.managers {

@@ -47,8 +47,8 @@ type scan struct {
 	homes   []metav1.Object
 	freezes guard.Freezes
 	census  *poison.Census
-	// artifacts are the OCIRepositories, and selections what the ImagePolicies select. Both are listed before the bans are known.
-	artifacts  []*unstructured.Unstructured
+	// sources are the GitRepositories and OCIRepositories, and selections what the ImagePolicies select.
+	sources    []*unstructured.Unstructured
 	selections []*flux.Selection
 	// unreadable are the kinds that could not be listed, and confined those that could be only in the namespace.
 	unreadable, confined []string
@@ -67,8 +67,10 @@ func scanCluster(ctx context.Context, c *verb.Cluster, namespace string) (*scan,
 		return nil, err
 	}
 	s.census = poison.NewCensus(s.entries, s.kinds, s.namespaces)
-	for _, source := range s.artifacts {
-		s.census.AddSource(source)
+	for _, source := range s.sources {
+		if source.GetKind() == flux.OCIRepository && (namespace == "" || source.GetNamespace() == namespace) {
+			s.census.AddSource(source)
+		}
 	}
 	if err := s.listAll(ctx, served, isWorkload); err != nil {
 		return nil, err
@@ -161,8 +163,8 @@ func (s *scan) addWhole(obj *unstructured.Unstructured, row kinds.Kind) {
 	switch {
 	case row.IsPausable():
 		s.managers = append(s.managers, flux.ReadManager(obj))
-		if row.Kind == flux.OCIRepository && (s.namespace == "" || obj.GetNamespace() == s.namespace) {
-			s.artifacts = append(s.artifacts, obj)
+		if slices.Contains(flux.HoldableKinds(), row.GroupKind()) {
+			s.sources = append(s.sources, obj)
 		} else if row.Kind == flux.ImagePolicy {
 			s.selections = append(s.selections, flux.SelectionOf(obj))
 		}

@@ -105,7 +105,7 @@ func Take(ctx context.Context, c *verb.Cluster, namespace string) (*Report, erro
 	report.addManagers(found, concerns)
 	report.addUnenforced(listing.Protections, health.AdmitsLocked)
 	report.addUnfinished(ctx, c)
-	report.addRevisions(ctx, c, found, concerns)
+	report.addRevisions(c, found, concerns)
 	report.addSelected(found, concerns)
 	report.addStale(ctx, c, found, concerns)
 	report.addTransfers(found, c.Tools, concerns)

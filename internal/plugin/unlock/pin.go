@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,10 +32,21 @@ func (u *Unlocker) checkMayUnpin(ctx context.Context, obj *unstructured.Unstruct
 	if err == nil {
 		err = resource.Delete(ctx, copied.Name, metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}})
 	}
-	if err != nil && !apierrors.IsNotFound(err) {
+	if err == nil || apierrors.IsNotFound(err) {
+		err = u.checkReadersAreUnlocked(ctx, objmeta.IDOf(obj))
+	}
+	if err != nil {
 		return fmt.Errorf("left locked, because its pin cannot be removed: %w", err)
 	}
 	return nil
+}
+
+func (u *Unlocker) checkReadersAreUnlocked(ctx context.Context, root objmeta.ID) error {
+	managers, err := u.Managers(ctx)
+	if err == nil {
+		_, err = pin.ReadUnlocked(ctx, u.Cluster, slices.DeleteFunc(slices.Clone(managers.All()), func(m *flux.Manager) bool { return m.ID == root || !m.IsPinnedWith(root) }))
+	}
+	return err
 }
 
 // unpin also finishes for a plugin that was killed while it made or removed a pin.

@@ -173,8 +173,10 @@ func (p *Preview) risksTo(lock *guard.Lock) (risks []string) {
 	if len(p.Unforeseen) > 0 {
 		return []string{unknown} // What was previewed is a spec as old as the lock.
 	}
-	if slices.ContainsFunc(p.Sources, func(source hold.Source) bool { return flux.IsSameRevision(lock.PinnedFrom, source.Revision) }) {
-		return []string{fmt.Sprintf("Git is still at %s, which %s was rolled back from: Flux will deploy it again", lock.PinnedFrom, lock.Object)}
+	for _, revision := range lock.PinnedFrom {
+		if slices.ContainsFunc(p.Sources, func(source hold.Source) bool { return flux.IsSameRevision(revision, source.Revision) }) {
+			return []string{fmt.Sprintf("Git is still at %s, which %s was rolled back from: Flux will deploy it again", revision, lock.Object)}
+		}
 	}
 	for _, apply := range p.Applies {
 		files := apply.Changed()
