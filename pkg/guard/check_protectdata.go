@@ -58,6 +58,13 @@ func (g *Guard) refuseIfData(ctx context.Context, req *review) (Verdict, error) 
 	if loss.data = flux.DataIn(req.Old, loss.claimIDs()); loss.data == flux.NoData {
 		return Verdict{}, nil
 	}
+	deleter, err := g.whoDeletes(ctx, req, Live)
+	if err != nil {
+		return Verdict{}, err
+	}
+	if verdict, err := g.refuseIfSenderIsGone(ctx, req, deleter, loss.data); err != nil || verdict.Denied() {
+		return verdict, err
+	}
 	if loss.sender, err = g.managerBehind(ctx, req); err != nil || loss.sender == nil || loss.sender.deletesAsHook(req) || loss.isOfFailedInstall() {
 		return Verdict{}, err
 	}

@@ -9,6 +9,7 @@ import (
 // checkPrune judges a delete by one of Flux's managers. Where the kind has one owner, as a
 // Namespace has, checkOwnerDelete does that instead. It refuses:
 //   - the prune of an object that has moved, or may be moving, to another manager: see move.go;
+//   - a late prune for a manager that is gone: see deleter_gone.go;
 //   - the prune of a HelmRelease whose uninstall would take the release from another (ReleaseShared).
 func (g *Guard) checkPrune(ctx context.Context, req *review) (Verdict, error) {
 	if !req.isDelete() {
@@ -19,10 +20,15 @@ func (g *Guard) checkPrune(ctx context.Context, req *review) (Verdict, error) {
 		from = Live
 	}
 	deleter, err := g.whoDeletes(ctx, req, from)
-	pruner := deleter.pruner
-	byFlux := pruner != nil && pruner.manager != nil && pruner.Verifiable()
-	if err != nil || !byFlux || pruner.deletesAsHook(req) {
+	if err != nil {
 		return Verdict{}, err
+	}
+	pruner := deleter.pruner
+	if pruner == nil {
+		return g.refuseIfSenderIsGone(ctx, req, deleter, flux.NoData)
+	}
+	if pruner.manager == nil || !pruner.Verifiable() || pruner.deletesAsHook(req) {
+		return Verdict{}, nil
 	}
 	if verdict, err := g.refuseIfMoving(ctx, req, deleter, from); err != nil || verdict.Denied() || verdict.Note != nil {
 		return verdict, err

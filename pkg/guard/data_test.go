@@ -117,3 +117,27 @@ func TestDeletingWhatIsLeftBehind(t *testing.T) {
 		{"as that hub again", client{user: "hub"}.deletes(ofAHub), nil, "this delete may come from a hub"},
 	})
 }
+
+// Flux Operator has been seen to finalize a ResourceSet a second time, from its cache, after the ResourceSet was gone.
+func TestADeleteForAManagerThatIsGone(t *testing.T) {
+	takenByHelm := func(manifest func(labels string) string) object.Object {
+		return object.Apply("flux-operator", manifest(object.Marks(flux.ResourceSet, "old"))).Labelled("helm-controller", object.Marks(flux.HelmRelease, "pay"))
+	}
+	claim := takenByHelm(orders)
+	settings := takenByHelm(func(labels string) string {
+		return "{apiVersion: v1, kind: ConfigMap, metadata: {namespace: shop, name: settings, labels: {" + labels + "}}}"
+	})
+	heir := with(payRelease("pay", ordersID, settings.ID().InventoryID()))
+	operator, account := client{user: "system:serviceaccount:flux-system:flux-operator"}, client{user: "system:serviceaccount:flux-system:named"}
+	const isGone = "ResourceSet/flux-system/old, which is gone: HelmRelease/flux-system/pay manages it now"
+	judge(t, guard.CheckProtectData, []row{
+		{"a claim, by the controller", operator.deletes(claim), heir, isGone},
+		{"a claim, by an account that it may impersonate", account.deletes(claim), heir, isGone},
+		{"a claim, by a person", kubectl("bob").deletes(claim), heir, admitted},
+	})
+	judge(t, guard.CheckPrune, []row{
+		{"a ConfigMap, by the controller", operator.deletes(settings), heir, isGone},
+		{"a ConfigMap, by another account", account.deletes(settings), heir, admitted},
+		{"a ConfigMap that nobody has taken", operator.deletes(settings), nil, admitted},
+	})
+}

@@ -1,0 +1,35 @@
+package guard
+
+import (
+	"context"
+	"slices"
+
+	"github.com/fluxguard/fluxguard/pkg/flux"
+)
+
+// refuseIfSenderIsGone refuses a delete that a controller sends for a manager which no longer exists, once another manager
+// has the object (ManagedByAnother). A controller whose cache is behind finalizes a deleted manager a second time.
+//
+// The account that the manager named has gone with it. So for data, every ServiceAccount of the manager's namespace counts as the controller.
+func (g *Guard) refuseIfSenderIsGone(ctx context.Context, req *review, deleter deleter, data flux.Data) (Verdict, error) {
+	heir := slices.IndexFunc(deleter.otherOwners, func(other *activeClaim) bool { return other.manager != nil })
+	if deleter.pruner != nil || heir < 0 {
+		return Verdict{}, nil
+	}
+	owner := deleter.otherOwners[heir].Owner
+	for _, claim := range req.before.claims() {
+		mayBeSender := g.actsFor(req.User, claim, nil) || data != flux.NoData && req.User.isServiceAccountOf(claim.Owner.Namespace)
+		if claim.IsCopied || !claim.Verifiable() || !mayBeSender {
+			continue
+		}
+		m, err := g.Cluster.Manager(ctx, claim, Live)
+		if err != nil {
+			return Verdict{}, err
+		}
+		if m == nil {
+			return deny(CodeManagedByAnother, "%s cannot be pruned by %s, which is gone: %s manages it now. If it is to go, remove it through that manager",
+				req.ID, claim.Owner, owner), nil
+		}
+	}
+	return Verdict{}, nil
+}
