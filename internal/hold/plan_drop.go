@@ -156,7 +156,10 @@ func (r *Reconciler) hasNewOwnerElsewhere(obj *unstructured.Unstructured, drop *
 
 // updateDrop sets the label of data that is left behind, or removes the whole record of a drop that has ended.
 func (r *Reconciler) updateDrop(ctx context.Context, obj *unstructured.Unstructured, plan *Plan) error {
-	if plan.drop == nil || plan.partial {
+	if plan.drop == nil {
+		return r.removeStrayLabel(ctx, obj)
+	}
+	if plan.partial {
 		return nil
 	}
 	_, err := r.Client.MutateAs(ctx, obj, v1alpha1.LeftBehindFieldManager, func(obj *unstructured.Unstructured) error {
@@ -170,6 +173,18 @@ func (r *Reconciler) updateDrop(ctx context.Context, obj *unstructured.Unstructu
 		case plan.drop.IsLeftBehind:
 			objmeta.SetLabel(obj, v1alpha1.LeftBehindLabel, "true")
 			objmeta.SetAnnotation(obj, v1alpha1.RecreateRefusedAnnotation, "")
+		}
+		return nil
+	})
+	return err
+}
+
+// removeStrayLabel removes the label of left-behind data from an object that has no record of a drop.
+// A manager that adopts data erases both, but misses a label that is set while it applies the object.
+func (r *Reconciler) removeStrayLabel(ctx context.Context, obj *unstructured.Unstructured) error {
+	_, err := r.Client.MutateAs(ctx, obj, v1alpha1.LeftBehindFieldManager, func(obj *unstructured.Unstructured) error {
+		if obj.GetAnnotations()[v1alpha1.LeftBehindByAnnotation] == "" {
+			objmeta.SetLabel(obj, v1alpha1.LeftBehindLabel, "")
 		}
 		return nil
 	})
