@@ -91,7 +91,7 @@ func gateInGit(s *scene) {
 	s.await("ks/apps", ready, "False")
 	s.expect("deploy/web", uid, absent)
 	s.run("kubectl delete clusterrolebinding NS-fluxguard-pinner")
-	s.awaitSaying("kubectl auth can-i create gitrepositories --as="+s.user, "no")
+	s.awaitSaying("kubectl auth can-i create gitrepositories -n flux-system --as="+s.user, "no")
 	s.run("kubectl fluxguard approve gitrepository/prod --yes")
 
 	// The parent applies the gate again, and the approval stays.

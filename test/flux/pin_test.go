@@ -207,8 +207,8 @@ func choiceOfARevision(s *scene) {
 	s.says("kubectl fluxguard lock ks/apps --dry-run --rollback="+flux.HashOf(first)[:8], "rolled back to "+first)
 	r.expectNoPin("ks/apps")
 
-	// Without the role of a pinner, nothing is left half done.
-	s.run("kubectl delete clusterrolebinding NS-fluxguard-pinner")
+	// Without the role of a pinner, nothing is left half done. Flux's install lets the role edit create sources too.
+	s.run("kubectl delete clusterrolebinding/NS-fluxguard-pinner rolebinding/NS-edit")
 	s.awaitSaying("kubectl auth can-i create gitrepositories --as="+s.user, "no")
 	s.fails("kubectl fluxguard lock ks/apps --pin", "fluxguard-pinner")
 	r.expectNoPin("ks/apps")
