@@ -17,6 +17,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/internal/text"
+	"github.com/fluxguard/fluxguard/internal/wake"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
@@ -59,16 +60,28 @@ func makeCopy(ctx context.Context, c *verb.Cluster, original *unstructured.Unstr
 func AwaitRevision(ctx context.Context, c *verb.Cluster, id objmeta.ID, revision string, timeout time.Duration) (source *unstructured.Unstructured, err error) {
 	slow := time.AfterFunc(2*time.Second, func() { c.Notify("waiting for %s to fetch %s", id, revision) })
 	defer slow.Stop()
+	var hasAskedAgain bool
 	err = wait.PollUntilContextTimeout(ctx, pollInterval, timeout, true, func(ctx context.Context) (bool, error) {
 		if source, err = c.Client.Get(ctx, id); source == nil {
 			return false, cmp.Or(err, errors.New("it has been deleted"))
 		}
 		status := flux.StatusOf(source)
 		ready := status.Condition("Ready")
-		if ready.Status == metav1.ConditionFalse && ready.ObservedGeneration == source.GetGeneration() {
+		switch {
+		case ready.Status != metav1.ConditionFalse || ready.ObservedGeneration != source.GetGeneration():
+			return ready.Status == metav1.ConditionTrue && flux.IsSameRevision(status.Artifact.Revision, revision), nil
+		case !hasAskedAgain:
+			// An attempt that began before the revision was set reports its failure under the new generation.
+			hasAskedAgain = true
+			_, err = c.Client.Mutate(ctx, source, func(source *unstructured.Unstructured) error {
+				wake.InWrite(source, false)
+				return nil
+			})
+			return false, err
+		case flux.HasAnswered(source):
 			return false, errors.New(text.Fold(ready.Message))
 		}
-		return ready.Status == metav1.ConditionTrue && flux.IsSameRevision(status.Artifact.Revision, revision), nil
+		return false, nil
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%s has not fetched %s: %w", id, revision, err)
