@@ -198,7 +198,8 @@ func frozenAndElsewhere(s *scene) {
 	s.commit("repo", tree{"apps": elsewhere("82")})
 	s.awaitPart("ks/apps", message, "HorizontalPodAutoscaler/NS/web is frozen, so Flux cannot delete it")
 	s.commit("repo", tree{"apps": exposed("NS", "83", "3") + elsewhere("83")})
-	s.awaitPart("ks/apps", message, "HorizontalPodAutoscaler/NS/web is frozen, so Flux cannot change spec.maxReplicas")
+	// The Service may have lost its hold along with its place in the inventory. Then Flux reports either refusal.
+	s.awaitPart("ks/apps", message, "/NS/web is frozen, so Flux cannot change spec.")
 	s.says(exposure, "(81,1)")
 
 	s.run("kubectl fluxguard freeze remove NS")
