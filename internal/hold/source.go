@@ -92,11 +92,7 @@ func (r *Reconciler) Refresh(ctx context.Context, id objmeta.ID) bool {
 	if len(source.GetFinalizers()) == 0 {
 		return true
 	}
-	_, err := r.Client.Mutate(ctx, source, func(obj *unstructured.Unstructured) error {
-		wake.InWrite(obj, false)
-		return nil
-	})
-	if err != nil {
+	if err := wake.AskSource(ctx, r.Client, source); err != nil {
 		return apierrors.IsForbidden(err)
 	}
 	for {

@@ -14,6 +14,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/flux"
@@ -24,6 +25,15 @@ import (
 // Ask asks a manager to reconcile now. A manager that is gone, or is no object of Flux's, is left alone.
 func Ask(ctx context.Context, client *kube.Client, manager objmeta.Ref) error {
 	return client.AnnotateManager(ctx, manager, flux.NewRequest(false))
+}
+
+// AskSource asks a source to fetch now.
+func AskSource(ctx context.Context, client *kube.Client, source *unstructured.Unstructured) error {
+	_, err := client.Mutate(ctx, source, func(source *unstructured.Unstructured) error {
+		InWrite(source, false)
+		return nil
+	})
+	return err
 }
 
 // InWrite adds the request to an object that is about to be written. With forceUpgrade, a HelmRelease upgrades even if nothing has changed.

@@ -73,11 +73,7 @@ func AwaitRevision(ctx context.Context, c *verb.Cluster, id objmeta.ID, revision
 		case !hasAskedAgain:
 			// An attempt that began before the revision was set reports its failure under the new generation.
 			hasAskedAgain = true
-			_, err = c.Client.Mutate(ctx, source, func(source *unstructured.Unstructured) error {
-				wake.InWrite(source, false)
-				return nil
-			})
-			return false, err
+			return false, wake.AskSource(ctx, c.Client, source)
 		case flux.HasAnswered(source):
 			return false, errors.New(text.Fold(ready.Message))
 		}
