@@ -18,6 +18,16 @@ type deleter struct {
 	otherOwners []*activeClaim
 }
 
+// ownerHere returns one of the other owners whose manager is in this cluster, or nil if there is none.
+func (d deleter) ownerHere() *activeClaim {
+	for _, other := range d.otherOwners {
+		if other.manager != nil {
+			return other
+		}
+	}
+	return nil
+}
+
 // whoDeletes works out the deleter once for a request, however many checks ask.
 func (g *Guard) whoDeletes(ctx context.Context, req *review, from Freshness) (deleter, error) {
 	if known, found := req.deleters[from]; found {
@@ -147,8 +157,7 @@ func (g *Guard) managerBehind(ctx context.Context, req *review) (*activeClaim, e
 			return withManager(claim, m), nil // helm-controller does not always say that it is at work before it uninstalls.
 		}
 	}
-	hasOwnerHere := slices.ContainsFunc(deleter.otherOwners, func(other *activeClaim) bool { return other.manager != nil })
-	if hasOwnerHere || len(missing) == 0 {
+	if deleter.ownerHere() != nil || len(missing) == 0 {
 		return nil, nil
 	}
 	// The answer that Helm needs is an error like any other to the rest of Flux.

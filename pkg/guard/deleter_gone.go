@@ -2,7 +2,6 @@ package guard
 
 import (
 	"context"
-	"slices"
 
 	"github.com/fluxguard/fluxguard/pkg/flux"
 )
@@ -12,11 +11,10 @@ import (
 //
 // The account that the manager named has gone with it. So for data, every ServiceAccount of the manager's namespace counts as the controller.
 func (g *Guard) refuseIfSenderIsGone(ctx context.Context, req *review, deleter deleter, data flux.Data) (Verdict, error) {
-	heir := slices.IndexFunc(deleter.otherOwners, func(other *activeClaim) bool { return other.manager != nil })
-	if deleter.pruner != nil || heir < 0 {
+	heir := deleter.ownerHere()
+	if deleter.pruner != nil || heir == nil {
 		return Verdict{}, nil
 	}
-	owner := deleter.otherOwners[heir].Owner
 	for _, claim := range req.before.claims() {
 		mayBeSender := g.actsFor(req.User, claim, nil) || data != flux.NoData && req.User.isServiceAccountOf(claim.Owner.Namespace)
 		if claim.IsCopied || !claim.Verifiable() || !mayBeSender {
@@ -28,7 +26,7 @@ func (g *Guard) refuseIfSenderIsGone(ctx context.Context, req *review, deleter d
 		}
 		if m == nil {
 			return deny(CodeManagedByAnother, "%s cannot be pruned by %s, which is gone: %s manages it now. If it is to go, remove it through that manager",
-				req.ID, claim.Owner, owner), nil
+				req.ID, claim.Owner, heir.Owner), nil
 		}
 	}
 	return Verdict{}, nil
