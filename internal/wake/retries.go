@@ -91,8 +91,9 @@ func (c Cluster) obstaclesOf(m *flux.Manager) (o obstacles) {
 		}
 	}
 	// The end of a contest frees all that was kept for it, even if the denial that is quoted names no claimant.
-	for _, contest := range c.Contests {
-		if contest.Owner == m.Ref() && isDelete {
+	// The start of a contest further down lets the manager prune the child that is in the way.
+	if isDelete {
+		for _, contest := range c.contestsUnder(m) {
 			add(true, contest.Object, contest.Claimant)
 		}
 	}
@@ -122,4 +123,15 @@ func Reapply(ctx context.Context, client *kube.Client, m, deleter *flux.Manager)
 	annotations := flux.NewRequest(m.ID.Kind == flux.HelmRelease) // Without an upgrade, Helm does not notice that an object is missing.
 	annotations[v1alpha1.ReapplyAfterAnnotation] = ""
 	return client.AnnotateManager(ctx, m.Ref(), annotations)
+}
+
+// contestsUnder returns the contests over the objects of a manager, and of the managers that it applies.
+func (c Cluster) contestsUnder(m *flux.Manager) []guard.Contest {
+	if len(c.Contests) == 0 {
+		return nil
+	}
+	owners := flux.WithDescendants([]*flux.Manager{m}, slices.Collect(maps.Values(c.Managers)))
+	return slices.DeleteFunc(slices.Clone(c.Contests), func(contest guard.Contest) bool {
+		return !slices.Contains(owners, c.Managers[contest.Owner])
+	})
 }

@@ -52,12 +52,20 @@ func TestWhenARefusedManagerIsWoken(t *testing.T) {
 		return with(cluster(frozen), func(c *wake.Cluster) { c.Frozen = map[string]string{"shop": terms} })
 	}
 	drop := func(c *wake.Cluster) { c.Drops = []flux.Drop{{Object: objmeta.NamespaceID("shop"), By: refOfA()}} }
+	child := kustomization("child")
+	parent := object.Manager(flux.Kustomization, "a", child.ID().InventoryID()).
+		Failing(pruneDenied + "[MayBeMoving] Kustomization/flux-system/child cannot be pruned while Kustomization/flux-system/b, on the same source, is stalled")
+	family := cluster(parent, child, failingB)
+	contested := func(c *wake.Cluster) {
+		c.Contests = []guard.Contest{{Object: objmeta.NamespaceID("shop").Ref(), Owner: child.ID().Ref(), Claimant: kustomization("c").ID().Ref()}}
+	}
 	outage := cluster(refused(`failed calling webhook "lock.fluxguard.io": timeout`))
 	for name, tc := range map[string]struct {
 		states []wake.Cluster
 		want   string
 	}{
 		"a prune, at once and when its blocker changes": {[]wake.Cluster{cluster(prunes, failingB), cluster(prunes, failingB), cluster(prunes, b)}, "w-w"},
+		"or when the child that it prunes is contested": {[]wake.Cluster{family, family, with(family, contested)}, "w-w"},
 		"not while that blocker applies":                {[]wake.Cluster{cluster(prunes, busyB), cluster(prunes, b)}, "-w"},
 		"nor for a manager that it does not name":       {[]wake.Cluster{cluster(prunes, kustomization("c")), cluster(prunes)}, "--"},
 		"a claim, only after a change":                  {[]wake.Cluster{cluster(claims, b), cluster(claims, b), cluster(claims, failingB)}, "--w"},

@@ -91,7 +91,7 @@ func (g *Guard) refuseIfInUse(ctx context.Context, req *review, pruner *activeCl
 			ignored = append(ignored, m)
 		}
 	}
-	ignored = withDescendants(ignored, managers)
+	ignored = flux.WithDescendants(ignored, managers)
 
 	var users []string
 	for _, m := range managers {
@@ -109,20 +109,4 @@ func (g *Guard) refuseIfInUse(ctx context.Context, req *review, pruner *activeCl
 	slices.Sort(users)
 	return deny(CodeInUse, "%s cannot be deleted: it is in use by %s. Remove it or its contents there first, or hand it over: %s",
 		req.ID, firstFew(users, ", "), transferCommand(req.ID, users[0])), nil
-}
-
-// withDescendants adds the managers that the given ones apply, at any depth. It
-// leaves out the children of one that is being deleted and orphans its objects.
-func withDescendants(parents, managers []*flux.Manager) []*flux.Manager {
-	for i := 0; i < len(parents); i++ {
-		if parents[i].Deleting && !parents[i].Cascades {
-			continue
-		}
-		for _, m := range managers {
-			if parents[i].Inventory.Lists(m.ID) && !slices.Contains(parents, m) {
-				parents = append(parents, m)
-			}
-		}
-	}
-	return parents
 }

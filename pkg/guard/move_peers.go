@@ -7,6 +7,7 @@ import (
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
+	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
 // isPeer reports whether the commit that a manager applies also starts another.
@@ -48,8 +49,8 @@ func (m move) denyUntilFinished(peer *flux.Manager) Verdict {
 // owner (MayBeMoving). Without the stall, that peer might have taken the object by now. Workloads
 // are kept along with the data: a Namespace that stays but is emptied is an outage that no reconcile ends.
 func (g *Guard) refuseIfPeerIsStalled(ctx context.Context, m move) (Verdict, error) {
-	if m.endsAContest() {
-		return Verdict{}, nil
+	if isEmptied, err := g.isBeingEmptied(ctx, m); err != nil || isEmptied {
+		return Verdict{}, err
 	}
 	for _, peer := range m.managers {
 		if !isPeer(m.pruner, peer) {
@@ -82,13 +83,43 @@ func (m move) denyForStalled(peer *flux.Manager, target objmeta.ID) Verdict {
 		m.id, peer.Ref(), target, transferCommand(target, peer.Ref().String()))
 }
 
-// endsAContest reports whether the pruned object is a manager that another is stalled on, or
-// applies such a manager. Its deletion ends the stall, and its own prunes are judged in turn.
-func (m move) endsAContest() bool {
+// isBeingEmptied reports whether the pruned object is a manager whose objects are moving away, or applies such a manager.
+// A contest shows that, and so does a transferred Namespace. It is then the objects that move, and not their manager.
+// Its deletion lets them go, and its own prunes are judged in turn.
+func (g *Guard) isBeingEmptied(ctx context.Context, m move) (bool, error) {
 	i := slices.IndexFunc(m.managers, func(other *flux.Manager) bool { return other.ID == m.id })
-	return i >= 0 && slices.ContainsFunc(withDescendants([]*flux.Manager{m.managers[i]}, m.managers), func(deleted *flux.Manager) bool {
-		return slices.ContainsFunc(m.contests, func(c Contest) bool { return c.Owner == deleted.Ref() })
-	})
+	if i < 0 {
+		return false, nil
+	}
+	for _, deleted := range flux.WithDescendants([]*flux.Manager{m.managers[i]}, m.managers) {
+		if slices.ContainsFunc(m.contests, func(c Contest) bool { return c.Owner == deleted.Ref() }) {
+			return true, nil
+		}
+		if isTransferred, err := g.listsTransferredNamespace(ctx, deleted); err != nil || isTransferred {
+			return isTransferred, err
+		}
+	}
+	return false, nil
+}
+
+// listsTransferredNamespace reports whether a manager's inventory has a Namespace that a transfer has given to another manager.
+func (g *Guard) listsTransferredNamespace(ctx context.Context, manager *flux.Manager) (bool, error) {
+	for id := range manager.Inventory.All() {
+		if !id.IsNamespace() {
+			continue
+		}
+		namespace, err := g.Cluster.Object(ctx, id, Cached)
+		if err != nil {
+			return false, err
+		}
+		if namespace == nil {
+			continue
+		}
+		if newOwner, found := owners.TransferOf(namespace); found && !manager.Ref().Names(newOwner) {
+			return true, nil
+		}
+	}
+	return false, nil
 }
 
 // namespaceIsWantedBy reports whether a peer is stalled on the object's Namespace. If the pruner

@@ -47,6 +47,10 @@ func TestPruneInAMove(t *testing.T) {
 		t.Fatal("the release is not stalled")
 	}
 	fillsHome := kustomization("b", "flux-system_x__ConfigMap")
+	bystander := fillsHome.Failing(claimRefused("Kustomization/flux-system/c"))
+	shopGivenTo := func(name string) object.Object {
+		return shop().Patch("fluxguard", annotations("fluxguard.io/owner: Kustomization/flux-system/"+name))
+	}
 
 	judge(t, guard.CheckPrune, []row{
 		{"under any default account", applier.deletes(claim), with(pruner, heir), "cannot be pruned while Kustomization/flux-system/b is stalled"},
@@ -56,7 +60,9 @@ func TestPruneInAMove(t *testing.T) {
 		{"at the end of an upgrade", client{user: helm}.deletes(helmClaim), with(upgrading, helmHeir, helmShop), "cannot be pruned"},
 		{"of an upgrade that keeps the Namespace", client{user: helm}.deletes(helmClaim), with(upgrading, helmHeir, shop()), admitted},
 		{"of the old owner itself", kustomizeController().deletes(child), with(root, pruner, fillsHome.Failing(claimRefused("Kustomization/flux-system/a"))), admitted},
-		{"of a manager that may be moving", kustomizeController().deletes(child), with(root, pruner, fillsHome.Failing(claimRefused("Kustomization/flux-system/c"))), "it may be moving"},
+		{"of a manager that may be moving", kustomizeController().deletes(child), with(root, pruner, bystander), "it may be moving"},
+		{"of a manager whose Namespace was transferred", kustomizeController().deletes(child), with(root, pruner, bystander, shopGivenTo("new")), admitted},
+		{"of a manager that was given its Namespace", kustomizeController().deletes(child), with(root, pruner, bystander, shopGivenTo("a")), "it may be moving"},
 	})
 }
 

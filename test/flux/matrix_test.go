@@ -102,6 +102,8 @@ func (m move) isRoutine() bool {
 		return true
 	case departures == 2 && m.account == byDefault:
 		return betweenKustomizations && m.order == unordered
+	case departures == 2 && m.bystander && m.fate == deleted:
+		return m.from == m.to
 	case departures > 1:
 		return false
 	default:

@@ -144,6 +144,13 @@ func (m move) play(s *scene) {
 		s.run("kubectl fluxguard transfer ns/NS-shop --force --to " + string(m.to) + "/NS/new")
 	}
 	revision := s.commit("repo", m.repository("new", shop+till()))
+	if m.dropsBesideBystander() {
+		s.await("ks/root", applied, "True "+revision)
+		s.awaitPart(string(m.to)+"/new", inventory, "__Namespace")
+		s.await(string(m.to)+"/new", ready, "True")
+		s.expect("cm/NS/old", "{.metadata.name}", "old")
+		s.run("kubectl delete ks/bystander hr/bystander")
+	}
 	sandbox.Eventually(s.t, func() error {
 		for _, target := range shopData() {
 			s.expect(target, identity, identities[target])
@@ -167,6 +174,12 @@ func (m move) play(s *scene) {
 		s.t.Fatalf("lost %v", lost)
 	}
 	m.expectHeirToPrune(s)
+}
+
+// dropsBesideBystander is true if the commit also drops a ConfigMap in the namespace that the stalled bystander deploys to.
+// That ConfigMap may be moving to the bystander, so its prune waits for the end of the stall. The move itself does not wait.
+func (m move) dropsBesideBystander() bool {
+	return m.bystander && m.fate != stays && m.from == byKustomization
 }
 
 // mustSurvive is true of data, of all under a transfer, and of what was measured to survive without fluxguard.
@@ -197,7 +210,7 @@ func commandIn(denial string) string {
 }
 
 func (m move) expectHeirToPrune(s *scene) {
-	if m.bystander {
+	if m.bystander && !m.dropsBesideBystander() {
 		s.run("kubectl delete ks/bystander hr/bystander")
 	}
 	s.run("kubectl label ks/root" + optOut)
