@@ -84,6 +84,9 @@ func HoldsOf(obj objmeta.Object) (HoldRecord, error) {
 	kept, _ := readAnnotation(obj, v1alpha1.KeptLabel, v1alpha1.KeptForAnnotation)
 	held, err := readAnnotation(obj, v1alpha1.HeldLabel, v1alpha1.HeldForAnnotation)
 	record := kept.withHeld(held)
+	if obj.GetLabels()[v1alpha1.KeptLabel] != "" && kept == (HoldRecord{}) {
+		record.restoreErased(obj)
+	}
 	if obj.GetAnnotations()[v1alpha1.OwnerAnnotation] == "" {
 		return record, err
 	}
@@ -94,6 +97,17 @@ func HoldsOf(obj objmeta.Object) (HoldRecord, error) {
 		}
 	}
 	return record, err
+}
+
+// restoreErased gives back their record to the opt-outs that were set while a manager adopted the object.
+// Flux then overwrites managedFields with a stale copy. That leaves the keys without a field manager, and its apply erases the annotation.
+func (r *HoldRecord) restoreErased(obj objmeta.Object) {
+	id, entries := objmeta.IDOf(obj), objmeta.EntriesOf(obj)
+	for _, s := range SwitchesOf(id.GroupKind(), r) {
+		if s.Which.Has(Keep) && s.IsOn(obj) && len(entries) > 0 && len(objmeta.FieldManagersOf(entries, s.managedPath()...)) == 0 {
+			*s.Held = NewHeldSwitch(HoldCause{ForDrop, id})
+		}
+	}
 }
 
 // NewHeldSwitch returns the record of a switch that was not set before one cause turned it on.

@@ -137,7 +137,9 @@ func TestADeleteForAManagerThatIsGone(t *testing.T) {
 	})
 	judge(t, guard.CheckPrune, []row{
 		{"a ConfigMap, by the controller", operator.deletes(settings), heir, isGone},
-		{"a ConfigMap, by another account", account.deletes(settings), heir, admitted},
+		{"a ConfigMap, by an account that it may impersonate", account.deletes(settings), heir, isGone},
+		{"a ConfigMap, by an account that a failing heir may act as", account.deletes(settings), with(heir[0].Failing("upgrade failed")), admitted},
+		{"a ConfigMap, by an account of another namespace", client{user: "system:serviceaccount:shop:cleaner"}.deletes(settings), heir, admitted},
 		{"a ConfigMap that nobody has taken", operator.deletes(settings), nil, admitted},
 	})
 }

@@ -9,14 +9,16 @@ import (
 // refuseIfSenderIsGone refuses a delete that a controller sends for a manager which no longer exists, once another manager
 // has the object (ManagedByAnother). A controller whose cache is behind finalizes a deleted manager a second time.
 //
-// The account that the manager named has gone with it. So for data, every ServiceAccount of the manager's namespace counts as the controller.
+// The account that the manager named has gone with it. So every ServiceAccount of the manager's namespace counts as the controller:
+// for data always, and for another object while its new owner is Ready, and so cannot be the sender.
 func (g *Guard) refuseIfSenderIsGone(ctx context.Context, req *review, deleter deleter, data flux.Data) (Verdict, error) {
 	heir := deleter.ownerHere()
 	if deleter.pruner != nil || heir == nil {
 		return Verdict{}, nil
 	}
 	for _, claim := range req.before.claims() {
-		mayBeSender := g.actsFor(req.User, claim, nil) || data != flux.NoData && req.User.isServiceAccountOf(claim.Owner.Namespace)
+		mayBeImpersonated := req.User.isServiceAccountOf(claim.Owner.Namespace) && (data != flux.NoData || heir.manager.Ready)
+		mayBeSender := g.actsFor(req.User, claim, nil) || mayBeImpersonated
 		if claim.IsCopied || !claim.Verifiable() || !mayBeSender {
 			continue
 		}
