@@ -66,6 +66,8 @@ docs: tools build ## rewrites the output in the tutorial and the how-to pages, a
 
 generate: bin/controller-gen ## deep copies, the CRDs and whatever `go generate` makes
 	bin/controller-gen object crd paths=./api/... output:crd:dir=manifests/base
+	bin/controller-gen crd:maxDescLen=0 paths=./api/... output:crd:dir=$(KNOWN_CRDS)
+	cd tools && ../bin/controller-gen crd:maxDescLen=0 $(addprefix paths=,$(FLUX_APIS)) output:crd:dir=../$(KNOWN_CRDS)
 	go generate ./...
 
 vet:

@@ -6,7 +6,7 @@ inputs:
     description: The directory to compare. The default is the whole repository.
     default: ""
   base:
-    description: The revision that the change is to be merged into.
+    description: The revision that the change is to be merged into. In a merge queue, the default is the queue's base.
     default: origin/${{ github.base_ref }}
   fail-on:
     description: The kinds of finding that fail the check. An error always does.
@@ -15,11 +15,14 @@ inputs:
     description: Files with objects that exist only in the cluster, one a line.
     default: ""
   kube-version:
-    description: The version of Kubernetes that charts are rendered for.
+    description: The version of Kubernetes that charts are rendered for, and whose removed APIs are refused.
     default: ""
   api-versions:
     description: APIs that charts may ask for, besides Kubernetes' own and the CRDs in the tree.
     default: ""
+  check-images:
+    description: Whether to ask the registries if each new image exists.
+    default: "false"
   name:
     description: Names the comment and the status. Each use of the action in one workflow needs its own.
     default: fluxguard
@@ -49,5 +52,6 @@ runs:
         SUPPLY: ${{ inputs.supply }}
         KUBE_VERSION: ${{ inputs.kube-version }}
         API_VERSIONS: ${{ inputs.api-versions }}
+        CHECK_IMAGES: ${{ inputs.check-images }}
         NAME: ${{ inputs.name }}
         TOKEN: ${{ inputs.token }}

@@ -34,7 +34,7 @@ post_comment() {
 	body=$(jq -n --arg marker "$marker" --rawfile result "$work/result" '{body: ($marker + "\n" + $result)}')
 	if [[ -n $id ]]; then
 		api PATCH "repos/$GITHUB_REPOSITORY/issues/comments/$id" <<<"$body"
-	elif grep -qvE '^(### .*no changes|_Not looked into.*|Note.*|)$' "$work/result"; then
+	elif ! head -n 1 "$work/result" | grep -qE '^### (.*: )?no changes$'; then
 		api POST "repos/$GITHUB_REPOSITORY/issues/$number/comments" <<<"$body"
 	fi
 }
@@ -42,17 +42,28 @@ post_comment() {
 post_status() {
 	jq -n --arg state "$state" --arg context "$NAME" --arg description "$description" \
 		--arg url "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID" '{$state, $context, $description, target_url: $url}' |
-		api POST "repos/$GITHUB_REPOSITORY/statuses/$(jq -r .pull_request.head.sha "$GITHUB_EVENT_PATH")"
+		api POST "repos/$GITHUB_REPOSITORY/statuses/$head"
 }
 
-flags=(--base="$BASE" --output=markdown --fail-on="$FAIL_ON" --kube-version="$KUBE_VERSION" --api-versions="$API_VERSIONS")
+# Under pull_request_target the default checkout is the base branch, and that would be compared with itself.
+has_head() {
+	[[ -z $head ]] || git -C "${DIFF_PATH:-.}" merge-base --is-ancestor "$head" HEAD 2>/dev/null && return
+	echo "error: the checkout does not have the pull request's head, $head. Give actions/checkout that commit as its ref, and fetch-depth: 0" >&2
+	return 2
+}
+
+head=$(jq -r '.pull_request.head.sha // .merge_group.head_sha // empty' "$GITHUB_EVENT_PATH")
+# A merge queue has no base_ref.
+[[ $BASE != origin/ ]] || BASE=$(jq -r '.merge_group.base_sha // "origin/HEAD"' "$GITHUB_EVENT_PATH")
+
+flags=(--check-images="$CHECK_IMAGES" --base="$BASE" --output=markdown --fail-on="$FAIL_ON" --kube-version="$KUBE_VERSION" --api-versions="$API_VERSIONS")
 while read -r file; do
 	[[ -z $file ]] || flags+=(--supply="$file")
 done <<<"$SUPPLY"
 [[ -z $DIFF_PATH ]] || flags+=(-- "$DIFF_PATH")
 
 code=0
-env -u TOKEN kubectl-fluxguard diff "${flags[@]}" >"$work/result" 2>"$work/errors" || code=$?
+{ has_head && env -u TOKEN kubectl-fluxguard diff "${flags[@]}"; } >"$work/result" 2>"$work/errors" || code=$?
 case $code in
 0) state=success description="No findings" ;;
 1) state=failure description="The change has findings" ;;
@@ -68,6 +79,8 @@ cat "$work/result" >>"$GITHUB_STEP_SUMMARY"
 number=$(jq -r '.pull_request.number // empty' "$GITHUB_EVENT_PATH")
 if [[ -n $number ]]; then
 	post_comment >/dev/null || echo "::notice::No comment was written, which needs the permission pull-requests: write. The job's summary has the result."
+fi
+if [[ -n $head ]]; then
 	post_status >/dev/null || echo "::notice::No status was set, which needs the permission statuses: write."
 fi
 [[ $code == 0 ]] || echo "::error::$description: see the job's summary."

@@ -1,7 +1,7 @@
 //go:build tools
 
 // Package tools pins the programs that build and test fluxguard, apart from the product's own
-// dependencies. The imports keep the Flux API modules, from which `make tools` generates CRDs.
+// dependencies. The imports keep the Flux API modules, from which `make generate` makes CRDs.
 package tools
 
 import (
@@ -9,6 +9,8 @@ import (
 	_ "github.com/fluxcd/image-automation-controller/api/v1"
 	_ "github.com/fluxcd/image-reflector-controller/api/v1"
 	_ "github.com/fluxcd/kustomize-controller/api/v1"
+	_ "github.com/fluxcd/notification-controller/api/v1"
+	_ "github.com/fluxcd/notification-controller/api/v1beta3"
 	_ "github.com/fluxcd/source-controller/api/v1"
 	_ "github.com/fluxcd/source-watcher/api/v2/v1beta1"
 )

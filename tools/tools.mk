@@ -10,6 +10,8 @@ KREW := v0.4.3
 CERT_MANAGER := github.com/cert-manager/cert-manager@v1.21.3
 
 FLUX_APIS := $(shell sed -n 's/^	_ "\(.*\)"/\1/p' tools/flux.go)
+# The CRDs that diff knows without being told. The sandbox installs Flux's from there.
+KNOWN_CRDS := internal/diff/validate/crds
 
 # $(call conda,ENVIRONMENT,PACKAGES)
 conda = rm -rf bin/.conda/$(1) && micromamba create --quiet --yes --override-channels --channel conda-forge --prefix '$(CURDIR)/bin/.conda/$(1)' $(2)
@@ -46,9 +48,8 @@ bin/kustomize: tools/tools.mk
 bin/controller-gen: tools/go.mod
 	go -C tools build -o ../$@ sigs.k8s.io/controller-tools/cmd/controller-gen && touch $@
 
-bin/crds/.flux: bin/controller-gen tools/flux.go
-	cd tools && ../bin/controller-gen crd:maxDescLen=0 $(addprefix paths=,$(FLUX_APIS)) output:crd:dir=../bin/crds
-	@touch $@
+bin/crds/.flux: $(wildcard $(KNOWN_CRDS)/*.fluxcd.io_*.yaml)
+	mkdir -p bin/crds && cp $^ bin/crds && touch $@
 
 # Not in go.mod here: krew's old client-go cannot share a module with controller-gen.
 bin/krew: tools/tools.mk

@@ -3,6 +3,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -26,6 +27,8 @@ type Config struct {
 	Tracked []schema.GroupKind
 	// ImageKinds are the operator's own rows of the table of kinds.
 	ImageKinds kinds.Extra
+	// Diff fits the pull-request check to a repository.
+	Diff Diff
 	// Content is the file, or nil if there is none.
 	Content []byte
 }
@@ -35,6 +38,7 @@ type file struct {
 	// TrackedKinds are written Kind.group.
 	TrackedKinds []string    `json:"trackedKinds"`
 	ImageKinds   []imageKind `json:"imageKinds"`
+	Diff         Diff        `json:"diff"`
 }
 
 // Builtin returns the tables without any rows of the operator's.
@@ -77,8 +81,8 @@ func (c *Config) extend(content []byte) (err error) {
 	if c.Tools, err = c.Tools.With(f.Tools...); err != nil {
 		return err
 	}
-	c.ExtraTools, c.Content = f.Tools, content
-	if err := c.addImageKinds(f.ImageKinds); err != nil {
+	c.ExtraTools, c.Diff, c.Content = f.Tools, f.Diff, content
+	if err := cmp.Or(c.addImageKinds(f.ImageKinds), f.Diff.check()); err != nil {
 		return err
 	}
 	for _, name := range f.TrackedKinds {

@@ -36,11 +36,20 @@ func Join[Item fmt.Stringer](items []Item, separator string) string {
 
 // FirstFew lists the first few items, and counts the rest.
 func FirstFew[Item fmt.Stringer](items []Item) string {
-	const shown = 4
-	if len(items) <= shown {
-		return Join(items, ", ")
+	names := make([]string, len(items))
+	for i, item := range items {
+		names[i] = item.String()
 	}
-	return fmt.Sprintf("%s and %d more", Join(items[:shown], ", "), len(items)-shown)
+	return FirstFewNames(names)
+}
+
+// FirstFewNames is [FirstFew] for texts.
+func FirstFewNames(names []string) string {
+	const shown = 4
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }
 
 // Count returns "1 object" or "3 objects".

@@ -2,6 +2,7 @@
 package action_test
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"net/http"
@@ -76,13 +77,14 @@ func environmentOf(t *testing.T, inputs map[string]string) (env []string) {
 
 func TestReport(t *testing.T) {
 	const (
-		claim    = "---\n{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: orders}}\n"
+		claim    = "---\n{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: orders}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}\n"
 		settings = "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {a: \"::error::$(false) \\\"x\\\"\"}}\n"
 	)
 	github, repository, scratch := newGitHub(t), t.TempDir(), t.TempDir()
 	write(t, filepath.Join(repository, "all.yaml"), claim)
-	write(t, filepath.Join(scratch, "event.json"), `{"pull_request": {"number": 7, "head": {"sha": "abc"}}}`)
 	succeed(t, repository, nil, "sh", "-c", "git init -q && git add -A && git -c user.name=t -c user.email=t@example.com commit -qm t && git update-ref refs/remotes/origin/main HEAD")
+	head, _ := run(t, repository, nil, "git", "rev-parse", "HEAD")
+	pullRequest := `{"pull_request": {"number": 7, "head": {"sha": "HEAD"}}}`
 	// The action's own comment will be on the second page, after one that only looks like it.
 	for id := range 100 {
 		github.comments = append(github.comments, comment{id, "<!-- fluxguard: fluxguard diff -->", user{"mallory", "User"}})
@@ -102,7 +104,14 @@ func TestReport(t *testing.T) {
 		{"an error", claim, map[string]string{"token": "write", "supply": "\nabsent.yaml\n"}, 2, "absent.yaml", "absent.yaml", "error"},
 		{"a change that is taken back", claim, map[string]string{"token": "write", "path": "."}, 0, "no changes", "no changes", "success"},
 		{"a fork", settings, map[string]string{"token": "read"}, 1, "**Data loss:**", "no changes", ""},
+		{"a merge queue", settings, map[string]string{"token": "write", "base": "origin/"}, 1, "**Data loss:**", "no changes", "failure"},
+		{"a checkout of the base", claim, map[string]string{"token": "write"}, 2, "does not have the pull request's head", "pull request's head", "error"},
 	} {
+		event := cmp.Or(map[string]string{
+			"a merge queue":          `{"merge_group": {"head_sha": "HEAD", "base_sha": "HEAD"}}`,
+			"a checkout of the base": strings.ReplaceAll(pullRequest, "HEAD", strings.Repeat("a", 40)),
+		}[step.name], pullRequest)
+		write(t, filepath.Join(scratch, "event.json"), strings.ReplaceAll(event, "HEAD", strings.TrimSpace(head)))
 		write(t, filepath.Join(repository, "all.yaml"), step.manifests)
 		write(t, filepath.Join(scratch, "summary"), "")
 		github.statuses = nil

@@ -51,7 +51,7 @@ func newGitHub(t *testing.T) *gitHub {
 		id, _ := strconv.Atoi(r.PathValue("id"))
 		decode(r, &g.comments[id])
 	})
-	routes.HandleFunc("POST /repos/acme/fleet/statuses/abc", func(_ http.ResponseWriter, r *http.Request) {
+	routes.HandleFunc("POST /repos/acme/fleet/statuses/{commit}", func(_ http.ResponseWriter, r *http.Request) {
 		var posted status
 		decode(r, &posted)
 		g.statuses = append(g.statuses, posted)

@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	// fluxCRDDir, under bin/, is where `make tools` generates Flux's CRDs.
+	// fluxCRDDir, under bin/, is where `make tools` puts Flux's CRDs.
 	fluxCRDDir   = "crds"
 	fieldManager = "sandbox"
 )

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/diff/render"
+	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 )
 
 // loadChart returns nil, and sets NotRendered, if Flux has not fetched the chart yet.
@@ -21,7 +22,7 @@ func (l *Loader) loadChart(ctx context.Context, next upgrading, options UpgradeO
 	checkout, local := l.workingCopy.checkout(next.Manager, next.sourcePath())
 	switch {
 	case next.Resource == nil && local:
-		return options.Charts.Load(ctx, checkout.Dir)
+		return options.Charts.LoadAsHelm(ctx, checkout.Dir)
 	case next.Resource == nil:
 		return nil, errors.New("a plain Helm release has no source: give the path of its chart")
 	}
@@ -55,12 +56,12 @@ func (l *Loader) localChart(ctx context.Context, m *Manager, checkout render.Che
 		}
 		hidden = tree.Chart(checkout.Dir).Hidden
 	}
-	loaded, err := options.Charts.Load(ctx, checkout.Dir, hidden...)
+	loaded, err := options.Charts.LoadAsFlux(ctx, checkout.Dir, hidden...)
 	if err != nil {
 		return nil, err
 	}
 	return loaded, spec.UseValuesFiles(loaded, func(name string) ([]byte, error) {
-		return render.ReadFile(filepath.Join(cmp.Or(l.workingCopy.repository, checkout.Dir), filepath.Clean("/"+name)))
+		return fileset.ReadText(filepath.Join(cmp.Or(l.workingCopy.repository, checkout.Dir), filepath.Clean("/"+name)))
 	})
 }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/version"
+
 	"helm.sh/helm/v4/pkg/chart/common"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -13,6 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/fluxguard/fluxguard/internal/diff/render"
+	"github.com/fluxguard/fluxguard/internal/diff/validate"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
@@ -20,16 +23,19 @@ import (
 // capabilities are what charts are told of the cluster.
 type capabilities struct {
 	kubeVersion common.KubeVersion
-	// isVersionGiven is false if the version is only Helm's default, by which no chart is refused.
-	isVersionGiven bool
+	// givenVersion is nil if the version is only Helm's default, by which nothing is refused.
+	givenVersion *version.Version
 	// builtIn are the APIs that a cluster serves by default, and given the user's.
 	builtIn, given []string
 }
 
 func newCapabilities(kubeVersion string, apis []string) (capabilities, error) {
-	c := capabilities{kubeVersion: common.DefaultCapabilities.KubeVersion, given: apis, isVersionGiven: kubeVersion != ""}
-	if c.isVersionGiven {
+	c := capabilities{kubeVersion: common.DefaultCapabilities.KubeVersion, given: apis}
+	if kubeVersion != "" {
 		parsed, err := common.ParseKubeVersion(kubeVersion)
+		if err == nil {
+			c.givenVersion, err = version.ParseGeneric(kubeVersion)
+		}
 		if err != nil {
 			return c, fmt.Errorf("--kube-version %q is not a version such as 1.34.2", kubeVersion)
 		}
@@ -53,7 +59,7 @@ func newCapabilities(kubeVersion string, apis []string) (capabilities, error) {
 func (c capabilities) withAPIs(custom []string) render.Release {
 	told := common.DefaultCapabilities.Copy()
 	told.KubeVersion, told.APIVersions = c.kubeVersion, slices.Concat(c.builtIn, c.given, custom)
-	return render.Release{Capabilities: told, ChecksKubeVersion: c.isVersionGiven}
+	return render.Release{Capabilities: told, ChecksKubeVersion: c.givenVersion != nil}
 }
 
 // asHelmTemplate returns a release with the APIs of `helm template`, which has beta versions and no kinds.
@@ -97,15 +103,9 @@ func (v *view) apisOf(cluster string) []string {
 }
 
 func servedBy(crd *unstructured.Unstructured) (apis []string) {
-	group, _, _ := unstructured.NestedString(crd.Object, "spec", "group")
-	kind, _, _ := unstructured.NestedString(crd.Object, "spec", "names", "kind")
-	found, _, _ := unstructured.NestedFieldNoCopy(crd.Object, "spec", "versions") // A copy would take all the schemas.
-	versions, _ := found.([]any)
-	for _, version := range versions {
-		if fields, _ := version.(map[string]any); fields["served"] == true {
-			api := fmt.Sprint(group, "/", fields["name"])
-			apis = append(apis, api, api+"/"+kind)
-		}
+	kind := validate.DefinedKind(crd)
+	for _, name := range validate.ServedVersions(crd) {
+		apis = append(apis, kind.Group+"/"+name, kind.Group+"/"+name+"/"+kind.Kind)
 	}
 	return apis
 }

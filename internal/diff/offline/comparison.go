@@ -12,6 +12,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/verdict"
 	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/pkg/flux"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // maxWaves ends managers that keep changing each other's inputs. A repository needs about two for each level of nesting.
@@ -40,13 +41,16 @@ func newComparison(r *run, s *scope) *comparison {
 
 func (c *comparison) views() []*view { return []*view{c.before, c.after} }
 
-func (c *comparison) compare(ctx context.Context) changeset.Section {
+// compare fills in the result of the scope.
+func (c *comparison) compare(ctx context.Context) {
 	for _, v := range c.views() {
 		v.start(ctx)
 	}
 	for wave := 0; ctx.Err() == nil; wave++ {
 		for _, v := range c.views() {
 			v.assemble()
+		}
+		for _, v := range c.views() {
 			v.plan(ctx)
 		}
 		c.want()
@@ -61,7 +65,8 @@ func (c *comparison) compare(ctx context.Context) changeset.Section {
 		}
 		c.render(ctx, due)
 	}
-	return c.section
+	c.scope.section, c.scope.overlays = c.section, c.clashingParts()
+	c.scope.failsOnBothSides = c.before.fails(key{ID: objmeta.ID{Name: c.scope.dir}}) && c.after.fails(key{ID: objmeta.ID{Name: c.scope.dir}})
 }
 
 // keys returns the managers and parts of both sides, parents first.

@@ -70,16 +70,24 @@ func TestClustersAreFoundByWhatSyncsThem(t *testing.T) {
 func TestWhatNothingRenders(t *testing.T) {
 	base := prod() + "-- apps/kustomization.yaml --\nresources: []\n"
 	play(t, map[string]change{
-		"a manifest":    {tree: base + appsWithWeb(), want: []string{`^unrendered: apps/web.yaml: `}},
-		"a deleted one": {tree: base + "«-- apps/web.yaml --\n" + configMap("web", "") + "|»", want: []string{`^unrendered: apps/web.yaml: `}},
-		"a chart":       {tree: base + chart("web", web()), want: []string{`^unrendered: charts/web: `}},
+		"a manifest":               {tree: base + appsWithWeb(), want: []string{`^unrendered: apps/web.yaml: `}},
+		"a deleted one":            {tree: base + "«-- apps/web.yaml --\n" + configMap("web", "") + "|»", want: []string{`^no cluster renders apps/web.yaml: nothing applied it`}},
+		"a chart":                  {tree: base + chart("web", web()), want: []string{`^\[prod`, `^\[charts/web`, changesWeb}},
+		"in a directory for tests": {tree: base + "-- tests/web.yaml --\n" + web(), want: []string{`^no cluster renders tests/web.yaml: the directory tests`}},
+		"in an environment named test": {
+			tree: base + "-- prod/test.yaml --\n" + pruning("test", "") + "-- test/kustomization.yaml --\nresources: []\n-- test/web.yaml --\n" + web(), want: []string{`^unrendered: test/web.yaml: .*ignore: \["test/\*\*"\]`},
+		},
+		"commented out": {
+			tree: base + "-- spare/kustomization.yaml --\nresources: []\n# - ./web/ks.yaml\n-- spare/web/app/web.yaml --\n" + web(), want: []string{`has it commented out$`},
+		},
+		"quoted in a script": {tree: base + "-- Taskfile.yaml --\ncmd: |\n  apiVersion: v1\n  kind: «A|B»\n  metadata: {name: a}\n"},
 		"a generator's file": {
 			tree: base + "-- spare/kustomization.yaml --\nconfigMapGenerator: [{name: a, files: [a.conf]}]\n-- spare/a.conf --\n«1|2»\n", want: []string{`^unrendered: spare/a.conf: `},
 		},
 		"prose and other tools' settings": {
 			tree: base + "-- README.md --\n«a|b»\n-- .github/workflows/ci.yaml --\n" + web() + "-- kind.yaml --\n{apiVersion: kind/v1, kind: Cluster, name: «a|b»}\n",
 		},
-		"in a hidden directory": {tree: base + "-- .k8s/web.yaml --\n" + web(), want: []string{`^unrendered: .k8s/web.yaml: `}},
+		"in a hidden directory": {tree: base + "-- .k8s/web.yaml --\n" + web(), want: []string{`^no cluster renders .k8s/web.yaml: `}},
 		"only line endings":     {tree: base + "-- spare.yaml --\n# a«|\r»\n" + configMap("spare", "")},
 		"what the source ignores": {
 			tree: prod() + "-- .sourceignore --\n/apps/drafts/\n" + appsWithWeb() + "-- apps/drafts/next.yaml --\n" + configMap("draft", "v: «1|2»"),
@@ -98,14 +106,14 @@ func TestSources(t *testing.T) {
 	const unrendered = `^unrendered: apps/web.yaml`
 	play(t, map[string]change{
 		"another spelling":   {tree: from("url: 'ssh://git@git.example/acme/fleet.git', ref: {branch: main}"), want: []string{changesWeb}},
-		"another repository": {tree: from("url: 'https://git.example/acme/other'"), want: []string{unrendered, `apps: not rendered: .* is another repository`}},
+		"another repository": {tree: from("url: 'https://git.example/acme/other'"), want: []string{unrendered + `.* If GitRepository/flux-system/second is this repository, add .*sources: `}},
 		"another branch":     {tree: from(ownURL + ", ref: {branch: team}"), want: []string{unrendered, `follows the branch team, which this clone does not have`}},
 		"a tag":              {tree: from(ownURL + ", ref: {tag: v1}"), want: []string{unrendered, `is pinned to v1, which this clone does not have`}},
 		"a sparse checkout":  {tree: from(ownURL + ", sparseCheckout: [other]"), want: []string{`Flux does not get it`}},
 		"a tenant's flux-system": {
 			tree: cluster("prod") + object("source.toolkit.fluxcd.io/v1", "GitRepository", "name: flux-system, namespace: team", "spec: {url: 'https://git.example/team'}") +
 				kustomizationOf("apps", "GitRepository, name: flux-system, namespace: team", "path: apps") + appsWithWeb(),
-			want: []string{unrendered, `is another repository`},
+			want: []string{unrendered + `.* If GitRepository/team/flux-system is this repository`},
 		},
 		"its own ignore": {tree: from(ownURL + ", ignore: web.yaml"), want: []string{`Flux does not get it`}},
 		"one that an untouched Kustomization applies": {
@@ -157,27 +165,36 @@ func TestResourceSets(t *testing.T) {
 		return "resources: [{apiVersion: v1, kind: ConfigMap, metadata: {name: web, namespace: shop}, data: {v: '<< inputs." + input + " >>'}}]"
 	}
 	static, fromService := provider("spec: {type: Static, defaultValues: {v: «old|new»}}"), "spec: {type: GitHubPullRequest}"
+	const noSchema = `^only the metadata of 1 changed object was validated, for lack of a CRD \(ResourceSet`
 	const changesProvider, changesSet = `^changed shop/ResourceSetInputProvider`, `^changed shop/ResourceSet/set.yaml`
 	play(t, map[string]change{
-		"its own inputs":      {tree: set("inputs: [{v: «old|new»}], " + template("v")), want: []string{changesWeb, changesSet}},
-		"a static provider":   {tree: set("inputsFrom: [{name: the-team}], "+template("v")) + static, want: []string{changesWeb, changesProvider}},
-		"one that it selects": {tree: set("inputsFrom: [{selector: {matchLabels: {a: b}}}], "+template("v")) + static, want: []string{changesWeb, changesProvider}},
+		"its own inputs":      {tree: set("inputs: [{v: «old|new»}], " + template("v")), want: []string{changesWeb, changesSet, noSchema}},
+		"a static provider":   {tree: set("inputsFrom: [{name: the-team}], "+template("v")) + static, want: []string{changesWeb, changesProvider, noSchema}},
+		"one that it selects": {tree: set("inputsFrom: [{selector: {matchLabels: {a: b}}}], "+template("v")) + static, want: []string{changesWeb, changesProvider, noSchema}},
 		"permutations": {
-			tree: set("inputStrategy: {name: Permute}, inputs: [{a: b}], inputsFrom: [{name: the-team}], "+template("the_team.v")) + static, want: []string{changesWeb, changesProvider},
+			tree: set("inputStrategy: {name: Permute}, inputs: [{a: b}], inputsFrom: [{name: the-team}], "+template("the_team.v")) + static, want: []string{changesWeb, changesProvider, noSchema},
 		},
 		"a template of Kustomizations": {
 			tree: set(`inputs: [{dir: apps}], resourcesTemplate: "`+kustomization("apps", "path: << inputs.dir >>")[4:]+`"`) + appsWithWeb(), want: []string{changesWeb},
 		},
+		"an empty provider empties the product": {
+			tree:     set("inputStrategy: {name: Permute, includeEmptyProviders: «false|true»}, inputs: [{v: a}], inputsFrom: [{name: the-team}], "+template("set.v")) + provider(fromService),
+			supplied: provider(fromService), want: []string{`^pruned shop/ConfigMap/web`, changesSet, noSchema},
+		},
+		"an object in two steps": {
+			tree: set("inputs: [{v: a}], steps: [{name: a, " + template("v") + "}«|, {name: b, " + template("v") + "}»]"), want: []string{changesSet, noSchema, `ConfigMap/shop/web is in two steps`},
+		},
+		"slugify": {tree: set("inputs: [{v: «a|Größe & Co»}], " + template("v | slugify")), want: []string{`v: grosse-and-co$`, changesSet, noSchema}},
 		"a Secret": {
-			tree: set("resources: [{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {a: «hunter2|hunter3»}}]"),
-			want: []string{`^changed default/Secret/key.yaml \| a: '\*\*\* \(after\)'$`, changesSet + ` \| - '\*\*\* \(after\)'$`},
+			tree: set("resources: [{apiVersion: v1, kind: Secret, metadata: {name: key, namespace: default}, stringData: {a: «hunter2|hunter3»}}]"),
+			want: []string{`^changed default/Secret/key.yaml \| a: '\*\*\* \(after\)'$`, changesSet + ` \| - '\*\*\* \(after\)'$`, noSchema},
 		},
 		"a provider that asks a service": {
-			tree: set("inputsFrom: [{name: the-team}], "+template("«a|b»")) + provider(fromService), want: []string{changesSet, `gets its inputs from a service`},
+			tree: set("inputsFrom: [{name: the-team}], "+template("«a|b»")) + provider(fromService), want: []string{changesSet, `gets its inputs from a service`, noSchema},
 		},
 		"and is supplied": {
 			tree:     set("inputsFrom: [{name: the-team}], "+template("«a|b»")) + provider(fromService),
-			supplied: provider(fromService + ", status: {exportedInputs: [{a: old, b: new}]}"), want: []string{changesWeb, changesSet},
+			supplied: provider(fromService + ", status: {exportedInputs: [{a: old, b: new}]}"), want: []string{changesWeb, changesSet, noSchema},
 		},
 	})
 }

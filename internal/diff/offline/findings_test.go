@@ -155,7 +155,7 @@ func TestRefusals(t *testing.T) {
 			want: []string{`^changed`, `its variables stay`},
 		},
 		"of a hook": {
-			tree: prod() + apps() + helmRelease("db", localChart("db")) + chart("db", object("batch/v1", "Job", "name: a, annotations: {helm.sh/hook: pre-upgrade}", "spec: {template: {a: «b|c»}}")),
+			tree: prod() + apps() + helmRelease("db", localChart("db")) + chart("db", object("batch/v1", "Job", "name: a, annotations: {helm.sh/hook: pre-upgrade}", "spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: «b|c»}]}}}")),
 			want: []string{`^changed`},
 		},
 	})
@@ -175,7 +175,7 @@ func TestConflicts(t *testing.T) {
 		"of a custom kind without namespaces": {
 			tree: prod() + pruning("other", "targetNamespace: other") + apps() + added(object("example.com/v1", "ClusterIssuer", "name: a", "")) +
 				"-- other/all.yaml --\n" + object("example.com/v1", "ClusterIssuer", "name: a", ""),
-			want: []string{`^changed`, `^conflict: _cluster/ClusterIssuer/a.yaml`},
+			want: []string{`^changed`, `^conflict: _cluster/ClusterIssuer/a.yaml`, `for lack of a CRD`},
 		},
 		"one that was there before": {tree: two + apps() + web() + namespace("") + "-- other/all.yaml --\n" + namespace(""), want: []string{changesWeb}},
 		"a shared object": {
@@ -201,7 +201,7 @@ func TestBrokenReferences(t *testing.T) {
 		"a misspelt one": {
 			tree: cluster("prod") + pruning("a", "dependsOn: [{name: «b|d»}]") + pruning("b", "") + dirs, want: []string{changesManager, `^broken: .*flux-system/d, which is nowhere to be found`},
 		},
-		"one that was missing before": {tree: cluster("prod") + pruning("a", "dependsOn: [{name: d}], interval: «1m|2m»") + dirs, want: []string{changesManager}},
+		"one that was missing before": {tree: cluster("prod") + pruning("a", "dependsOn: [{name: d}], timeout: «1m|2m»") + dirs, want: []string{changesManager}},
 		"a cycle": {
 			tree: cluster("prod") + pruning("a", "dependsOn: [{name: b}]") + pruning("b", added("dependsOn: [{name: a}]")) + dirs,
 			want: []string{changesManager, `^broken: .*/b will wait for itself: it depends on .*/a, which depends on .*/b\.`},
@@ -218,7 +218,7 @@ func TestAChangeThatWouldWaitForAFreeze(t *testing.T) {
 	freeze := func(weekly string) string {
 		return object("fluxguard.io/v1alpha1", "Freeze", "name: always", "spec: {namespaceSelector: {matchLabels: {tier: prod}}, timeZone: UTC, weekly: ['"+weekly+"']}")
 	}
-	web := object("apps/v1", "Deployment", "name: web, namespace: shop", "spec: {replicas: «1|2»}")
+	web := deployment("", "«1|2»")
 	platform := func(objects string) string { return pruning("platform", "") + "-- platform/all.yaml --\n" + objects }
 	tier := func(value string) string {
 		return object("v1", "Namespace", "name: shop, labels: {tier: "+value+"}", "")

@@ -103,7 +103,7 @@ func play(t *testing.T, changes map[string]change) {
 		t.Run(name, func(t *testing.T) {
 			options := shared
 			if c.supplied != "" {
-				options.SupplyFiles = []string{filepath.Join(write(t, "-- supplied.yaml --\n"+c.supplied), "supplied.yaml")}
+				options.Flags.Supply = []string{filepath.Join(write(t, "-- supplied.yaml --\n"+c.supplied), "supplied.yaml")}
 			}
 			if c.options != nil {
 				c.options(&options)
@@ -128,7 +128,10 @@ func kustomization(name, spec string) string {
 }
 
 func kustomizationOf(name, source, spec string) string {
-	return object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "name: "+name+", namespace: flux-system", "spec: {sourceRef: {kind: "+source+"}, "+spec+"}")
+	if !strings.Contains(spec, "prune") {
+		spec = "prune: false, " + spec
+	}
+	return object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "name: "+name+", namespace: flux-system", "spec: {interval: 1h, sourceRef: {kind: "+source+"}, "+spec+"}")
 }
 
 // pruning is a Kustomization of the directory with its name.
@@ -137,7 +140,7 @@ func pruning(name, spec string) string {
 }
 
 func gitRepository(name, spec string) string {
-	return object("source.toolkit.fluxcd.io/v1", "GitRepository", "name: "+name+", namespace: flux-system", "spec: {"+spec+"}")
+	return object("source.toolkit.fluxcd.io/v1", "GitRepository", "name: "+name+", namespace: flux-system", "spec: {interval: 1h, "+spec+"}")
 }
 
 const ownURL = "url: 'https://git.example/acme/fleet'"
@@ -151,7 +154,7 @@ func cluster(dir string) string {
 func prod() string { return cluster("prod") + pruning("apps", "") }
 
 func helmRelease(name, spec string) string {
-	return object("helm.toolkit.fluxcd.io/v2", "HelmRelease", "name: "+name+", namespace: shop", "spec: {"+spec+"}")
+	return object("helm.toolkit.fluxcd.io/v2", "HelmRelease", "name: "+name+", namespace: shop", "spec: {interval: 1h, "+spec+"}")
 }
 
 func localChart(name string) string {
@@ -169,15 +172,22 @@ func configMap(name, data string) string {
 func namespace(metadata string) string { return object("v1", "Namespace", "name: shop, "+metadata, "") }
 
 func claim(metadata, spec string) string {
+	if !strings.Contains(spec, "resources") {
+		spec = "resources: {requests: {storage: 1Gi}}, " + spec
+	}
+	if !strings.Contains(spec, "accessModes") {
+		spec = "accessModes: [ReadWriteOnce], " + spec
+	}
 	return object("v1", "PersistentVolumeClaim", "name: orders, namespace: shop, "+metadata, "spec: {"+spec+"}")
 }
 
 func deployment(metadata, tag string) string {
 	return object("apps/v1", "Deployment", "name: web, namespace: shop, "+metadata,
-		"spec: {template: {spec: {containers: [{name: app, image: 'ghcr.io/acme/web:"+cmp.Or(tag, "1")+"'}]}}}")
+		"spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: 'ghcr.io/acme/web:"+cmp.Or(tag, "1")+"'}]}}}")
 }
 
 func definition(versions string) string {
 	return object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "name: probes.example.com",
-		"spec: {group: example.com, names: {kind: Probe}, versions: ["+versions+"]}")
+		"spec: {group: example.com, scope: Namespaced, names: {kind: Probe, plural: probes}, versions: ["+
+			strings.ReplaceAll(strings.Replace(cmp.Or(versions, "{name: v1, served: true}"), "{", "{storage: true, ", 1), "name:", "schema: {openAPIV3Schema: {type: object}}, name:")+"]}")
 }

@@ -2,6 +2,7 @@ package offline
 
 import (
 	"context"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -25,6 +26,11 @@ func (v *view) planKustomization(ctx context.Context, n *node, kustomization *un
 	}
 	n.read(tree, tree.Build(checkout.Dir, spec.Components...))
 	checkout.Hidden, checkout.Digest = n.inputs.Hidden, n.inputs.Digest
+	for _, file := range v.changedFiles {
+		if render.IsWhollyEncrypted(n.inputs.Content(v.side.Abs(file))) {
+			n.notes, n.isPartial = append(n.notes, file+" is wholly encrypted, so what it changes does not show"), true
+		}
+	}
 
 	found, unknown := v.referencesOf(n, kustomization, "its variables stay as ${NAME}"), render.AsFlux
 	switch {
@@ -41,6 +47,9 @@ func (v *view) planKustomization(ctx context.Context, n *node, kustomization *un
 		variables.Unknown = unknown
 		variables.Secrets.Merge(n.parent.secrets())
 		built, err := v.Renderer.Kustomization(ctx, kustomization, checkout, variables)
+		if err != nil && strings.HasPrefix(err.Error(), render.CannotFetch) {
+			err = fetchError{err}
+		}
 		return output{Output: built}, err
 	}
 	return nil

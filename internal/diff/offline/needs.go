@@ -1,8 +1,8 @@
 package offline
 
 import (
-	"encoding/json"
 	"errors"
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -12,6 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/internal/diff/offline/layout"
+	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
+	"github.com/fluxguard/fluxguard/internal/diff/validate"
 	"github.com/fluxguard/fluxguard/internal/diff/verdict"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
@@ -35,12 +38,28 @@ type needs struct {
 	everything bool
 	// ofAll are looked for in builds and in the tree's charts, and ofBuilds only in builds.
 	ofAll, ofBuilds sets.Set[string]
+	// inputs are the names of the changed objects that a HelmRelease may refer to.
+	inputs sets.Set[string]
+}
+
+// mayReferToInputs reports whether a manager may apply a HelmRelease that refers to one of some names.
+// A variable or a replacement can put together a name that no file has.
+func (c *comparison) mayReferToInputs(n *node, names []string) bool {
+	if len(names) == 0 || !n.inputs.Mention(releases) {
+		return false
+	}
+	if n.Kind != flux.Kustomization || n.inputs.Mention(append(names, "replacements", "nameReference")...) || n.inputs.MentionTogether(flux.HelmRelease, "${") {
+		return true
+	}
+	patches := c.patchesOf(n.key)
+	return slices.ContainsFunc(append(names, "${"), func(word string) bool { return strings.Contains(patches, word) })
 }
 
 // want adds to the wanted managers those that the change touches, and those that a finding may need.
 func (c *comparison) want() {
 	needed := c.needs()
 	ofAll, ofBuilds := sets.List(needed.ofAll), sets.List(needed.ofAll.Union(needed.ofBuilds))
+	inputs := slices.Clip(sets.List(needed.inputs))
 	for _, k := range c.keys() {
 		if c.wanted.Has(k) {
 			continue
@@ -58,7 +77,7 @@ func (c *comparison) want() {
 		default:
 			isWanted = n.stopped != nil || n.inputs.Mention(ofBuilds...) || c.specMentions(k, ofBuilds)
 		}
-		if isWanted {
+		if isWanted || c.mayReferToInputs(c.after.state.nodes[k], inputs) {
 			c.wanted.Insert(k)
 		}
 	}
@@ -66,18 +85,23 @@ func (c *comparison) want() {
 
 // specMentions reports whether a Kustomization's patches may add valuesFiles or one of fluxguard's keys, which its files would not show.
 func (c *comparison) specMentions(k key, words []string) bool {
+	patches := c.patchesOf(k)
+	return strings.Contains(patches, valuesFiles) || slices.Contains(words, fluxguards) && strings.Contains(patches, fluxguards)
+}
+
+// patchesOf returns a Kustomization's patches as text.
+func (c *comparison) patchesOf(k key) string {
 	definition := c.after.state.definitions[k]
 	if definition == nil {
-		return false
+		return ""
 	}
-	spec, _ := definition.Object["spec"].(map[string]any)
-	patches, _ := json.Marshal(spec["patches"]) // It was decoded from JSON.
-	return strings.Contains(string(patches), valuesFiles) || slices.Contains(words, fluxguards) && strings.Contains(string(patches), fluxguards)
+	patches, _, _ := unstructured.NestedFieldNoCopy(definition.Object, "spec", "patches")
+	return fmt.Sprint(patches)
 }
 
 func (c *comparison) needs() needs {
 	// Any file of the repository may be an input of these.
-	n := needs{everything: c.RendersAll, ofAll: sets.New(kustomizations, resourceSets, generators, valuesFiles), ofBuilds: sets.New[string]()}
+	n := needs{everything: c.RendersAll, ofAll: sets.New(kustomizations, resourceSets, generators, valuesFiles), ofBuilds: sets.New[string](), inputs: sets.New[string]()}
 	if c.mayChangeCharts() {
 		n.ofAll.Insert(releases)
 	}
@@ -94,7 +118,9 @@ func (c *comparison) needs() needs {
 	hashed := regexp.MustCompile(`-[245-9bcdfghkmt]{10}$`)
 	for _, v := range c.views() {
 		for k, claims := range v.state.claims {
-			n.addDifference(claims, v.other.state.claims[k], hashed)
+			if n.addDifference(claims, v.other.state.claims[k], hashed) && c.validator.NeedsCRD(k.GroupKind()) {
+				n.ofAll.Insert("group: " + k.Group)
+			}
 			if k.Kind == "HelmChart" && hasSpecField(claims[0].Content, valuesFiles) {
 				n.ofAll.Insert(releases)
 			}
@@ -123,19 +149,19 @@ func (n needs) addInputsOf(manager *node, isWanted bool) {
 			n.ofAll.Insert("Secret", "secretGenerator")
 		}
 	}
-	if isWanted && manager.Kind == flux.HelmRelease && manager.mayAskForAPIs() {
+	if isWanted && manager.Kind == flux.HelmRelease && manager.stopped == nil && manager.mayAskForAPIs() {
 		n.ofAll.Insert(objmeta.CRDKind().Kind)
 	}
 }
 
 // addDifference adds what must be rendered because an object differs between the sides.
-// claims are its versions on one side, and others those on the other side.
-func (n *needs) addDifference(claims, others []*object, hashed *regexp.Regexp) {
+// claims are its versions on one side, and others those on the other side. It reports whether their content differs.
+func (n *needs) addDifference(claims, others []*object, hashed *regexp.Regexp) bool {
 	id := claims[0].ID
 	hasSameManagers := slices.EqualFunc(claims, others, func(a, b *object) bool { return a.Manager == b.Manager })
 	isSame := hasSameManagers && slices.EqualFunc(claims, others, func(a, b *object) bool { return a.Content == b.Content })
 	if isSame {
-		return
+		return false
 	}
 	row := kinds.Of(id.GroupKind())
 	isCRD := id.GroupKind() == objmeta.CRDKind()
@@ -146,10 +172,30 @@ func (n *needs) addDifference(claims, others []*object, hashed *regexp.Regexp) {
 	case !row.Generated || !hashed.MatchString(id.Name):
 		n.ofBuilds.Insert(id.Kind) // Another manager may apply it too.
 	}
-	mayBeInputOfRelease := row.Generated || isCRD || id.Group == verdict.SourceGroup || isRendered(id)
-	if mayBeInputOfRelease && !haveSameContent(claims, others) {
+	switch {
+	case haveSameContent(claims, others):
+		return false
+	case isCRD:
+		n.ofAll.Insert(releases)
+		n.ofBuilds.Insert(validate.DefinedKind(claims[0].Content).Group + "/") // Its objects must fit the new schema.
+	case id.Group == verdict.SourceGroup:
+		n.inputs.Insert(id.Name)
+		if id.Kind != "OCIRepository" {
+			n.ofAll.Insert(releases) // A HelmRelease may refer to it through a HelmChart.
+		}
+	case row.Generated:
+		n.inputs.Insert(hashed.ReplaceAllString(id.Name, ""))
+	case id.Kind == flux.HelmRelease && len(others) > 0 && relatesAlike(claims[0].Content, others[0].Content):
+	case isRendered(id):
 		n.ofAll.Insert(releases)
 	}
+	return true
+}
+
+// relatesAlike reports whether two versions of a HelmRelease have the same release and dependencies, by which it can clash with others.
+func relatesAlike(a, b *unstructured.Unstructured) bool {
+	first, second := flux.ReadManager(a), flux.ReadManager(b)
+	return first.Target == second.Target && slices.Equal(first.DependsOn, second.DependsOn) && first.Source == second.Source && kubeConfigOf(a) == kubeConfigOf(b)
 }
 
 // mayChangeCharts reports whether a release may have another chart, though its HelmRelease is the same.
@@ -158,8 +204,10 @@ func (c *comparison) mayChangeCharts() bool {
 		return true
 	}
 	// The changed files are known only for the sides themselves, not for a directory above, another revision or a generated artifact.
-	for _, n := range c.after.state.nodes {
-		if n.Kind == flux.ArtifactGenerator || n.tree != nil && n.tree.Root != c.to.Dir {
+	for k, n := range c.after.state.nodes {
+		earlier := c.before.state.nodes[k]
+		isCovered := n.tree == nil || fileset.Within(c.to.Dir, n.tree.Root) || earlier != nil && earlier.tree == n.tree
+		if n.Kind == flux.ArtifactGenerator || !isCovered {
 			return true
 		}
 	}
@@ -177,6 +225,6 @@ func hasSpecField(object *unstructured.Unstructured, name string) bool {
 }
 
 // isPartOfChart reports whether a file can change what a chart in the tree renders, other than as one of a release's valuesFiles.
-func (r *run) isPartOfChart(file string) bool {
-	return r.from.ChartOf(file) != "" || r.to.ChartOf(file) != "" || path.Ext(file) == ".tgz" || path.Base(file) == ".sourceignore"
+func isPartOfChart(file string, from, to *layout.Directory) bool {
+	return from.ChartOf(file) != "" || to.ChartOf(file) != "" || path.Ext(file) == ".tgz" || path.Base(file) == ".sourceignore"
 }

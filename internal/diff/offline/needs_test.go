@@ -111,9 +111,9 @@ func TestWhatIsRendered(t *testing.T) {
 func TestBadOptions(t *testing.T) {
 	dir := write(t, "-- broken.yaml --\na: b\n c: d\n")
 	for want, set := range map[string]func(*offline.Options){
-		`--kube-version "new" is not a version`: func(o *offline.Options) { o.KubeVersion = "new" },
-		"--supply: open absent.yaml":            func(o *offline.Options) { o.SupplyFiles = []string{"absent.yaml"} },
-		"broken.yaml: line 2":                   func(o *offline.Options) { o.SupplyFiles = []string{fmt.Sprint(dir, "/broken.yaml")} },
+		`--kube-version "new" is not a version`: func(o *offline.Options) { o.Flags.KubeVersion = "new" },
+		"--supply: open absent.yaml":            func(o *offline.Options) { o.Flags.Supply = []string{"absent.yaml"} },
+		"broken.yaml: line 2":                   func(o *offline.Options) { o.Flags.Supply = []string{fmt.Sprint(dir, "/broken.yaml")} },
 	} {
 		options := newOptions(t, "")
 		set(&options)

@@ -17,14 +17,15 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/fluxguard/fluxguard/internal/config"
 	"github.com/fluxguard/fluxguard/internal/diff/offline/layout"
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
 	"github.com/fluxguard/fluxguard/internal/diff/source/chartrepo"
 	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 	"github.com/fluxguard/fluxguard/internal/diff/source/git"
+	"github.com/fluxguard/fluxguard/internal/diff/validate"
 	"github.com/fluxguard/fluxguard/internal/parallel"
-	"github.com/fluxguard/fluxguard/pkg/kinds"
 )
 
 // Options are the same for both sides.
@@ -36,13 +37,14 @@ type Options struct {
 	// ReleaseName and ValuesFiles are for a side that is a chart. Each file gets a section.
 	ReleaseName string
 	ValuesFiles []string
-	// SupplyFiles have objects that exist only in the cluster.
-	SupplyFiles []string
-	// KubeVersion and APIVersions are what charts are told of the cluster, besides the CRDs in the tree.
-	KubeVersion string
-	APIVersions []string
-	// ImageKinds are those of the configuration file.
-	ImageKinds kinds.Extra
+	// Flags win over the configuration file. Their paths start at the working directory.
+	Flags config.Diff
+	// Config is the configuration file that the user has named. If it is nil, the repository's own is read.
+	Config *config.Config
+	// Accepted are the findings that are intended. With a base, the trailers of the branch's commits add to them.
+	Accepted []changeset.Acceptance
+	// ChecksImages asks the registries whether each new image exists.
+	ChecksImages bool
 	// RendersAll also renders what the change cannot affect, and returns the files that do not change.
 	RendersAll bool
 	// Progress, if set, counts the managers; their total grows as more are found.
@@ -58,14 +60,22 @@ type run struct {
 	// branch is the one that the change goes into, if that is known.
 	branch string
 
+	settings
 	repository *repository
-	supplied   []*unstructured.Unstructured
+	// checkouts are the other repositories that sources are mapped to, by directory.
+	checkouts parallel.Memo[string, *repository]
+	supplied  []*unstructured.Unstructured
+	validator *validate.Validator
+	// images has what the registries have answered.
+	images parallel.Memo[string, bool]
 	// changedFiles are relative to each side.
 	changedFiles  []string
 	changesCharts bool
 	capabilities  capabilities
 	progress      progress
 	reached       reached
+	// general has the findings and notes that belong to no one section.
+	general changeset.Section
 	// artifacts are keyed by what they are made from, so that clusters share them.
 	artifacts parallel.Memo[string, *fileset.Tree]
 }
@@ -121,6 +131,13 @@ func CompareWithBase(ctx context.Context, revision, path string, options Options
 	}
 	return withScratch(func(scratch string) ([]changeset.Section, error) {
 		r := &run{Options: options, scratch: scratch, repository: openRepository(ctx, scratch, string(clone)), branch: clone.Branch(ctx, revision)}
+		for _, trailer := range clone.Trailers(ctx, commit, changeset.AcceptTrailer) {
+			if acceptance, err := changeset.ParseAcceptance(trailer); err == nil {
+				r.Accepted = append(r.Accepted, acceptance)
+			} else {
+				r.general.Notes = append(r.general.Notes, fmt.Sprintf("a commit's %s is passed over: %v", changeset.AcceptTrailer, err))
+			}
+		}
 		base, err := r.repository.export(ctx, clone, commit)
 		if err != nil {
 			return nil, err
@@ -153,48 +170,70 @@ func withScratch(do func(dir string) ([]changeset.Section, error)) ([]changeset.
 }
 
 func (r *run) compare(ctx context.Context, from, to *layout.Directory) (_ []changeset.Section, err error) {
-	if r.supplied, err = readSupplied(r.SupplyFiles, r.Namespace); err != nil {
-		return nil, err
-	}
-	if r.capabilities, err = newCapabilities(r.KubeVersion, r.APIVersions); err != nil {
+	if err := r.configure(from, to); err != nil {
 		return nil, err
 	}
 	r.progress.report = r.Progress
+	changed := layout.ChangedFiles(from, to)
+	r.changesCharts = slices.ContainsFunc(changed, func(file string) bool { return isPartOfChart(file, from, to) })
+	r.changedFiles = slices.DeleteFunc(changed, func(file string) bool { return r.ignores(to, file) })
 	parallel.Each([]func(){
-		func() { r.from = newSide(from, r.supplied) },
-		func() { r.to = newSide(to, r.supplied) },
-		func() { r.changedFiles = layout.ChangedFiles(from, to) },
+		func() { r.from = r.newSide(from) },
+		func() { r.to = r.newSide(to) },
 	}, func(do func()) { do() })
-	r.changesCharts = slices.ContainsFunc(r.changedFiles, r.isPartOfChart)
 
+	go r.validator.Prepare() // The first builds leave a core idle.
 	scopes, err := r.scopes()
 	if err != nil {
 		return nil, err
 	}
-	sections, foundManagers := r.compareAll(ctx, scopes)
-	if isFluxRepository := foundManagers || len(r.from.clusters)+len(r.to.clusters) > 0; !isFluxRepository {
-		sections = r.withCharts(ctx, sections)
-	}
-	return r.withUnrendered(sections), ctx.Err()
+	scopes = r.compareAll(ctx, scopes)
+	scopes = r.withCharts(ctx, scopes)
+	r.findUnrendered(scopes)
+	return r.sectionsOf(scopes), ctx.Err()
 }
 
 // compareAll takes as many scopes at a time as there are cores: each one holds all of its objects in memory.
-func (r *run) compareAll(ctx context.Context, scopes []*scope) (sections []changeset.Section, foundManagers bool) {
-	parallel.AtMost(runtime.GOMAXPROCS(0), scopes, func(s *scope) {
-		c := newComparison(r, s)
-		s.section, s.hasManagers = c.compare(ctx), len(c.after.state.definitions)+len(c.before.state.definitions) > 0
-	})
+// A scope that turns out to have overlays gives way to one scope for each.
+func (r *run) compareAll(ctx context.Context, scopes []*scope) (compared []*scope) {
+	parallel.AtMost(runtime.GOMAXPROCS(0), scopes, func(s *scope) { newComparison(r, s).compare(ctx) })
 	for _, s := range scopes {
-		sections = append(sections, s.section)
+		if overlays := s.byOverlay(); len(overlays) > 0 {
+			compared = append(compared, r.compareAll(ctx, overlays)...)
+		} else {
+			compared = append(compared, s)
+		}
 	}
-	return sections, slices.ContainsFunc(scopes, func(s *scope) bool { return s.hasManagers })
+	return compared
 }
 
-// withCharts adds a section for each chart that changes, in a repository of charts.
-func (r *run) withCharts(ctx context.Context, sections []changeset.Section) []changeset.Section {
-	charts, _ := r.compareAll(ctx, r.chartScopes())
-	if only := sections[0]; len(charts) > 0 && len(only.Files)+len(only.Findings)+len(only.Notes)+len(only.Errors) == 0 {
-		return charts
+// withCharts adds the charts that change, and that no release was seen to take from this repository.
+func (r *run) withCharts(ctx context.Context, scopes []*scope) []*scope {
+	charts := withoutFailingDefaults(r.compareAll(ctx, r.chartScopes()))
+	if only := scopes[0].section; len(charts) > 0 && only.Title == "" && len(only.Files)+len(only.Findings)+len(only.Notes)+len(only.Errors) == 0 {
+		return slices.Concat(scopes[1:], charts)
 	}
-	return append(sections, charts...)
+	return append(scopes, charts...)
+}
+
+// sectionsOf returns the result. What belongs to no section goes into the first, unless that would blame one cluster of several.
+func (r *run) sectionsOf(scopes []*scope) (sections []changeset.Section) {
+	for _, s := range scopes {
+		s.section.IsPartial = s.section.IsPartial || r.general.IsPartial
+		sections = append(sections, s.section)
+	}
+	if len(sections) > 1 && sections[0].Title != "" && len(r.general.Findings)+len(r.general.Notes) > 0 {
+		sections = slices.Insert(sections, 0, changeset.Section{})
+	}
+	first := &sections[0]
+	first.Findings, first.Notes = append(first.Findings, r.general.Findings...), append(first.Notes, r.general.Notes...)
+	for _, acceptance := range r.Accepted {
+		if !acceptance.Mark(sections) {
+			first.Notes = append(first.Notes, fmt.Sprintf("there is no finding '%s' to accept", acceptance))
+		}
+	}
+	for i := range sections {
+		sections[i].Sort()
+	}
+	return sections
 }

@@ -5,6 +5,7 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -15,7 +16,6 @@ import (
 	helmregistry "helm.sh/helm/v4/pkg/registry"
 	repo "helm.sh/helm/v4/pkg/repo/v1"
 
-	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/test/must"
 )
 
@@ -42,7 +42,7 @@ data:
   colour: {{ .Values.colour }}-{{ .Values.key }}
   random: {{ list (randAlphaNum 9) uuidv4 now (genSignedCert "a" nil nil 1 (genCA "ca" 1)).Cert (htpasswd "a" "b") | toJson | sha256sum }}
 `
-	const note = "\nKustomization/flux-system/apps: Secret/flux-system/sealed is encrypted or not in the tree, so its variables stay as ${NAME}"
+	const note = "\nKustomization/flux-system/apps: Secret/flux-system/sealed is encrypted or not in the tree, so its variables stay as ${NAME}. To add it: diff: {supply: [FILE]}"
 	expect(t, compare(t, t.TempDir(), repository, strings.Replace(repository, "blue", "green", 1)), `
 [clusters/prod]
 changed flux-system/ConfigMap/vars.yaml | colour: green
@@ -67,7 +67,7 @@ func TestMovedSourceDoesNotLookPruned(t *testing.T) {
 	expect(t, compare(t, t.TempDir(), inTree, strings.Replace(inTree, "GitRepository", "HelmRepository", 1)), `
 []
 changed shop/HelmRelease/web.yaml | kind: HelmRepository
-HelmRelease/shop/web: not rendered: HelmRepository/flux-system/flux-system is not in this tree
+HelmRelease/shop/web: not rendered: HelmRepository/flux-system/flux-system is not in this tree. To see its charts, add in .fluxguard.yaml, diff: {sources: {HelmRepository/flux-system/flux-system: URL}}
 to: HelmRelease/shop/web: its source is no longer in the tree`)
 }
 
@@ -88,7 +88,7 @@ func TestClustersBesideOtherFiles(t *testing.T) {
 	expect(t, compare(t, t.TempDir(), repository, strings.Replace(repository, ":=2", ":=5", 1)), `
 [k8s/clusters/prod]
 changed shop/ConfigMap/web.yaml | size: ${SIZE:=5}
-Kustomization/flux-system/apps: Secret/flux-system/sealed is encrypted or not in the tree, so its variables stay as ${NAME}
+Kustomization/flux-system/apps: Secret/flux-system/sealed is encrypted or not in the tree, so its variables stay as ${NAME}. To add it: diff: {supply: [FILE]}
 [k8s/clusters/test]`)
 }
 
@@ -142,7 +142,7 @@ func TestRemoteCharts(t *testing.T) {
 		must.Succeed(t, err)
 		file, err := chartutil.Save(chart, packages)
 		must.Succeed(t, err)
-		archive, err := render.ReadFile(file)
+		archive, err := os.ReadFile(file)
 		must.Succeed(t, err)
 		_, err = pusher.Push(archive, host+"/charts/web:"+version)
 		must.Succeed(t, err)
@@ -153,7 +153,7 @@ func TestRemoteCharts(t *testing.T) {
 
 	repository := func(version string) string {
 		source := func(kind, name, spec string) string {
-			return "---\n{apiVersion: source.toolkit.fluxcd.io/v1, kind: " + kind + ", metadata: {name: " + name + ", namespace: shop}, spec: {" + spec + "}}\n"
+			return "---\n{apiVersion: source.toolkit.fluxcd.io/v1, kind: " + kind + ", metadata: {name: " + name + ", namespace: shop}, spec: {interval: 1h, " + spec + "}}\n"
 		}
 		from := func(name string) string {
 			return helmRelease(name, "chart: {spec: {chart: web, version: "+version+", sourceRef: {kind: HelmRepository, name: "+name+"}}}")

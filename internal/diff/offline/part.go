@@ -17,8 +17,14 @@ func (v *view) planPart(n *node) error {
 	path, files := v.side.Abs(n.Name), v.side.files
 	switch {
 	case layout.IsChart(path):
-		values := v.scope.values[v.side]
 		n.read(files, files.Chart(path))
+		var values map[string]any
+		if file := v.scope.valuesFiles[v.side]; file != "" {
+			var err error
+			if values, err = render.ReadValues(file); err != nil {
+				return err
+			}
+		}
 		n.dependOn(values)
 		n.render = func(ctx context.Context) (output, error) { return v.renderChart(ctx, path, n.inputs.Hidden, values) }
 	case render.IsDir(path):
@@ -38,21 +44,21 @@ func (v *view) planPart(n *node) error {
 }
 
 func (v *view) renderChart(ctx context.Context, path string, hidden []string, values map[string]any) (output, error) {
-	chart, err := v.Charts.Load(ctx, path, hidden...)
+	chart, err := v.Charts.LoadAsHelm(ctx, path, hidden...)
 	if err != nil {
 		return output{}, unlessUnreachable(err)
 	}
 	release := v.capabilities.asHelmTemplate()
-	release.Name, release.Namespace, release.Values = v.ReleaseName, v.Namespace, values
+	release.Name, release.Namespace, release.Values, release.InCluster = v.ReleaseName, v.Namespace, values, v.supplied
 	rendered, err := v.Renderer.Chart(ctx, chart, release)
-	return output{Output: rendered, chartVersion: chart.Metadata.Version}, err
+	return output{Output: rendered, chartVersion: chart.Metadata.Version, unknowns: rendered.Lookups}, unlessForLackOf(rendered.Lookups, err)
 }
 
 func (v *view) readManifest(path string) ([]*unstructured.Unstructured, error) {
 	if target, err := filepath.EvalSymlinks(path); err == nil && !fileset.Within(v.side.Root, target) {
 		return nil, fmt.Errorf("%s links to a file outside the repository", path)
 	}
-	data, err := render.ReadFile(path)
+	data, err := fileset.ReadText(path)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"regexp"
 
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
@@ -29,10 +30,14 @@ type recipe struct {
 	tree   *fileset.Tree
 	// missing are the objects that it refers to, and that have not turned up.
 	missing []objmeta.ID
-	// lacksInputs is true if it is rendered without some of its variables or values.
-	lacksInputs bool
+	// lacks are the ConfigMaps and Secrets without whose variables or values it is rendered.
+	lacks []string
 	// notes are printed if the change touches the manager.
 	notes []string
+	// isElsewhere is true if its source is another repository.
+	isElsewhere bool
+	// isPartial is true if one of the notes tells of something that may change unseen.
+	isPartial bool
 	// waitsForVersion is true for a chart that Flux packages anew only when its version changes.
 	waitsForVersion bool
 	// namespace is for the objects that name none.
@@ -48,6 +53,10 @@ type output struct {
 	// chartName and chartVersion are set for a chart, and artifacts for an ArtifactGenerator.
 	chartName, chartVersion string
 	artifacts               map[string]artifact
+	// unknowns are what a chart was rendered without: values, variables and lookups.
+	unknowns []string
+	// notes are printed if the change touches the manager.
+	notes []string
 }
 
 // skipped says why a manager's source is out of reach. That is no fault of the tree.
@@ -55,10 +64,21 @@ type skipped string
 
 func (s skipped) Error() string { return string(s) }
 
-// fetchError is a chart that could not be had from its repository.
+// fetchError is a chart or a remote base that could not be had.
 type fetchError struct{ error }
 
 func (e fetchError) Unwrap() error { return e.error }
+
+// clusterError is a chart's failure that may come from what only the cluster has.
+type clusterError struct{ error }
+
+// unlessForLackOf marks the failure of a template that demands a value, or reads one that is not there. err may be nil.
+func unlessForLackOf(unknowns []string, err error) error {
+	if err != nil && len(unknowns) > 0 && regexp.MustCompile(`execution error|nil pointer|got interface \{\}|invalid value; expected|index of (untyped )?nil|\$\{`).MatchString(err.Error()) {
+		return clusterError{err}
+	}
+	return err
+}
 
 func (r *recipe) fingerprint() string { return r.identity + r.variant }
 
@@ -76,7 +96,8 @@ func (r *recipe) read(tree *fileset.Tree, inputs *fileset.Inputs) {
 
 // plan gives every node its recipe.
 func (v *view) plan(ctx context.Context) {
-	v.state.own, v.state.apis = v.ownIdentities(), map[string][]string{}
+	v.learnIdentities()
+	v.state.apis = map[string][]string{}
 	var managers int
 	for _, k := range v.state.order {
 		n := v.state.nodes[k]

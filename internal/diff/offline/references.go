@@ -3,6 +3,7 @@ package offline
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,9 +12,6 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
-
-// copyFromKey makes Flux Operator fill a ResourceSet's ConfigMap or Secret from the one at NAMESPACE/NAME.
-const copyFromKey = "fluxcd.controlplane.io/copyFrom"
 
 // references are the readable ConfigMaps and Secrets that a manager takes variables or values from.
 type references map[objmeta.ID]*unstructured.Unstructured
@@ -24,8 +22,8 @@ func (v *view) referencesOf(n *node, manager *unstructured.Unstructured, consequ
 	found := references{}
 	for _, id := range render.References(manager) {
 		if found[id] = v.readable(n, id); found[id] == nil {
-			n.lacksInputs = true
-			n.notes = append(n.notes, fmt.Sprintf("%s is encrypted or not in the tree, so %s", id, consequence))
+			n.lacks = append(n.lacks, id.String())
+			n.notes = append(n.notes, fmt.Sprintf("%s is encrypted or not in the tree, so %s. To add it: diff: {supply: [FILE]}", id, consequence))
 		}
 	}
 	return found
@@ -35,8 +33,8 @@ func (v *view) referencesOf(n *node, manager *unstructured.Unstructured, consequ
 func (v *view) readable(n *node, id objmeta.ID) *unstructured.Unstructured {
 	k := key{Cluster: n.Cluster, ID: id}
 	object := v.find(k)
-	if object != nil && object.GetAnnotations()[copyFromKey] != "" && v.inCluster[k] == nil {
-		k.Namespace, k.Name, _ = strings.Cut(object.GetAnnotations()[copyFromKey], "/")
+	if object != nil && object.GetAnnotations()[render.CopyFromKey] != "" && v.inCluster[k] == nil {
+		k.Namespace, k.Name, _ = strings.Cut(object.GetAnnotations()[render.CopyFromKey], "/")
 		object = v.find(k)
 	}
 	if object == nil {
@@ -60,4 +58,27 @@ func (r references) lookup(_ context.Context, kind, namespace, name string) (*un
 
 func (r references) lacksAny(ids []objmeta.ID) bool {
 	return slices.ContainsFunc(ids, func(id objmeta.ID) bool { return r[id] == nil })
+}
+
+// withStandIns returns a HelmRelease without the valuesFrom that cannot be read, and what the others refer to.
+// A single value that is required gets a ${NAME} in its place, since a chart may demand it.
+func withStandIns(helmRelease *unstructured.Unstructured, found references) (*unstructured.Unstructured, references) {
+	trimmed, found := helmRelease.DeepCopy(), maps.Clone(found)
+	refs, _, _ := unstructured.NestedSlice(trimmed.Object, "spec", "valuesFrom")
+	var kept []any
+	for i, id := range render.References(trimmed)[:len(refs)] {
+		ref, _ := refs[i].(map[string]any)
+		switch target, _ := ref["targetPath"].(string); {
+		case found[id] != nil:
+			kept = append(kept, ref)
+		case target != "" && ref["optional"] != true:
+			standIn := objmeta.ID{Kind: "ConfigMap", Namespace: id.Namespace, Name: fmt.Sprint("stand-in ", i)}
+			found[standIn] = &unstructured.Unstructured{Object: map[string]any{"data": map[string]any{"values.yaml": "${" + id.Name + "}"}}}
+			kept = append(kept, map[string]any{"kind": standIn.Kind, "name": standIn.Name, "targetPath": target})
+		}
+	}
+	if len(refs) > 0 {
+		_ = unstructured.SetNestedSlice(trimmed.Object, kept, "spec", "valuesFrom") // spec is a map: it was just read.
+	}
+	return trimmed, found
 }

@@ -3,11 +3,10 @@ package offline
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,9 +16,9 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/offline/layout"
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/source/chartrepo"
+	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 	"github.com/fluxguard/fluxguard/internal/diff/verdict"
 	"github.com/fluxguard/fluxguard/pkg/flux"
-	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 type chartLoader func(context.Context) (*chart.Chart, error)
@@ -44,15 +43,43 @@ func (v *view) planRelease(ctx context.Context, n *node, helmRelease *unstructur
 		release, n.variant = v.capabilities.withAPIs(apis), strings.Join(apis, ",")
 	}
 	n.namespace = render.ReleaseOf(helmRelease).Namespace
+	release.Upgrade, release.WithHooks, release.InCluster = v.isUpgrade(n.key), true, v.supplied
+	release.HasVariables, release.LacksValues = n.mayHaveVariables(), len(n.lacks) > 0
+	if n.dependOn(release.Upgrade); release.Upgrade {
+		release.Previous = 1
+	}
 	n.render = func(ctx context.Context) (output, error) {
 		loaded, err := load(ctx)
 		if err != nil {
 			return output{}, err
 		}
-		rendered, err := v.Renderer.HelmRelease(ctx, withoutMissingValues(helmRelease, found), loaded, found.lookup, release)
-		return output{Output: rendered, chartName: loaded.Name(), chartVersion: loaded.Metadata.Version}, err
+		return v.renderRelease(ctx, n, helmRelease, loaded, found, release)
 	}
 	return nil
+}
+
+// isUpgrade reports whether a release exists already. Both sides then render it as an upgrade, so that only the change shows.
+func (c *comparison) isUpgrade(k key) bool {
+	before, after := c.before.state.definitions[k], c.after.state.definitions[k]
+	return before != nil && after != nil && flux.ReadManager(before).Target == flux.ReadManager(after).Target
+}
+
+func (v *view) renderRelease(ctx context.Context, n *node, helmRelease *unstructured.Unstructured, loaded *chart.Chart, found references, release render.Release) (output, error) {
+	trimmed, found := withStandIns(helmRelease, found)
+	rendered, err := v.Renderer.HelmRelease(ctx, trimmed, loaded, found.lookup, release)
+	// Many charts refuse an upgrade unless they find the password that they made at their install.
+	if err != nil && release.Upgrade && len(rendered.Lookups) > 0 {
+		release.Upgrade = false
+		rendered, err = v.Renderer.HelmRelease(ctx, trimmed, loaded, found.lookup, release)
+	}
+	out := output{Output: rendered, chartName: loaded.Name(), chartVersion: loaded.Metadata.Version, unknowns: slices.Concat(n.lacks, rendered.Lookups)}
+	if values, _, _ := unstructured.NestedFieldNoCopy(helmRelease.Object, "spec", "values"); release.HasVariables {
+		out.unknowns = append(out.unknowns, slices.Compact(regexp.MustCompile(`\$\{[^}]*\}`).FindAllString(fmt.Sprint(values), -1))...)
+	}
+	if leftOut := chartrepo.LeftOut(loaded); len(leftOut) > 0 && loaded.Lock != nil && n.inputs != nil {
+		out.notes = append(out.notes, fmt.Sprintf("Flux goes by Chart.lock, and so leaves out the dependency %s. Run: helm dependency update", strings.Join(leftOut, ", ")))
+	}
+	return out, unlessForLackOf(out.unknowns, err)
 }
 
 func isChartRepository(kind string) bool { return kind == "HelmRepository" || kind == "OCIRepository" }
@@ -84,6 +111,10 @@ func (v *view) planLocalChart(ctx context.Context, n *node, spec render.HelmRele
 	if err != nil {
 		return nil, err
 	}
+	return v.planChartIn(n, spec, tree)
+}
+
+func (v *view) planChartIn(n *node, spec render.HelmReleaseSpec, tree *fileset.Tree) (chartLoader, error) {
 	checkout, err := checkoutOf(tree, spec.Chart.Spec.Chart)
 	if err != nil {
 		return nil, err
@@ -99,13 +130,13 @@ func (v *view) planLocalChart(ctx context.Context, n *node, spec render.HelmRele
 	n.read(tree, tree.Chart(checkout.Dir, valuesFiles...))
 	n.waitsForVersion = spec.Chart.Spec.Chart != "" && spec.Chart.Spec.ReconcileStrategy != "Revision"
 	return func(ctx context.Context) (*chart.Chart, error) {
-		loaded, err := v.Charts.Load(ctx, checkout.Dir, n.inputs.Hidden...)
+		loaded, err := v.Charts.LoadAsFlux(ctx, checkout.Dir, n.inputs.Hidden...)
 		if err != nil {
 			return nil, unlessUnreachable(err)
 		}
 		return loaded, spec.UseValuesFiles(loaded, func(name string) ([]byte, error) {
 			if file := layout.Join(tree.Root, name); slices.Contains(n.inputs.Paths, file) {
-				return render.ReadFile(file)
+				return fileset.ReadText(file)
 			}
 			return nil, fs.ErrNotExist
 		})
@@ -118,68 +149,4 @@ func unlessUnreachable(err error) error {
 		return fetchError{err}
 	}
 	return err
-}
-
-func (v *view) planRemoteChart(_ context.Context, n *node, spec render.HelmReleaseSpec, source key) (chartLoader, error) {
-	from, found, err := v.source(n, source)
-	switch {
-	case err != nil:
-		return nil, err
-	case !found || from.URL == "":
-		return nil, skipped(source.String() + " is not in this tree")
-	}
-	ref := chartrepo.Ref{Repository: from.URL, Name: spec.Chart.Spec.Chart, Version: spec.Chart.Spec.Version, PlainHTTP: from.Insecure}
-	if source.Kind == "OCIRepository" {
-		ref.IsArtifact, ref.IsRange = true, from.Ref.Digest == "" && from.Ref.Semver != ""
-		ref.Version, ref.Filter = cmp.Or(from.Ref.Digest, from.Ref.Semver, from.Ref.Tag, "latest"), from.Ref.SemverFilter
-	}
-	n.dependOn(ref)
-	if strings.Contains(ref.String(), "${") {
-		return nil, skipped(fmt.Sprintf("its chart %s has a variable without a value: give that with --supply", ref))
-	}
-	if name := from.CertSecretRef.Name; name != "" {
-		ref.TLS = certificatesOf(v.readable(n, objmeta.ID{Kind: "Secret", Namespace: source.Namespace, Name: name}))
-	}
-	return func(ctx context.Context) (*chart.Chart, error) {
-		loaded, err := v.Charts.Fetch(ctx, ref)
-		if err != nil {
-			return nil, fetchError{err}
-		}
-		return loaded, spec.UseValuesFiles(loaded, func(name string) ([]byte, error) {
-			for _, file := range loaded.Raw {
-				if file.Name == path.Clean(name) {
-					return file.Data, nil
-				}
-			}
-			return nil, fs.ErrNotExist
-		})
-	}, nil
-}
-
-// certificatesOf reads a certSecretRef. secret may be nil.
-func certificatesOf(secret *unstructured.Unstructured) chartrepo.TLS {
-	if secret == nil {
-		return chartrepo.TLS{}
-	}
-	read := func(name string) string {
-		plain, _, _ := unstructured.NestedString(secret.Object, "stringData", name)
-		encoded, _, _ := unstructured.NestedString(secret.Object, "data", name)
-		decoded, _ := base64.StdEncoding.DecodeString(encoded) // The handshake reports it.
-		return cmp.Or(plain, string(decoded))
-	}
-	return chartrepo.TLS{CA: read("ca.crt"), Certificate: read("tls.crt"), Key: read("tls.key")}
-}
-
-func withoutMissingValues(helmRelease *unstructured.Unstructured, found references) *unstructured.Unstructured {
-	trimmed := helmRelease.DeepCopy()
-	if refs, hasRefs, _ := unstructured.NestedSlice(trimmed.Object, "spec", "valuesFrom"); hasRefs {
-		var readable []any
-		for i, id := range render.References(trimmed)[:len(refs)] {
-			if found[id] != nil {
-				readable = append(readable, refs[i])
-			}
-		}
-		_ = unstructured.SetNestedSlice(trimmed.Object, readable, "spec", "valuesFrom") // spec is a map: it was just read.
-	}
-	return trimmed
 }

@@ -51,11 +51,11 @@ func TestReleases(t *testing.T) {
 		"a built-in kind":          {tree: release("", ifServed("apps/v1/Deployment")), want: []string{changesRelease}},
 		"an API that is not there": {tree: release("", ifServed("example.com/v1")), want: []string{`a template that asks the cluster changes`}},
 		"a given API": {
-			tree: release("", ifServed("example.com/v1")), options: func(o *offline.Options) { o.APIVersions = []string{"example.com/v1"} }, want: []string{changesRelease},
+			tree: release("", ifServed("example.com/v1")), options: func(o *offline.Options) { o.Flags.APIVersions = []string{"example.com/v1"} }, want: []string{changesRelease},
 		},
 		"a given version": {
 			tree:    release("", `{{ if eq .Capabilities.KubeVersion.Minor "29" }}`+"\n"+web()+"{{ end }}\n"),
-			options: func(o *offline.Options) { o.KubeVersion = "1.29.3" }, want: []string{changesRelease},
+			options: func(o *offline.Options) { o.Flags.KubeVersion = "1.29.3" }, want: []string{changesRelease},
 		},
 		"no schema validation": {
 			tree: release("upgrade: {disableSchemaValidation: true}, values: {a: b}", web()) + "-- charts/web/values.schema.json --\n{\"additionalProperties\": false}\n",
@@ -92,7 +92,7 @@ func TestOnlyWhatTheChangeBreaksIsAnError(t *testing.T) {
 	play(t, map[string]change{
 		"it breaks a build":         {tree: prod() + appsWithWeb() + lists("web.yaml«|, absent.yaml»"), want: []string{`^to: .*apps: .*absent.yaml`}},
 		"it repairs one":            {tree: prod() + appsWithWeb() + lists("web.yaml«, absent.yaml|»"), want: []string{`^created shop/ConfigMap/web.yaml`, `it failed before the change.*absent.yaml`}},
-		"it touches a broken one":   {tree: prod() + appsWithWeb() + lists("web.yaml, absent.yaml"), want: []string{`^to: .*apps: .*absent.yaml`}},
+		"it touches a broken one":   {tree: prod() + appsWithWeb() + lists("web.yaml, absent.yaml"), want: []string{`apps: it fails as it did before the change: .*absent.yaml`}},
 		"it is beside a broken one": {tree: prod() + pruning("absent", "") + appsWithWeb(), want: []string{changesWeb, `absent: it fails as it did before the change`}},
 		"it needs no chart":         {tree: prod() + appsWithWeb() + down + fromVendor("a", "1.0.0"), want: []string{changesWeb}},
 		"it brings a Namespace, which any chart may have": {

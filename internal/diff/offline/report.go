@@ -31,12 +31,16 @@ func (c *comparison) report(ctx context.Context) {
 	}
 	// A short secret is hidden only where it went: elsewhere, it is a coincidence.
 	everywhere := all.Distinctive()
+	c.applyCRDPolicies()
 	found := c.judge(ctx)
 	c.reportFiles(everywhere, found.Orphans)
 	c.reportManagers()
 
 	s := &c.section
 	s.Findings, s.Notes, s.IsPartial = found.Findings, append(s.Notes, found.Notes...), s.IsPartial || found.IsPartial
+	if c.ChecksImages {
+		c.findMissingImages(ctx)
+	}
 	for i, finding := range s.Findings {
 		s.Findings[i].Path, s.Findings[i].Message = everywhere.Text(finding.Path), everywhere.Text(finding.Message)
 	}
@@ -70,7 +74,8 @@ func (c *comparison) judge(ctx context.Context) verdict.Result {
 	}
 	change := verdict.Change{
 		Before: c.before.asJudged(), After: c.after.asJudged(), Unseen: sets.New[key](), Guessed: sets.New[key](), IsWhole: c.after.isSynced(),
-		InCluster: func(k key) *unstructured.Unstructured { return c.after.inCluster[k] },
+		InCluster:     func(k key) *unstructured.Unstructured { return c.after.inCluster[k] },
+		WithVariables: sets.New(key{}), Validator: c.validator, ImageKinds: c.imageKinds,
 	}
 	for k, n := range c.before.state.nodes {
 		if n.rendering == nil {
@@ -78,14 +83,16 @@ func (c *comparison) judge(ctx context.Context) verdict.Result {
 		}
 	}
 	for k, n := range c.after.state.nodes {
-		if n.lacksInputs {
+		if len(n.lacks) > 0 {
 			change.Guessed.Insert(k)
+		}
+		if n.mayHaveVariables() {
+			change.WithVariables.Insert(k)
 		}
 		// What is missing may be among what could not be rendered.
 		latest := c.after.renderings[k]
 		change.IsWhole = change.IsWhole && (latest == nil || latest.err == nil || !c.mayHideReferences(k))
 	}
-	change.ImageKinds = c.ImageKinds
 	found, err := verdict.JudgeWithoutCluster(ctx, change, c.supplied)
 	if err != nil {
 		c.section.Errors = append(c.section.Errors, err.Error())
@@ -157,6 +164,7 @@ func (c *comparison) reportFiles(everywhere *redact.Values, orphans sets.Set[str
 		}
 		secrets := secretsOf(slices.Concat(was, is))
 		file := changeset.File{Path: secrets.Text(path), IsOrphaned: len(is) == 0 && orphans.Has(path)}
+		file.IsSkipped = slices.Contains(c.skipKinds, file.Kind())
 		for i := range max(len(was), len(is)) {
 			if err := file.Append(contentAt(was, i), contentAt(is, i), secrets); err != nil {
 				c.section.Errors = append(c.section.Errors, err.Error())

@@ -30,7 +30,10 @@ type resourceSetSpec struct {
 		Name     string
 		Selector *metav1.LabelSelector
 	}
-	InputStrategy struct{ Name string }
+	InputStrategy struct {
+		Name                  string
+		IncludeEmptyProviders bool
+	}
 }
 
 // inputGroup is the inputs of one provider, or the ResourceSet's own.
@@ -65,6 +68,9 @@ func (v *view) planResourceSet(n *node, resourceSet *unstructured.Unstructured) 
 	case len(spec.Inputs)+len(spec.InputsFrom) == 0:
 		inputs = []render.Inputs{{}} // The templates run once.
 	case spec.InputStrategy.Name == "Permute":
+		if spec.InputStrategy.IncludeEmptyProviders && slices.ContainsFunc(groups, func(group inputGroup) bool { return len(group.sets) == 0 }) {
+			break
+		}
 		if inputs, err = permute(groups); err != nil {
 			return err
 		}

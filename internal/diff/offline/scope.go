@@ -17,12 +17,15 @@ type scope struct {
 	title string
 	// dir is relative to each side.
 	dir string
-	// values has each side's values for a chart.
-	values map[*side]map[string]any
+	// valuesFiles has each side's file of values for a chart.
+	valuesFiles map[*side]string
+	// without are the parts that belong to other scopes.
+	without []string
 
-	// These are the result.
-	section     changeset.Section
-	hasManagers bool
+	// These are the result. overlays are the parts that must not be compared together.
+	section          changeset.Section
+	overlays         []string
+	failsOnBothSides bool
 }
 
 // scopes returns one scope for each values file, or without any, one for each cluster.
@@ -58,14 +61,36 @@ func scopesOf(dirs []string) (scopes []*scope) {
 	return scopes
 }
 
-// chartScopes returns one scope for each chart whose files change, or those of its file:// dependencies.
-func (r *run) chartScopes() []*scope {
+// chartScopes returns the scopes of each chart that changes, or whose file:// dependencies do, and that no section has rendered.
+// A chart gets one scope with its defaults, and one for each of the files that chart-testing would install it with.
+func (r *run) chartScopes() (scopes []*scope) {
+	read, _ := r.reached.files()
+	wantsUnchanged := r.RendersAll && len(r.to.clusters) == 0
 	dirs := slices.Concat(r.from.Charts(), r.to.Charts())
 	slices.Sort(dirs)
-	return scopesOf(slices.DeleteFunc(slices.Compact(dirs), func(dir string) bool {
-		isSame := r.from.files.Chart(r.from.Abs(dir)).Digest == r.to.files.Chart(r.to.Abs(dir)).Digest
-		return dir == "." || isSame && !r.RendersAll
-	}))
+	for _, dir := range slices.Compact(dirs) {
+		isRendered := read.HasAny(r.from.Abs(dir+"/Chart.yaml"), r.to.Abs(dir+"/Chart.yaml"))
+		if dir == "." || isRendered || !wantsUnchanged && r.from.files.Chart(r.from.Abs(dir)).Digest == r.to.files.Chart(r.to.Abs(dir)).Digest {
+			continue
+		}
+		scopes = append(scopes, &scope{title: dir, dir: dir})
+		for _, file := range r.to.TestValues(dir) {
+			// A side without the file takes the other's, so that the diff shows the chart's change.
+			files := map[*side]string{r.from: r.from.Abs(file), r.to: r.to.Abs(file)}
+			if !layout.Exists(files[r.from]) {
+				files[r.from] = files[r.to]
+			}
+			scopes = append(scopes, &scope{title: file, dir: dir, valuesFiles: files})
+		}
+	}
+	return scopes
+}
+
+// withoutFailingDefaults drops the scope of a chart's defaults, if the chart needs values and has files with them.
+func withoutFailingDefaults(scopes []*scope) []*scope {
+	return slices.DeleteFunc(slices.Clone(scopes), func(s *scope) bool {
+		return s.failsOnBothSides && s.valuesFiles == nil && slices.ContainsFunc(scopes, func(other *scope) bool { return other.dir == s.dir && other != s })
+	})
 }
 
 func (r *run) valuesScopes() (scopes []*scope, err error) {
@@ -73,15 +98,13 @@ func (r *run) valuesScopes() (scopes []*scope, err error) {
 		return nil, errors.New("values files are for charts, and neither side has a Chart.yaml")
 	}
 	for _, file := range r.ValuesFiles {
-		s := &scope{title: file, dir: ".", values: map[*side]map[string]any{}}
+		s := &scope{title: file, dir: ".", valuesFiles: map[*side]string{}}
 		for own, other := range map[*side]*side{r.from: r.to, r.to: r.from} {
 			if found := copyOf(file, own, other); found != "" {
-				if s.values[own], err = render.ReadValues(found); err != nil {
-					return nil, err
-				}
+				s.valuesFiles[own] = found
 			}
 		}
-		if len(s.values) == 0 {
+		if len(s.valuesFiles) == 0 {
 			return nil, fmt.Errorf("values file %s is in neither chart, nor in the working directory", file)
 		}
 		scopes = append(scopes, s)

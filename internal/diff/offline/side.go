@@ -5,10 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/fluxguard/fluxguard/internal/diff/offline/layout"
-	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 	"github.com/fluxguard/fluxguard/internal/parallel"
 )
@@ -24,9 +21,10 @@ type side struct {
 
 type artifactKey struct{ root, source string }
 
-func newSide(dir *layout.Directory, supplied []*unstructured.Unstructured) *side {
-	scan := dir.Scan()
-	return &side{Scan: scan, clusters: scan.Clusters(supplied), files: fileset.Plain(dir.Dir, dir.Untracked...)}
+func (r *run) newSide(dir *layout.Directory) *side {
+	dir.Forget(func(file string) bool { return r.ignores(dir, file) })
+	scan := dir.Scan(r.root)
+	return &side{Scan: scan, clusters: scan.Clusters(r.supplied), files: fileset.Plain(dir.Dir, dir.Untracked...)}
 }
 
 // artifact returns a directory as source-controller would pack it.
@@ -52,24 +50,6 @@ func (s *side) cluster(dir string) (layout.Cluster, bool) {
 		return s.clusters[i], true
 	}
 	return layout.Cluster{}, false
-}
-
-func readSupplied(files []string, namespace string) (supplied []*unstructured.Unstructured, err error) {
-	for _, file := range files {
-		data, err := render.ReadFile(file)
-		if err != nil {
-			return nil, fmt.Errorf("--supply: %w", err)
-		}
-		objects, err := render.Decode(file, data)
-		if err != nil {
-			return nil, fmt.Errorf("--supply: %w", err)
-		}
-		for _, object := range objects {
-			object.SetNamespace(idOf(object, namespace).Namespace)
-		}
-		supplied = append(supplied, objects...)
-	}
-	return supplied, nil
 }
 
 // progress counts the renders of all sections. report may be nil.

@@ -5,10 +5,9 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fluxguard/fluxguard/internal/diff/offline/layout"
 	"github.com/fluxguard/fluxguard/internal/diff/render"
@@ -23,11 +22,12 @@ import (
 // sourceSpec is the union of what is read of Flux's kinds of source.
 type sourceSpec struct {
 	fileset.Source
-	URL           string
-	Include       []struct{}
-	Insecure      bool
-	CertSecretRef struct{ Name string }
-	Ref           struct {
+	URL                      string
+	Include                  []struct{}
+	Insecure                 bool
+	SecretRef, CertSecretRef struct{ Name string }
+	LayerSelector            struct{ MediaType string }
+	Ref                      struct {
 		gitReference
 		Digest, SemverFilter string
 	}
@@ -48,38 +48,37 @@ func (v *view) source(n *node, k key) (spec sourceSpec, found bool, err error) {
 	return spec, true, err
 }
 
-// ownIdentities returns the spellings of this repository: its remotes, and the URL that the cluster syncs.
-func (v *view) ownIdentities() sets.Set[string] {
-	own := v.repository.identities.Clone()
-	sources := []key{verdict.SourceKey(key{}, objmeta.Ref{Kind: "GitRepository", Namespace: verdict.BootstrapName, Name: verdict.BootstrapName})}
+// learnIdentities finds the sources that sync the cluster, and adds their URLs to the remotes.
+// The root's file and the root's own build name different ones if that file is only a patch.
+func (v *view) learnIdentities() {
 	if v.isSynced() {
-		sources = append(sources, v.sourceOfRoot())
+		root := v.roots[0]
+		v.state.sourcesOfRoot = []key{
+			verdict.SourceKey(root, flux.ReadManager(v.inCluster[root]).Source), verdict.SourceKey(root, flux.ReadManager(v.state.definitions[root]).Source),
+		}
 	}
+	bootstrap := verdict.SourceKey(key{}, objmeta.Ref{Kind: "GitRepository", Namespace: verdict.BootstrapName, Name: verdict.BootstrapName})
+	sources := append([]key{bootstrap}, v.state.sourcesOfRoot...)
 	for _, source := range sources {
 		if object := v.find(source); object != nil {
 			if spec, _ := render.Spec[sourceSpec](object); spec.URL != "" {
-				own.Insert(git.Identity(spec.URL))
+				v.own.Insert(git.Identity(spec.URL))
 			}
 		}
 	}
-	return own
 }
 
 // isSynced reports whether the tree itself says what syncs the cluster. There is one root then.
 func (v *view) isSynced() bool { return len(v.roots) > 0 && !v.cluster.IsSupplied }
 
-func (v *view) sourceOfRoot() key {
-	return verdict.SourceKey(v.roots[0], flux.ReadManager(v.inCluster[v.roots[0]]).Source)
-}
-
 // isThisRepository reports whether a source serves the files of this tree. file is a path that is wanted of it.
 func (v *view) isThisRepository(source key, spec sourceSpec, file string) bool {
 	isBootstrap := source.Name == verdict.BootstrapName
 	switch {
-	case isBootstrap && source.Namespace == verdict.BootstrapName || v.isSynced() && source == v.sourceOfRoot():
+	case isBootstrap && source.Namespace == verdict.BootstrapName || slices.Contains(v.state.sourcesOfRoot, source):
 		return true
-	case spec.URL != "" && v.state.own.Len() > 0:
-		return v.state.own.Has(git.Identity(spec.URL))
+	case spec.URL != "" && v.own.Len() > 0:
+		return v.own.Has(git.Identity(spec.URL))
 	}
 	// With no URL to go by, the name or a path that exists is the evidence.
 	return isBootstrap || !v.isSynced() && path.Clean("/"+file) != "/" && v.side.BaseOf(file) != ""
@@ -91,21 +90,30 @@ func (v *view) filesOf(ctx context.Context, n *node, source key, file string) (*
 		return v.generatedFiles(n, source)
 	}
 	spec, found, err := v.source(n, source)
+	mapped := v.sources.of(source, spec.URL)
+	spec.URL = cmp.Or(mapped.url, spec.URL)
 	switch {
 	case err != nil:
 		return nil, err
 	case strings.Contains(file, "${"):
 		return nil, skipped(fmt.Sprintf("its path %s has a variable without a value: give that with --supply", file))
-	case !v.isThisRepository(source, spec, file):
+	case mapped.dir != "" && mapped.dir != ".":
+		return v.mappedFiles(ctx, n, source, spec, mapped)
+	case mapped.dir == "" && !v.isThisRepository(source, spec, file):
 		n.dependOn(spec)
+		n.isElsewhere = n.Kind != flux.ArtifactGenerator
+		v.reached.addUnmapped(source, v.side, file)
 		if found {
-			return nil, skipped(fmt.Sprintf("%s is another repository", source))
+			return nil, skipped(fmt.Sprintf("%s is another repository. To see it, check it out, and add %s", source, toMap(source, "DIR")))
 		}
-		return nil, skipped(fmt.Sprintf("%s of %s is not in this tree", cmp.Or(file, "./"), source))
+		return nil, skipped(fmt.Sprintf("%s of %s is not in this tree. To see it, add %s", cmp.Or(file, "./"), source, toMap(source, "DIR")))
 	}
 	root, err := v.revisionOf(ctx, n, source, spec)
 	if err != nil {
 		return nil, err
+	}
+	if root == "" && mapped.dir != "" {
+		root = mapped.in(v.side)
 	}
 	root = cmp.Or(root, v.base(file))
 	if len(spec.Include) > 0 {
@@ -113,6 +121,29 @@ func (v *view) filesOf(ctx context.Context, n *node, source key, file string) (*
 		if !layout.Exists(layout.Join(root, file)) {
 			return nil, skipped(fmt.Sprintf("%s takes %s from another repository", source, file))
 		}
+	}
+	return v.side.artifact(root, spec.Source)
+}
+
+// mappedFiles returns the directory that the user has given for a source. A second checkout is read at the source's pin, if it has that.
+func (v *view) mappedFiles(ctx context.Context, n *node, source key, spec sourceSpec, mapped mapping) (*fileset.Tree, error) {
+	root := mapped.in(v.side)
+	if pin := spec.Ref.pin(); pin != "" && filepath.IsAbs(mapped.dir) {
+		checkout, _ := v.checkouts.Get(root, func() (*repository, error) { return openRepository(ctx, v.scratch, root), nil })
+		pinned, err := checkout.pinned(ctx, spec.Ref.gitReference)
+		if err != nil {
+			return nil, err
+		}
+		if pinned == "" {
+			n.dependOn(pin)
+			n.isPartial = true
+			n.notes = append(n.notes, fmt.Sprintf("%s is pinned to %s, and is rendered from its directory as that is", source, pin))
+		}
+		root = cmp.Or(pinned, root)
+	}
+	// Both sides share a directory outside the repository.
+	if filepath.IsAbs(mapped.dir) {
+		return v.from.artifact(root, spec.Source)
 	}
 	return v.side.artifact(root, spec.Source)
 }
@@ -151,8 +182,8 @@ func (v *view) revisionOf(ctx context.Context, n *node, source key, spec sourceS
 // followsOtherBranch reports whether a source follows neither the branch that the change goes into, nor the one that the cluster syncs.
 func (v *view) followsOtherBranch(source key, ref gitReference) bool {
 	ours := []string{v.branch}
-	if v.isSynced() {
-		if object := v.find(v.sourceOfRoot()); object != nil {
+	for _, synced := range v.state.sourcesOfRoot {
+		if object := v.find(synced); object != nil {
 			spec, _ := render.Spec[sourceSpec](object) // The root reports it.
 			ours = append(ours, spec.Ref.branch())
 		}

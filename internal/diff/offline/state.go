@@ -29,9 +29,9 @@ type state struct {
 	// ambiguous are the managers that have several specs, of which one is rendered.
 	ambiguous sets.Set[key]
 
-	// own are the identities of this repository, and apis those of each cluster's CRDs. Planning fills both.
-	own  sets.Set[string]
-	apis map[string][]string
+	// sourcesOfRoot sync the cluster, and apis are those of each cluster's CRDs. Planning fills in both.
+	sourcesOfRoot []key
+	apis          map[string][]string
 }
 
 // node is a manager, or a part of a directory that no Kustomization syncs. A part's key has only a name, which is its path.
@@ -65,6 +65,11 @@ func (n *node) count() int {
 		return 0
 	}
 	return 1
+}
+
+// mayHaveVariables reports whether a ${NAME} in a node's objects may stand for a value that is not known. n may be nil.
+func (n *node) mayHaveVariables() bool {
+	return n != nil && (n.isPart() || len(n.lacks) > 0 || n.parent.mayHaveVariables())
 }
 
 // secrets returns the secret values that went into the rendering of a node, or of a node above it. n may be nil.

@@ -5,11 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/fluxguard/fluxguard/internal/diff/render"
-	"github.com/fluxguard/fluxguard/internal/diff/source/chartrepo"
+	"github.com/fluxguard/fluxguard/internal/diff/render/worker"
 	"github.com/fluxguard/fluxguard/internal/diff/verdict"
 	"github.com/fluxguard/fluxguard/internal/text"
 	"github.com/fluxguard/fluxguard/pkg/flux"
@@ -26,7 +27,9 @@ func (c *comparison) reportManagers() {
 	c.section.Untouched = map[string]int{}
 	for _, k := range c.keys() {
 		said := c.explainAmbiguity(k)
-		if c.wanted.Has(k) {
+		// A manager of another repository that the change does not touch is only counted.
+		isBeside := !c.isTouched(k) && c.after.state.nodes[k].isElsewhere
+		if c.wanted.Has(k) && !isBeside {
 			said = slices.Concat(said, c.explainFailures(k), c.explainChange(k))
 		} else if k.Kind != "" {
 			c.section.Untouched[k.Kind]++
@@ -71,26 +74,58 @@ func (c *comparison) explainFailures(k key) (notes []string) {
 			c.fail(c.after, k, "its source is no longer in the tree")
 		}
 		return []string{"not rendered: " + after.err.Error()}
+	case after.needsCluster() && (!workedBefore || !slices.Equal(before.unknowns, after.unknowns)):
+		c.section.IsPartial = c.section.IsPartial || isTouched
+		return []string{fmt.Sprintf("not rendered, for lack of %s: %v. To add what only the cluster has: diff: {supply: [FILE]}", strings.Join(after.unknowns, ", "), after.err)}
+	case isTouched && !after.isUnfetched() && c.failsAlike(before, after):
+		c.section.IsPartial = true
+		return []string{aboutPart(k) + "it fails as it did before the change: " + after.err.Error()}
 	case isTouched || workedBefore || errors.Is(after.err, limitError{}):
-		c.fail(c.after, k, after.err)
+		c.fail(c.after, k, withAdvice(after.err))
 		return c.after.state.nodes[k].notes // They may have the cause.
 	default:
-		if unreachable, isUnreachable := errors.AsType[*chartrepo.UnreachableError](after.err); isUnreachable {
-			return []string{"not rendered, and not touched by the change: " + unreachable.Host + " cannot be reached"}
+		if host := after.unreachableHost(); host != "" {
+			return []string{"not rendered, and not touched by the change: " + host + " cannot be reached"}
 		}
 		return []string{"it fails as it did before the change: " + after.err.Error()}
 	}
 	switch {
 	case before == nil || before.err == nil:
-	case before.isOutOfReach() && !before.isSkipped():
-		c.fail(c.before, k, before.err)
-	case before.isSkipped() || after == nil:
+	case after == nil && before.unreachableHost() != "":
+		c.fail(c.before, k, before.err) // The chart may be sound, and its release is deleted with any volume that it has.
+	case before.isSkipped() || before.needsCluster() || after == nil:
 		c.section.IsPartial = true
 		notes = append(notes, "not rendered before the change: "+before.err.Error())
 	default:
+		// What the old chart had and the new one lacks will be deleted, and that may be data.
+		c.section.IsPartial = c.section.IsPartial || before.isUnfetched()
 		notes = append(notes, "it failed before the change, so all its objects show as created: "+before.err.Error())
 	}
 	return notes
+}
+
+// failsAlike reports whether a manager fails for the same reason on both sides. A limit is no fault of the manager's.
+func (c *comparison) failsAlike(before, after *rendering) bool {
+	if before == nil || before.err == nil || errors.Is(after.err, limitError{}) || errors.Is(after.err, worker.ErrTimeLimit) {
+		return false
+	}
+	numbers, shorten := regexp.MustCompile(`\d+`), c.withoutRoots()
+	return numbers.ReplaceAllString(shorten(before.err.Error()), "") == numbers.ReplaceAllString(shorten(after.err.Error()), "")
+}
+
+// aboutPart starts a note about a part. A note about a manager gets its name later.
+func aboutPart(k key) string {
+	if k.Kind != "" {
+		return ""
+	}
+	return k.Name + ": "
+}
+
+func withAdvice(err error) error {
+	if errors.Is(err, worker.ErrTimeLimit) {
+		return fmt.Errorf("%w. --render-timeout raises it", err)
+	}
+	return err
 }
 
 // losesSource reports whether the change deletes a manager's source from the tree. That is a finding, and no error.
@@ -129,7 +164,8 @@ func (c *comparison) explainChange(k key) []string {
 		return nil
 	}
 	before := cmp.Or(c.before.outcome(k), &rendering{})
-	notes := slices.Concat(n.notes, c.explainUndefined(k, before, after))
+	notes := slices.Concat(n.notes, after.notes, c.explainUndefined(k, before, after))
+	c.section.IsPartial = c.section.IsPartial || n.isPartial
 	changesObjects := !reflect.DeepEqual(before.Objects, after.Objects)
 	if definition := c.after.state.definitions[k]; definition != nil && changesObjects && flux.IsPaused(definition) {
 		notes = append(notes, "it is suspended, so this happens only once it resumes")

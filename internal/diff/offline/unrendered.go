@@ -2,15 +2,21 @@ package offline
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
+	"path"
 	"path/filepath"
 	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/fluxguard/fluxguard/internal/config"
+	"github.com/fluxguard/fluxguard/internal/diff/offline/layout"
 	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
 	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 	"github.com/fluxguard/fluxguard/internal/diff/source/generator"
+	"github.com/fluxguard/fluxguard/internal/text"
 )
 
 // reached has the files that any section's managers read. It is safe for concurrent use.
@@ -21,6 +27,19 @@ type reached struct {
 	origins []generator.Origins
 	// deployed are the files that go into an artifact that could not be made whole.
 	deployed []string
+	// unmapped has, for a directory of this tree, a source of another repository that a manager takes that same path from.
+	unmapped map[string]key
+}
+
+func (r *reached) addUnmapped(source key, own *side, path string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.unmapped == nil {
+		r.unmapped = map[string]key{}
+	}
+	if base := own.BaseOf(path); base != "" && layout.Join(base, path) != base {
+		r.unmapped[layout.Join(base, path)] = source
+	}
 }
 
 func (r *reached) add(inputs *fileset.Inputs) {
@@ -61,36 +80,45 @@ func (r *reached) files() (read, hidden sets.Set[string]) {
 	return read, hidden
 }
 
-// withUnrendered reports each changed manifest and chart that nothing was seen to render.
-func (r *run) withUnrendered(sections []changeset.Section) []changeset.Section {
-	var extra changeset.Section
+// findUnrendered reports each changed manifest that nothing was seen to render. That is a finding only if someone may have meant to deploy it.
+func (r *run) findUnrendered(scopes []*scope) {
 	read, hidden := r.reached.files()
+	foundNothing := !slices.ContainsFunc(scopes, func(s *scope) bool { return s.title != "" }) && read.Len() == 0
+	isDeployed := func(dir string) bool {
+		return slices.ContainsFunc(read.UnsortedList(), func(file string) bool { return fileset.Within(dir, file) })
+	}
+	reasons := map[string][]string{}
 	for _, file := range r.changedFiles {
 		isAmong := func(paths sets.Set[string]) bool { return paths.HasAny(r.from.Abs(file), r.to.Abs(file)) }
-		switch {
-		case isAmong(read):
-		case !slices.Contains(r.reached.deployed, r.to.Abs(file)) && !r.from.IsDeployable(file) && !r.to.IsDeployable(file):
+		if isAmong(read) || !slices.Contains(r.reached.deployed, r.to.Abs(file)) && !r.from.IsDeployable(file) && !r.to.IsDeployable(file) {
+			continue
+		}
+		path := cmp.Or(r.to.ChartOf(file), r.from.ChartOf(file), file)
+		switch reason := r.to.WhyNotForCluster(file, isDeployed); {
 		case isAmong(hidden):
-			extra.Notes = append(extra.Notes, file+" changes, and Flux does not get it: it is ignored, or a symbolic link")
+			r.general.Notes = append(r.general.Notes, file+" changes, and Flux does not get it: it is ignored, or a symbolic link")
+		case reason != "" && !foundNothing:
+			reasons[reason] = append(reasons[reason], path)
 		default:
-			path := cmp.Or(r.to.ChartOf(file), r.from.ChartOf(file), file)
-			extra.Findings = append(extra.Findings, changeset.Finding{
-				Kind: changeset.Unrendered, Path: path,
-				Message: "it changes, and nothing was seen to render it. If it is deployed, check the kustomization.yaml that should list it, or --supply what syncs it",
-			})
+			r.general.IsPartial = true
+			r.general.Findings = append(r.general.Findings, changeset.Finding{Kind: changeset.Unrendered, Path: path, Message: "it changes, and nothing was seen to render it. " + r.remedy(file)})
 		}
 	}
-	if len(extra.Findings)+len(extra.Notes) == 0 {
-		return sections
+	for reason, paths := range reasons {
+		r.general.Notes = append(r.general.Notes, fmt.Sprintf("no cluster renders %s: %s", text.FirstFewNames(slices.Compact(paths)), reason))
 	}
-	for i := range sections {
-		sections[i].IsPartial = sections[i].IsPartial || len(extra.Findings) > 0
+}
+
+// remedy gives the line of configuration that would explain a file.
+func (r *run) remedy(file string) string {
+	for _, dir := range slices.Sorted(maps.Keys(r.reached.unmapped)) {
+		if source := r.reached.unmapped[dir]; fileset.Within(dir, r.to.Abs(file)) {
+			return fmt.Sprintf("If %s is this repository, add %s", source, toMap(source, "."))
+		}
 	}
-	if len(sections) > 1 && sections[0].Title != "" && len(extra.Findings) > 0 {
-		sections = slices.Insert(sections, 0, changeset.Section{})
+	pattern := r.to.FromTop(file)
+	if dir := path.Dir(pattern); dir != "." {
+		pattern = dir + "/**"
 	}
-	first := &sections[0]
-	first.Findings, first.Notes = append(first.Findings, extra.Findings...), append(first.Notes, extra.Notes...)
-	first.Sort()
-	return sections
+	return fmt.Sprintf("To deploy it, list it in a kustomization.yaml, or --supply what syncs it. If it is not for Flux, add in %s, diff: {ignore: [%q]}", config.RepositoryFile, pattern)
 }

@@ -7,9 +7,11 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/fluxguard/fluxguard/internal/diff/offline/layout"
+	"github.com/fluxguard/fluxguard/internal/diff/source/chartrepo"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
@@ -33,12 +35,14 @@ type view struct {
 	// renderings has the latest of each manager, which may be out of date.
 	renderings map[key]*rendering
 	state      state
+	// own are the spellings of this repository that have turned up. None ever leaves the set.
+	own sets.Set[string]
 }
 
 // newView returns one side of a comparison. If this side does not say what syncs the cluster,
 // the other side's answer counts, because the cluster keeps running what it ran before.
 func newView(c *comparison, own, other *side) *view {
-	v := &view{comparison: c, side: own, inCluster: map[key]*unstructured.Unstructured{}, renderings: map[key]*rendering{}}
+	v := &view{comparison: c, side: own, inCluster: map[key]*unstructured.Unstructured{}, renderings: map[key]*rendering{}, own: c.repository.identities.Clone()}
 	v.cluster, _ = own.cluster(c.scope.dir)
 	if others, found := other.cluster(c.scope.dir); found && len(v.cluster.Sync) == 0 {
 		v.cluster = others
@@ -65,7 +69,7 @@ func (v *view) start(ctx context.Context) {
 	case layout.IsChart(v.side.Abs(v.scope.dir)):
 		v.parts = []string{v.scope.dir}
 	case len(v.cluster.Sync) == 0:
-		v.parts = v.side.Parts(v.scope.dir)
+		v.parts = slices.DeleteFunc(v.side.Parts(v.scope.dir), func(part string) bool { return slices.Contains(v.scope.without, part) })
 	}
 	sync := v.cluster.Sync
 	// A patch without a target is for one of Flux's own objects, and would fail on these.
@@ -106,13 +110,13 @@ func (v *view) lacksInput(k key) bool {
 
 // renderingOf returns the rendering that has a manager's objects, or nil. If the manager cannot be rendered on this side,
 // the other side's rendering stands in, so that its objects do not look deleted or created.
-// A manager that was broken before the change gets no stand-in, since it applied nothing new.
+// A manager that was broken before the change, or whose chart could not be had, gets no stand-in: the change may be its repair.
 func (v *view) renderingOf(k key) *rendering {
 	own, others := v.renderings[k], v.other.renderings[k]
 	switch {
 	case own == nil || own.err == nil:
 		return own
-	case others == nil || others.err != nil || v == v.before && !own.isOutOfReach():
+	case others == nil || others.err != nil || v == v.before && !own.isSkipped() && !own.needsCluster():
 		return nil
 	}
 	return others
@@ -123,13 +127,27 @@ func (v *view) base(path string) string {
 	if v.cluster.Base != "" {
 		return v.side.Abs(v.cluster.Base)
 	}
-	return cmp.Or(v.side.BaseOf(path), v.side.Dir)
+	return cmp.Or(v.side.BaseOf(path), v.side.ArtifactRoot())
 }
 
-// isOutOfReach reports whether a manager failed because its inputs cannot be had here, and not because it is broken.
-func (r *rendering) isOutOfReach() bool {
+func (v *view) fails(k key) bool { return v.outcome(k) != nil && v.outcome(k).err != nil }
+
+func (r *rendering) isUnfetched() bool {
 	_, isUnfetched := errors.AsType[fetchError](r.err)
-	return isUnfetched || r.isSkipped()
+	return isUnfetched
+}
+
+// unreachableHost is empty unless a chart's host gave no answer.
+func (r *rendering) unreachableHost() string {
+	if unreachable, isUnreachable := errors.AsType[*chartrepo.UnreachableError](r.err); isUnreachable {
+		return unreachable.Host
+	}
+	return ""
+}
+
+func (r *rendering) needsCluster() bool {
+	_, needsCluster := errors.AsType[clusterError](r.err)
+	return needsCluster
 }
 
 func (r *rendering) isSkipped() bool {

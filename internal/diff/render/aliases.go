@@ -2,10 +2,12 @@ package render
 
 import (
 	"bytes"
+	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 )
 
 // checkAliases refuses YAML whose aliases expand without end, or nearly so. Kustomize would
@@ -32,7 +34,10 @@ func (c Checkout) checkScannedAliases() error {
 		case c.hides(path) || !entry.Type().IsRegular() || extension != ".yaml" && extension != ".yml":
 			return nil
 		}
-		data, _ := os.ReadFile(path) //nolint:gosec // A file that cannot be read has no aliases.
+		data, err := fileset.ReadBytes(path)
+		if err != nil {
+			return errors.New(c.relative(err.Error()))
+		}
 		return checkAliases(c.relative(path), data)
 	})
 }

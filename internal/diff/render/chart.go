@@ -17,8 +17,10 @@ import (
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"helm.sh/helm/v4/pkg/engine"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fluxguard/fluxguard/internal/diff/report/redact"
+	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 )
 
@@ -30,19 +32,24 @@ type Release struct {
 	Capabilities *common.Capabilities
 	// ChecksKubeVersion refuses a chart that does not support the version in Capabilities.
 	ChecksKubeVersion bool
-	// Upgrade renders only what an upgrade applies: no hooks and no crds/.
-	Upgrade bool
+	// Upgrade renders the manifest of an upgrade. WithHooks adds the hooks that an upgraded release runs, and crds/.
+	Upgrade, WithHooks bool
 	// Previous is the revision that an upgrade starts from.
 	Previous int
 	// Random lets the chart generate its values, in place of fixed placeholders.
 	Random bool
+	// InCluster are the objects that the chart's lookup finds.
+	InCluster []*unstructured.Unstructured
+	// HasVariables is true if a ${NAME} in the values stands for one that is not known, and LacksValues if some are left out.
+	// The chart's schema is then not held against those values.
+	HasVariables, LacksValues bool
 }
 
 // ReadValues reads Helm values files; later ones win.
 func ReadValues(files ...string) (map[string]any, error) {
 	merged := map[string]any{}
 	for _, file := range files {
-		data, err := ReadFile(file)
+		data, err := fileset.ReadText(file)
 		if err != nil {
 			return nil, err
 		}
@@ -62,8 +69,15 @@ func (r *Renderer) Chart(ctx context.Context, c *chart.Chart, release Release) (
 
 func (r *Renderer) chart(ctx context.Context, render chartJob) (Output, error) {
 	render.Key = r.key
-	done, err := r.workers.Do(ctx, job{Chart: &render}, chartTimeLimit)
-	return Output{Objects: done.Objects, ChartCRDs: done.ChartCRDs, Secrets: &redact.Values{}}, err
+	secrets := &redact.Values{}
+	if !render.Chart.mentions("lookup") {
+		render.Release.InCluster = nil
+	}
+	for _, object := range render.Release.InCluster {
+		addSecret(secrets, object)
+	}
+	done, err := r.workers.Do(ctx, job{Chart: &render}, r.TimeLimit)
+	return Output{Objects: done.Objects, ChartCRDs: done.ChartCRDs, Lookups: done.Lookups, Secrets: secrets}, withoutSecrets(err, secrets)
 }
 
 // chartJob is a render of a chart. HelmRelease is nil for a plain release.
@@ -88,6 +102,11 @@ func pack(c *chart.Chart) packedChart {
 	return packed
 }
 
+func (p packedChart) mentions(word string) bool {
+	return slices.ContainsFunc(p.Chart.Templates, func(file *common.File) bool { return bytes.Contains(file.Data, []byte(word)) }) ||
+		slices.ContainsFunc(p.Dependencies, func(dependency packedChart) bool { return dependency.mentions(word) })
+}
+
 // announceFunc is called by each template as it starts. Helm has no other way to tell which one never ends.
 const announceFunc = "_at"
 
@@ -110,29 +129,35 @@ func (j chartJob) run(ctx context.Context, at func(file string)) (result, error)
 		}
 	}
 	c := j.Chart.unpack()
-	objects, err := j.runTemplates(ctx, c, spec.skipsSchema(j.Release.Upgrade), at)
+	cluster := &lookups{objects: j.Release.InCluster, missed: sets.New[string]()}
+	objects, err := j.runTemplates(ctx, c, spec.skipsSchema(j.Release.Upgrade), template.FuncMap{
+		announceFunc: func(file string) string { at(file); return "" }, "lookup": cluster.lookup,
+	})
 	if err == nil && j.HelmRelease != nil {
 		at("postRenderers")
 		objects, err = spec.postRender(objects)
-		objects = slices.DeleteFunc(objects, spec.neverRuns)
+		objects = slices.DeleteFunc(objects, func(o *unstructured.Unstructured) bool { return spec.neverRuns(o, j.Release.Upgrade) })
 	}
+	done := result{Objects: objects, Lookups: sets.List(cluster.missed)}
 	switch {
 	case err != nil:
-		return result{}, err
-	case j.Release.Upgrade:
-		return result{Objects: slices.DeleteFunc(objects, flux.IsHook)}, nil
+		return done, err
+	case j.Release.Upgrade && !j.Release.WithHooks:
+		done.Objects = slices.DeleteFunc(objects, flux.IsHook)
+		return done, nil
 	case spec.skipsCRDs():
-		return result{Objects: objects}, nil
+		return done, nil
 	}
 	files := map[string]string{}
 	for _, crd := range c.CRDObjects() {
 		files[crd.Filename] = string(crd.File.Data)
 	}
 	crds, err := decodeFiles(files)
-	return result{Objects: append(objects, crds...), ChartCRDs: len(crds)}, err
+	done.Objects, done.ChartCRDs = append(objects, crds...), len(crds)
+	return done, err
 }
 
-func (j chartJob) runTemplates(ctx context.Context, c *chart.Chart, skipsSchema bool, at func(file string)) ([]*unstructured.Unstructured, error) {
+func (j chartJob) runTemplates(ctx context.Context, c *chart.Chart, skipsSchema bool, funcs template.FuncMap) ([]*unstructured.Unstructured, error) {
 	release := j.Release
 	if supported := c.Metadata.KubeVersion; release.ChecksKubeVersion && supported != "" {
 		if version := release.Capabilities.KubeVersion.String(); !chartutil.IsCompatibleRange(supported, version) {
@@ -146,10 +171,13 @@ func (j chartJob) runTemplates(ctx context.Context, c *chart.Chart, skipsSchema 
 		Name: release.Name, Namespace: release.Namespace, Revision: release.Previous + 1, IsInstall: !release.Upgrade, IsUpgrade: release.Upgrade,
 	}
 	values, err := commonutil.ToRenderValuesWithSchemaValidation(c, release.Values, options, release.Capabilities, skipsSchema)
+	if err != nil && release.excuses(err) {
+		values, err = commonutil.ToRenderValuesWithSchemaValidation(c, release.Values, options, release.Capabilities, true)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("chart %s: %w", c.Name(), err)
 	}
-	templates := engine.Engine{CustomTemplateFuncs: template.FuncMap{announceFunc: func(file string) string { at(file); return "" }}}
+	templates := engine.Engine{CustomTemplateFuncs: funcs}
 	if !release.Random {
 		maps.Copy(templates.CustomTemplateFuncs, repeatableFuncs(j.Key))
 	}

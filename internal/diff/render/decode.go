@@ -6,28 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
 	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
 )
-
-// ReadFile returns a text file as UTF-8 without a byte-order mark.
-func ReadFile(path string) ([]byte, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return data, err
-}
 
 // Decode reads the Kubernetes objects in YAML or JSON, as kubectl and Helm
 // would. It opens Lists and passes over documents that are not objects.
@@ -39,7 +26,7 @@ func Decode(name string, data []byte) ([]*unstructured.Unstructured, error) {
 		if err := decoder.Decode(&raw); errors.Is(err, io.EOF) {
 			return objects, nil
 		} else if err != nil {
-			return nil, cmp.Or(syntaxError(name, data), fmt.Errorf("%s: %w", name, err))
+			return nil, cmp.Or(syntaxError(name, data), fmt.Errorf("%s: %s", name, withoutQuotedInput(err.Error())))
 		}
 		var fields map[string]any
 		if json.Unmarshal(raw.Raw, &fields) != nil {
@@ -89,9 +76,10 @@ func syntaxError(name string, data []byte) error {
 			return nil
 		} else if err != nil {
 			cause := strings.TrimPrefix(strings.TrimPrefix(err.Error(), "yaml: "), "unmarshal errors:\n  ")
-			if bytes.Contains(data, []byte("Secret")) { // A password that starts with * reads as an alias.
-				cause = regexp.MustCompile(`anchor '.*'`).ReplaceAllString(cause, "anchor")
+			if bytes.Contains(data, []byte("Secret")) { // A password may read as an alias, a tag or a key.
+				cause = regexp.MustCompile(" ('.*'|`.*`)").ReplaceAllString(cause, "")
 			}
+			cause = withoutQuotedInput(cause)
 			if !strings.HasPrefix(cause, "line ") && !strings.Contains(cause, "anchor") && !strings.Contains(cause, "aliasing") {
 				cause = "line 1: " + cause // The parser leaves out a line number of zero.
 			}

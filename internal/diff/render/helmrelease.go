@@ -66,13 +66,16 @@ func (s HelmReleaseSpec) skipsCRDs() bool {
 	return installSkips && cmp.Or(s.Upgrade.CRDs, "Skip") == "Skip"
 }
 
-// neverRuns reports whether an object is a hook that the HelmRelease has turned off.
-func (s HelmReleaseSpec) neverRuns(object *unstructured.Unstructured) bool {
-	switch object.GetAnnotations()[helmrelease.HookAnnotation] {
-	case "":
+// neverRuns reports whether an object is a hook that the HelmRelease has turned off, or one for an install that is past.
+func (s HelmReleaseSpec) neverRuns(object *unstructured.Unstructured, isUpgrade bool) bool {
+	events := object.GetAnnotations()[helmrelease.HookAnnotation]
+	switch {
+	case events == "":
 		return false
-	case "test", "test-success":
+	case events == "test" || events == "test-success":
 		return !s.Test.Enable
+	case isUpgrade:
+		return s.Upgrade.DisableHooks || strings.Count(events, "-install") == strings.Count(events, ",")+1
 	}
 	return s.Install.DisableHooks && s.Upgrade.DisableHooks
 }
@@ -159,9 +162,6 @@ func (r *Renderer) HelmRelease(ctx context.Context, helmRelease *unstructured.Un
 	release.Name, release.Namespace, release.Values = named.Name, named.Namespace, loader.MergeMaps(values, release.Values)
 
 	output, err := r.chart(ctx, chartJob{Chart: pack(c), Release: release, HelmRelease: helmRelease})
-	if err != nil {
-		return Output{}, withoutSecrets(err, secrets)
-	}
-	output.Secrets = secrets
-	return output, nil
+	output.Secrets.Merge(secrets)
+	return output, withoutSecrets(err, secrets)
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -17,6 +18,7 @@ import (
 	fluxkustomize "github.com/fluxcd/pkg/kustomize"
 	securefs "github.com/fluxcd/pkg/kustomize/filesys"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resmap"
 	"sigs.k8s.io/kustomize/api/resource"
@@ -32,23 +34,68 @@ func (r *Renderer) Directory(ctx context.Context, checkout Checkout) ([]*unstruc
 // build runs kustomize once for the same files and the same spec.
 func (r *Renderer) build(ctx context.Context, build buildJob) (objects []*unstructured.Unstructured, err error) {
 	if build.Checkout.Digest == "" {
-		done, err := r.workers.Do(ctx, job{Build: &build}, buildTimeLimit)
+		done, err := r.workers.Do(ctx, job{Build: &build}, r.TimeLimit)
 		return done.Objects, err
 	}
-	spec, err := json.Marshal(build.Spec)
-	if err != nil {
-		return nil, err
+	if r.patchesMiss(build) {
+		delete(build.Spec, "patches")
 	}
-	// As JSON the objects take a tenth of the memory, and each caller gets a copy of its own.
-	encoded, err := r.builds.Get(build.Checkout.Digest+string(spec), func() ([]byte, error) {
-		done, err := r.workers.Do(ctx, job{Build: &build}, buildTimeLimit)
+	key := build.key()
+	build.SetsSchemasAside = true
+	if objects, err = r.buildOnce(ctx, key, build); errors.Is(err, errSchemaNeeded) {
+		build.SetsSchemasAside = false
+		return r.buildOnce(ctx, key+" whole", build)
+	}
+	return objects, err
+}
+
+// key is the same for two builds of the same files with the same spec.
+func (j buildJob) key() string {
+	spec, _ := json.Marshal(j.Spec) // It was decoded from JSON.
+	return j.Checkout.Digest + string(spec)
+}
+
+// patchesMiss reports whether the same files have been built without the spec's patches, and gave no kind that these target.
+// That is so for a root which gives itself the patches that it gives its children.
+func (r *Renderer) patchesMiss(build buildJob) bool {
+	patches, _ := build.Spec["patches"].([]any)
+	build.Spec = maps.Clone(build.Spec)
+	delete(build.Spec, "patches")
+	kinds, wasBuilt := r.kinds.Load(build.key())
+	return wasBuilt && !slices.ContainsFunc(patches, func(patch any) bool {
+		fields, _ := patch.(map[string]any)
+		kind, _, _ := unstructured.NestedString(fields, "target", "kind")
+		return kind == "" || regexp.QuoteMeta(kind) != kind || kinds.(sets.Set[string]).Has(kind)
+	})
+}
+
+// built is a build as it is remembered. As JSON the objects take a tenth of the memory, and each caller gets a copy of its own.
+type built struct {
+	objects []byte
+	schemas setAside
+}
+
+var errSchemaNeeded = errors.New("the build needs the schemas of its CRDs")
+
+func (r *Renderer) buildOnce(ctx context.Context, key string, build buildJob) (objects []*unstructured.Unstructured, err error) {
+	remembered, err := r.builds.Get(key, func() (built, error) {
+		done, err := r.workers.Do(ctx, job{Build: &build}, r.TimeLimit)
 		if err != nil {
-			return nil, err
+			return built{}, err
 		}
-		return json.Marshal(done.Objects)
+		kinds := sets.New[string]()
+		for _, object := range done.Objects {
+			kinds.Insert(object.GetKind())
+		}
+		r.kinds.Store(key, kinds)
+		encoded, err := json.Marshal(done.Objects)
+		return built{encoded, done.Schemas}, err
 	})
 	if err == nil {
-		err = json.Unmarshal(encoded, &objects)
+		err = json.Unmarshal(remembered.objects, &objects)
+	}
+	if err == nil && r.restoreSchemas(objects, remembered.schemas) != nil {
+		return nil, errSchemaNeeded // kustomize names the file and the line.
 	}
 	return objects, err
 }
@@ -72,9 +119,24 @@ func forKustomize(kustomization *unstructured.Unstructured) map[string]any {
 type buildJob struct {
 	Checkout Checkout
 	Spec     map[string]any
+	// SetsSchemasAside allows stand-ins for the schemas of CRDs: see crdschemas.go.
+	SetsSchemasAside bool
 }
 
-func (j buildJob) run() ([]*unstructured.Unstructured, error) {
+func (j buildJob) run() (done result, err error) {
+	if j.SetsSchemasAside {
+		done.Schemas = setAside{}
+		done.Objects, err = j.build(done.Schemas)
+		if _, areIntact := done.Schemas.standIns(done.Objects); areIntact {
+			return done, err
+		}
+	}
+	objects, err := j.build(nil)
+	return result{Objects: objects}, err
+}
+
+// build sets no schemas aside if that is nil.
+func (j buildJob) build(schemas setAside) ([]*unstructured.Unstructured, error) {
 	checkout, kustomization := j.Checkout, &unstructured.Unstructured{Object: map[string]any{"spec": j.Spec}}
 	if err := checkout.checkScannedAliases(); err != nil {
 		return nil, err
@@ -91,7 +153,7 @@ func (j buildJob) run() ([]*unstructured.Unstructured, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := &overlay{FileSystem: disk, path: path, content: generated, hides: checkout.hides}
+	files := &overlay{FileSystem: disk, path: path, content: generated, hides: checkout.hides, schemas: schemas}
 
 	resources, done := buildLinear(files, path)
 	if !done {
@@ -178,6 +240,9 @@ func (c Checkout) scanned(failure error) []string {
 	return files
 }
 
+// CannotFetch starts the error of a build whose remote base could not be had. An error's type does not leave its worker.
+const CannotFetch = "cannot fetch the remote base"
+
 // explain replaces kustomize's account of a malformed file, which nests a line
 // for each directory, with the file and what is wrong in it.
 func (c Checkout) explain(failure error, suspects []string) error {
@@ -196,11 +261,15 @@ func (c Checkout) explain(failure error, suspects []string) error {
 			return err
 		}
 	}
+	if remote := regexp.MustCompile(`accumulating resources from '(https?://[^']+)': (?:Get "[^"]*": )?([^']*)`).FindStringSubmatch(failure.Error()); remote != nil {
+		return fmt.Errorf("%s %s: %s", CannotFetch, remote[1], remote[2])
+	}
 	return errors.New(c.relative(withoutQuotedInput(failure.Error())))
 }
 
-// withoutQuotedInput cuts kustomize's quotes of a generator's literals and of a whole object. Either may be a Secret.
+// withoutQuotedInput cuts the quotes of a generator's literals, of a map that is used as a key, and of a whole object. Each may be a Secret.
 func withoutQuotedInput(failure string) string {
+	failure = regexp.MustCompile(`(?s)(invalid|unsupported) map key.*`).ReplaceAllString(failure, "a map or a list is used as a key: put quotes around a value that starts with { or [")
 	failure = regexp.MustCompile(`(?s)literal sources .*`).ReplaceAllString(failure, "a generator has a literal that is not key=value")
 	return regexp.MustCompile(`(?s)\s*for the following resource:.*`).ReplaceAllString(failure, "")
 }

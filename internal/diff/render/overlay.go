@@ -1,10 +1,19 @@
 package render
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
 
+	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 )
 
 var errNotInArtifact = errors.New("Flux does not get it: it is ignored, or a symbolic link") //nolint:staticcheck // Flux is a name.
@@ -16,6 +25,8 @@ type overlay struct {
 	path    string
 	content []byte
 	hides   func(path string) bool
+	// schemas, unless it is nil, gets the schemas of the CRDs that are read.
+	schemas setAside
 	// lastRead has the latest few files, among which is any that ended a build.
 	lastRead []string
 	// refusal is why a file was kept from kustomize.
@@ -36,18 +47,56 @@ func (o *overlay) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) 
 func (o *overlay) ReadFile(path string) ([]byte, error) {
 	switch {
 	case path == o.path:
-		return o.content, nil
+		return o.withoutEncryptedPatches(path, o.content), nil
 	case o.hides(path):
 		return nil, &fs.PathError{Op: "open", Path: path, Err: errNotInArtifact}
+	}
+	if info, err := os.Stat(path); err == nil && info.Size() > fileset.MaxFile {
+		o.refusal = &fileset.TooLargeError{Path: path}
+		return nil, o.refusal
 	}
 	data, err := o.FileSystem.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
 	o.lastRead = append([]string{path}, o.lastRead[:min(len(o.lastRead), 3)]...)
+	if o.schemas != nil && !IsKustomizationFile(path) {
+		data = o.schemas.takeSchemas(data)
+	}
 	if err := checkAliases(path, data); err != nil {
 		o.refusal = err
 		return nil, err
 	}
+	if IsKustomizationFile(path) {
+		return o.withoutEncryptedPatches(path, data), nil
+	}
 	return data, nil
+}
+
+// withoutEncryptedPatches takes from a kustomization.yaml the patches of which even the kind is encrypted.
+// kustomize-controller decrypts those before it builds.
+func (o *overlay) withoutEncryptedPatches(path string, content []byte) []byte {
+	var k types.Kustomization
+	if !bytes.Contains(content, []byte("patches")) || k.Unmarshal(content) != nil {
+		return content
+	}
+	var found bool
+	isEncrypted := func(name string) bool {
+		patch, _ := o.FileSystem.ReadFile(filepath.Join(filepath.Dir(path), name)) // An inline patch is no file.
+		isWhole := IsWhollyEncrypted(patch)
+		found = found || isWhole
+		return isWhole
+	}
+	k.Patches = slices.DeleteFunc(k.Patches, func(p types.Patch) bool { return p.Path != "" && isEncrypted(p.Path) })
+	//nolint:staticcheck // Repositories still use the old field.
+	k.PatchesStrategicMerge = slices.DeleteFunc(k.PatchesStrategicMerge, func(p types.PatchStrategicMerge) bool { return isEncrypted(string(p)) })
+	if edited, err := json.Marshal(k); found && err == nil {
+		return edited
+	}
+	return content
+}
+
+// IsWhollyEncrypted reports whether SOPS has encrypted a file's kind along with its values.
+func IsWhollyEncrypted(content []byte) bool {
+	return bytes.Contains(content, []byte("ENC[AES256_GCM,")) && regexp.MustCompile(`(?m)^\s*"?kind"?: "?ENC\[`).Match(content)
 }

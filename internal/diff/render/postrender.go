@@ -55,7 +55,7 @@ type patchJob struct {
 
 // Patch applies kustomize patches to some objects.
 func (r *Renderer) Patch(ctx context.Context, objects []*unstructured.Unstructured, with []types.Patch) ([]*unstructured.Unstructured, error) {
-	done, err := r.workers.Do(ctx, job{Patch: &patchJob{objects, patches{Patches: with}}}, buildTimeLimit)
+	done, err := r.workers.Do(ctx, job{Patch: &patchJob{objects, patches{Patches: with}}}, r.TimeLimit)
 	return done.Objects, err
 }
 

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/fluxguard/fluxguard/internal/diff/render/worker"
 	"github.com/fluxguard/fluxguard/internal/diff/report/redact"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
@@ -25,11 +26,13 @@ type Output struct {
 	Objects []*unstructured.Unstructured
 	// Secrets are the values that came from Secrets and must not be printed.
 	Secrets *redact.Values
-	// Undefined are variables without a value or a default, at most one for each object. Since
+	// Undefined are variables without a value or a default, at most one for each field. Since
 	// Flux 2.9 they fail the build, unless StrictPostBuildSubstitutions is off.
 	Undefined []string
 	// ChartCRDs counts the objects at the end that are from a chart's crds/ directory.
 	ChartCRDs int
+	// Lookups are what a chart has asked the cluster for in vain. They are set even after an error.
+	Lookups []string
 }
 
 // Lookup returns a ConfigMap or a Secret, or the API's NotFound error.
@@ -117,7 +120,10 @@ func Spec[T any](object *unstructured.Unstructured) (spec T, err error) {
 	return spec, nil
 }
 
-// withoutSecrets keeps an error that quotes its input from quoting a secret.
+// withoutSecrets keeps an error that quotes its input from quoting a secret. err may be nil.
 func withoutSecrets(err error, secrets *redact.Values) error {
+	if err == nil || errors.Is(err, worker.ErrTimeLimit) {
+		return err
+	}
 	return errors.New(secrets.Text(err.Error()))
 }

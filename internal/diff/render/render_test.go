@@ -13,6 +13,8 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 )
 
 func TestMain(m *testing.M) {
@@ -22,7 +24,7 @@ func TestMain(m *testing.M) {
 
 // directory builds in this process.
 func directory(checkout Checkout) ([]*unstructured.Unstructured, error) {
-	return buildJob{Checkout: checkout}.run()
+	return buildJob{Checkout: checkout}.build(nil)
 }
 
 func checkoutOf(t testing.TB, files string) Checkout {
@@ -61,7 +63,7 @@ func TestYAMLAsPeopleSaveIt(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			checkout := checkoutOf(t, "-- app.yaml --\n"+saved)
-			data, err := ReadFile(filepath.Join(checkout.Dir, "app.yaml"))
+			data, err := fileset.ReadText(filepath.Join(checkout.Dir, "app.yaml"))
 			if err != nil {
 				t.Fatal(err)
 			}

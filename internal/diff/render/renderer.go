@@ -3,7 +3,11 @@ package render
 import (
 	"context"
 	"crypto/rand"
+	"runtime"
+	"sync"
 	"time"
+
+	"sigs.k8s.io/kustomize/kyaml/openapi"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -11,23 +15,26 @@ import (
 	"github.com/fluxguard/fluxguard/internal/parallel"
 )
 
-const (
-	// chartTimeLimit is far more than the largest public charts need. A template can loop without end.
-	chartTimeLimit = 15 * time.Second
-	// buildTimeLimit is longer, since kustomize's time grows with the square of the objects: 80 s for 5,000.
-	buildTimeLimit = 3 * time.Minute
-)
+// DefaultTimeLimit is the CPU time of one render. A template can loop without end. The heaviest public charts
+// need 20 s, and kustomize's time grows with the square of the objects: 80 s for 5,000.
+const DefaultTimeLimit = 3 * time.Minute
 
 // Renderer runs kustomize and Helm's templates in worker processes, one for each core. It is safe for
 // concurrent use. A program that has one must call [ServeIfWorker] first of all, and so must its tests.
 type Renderer struct {
+	// TimeLimit is the CPU time of one render. Set it before the first.
+	TimeLimit time.Duration
+
 	workers *worker.Pool[job, result]
-	builds  parallel.Memo[string, []byte]
+	builds  parallel.Memo[string, built]
+	// kinds has those in each finished build, as a set.
+	kinds   sync.Map
+	schemas parallel.Memo[string, map[string]any]
 	// key makes the placeholders of salted hashes useless outside of this run.
 	key string
 }
 
-// job has one of its fields set.
+// job has one of its fields set. With none, the worker only gets ready.
 type job struct {
 	Build       *buildJob
 	Chart       *chartJob
@@ -38,11 +45,24 @@ type job struct {
 type result struct {
 	Objects   []*unstructured.Unstructured
 	ChartCRDs int
+	Schemas   setAside
+	// Lookups are what a chart has asked the cluster for in vain. They are set even after an error.
+	Lookups []string
 }
 
 // NewRenderer returns a Renderer. Close it when done.
 func NewRenderer() *Renderer {
-	return &Renderer{workers: worker.NewPool[job, result](), key: rand.Text()}
+	return &Renderer{TimeLimit: DefaultTimeLimit, workers: worker.NewPool[job, result](), key: rand.Text()}
+}
+
+// Start has the workers start and read Kubernetes' schema, so that they are ready when the first files are.
+// Call the function that it returns before Close.
+func (r *Renderer) Start(ctx context.Context) (wait func()) {
+	var group sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		group.Go(func() { _, _ = r.workers.Do(ctx, job{}, r.TimeLimit) }) // The first real job meets any error again.
+	}
+	return group.Wait
 }
 
 // Close ends the workers.
@@ -53,13 +73,15 @@ func ServeIfWorker() {
 	worker.Serve(func(j job, at func(file string)) (done result, err error) {
 		switch {
 		case j.Build != nil:
-			done.Objects, err = j.Build.run()
+			done, err = j.Build.run()
 		case j.Chart != nil:
 			done, err = j.Chart.run(context.Background(), at)
 		case j.ResourceSet != nil:
 			done.Objects, err = j.ResourceSet.run()
-		default:
+		case j.Patch != nil:
 			done.Objects, err = j.Patch.Patches.apply(j.Patch.Objects)
+		default:
+			openapi.Schema()
 		}
 		return done, err
 	})

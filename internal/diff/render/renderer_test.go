@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -57,12 +58,14 @@ func TestTemplatesWithoutEndNameTheirFile(t *testing.T) {
 	}
 	for name, tc := range map[string]struct{ template, want string }{
 		"tpl":        {`{{ tpl .Values.self . }}`, "rendering "}, // any of the limits may come first
-		"loop":       {`{{ range 1000000000000 }}{{ end }}`, "rendering takes longer than the limit of 15s"},
+		"loop":       {`{{ range 1000000000000 }}{{ end }}`, "rendering takes longer than the limit of 3s of CPU time"},
 		"allocation": {`{{ $a := repeat 2000000000 "x" }}{{ range 1000000000000 }}{{ end }}`, "rendering needs more than the limit of 512 MiB"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			_, err := renderTemplate(t, newRenderer(t), tc.template, map[string]any{"self": "{{ tpl .Values.self . }}"})
+			renderer := newRenderer(t)
+			renderer.TimeLimit = 3 * time.Second
+			_, err := renderTemplate(t, renderer, tc.template, map[string]any{"self": "{{ tpl .Values.self . }}"})
 			must.Error(t, err, "web/templates/b.yaml: "+tc.want)
 		})
 	}

@@ -3,34 +3,36 @@ package render
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"maps"
-	"regexp"
 	"strings"
 	"text/template"
+
+	"github.com/gosimple/slug"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	ssautil "github.com/fluxcd/pkg/ssa/utils"
 	sprig "github.com/go-task/slim-sprig/v3"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/yaml"
 
 	"github.com/fluxguard/fluxguard/internal/diff/report/redact"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
+// CopyFromKey makes Flux Operator fill a ResourceSet's ConfigMap or Secret from the one at NAMESPACE/NAME.
+const CopyFromKey = "fluxcd.controlplane.io/copyFrom"
+
 // Inputs are the values for one run of a ResourceSet's templates.
 type Inputs = map[string]any
 
 // ResourceSet runs a ResourceSet's templates once for each set of inputs.
 func (r *Renderer) ResourceSet(ctx context.Context, resourceSet *unstructured.Unstructured, inputs []Inputs) (Output, error) {
-	done, err := r.workers.Do(ctx, job{ResourceSet: &resourceSetJob{resourceSet, inputs}}, chartTimeLimit)
+	done, err := r.workers.Do(ctx, job{ResourceSet: &resourceSetJob{resourceSet, inputs}}, r.TimeLimit)
 	secrets := &redact.Values{}
 	for _, object := range done.Objects {
-		if redact.IsSecret(object) {
-			secrets.AddLines(object.Object["data"])
-			secrets.AddLines(object.Object["stringData"])
-		}
+		addSecret(secrets, object)
 	}
 	return Output{Objects: done.Objects, Secrets: secrets}, err
 }
@@ -55,34 +57,44 @@ func (j resourceSetJob) run() ([]*unstructured.Unstructured, error) {
 	if err != nil {
 		return nil, err
 	}
-	var texts []string
-	for _, step := range append(spec.Steps, spec.resourceTemplates) {
-		for _, resource := range step.Resources {
-			text, err := toYAML(resource)
-			if err != nil {
-				return nil, err
-			}
-			texts = append(texts, text+"\n")
-		}
-		texts = append(texts, step.ResourcesTemplate)
-	}
-
 	var objects []*unstructured.Unstructured
-	seen := sets.New[objmeta.ID]()
-	for _, text := range texts {
-		found, err := j.runTemplate(text)
+	stepOf := map[objmeta.ID]int{}
+	for i, step := range append(spec.Steps, spec.resourceTemplates) {
+		found, err := j.runStep(step)
 		if err != nil {
 			return nil, err
 		}
 		for _, object := range found {
-			isExcluded := strings.EqualFold(object.GetAnnotations()["fluxcd.controlplane.io/reconcile"], "disabled")
-			if id := objmeta.IDOf(object); !isExcluded && !seen.Has(id) {
-				objects = append(objects, object)
-				seen.Insert(id)
+			id := objmeta.IDOf(object)
+			switch earlier, isSeen := stepOf[id]; {
+			case strings.EqualFold(object.GetAnnotations()["fluxcd.controlplane.io/reconcile"], "disabled"):
+			case !isSeen:
+				objects, stepOf[id] = append(objects, object), i
+			case earlier != i:
+				return nil, fmt.Errorf("%s is in two steps, and Flux Operator allows it in only one", id)
 			}
 		}
 	}
 	ssautil.SetCommonMetadata(objects, spec.CommonMetadata.Labels, spec.CommonMetadata.Annotations)
+	return objects, nil
+}
+
+func (j resourceSetJob) runStep(step resourceTemplates) (objects []*unstructured.Unstructured, err error) {
+	var texts []string
+	for _, resource := range step.Resources {
+		text, err := toYAML(resource)
+		if err != nil {
+			return nil, err
+		}
+		texts = append(texts, text)
+	}
+	for _, text := range append(texts, step.ResourcesTemplate) {
+		found, err := j.runTemplate(text)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, found...)
+	}
 	return objects, nil
 }
 
@@ -108,14 +120,14 @@ func (j resourceSetJob) runTemplate(text string) (objects []*unstructured.Unstru
 	return objects, nil
 }
 
+// toYAML ends in a line break, unlike Helm's function.
 func toYAML(value any) (string, error) {
 	encoded, err := yaml.Marshal(value)
-	return strings.TrimSuffix(string(encoded), "\n"), err
+	return string(encoded), err
 }
 
-// slugify makes a label value.
+// slugify makes a label value. The library's settings are global, and a worker runs one job at a time.
 func slugify(text string) string {
-	const longest = 63
-	slug := strings.Trim(regexp.MustCompile(`[^a-z0-9_]+`).ReplaceAllString(strings.ToLower(text), "-"), "-_")
-	return strings.TrimRight(slug[:min(len(slug), longest)], "-_")
+	slug.MaxLength, slug.EnableSmartTruncate = validation.LabelValueMaxLength, true
+	return slug.Make(text)
 }

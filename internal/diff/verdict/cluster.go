@@ -55,8 +55,21 @@ func (c *cluster) addLock(object *unstructured.Unstructured) {
 	}
 }
 
+// CheckRule returns why a PoisonImage or a Freeze cannot be used. It is nil for any other object.
+func CheckRule(object *unstructured.Unstructured) (err error) {
+	switch id := objmeta.IDOf(object); {
+	case isPoisonImage(id):
+		_, err = readPoison(object)
+	case isFreeze(id):
+		_, err = guard.ReadFreeze(object)
+	}
+	return err
+}
+
+func isFreeze(id objmeta.ID) bool { return id.Group == v1alpha1.Group && id.Kind == "Freeze" }
+
 func (c *cluster) addFreeze(object *unstructured.Unstructured) {
-	if id := objmeta.IDOf(object); id.Group != v1alpha1.Group || id.Kind != "Freeze" {
+	if !isFreeze(objmeta.IDOf(object)) {
 		return
 	}
 	if freeze, err := guard.ReadFreeze(object); err == nil {
@@ -64,13 +77,20 @@ func (c *cluster) addFreeze(object *unstructured.Unstructured) {
 	}
 }
 
+func readPoison(object *unstructured.Unstructured) (*guard.Poison, error) {
+	var entry v1alpha1.PoisonImage
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &entry); err != nil {
+		return nil, err
+	}
+	return guard.ParsePoison(&entry)
+}
+
 // appendPoison adds an object if it is a PoisonImage. It passes over an invalid one, as the webhook does.
 func appendPoison(entries []*guard.Poison, object *unstructured.Unstructured) []*guard.Poison {
-	var entry v1alpha1.PoisonImage
-	if !isPoisonImage(objmeta.IDOf(object)) || runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &entry) != nil {
+	if !isPoisonImage(objmeta.IDOf(object)) {
 		return entries
 	}
-	if parsed, err := guard.ParsePoison(&entry); err == nil {
+	if parsed, err := readPoison(object); err == nil {
 		return append(entries, parsed)
 	}
 	return entries

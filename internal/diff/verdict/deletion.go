@@ -3,10 +3,14 @@ package verdict
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/fluxguard/fluxguard/internal/diff/validate"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
@@ -99,7 +103,7 @@ func (j *judge) unlessTaken(was *Object, d deletion) deletion {
 	if len(claims) == 0 {
 		return d
 	}
-	if slices.ContainsFunc(claims, func(is *Object) bool { return j.isTransferred(was, is.Manager) }) {
+	if slices.ContainsFunc(claims, func(is *Object) bool { return j.isTransferred(was, is.Manager) || j.waitsFor(was.Manager, is.Manager) }) {
 		return deletion{}
 	}
 	// Helm deletes without looking at who has an object now.
@@ -108,6 +112,27 @@ func (j *judge) unlessTaken(was *Object, d deletion) deletion {
 	}
 	d.certainty, d.moved = mayGo, claims[0]
 	return d
+}
+
+// waitsFor reports whether one Kustomization applies a revision only after another has, which has then taken what moves.
+// Flux promises that for a dependency on the same source, without a readyExpr. Both still have their old specs at that time.
+func (j *judge) waitsFor(oldOwner, newOwner Key) bool {
+	before, after := j.Before.Managers[newOwner], j.After.Managers[newOwner]
+	keepsSpec := before != nil && after != nil && reflect.DeepEqual(before.Object["spec"], after.Object["spec"])
+	if !keepsSpec || oldOwner.Kind != flux.Kustomization || newOwner.Kind != flux.Kustomization || j.after.managers[oldOwner] == nil {
+		return false
+	}
+	isOrdered := func(x index, state State) bool {
+		route := x.route(oldOwner, newOwner, sets.New[Key]())
+		return route != nil && !slices.ContainsFunc(route, func(step Key) bool {
+			if x.managers[step] == nil {
+				return true
+			}
+			dependencies, _, _ := unstructured.NestedFieldNoCopy(state.Managers[step].Object, "spec", "dependsOn")
+			return x.managers[step].Source != x.managers[oldOwner].Source || step != newOwner && strings.Contains(fmt.Sprint(dependencies), "readyExpr")
+		})
+	}
+	return isOrdered(j.before, j.Before) && isOrdered(j.after, j.After)
 }
 
 func (j *judge) isTransferred(was *Object, to Key) bool {
@@ -160,9 +185,7 @@ func (j *judge) definitionOf(object *Object) Key {
 		if crd.GroupKind() != objmeta.CRDKind() || crd.Cluster != object.Cluster {
 			continue
 		}
-		group, _, _ := unstructured.NestedString(crd.Content.Object, "spec", "group")
-		kind, _, _ := unstructured.NestedString(crd.Content.Object, "spec", "names", "kind")
-		if group == object.Group && kind == object.Kind {
+		if validate.DefinedKind(crd.Content) == object.GroupKind() {
 			return crd.Key
 		}
 	}

@@ -101,6 +101,9 @@ func (j *judge) changedImmutableField(was, is *Object) string {
 		return ""
 	}
 	fields := immutableFields(is.GroupKind().String())
+	if was.Content.GetAnnotations()[render.CopyFromKey] != "" && was.Content.Object["type"] == nil {
+		fields = nil // It has the type of the Secret that it is copied from.
+	}
 	// Ciphertext changes whenever a file is encrypted anew.
 	if was.Content.Object["immutable"] == true && is.Group == "" && !render.Encrypted(is.Content) {
 		fields = append(fields, immutableField{"immutable", differs}, immutableField{"data", bothSetAndDiffer},

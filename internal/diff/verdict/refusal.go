@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"reflect"
 	"slices"
 	"time"
 
@@ -113,7 +112,7 @@ func (j *judge) writes() (writes []write) {
 		switch was := j.predecessor(is); {
 		case was == nil && !j.isSkipped(is):
 			writes = append(writes, write{Object: is, new: j.asApplied(is, nil)})
-		case was == nil || was.Content == is.Content || reflect.DeepEqual(was.Content.Object, is.Content.Object):
+		case was == nil || isUnchanged(was, is):
 		case j.isPatched(is) || j.isHeld(is.Key) || is.IsOutsideRelease:
 			writes = append(writes, write{is, j.asApplied(was, was), j.asApplied(is, was)})
 		}

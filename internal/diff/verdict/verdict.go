@@ -7,12 +7,14 @@ package verdict
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
+	"github.com/fluxguard/fluxguard/internal/diff/validate"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
@@ -37,6 +39,11 @@ type Object struct {
 	IsOutsideRelease bool
 }
 
+// isUnchanged reports whether two versions of an object are the same.
+func isUnchanged(was, is *Object) bool {
+	return was.Content == is.Content || reflect.DeepEqual(was.Content.Object, is.Content.Object)
+}
+
 // State is what the managers apply on one side of a change. Those that the change cannot affect may be left out.
 type State struct {
 	Objects  []*Object
@@ -56,6 +63,10 @@ type Change struct {
 	Unseen sets.Set[Key]
 	// Guessed are the managers that were rendered, after the change, without some of their variables or values.
 	Guessed sets.Set[Key]
+	// WithVariables are the managers in whose objects a ${NAME} may stand for a value that is not known. It may have the zero Key.
+	WithVariables sets.Set[Key]
+	// Validator is needed only without a cluster.
+	Validator *validate.Validator
 	// InCluster returns an object that is known to be in the cluster, or nil.
 	InCluster func(Key) *unstructured.Unstructured
 	// IsWhole is true if what is neither in a state nor InCluster can be taken not to exist.
@@ -81,6 +92,9 @@ func Judge(change Change) Result { return newJudge(change).findAllButRefusals() 
 func JudgeWithoutCluster(ctx context.Context, change Change, supplied []*unstructured.Unstructured) (Result, error) {
 	j := newJudge(change)
 	j.findImmutableChanges()
+	j.findInvalidObjects(ctx, supplied)
+	j.findUndecryptedSecrets()
+	j.findInvalidVariables()
 	err := j.findRefusals(ctx, supplied)
 	return j.findAllButRefusals(), err
 }

@@ -24,11 +24,11 @@ import (
 
 type diffFlags struct {
 	targets
-	format                              reportFormat
-	path, from, to, base                string
-	values, supply, apiVersions, failOn []string
-	kubeVersion                         string
-	releaseName, outputDir              string
+	format                 reportFormat
+	path, from, to, base   string
+	values, failOn         []string
+	releaseName, outputDir string
+	offline                offlineFlags
 }
 
 func newDiffCommand(s *session) *cobra.Command {
@@ -41,7 +41,7 @@ func newDiffCommand(s *session) *cobra.Command {
 
 			With --base, compare the working tree with the commit at which it left a branch. With --from and --to, compare two Flux repositories, kustomize directories or Helm charts. Neither form needs a cluster. Everything that the change can affect is rendered as Flux would render it.
 
-			Every form reports findings: refused, data-loss, conflict and broken. Without a cluster there is also unrendered.
+			Every form reports findings: refused, data-loss, conflict and broken. Without a cluster there are also unrendered and configuration, and .fluxguard.yaml at the top of the repository can fit the check to its layout.
 
 			The exit code is 0 for no changes, 1 for changes or findings, and 2 if something could not be compared. With --fail-on, only a finding of those kinds exits 1.`),
 		Example: templates.Examples(`
@@ -53,6 +53,9 @@ func newDiffCommand(s *session) *cobra.Command {
 
 			# Fail only if the change will be refused, or may delete data
 			kubectl fluxguard diff --base origin/main --fail-on refused,data-loss
+
+			# The claim is meant to go
+			kubectl fluxguard diff --base origin/main --accept 'data-loss PersistentVolumeClaim/shop/orders'
 
 			# What does a chart's change do to each environment?
 			kubectl fluxguard diff --from old/web --to new/web --values prod.yaml staging.yaml`),
@@ -68,9 +71,7 @@ func newDiffCommand(s *session) *cobra.Command {
 	flags.StringVar(&f.to, "to", "", "The directory after the change")
 	flags.StringSliceVar(&f.values, "values", nil, "Helm values files: one section for each with --from, or overrides of a release's values")
 	flags.StringVar(&f.base, "base", "", "The branch that the working tree is to be merged into, such as origin/main")
-	flags.StringArrayVar(&f.supply, "supply", nil, "A file with objects that exist only in the cluster, such as a ConfigMap of variables or a ban")
-	flags.StringVar(&f.kubeVersion, "kube-version", "", "The version of Kubernetes that charts are rendered for, without a cluster")
-	flags.StringSliceVar(&f.apiVersions, "api-versions", nil, "APIs that charts may ask for, besides Kubernetes' own and the CRDs in the tree")
+	f.offline.add(cmd)
 	flags.StringSliceVar(&f.failOn, "fail-on", nil, "Exit 1 only for findings of these kinds: "+strings.Join(findingKinds(), ", "))
 	_ = cmd.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions(findingKinds(), cobra.ShellCompDirectiveNoFileComp))
 	flags.StringVar(&f.releaseName, "release-name", "release-name", "The release that a chart in --from or --to is rendered as")
@@ -135,8 +136,8 @@ func (f *diffFlags) withCluster(ctx context.Context, s *session, args []string) 
 	if !f.given(args) {
 		return nil, errors.New("name a target, such as ks/apps, or give --base, or --from and --to")
 	}
-	if len(f.supply) > 0 || len(f.apiVersions) > 0 || f.kubeVersion != "" {
-		return nil, errors.New("--supply, --kube-version and --api-versions stand in for a cluster: they go with --base, or --from and --to")
+	if name := f.offline.firstGiven(); name != "" {
+		return nil, fmt.Errorf("--%s is for a comparison without a cluster: it goes with --base, or --from and --to", name)
 	}
 	values, err := render.ReadValues(f.values...)
 	if err != nil {
@@ -172,17 +173,13 @@ func (f *diffFlags) withoutCluster(ctx context.Context, s *session, args []strin
 	case f.base == "" && (f.from == "" || f.to == "" || hasTarget):
 		return nil, errors.New("--from and --to go together, and take neither a target nor --path")
 	}
-	tables, err := s.config()
+	options, err := f.offline.options(s)
 	if err != nil {
 		return nil, err
 	}
-	renderer := render.NewRenderer()
-	defer renderer.Close()
-	options := offline.Options{
-		ImageKinds: tables.ImageKinds, Renderer: renderer, Charts: newChartClient(), Progress: s.progress("rendering"),
-		Namespace: cmp.Or(*s.flags.Namespace, "default"), ReleaseName: f.releaseName, ValuesFiles: f.values,
-		SupplyFiles: f.supply, KubeVersion: f.kubeVersion, APIVersions: f.apiVersions, RendersAll: f.outputDir != "",
-	}
+	defer options.Renderer.Close()
+	defer options.Renderer.Start(ctx)()
+	options.ReleaseName, options.ValuesFiles, options.RendersAll = f.releaseName, f.values, f.outputDir != ""
 	if f.base != "" {
 		return offline.CompareWithBase(ctx, f.base, path, options)
 	}

@@ -8,39 +8,98 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
+	"github.com/fluxguard/fluxguard/internal/diff/report/digest"
 	"github.com/fluxguard/fluxguard/internal/text"
 )
 
-// printDiff writes a unified diff. What is no part of it starts with #, which
-// patch and diff viewers pass over.
+// mostListed is how many equal findings or sections are printed one by one.
+const mostListed = 3
+
+// printDiff writes a unified diff. What is no part of it starts with #, which patch and diff viewers pass over.
+// Findings come first, then images and charts, then the diffs. Notes and errors go to standard error.
 func printDiff(ctx context.Context, s *session, sections []changeset.Section) error {
-	external := strings.Fields(os.Getenv("KUBECTL_EXTERNAL_DIFF"))
-	for _, section := range sections {
-		changed := section.Shown()
-		s.say("# %s", section.Headline())
-		for _, finding := range section.Findings {
-			s.say("# %s: %s: %s", finding.Kind, finding.Path, text.Fold(finding.Message))
+	where := func(titles []string) string {
+		if len(sections) == 1 || len(titles) == 0 {
+			return ""
 		}
-		if untouched := section.NotLookedInto(); untouched != "" {
-			s.say("# %s", untouched)
+		return " (in " + strings.Join(titles, ", ") + ")"
+	}
+	if len(sections) == 1 {
+		s.say("# %s", sections[0].Headline())
+	}
+	for _, group := range digest.Findings(sections) {
+		printFindings(s, group.Items, where(group.Titles))
+	}
+	for _, group := range digest.Versions(sections) {
+		if first := group.Items[0]; first.From != "" {
+			s.say("# %s, %s: %s -> %s", first.Object, first.What, first.From, first.To)
 		}
-		if len(external) == 0 {
-			printUnified(s.Out, changed)
-		} else if len(changed) > 0 {
-			if err := runExternalDiff(ctx, s, external, changed); err != nil {
-				return fmt.Errorf("KUBECTL_EXTERNAL_DIFF: %w", err)
+	}
+	for _, group := range digest.Sections(sections) {
+		if len(group.Items) > mostListed {
+			group.Items = group.Items[:1]
+			group.Items[0].Title, group.Items[0].Untouched = strings.Join(group.Titles, ", "), nil
+		}
+		for _, section := range group.Items {
+			if len(sections) > 1 && (section.Title != "" || len(section.Files) > 0) {
+				s.say("# %s", section.Headline())
+			}
+			if err := printFiles(ctx, s, section); err != nil {
+				return err
 			}
 		}
-		for _, note := range section.Notes {
-			s.warn("%s", text.Fold(note))
+	}
+	for _, note := range digest.Notes(sections) {
+		s.warn("%s%s", text.Fold(note.Items[0]), where(note.Titles))
+	}
+	for _, failure := range digest.Errors(sections) {
+		s.tell("error: %s%s", text.Fold(failure.Items[0]), where(failure.Titles))
+	}
+	return nil
+}
+
+// printFindings takes findings that differ only in their object.
+func printFindings(s *session, findings []changeset.Finding, where string) {
+	var others []string
+	if len(findings) > mostListed {
+		for _, other := range findings[1:] {
+			others = append(others, other.Subject())
 		}
-		for _, failure := range section.Errors {
-			s.tell("error: %s", text.Fold(failure))
+		findings = findings[:1]
+	}
+	for _, finding := range findings {
+		label := string(finding.Kind)
+		if finding.IsAccepted {
+			label = "accepted " + label
+		}
+		s.say("# %s: %s: %s%s", label, finding.Path, text.Fold(finding.Message), where)
+	}
+	if len(others) > 0 {
+		s.say("#   the same for %s", strings.Join(others, ", "))
+	}
+}
+
+func printFiles(ctx context.Context, s *session, section changeset.Section) error {
+	if untouched := section.NotLookedInto(); untouched != "" {
+		s.say("# %s", untouched)
+	}
+	shown := digest.InOrder(section.Shown())
+	printed := slices.DeleteFunc(slices.Clone(shown), func(file changeset.File) bool { return file.IsSkipped })
+	if skipped := len(shown) - len(printed); skipped > 0 {
+		s.say("# not printed: %s of the kinds in skipKinds", text.Count(skipped, "object"))
+	}
+	external := strings.Fields(os.Getenv("KUBECTL_EXTERNAL_DIFF"))
+	if len(external) == 0 {
+		printUnified(s.Out, printed)
+	} else if len(printed) > 0 {
+		if err := runExternalDiff(ctx, s, external, printed); err != nil {
+			return fmt.Errorf("KUBECTL_EXTERNAL_DIFF: %w", err)
 		}
 	}
 	return nil

@@ -2,12 +2,14 @@ package layout
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path"
 	"regexp"
 	"slices"
 
 	"github.com/fluxguard/fluxguard/internal/diff/render"
+	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 )
 
 // ChangedFiles returns the relative paths that differ, or are on one side only.
@@ -24,7 +26,11 @@ func contentOf(file string) []byte {
 	if target, err := os.Readlink(file); err == nil {
 		return []byte(target)
 	}
-	content, _ := os.ReadFile(file) // The render reports it.
+	content, err := fileset.ReadBytes(file)
+	if err != nil {
+		sum, _ := fileset.Sum(file) // The render reports a file that cannot be read.
+		return sum[:]
+	}
 	return bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))
 }
 
@@ -39,14 +45,51 @@ func (d *Directory) IsDeployable(file string) bool {
 	return d.isManifest(file) || path.Ext(file) == ".tgz" || d.isInputOfKustomize(file)
 }
 
-// isManifest tells a manifest from another tool's settings. It goes by the text, since a broken file may be one.
+// isManifest tells a manifest from another tool's file, which may quote one. A broken file goes by its text.
 func (d *Directory) isManifest(file string) bool {
 	if !hasManifestSuffix(file) || isHidden(path.Base(file)) {
 		return false
 	}
-	content, _ := render.ReadFile(d.Abs(file)) // What cannot be read is no manifest.
-	hasKey := func(key string) bool { return regexp.MustCompile(`\b` + key + `["']?\s*:`).Match(content) }
-	return render.IsKustomizationFile(file) || hasKey("apiVersion") && hasKey("kind") && hasKey("metadata")
+	content, _ := fileset.ReadText(d.Abs(file)) // What cannot be read is no manifest.
+	objects, err := render.Decode(file, content)
+	hasKey := func(key string) bool { return regexp.MustCompile(`(?m)(^|["{,] ?)` + key + `"?\s*:`).Match(content) }
+	return render.IsKustomizationFile(file) || len(objects) > 0 || err != nil && hasKey("apiVersion") && hasKey("kind") && hasKey("metadata")
+}
+
+// WhyNotForCluster says why nobody meant a cluster to render a file. It is empty if someone may have.
+// isDeployed reports whether a cluster reads anything in a directory: test may be the name of an environment.
+func (d *Directory) WhyNotForCluster(file string, isDeployed func(dir string) bool) string {
+	asides := regexp.MustCompile(`(?i)^(\..+|_.+|bootstrap|tests?|e2e|testdata|fixtures|templates?|examples?|samples?|archived?|deprecated` +
+		`|docs?|hack|bin|scripts?|tools|setup|talos.*|ansible|terraform)$`)
+	switch {
+	case !d.has(file):
+		return "nothing applied it before it was deleted"
+	case d.isCommentedOut(file):
+		return "a kustomization.yaml has it commented out"
+	}
+	for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
+		if asides.MatchString(path.Base(dir)) && !isDeployed(d.Abs(dir)) {
+			return fmt.Sprintf("the directory %s is taken not to be for Flux", dir)
+		}
+	}
+	return ""
+}
+
+// isCommentedOut reports whether a kustomization.yaml above a file has the file, or a directory of it, only in a comment.
+// The comment may also name a Flux Kustomization in that directory.
+func (d *Directory) isCommentedOut(file string) bool {
+	entry := regexp.MustCompile(`(?m)^\s*#\s*-\s+(\S+)`)
+	for dir := file; dir != "."; {
+		dir = path.Dir(dir)
+		content, _ := fileset.ReadText(render.KustomizationFile(d.Abs(dir))) // There may be none.
+		for _, match := range entry.FindAllSubmatch(content, -1) {
+			named := path.Join(dir, string(match[1]))
+			if contains(named, file) || path.Dir(named) != dir && contains(path.Dir(named), file) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // isOfCI reports whether a file is in a directory of workflows, whose scripts may have manifests in them.

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/kustomize/api/types"
 
+	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/verdict"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
@@ -54,7 +55,7 @@ func (s *Scan) Clusters(supplied []*unstructured.Unstructured) []Cluster {
 	for _, dir := range conventional {
 		isPartOfOther := slices.ContainsFunc(told, func(c Cluster) bool { return s.overlaps(c, dir) })
 		hasFlux := s.tree.Build(s.Abs(dir)).Mention("kustomize.toolkit.fluxcd.io/v", flux.FluxInstance)
-		if !isPartOfOther && (isNameEnough || hasFlux && !s.isAppliedFromOutside(dir)) {
+		if !isPartOfOther && !s.isBaseOfAny(dir, conventional) && (isNameEnough || hasFlux && !s.isAppliedFromOutside(dir)) {
 			found = append(found, Cluster{Dir: dir})
 		}
 	}
@@ -123,6 +124,12 @@ func (s *Scan) overlaps(c Cluster, dir string) bool {
 	return contains(c.Dir, dir) || contains(dir, c.Dir) || isBuilt
 }
 
+// isBaseOfAny reports whether the build of another directory includes that of one.
+func (s *Scan) isBaseOfAny(dir string, others []string) bool {
+	file := render.KustomizationFile(s.Abs(dir))
+	return file != "" && slices.ContainsFunc(others, func(other string) bool { return other != dir && s.builds(other, s.relative(file)) })
+}
+
 func (s *Scan) isAppliedFromOutside(dir string) bool {
 	return slices.ContainsFunc(s.kustomizations, func(k kustomization) bool { return k.dir == dir && !contains(dir, k.file) })
 }
@@ -135,7 +142,7 @@ func (s *Scan) conventionalDirs() []string {
 		dir, _, _ := strings.Cut(path.Dir(file)+"/", "/"+bootstrap+"/")
 		dir = strings.TrimSuffix(dir, "/")
 		_, below, _ := strings.Cut(dir, "/")
-		isUnderClusters := contains("clusters", dir) || !hasTopLevel && contains("clusters", below)
+		isUnderClusters := contains(path.Join(s.relative(s.ArtifactRoot()), "clusters"), dir) || !hasTopLevel && contains("clusters", below)
 		isKnown := slices.ContainsFunc(dirs, func(known string) bool { return contains(known, dir) })
 		isSync := file == path.Join(dir, bootstrap, "gotk-sync.yaml")
 		if !isKnown && !isHidden(file) && s.ChartOf(file) == "" && (isSync || isUnderClusters && s.isManifest(file)) {

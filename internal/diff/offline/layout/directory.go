@@ -2,6 +2,7 @@
 package layout
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -25,7 +26,9 @@ type Directory struct {
 
 	// files are relative and sorted.
 	files []string
-	tree  *fileset.Tree
+	// artifactRoot, if set, is the directory that the cluster's artifact is made of. It is absolute.
+	artifactRoot string
+	tree         *fileset.Tree
 }
 
 // Open lists a directory, or takes a packaged chart.
@@ -63,6 +66,28 @@ func (d *Directory) list() error {
 	return err
 }
 
+// Forget drops some files from the listing, so that nothing is discovered in them. A build still reads them.
+func (d *Directory) Forget(isIgnored func(file string) bool) {
+	d.files = slices.DeleteFunc(d.files, isIgnored)
+}
+
+// Top returns the top of the repository. Outside of one, that is the directory itself.
+func (d *Directory) Top() string {
+	switch {
+	case Exists(filepath.Join(d.Root, ".git")):
+		return d.Root
+	case render.IsDir(d.Dir):
+		return d.Dir
+	}
+	return filepath.Dir(d.Dir)
+}
+
+// FromTop returns a relative path as it is from the top of the repository.
+func (d *Directory) FromTop(file string) string {
+	relative, _ := filepath.Rel(d.Top(), d.Abs(file)) // Both are absolute.
+	return filepath.ToSlash(relative)
+}
+
 // Abs returns the absolute form of a relative path.
 func (d *Directory) Abs(relative string) string { return filepath.Join(d.Dir, relative) }
 
@@ -72,8 +97,11 @@ func (d *Directory) relative(file string) string {
 }
 
 // BaseOf returns the directory from which a path of the repository starts, or "" if the path is nowhere.
-// That is Dir, or one above it: Dir may be a part of the repository, such as clusters/prod.
+// That is the root of the artifact, or Dir, or one above it: Dir may be a part of the repository, such as clusters/prod.
 func (d *Directory) BaseOf(file string) string {
+	if d.artifactRoot != "" && Exists(Join(d.artifactRoot, file)) {
+		return d.artifactRoot
+	}
 	for base := d.Dir; ; base = filepath.Dir(base) {
 		found, err := filepath.EvalSymlinks(Join(base, file))
 		if err == nil && fileset.Within(d.Root, found) {
@@ -96,6 +124,16 @@ func (d *Directory) Charts() (dirs []string) {
 		}
 	}
 	return dirs
+}
+
+// TestValues returns the files that chart-testing installs a chart with.
+func (d *Directory) TestValues(chart string) (files []string) {
+	for _, file := range d.files {
+		if path.Dir(file) == path.Join(chart, "ci") && strings.HasSuffix(file, "-values.yaml") {
+			files = append(files, file)
+		}
+	}
+	return files
 }
 
 // ChartOf returns the outermost chart that a file is in, or "".
@@ -134,3 +172,6 @@ func hasManifestSuffix(file string) bool {
 func contains(dir, file string) bool {
 	return dir == "." || file == dir || strings.HasPrefix(file, dir+"/")
 }
+
+// ArtifactRoot returns the directory that the cluster's artifact is made of.
+func (d *Directory) ArtifactRoot() string { return cmp.Or(d.artifactRoot, d.Dir) }

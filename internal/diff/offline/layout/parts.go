@@ -5,7 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/kustomize/api/konfig"
+
+	"github.com/fluxguard/fluxguard/internal/diff/render"
+	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 )
 
 // Parts returns the manifests and kustomize directories of a directory that no Kustomization is known to sync.
@@ -30,7 +34,15 @@ func (s *Scan) Parts(dir string) (parts []string) {
 		}
 	}
 	slices.Sort(parts)
-	return slices.Compact(parts)
+	parts = slices.Compact(parts)
+	// A base, a component or a patch is rendered only by what builds on it.
+	built := sets.New[string]()
+	for _, part := range parts {
+		if render.IsDir(s.Abs(part)) {
+			built.Insert(slices.DeleteFunc(slices.Clone(s.tree.Build(s.Abs(part)).Paths), func(file string) bool { return fileset.Within(s.Abs(part), file) })...)
+		}
+	}
+	return slices.DeleteFunc(parts, func(part string) bool { return built.HasAny(s.Abs(part), render.KustomizationFile(s.Abs(part))) })
 }
 
 func (s *Scan) outermostKustomizeDir(top, file string) (found string) {

@@ -18,8 +18,9 @@ import (
 // Scan is what the files of a directory say as they are written, before any build.
 type Scan struct {
 	*Directory
-	kustomizations []kustomization
-	instances      []instance
+	// declared are all Flux Kustomizations, and kustomizations those that could be located.
+	declared, kustomizations []kustomization
+	instances                []instance
 	// AllowsUndefined is true if the Flux that the files install leaves a variable without a value empty. Since 2.9 it fails the build.
 	AllowsUndefined bool
 }
@@ -40,7 +41,8 @@ type instance struct {
 }
 
 // Scan reads every manifest. It passes over a broken one, which the build reports.
-func (d *Directory) Scan() *Scan {
+// root is the directory that the cluster's artifact is made of, from the top of the repository. If it is empty, the paths tell.
+func (d *Directory) Scan(root string) *Scan {
 	s := &Scan{Directory: d}
 	oldController, hasSync := regexp.MustCompile(`kustomize-controller:v(0|1\.[0-8])\.`), regexp.MustCompile(`sync"?:`)
 	var isOld, isTurnedOn, isTurnedOff bool
@@ -48,7 +50,7 @@ func (d *Directory) Scan() *Scan {
 		if !hasManifestSuffix(file) || d.ChartOf(file) != "" {
 			continue
 		}
-		content, _ := render.ReadFile(d.Abs(file))
+		content, _ := fileset.ReadText(d.Abs(file))
 		mentions := func(word string) bool { return bytes.Contains(content, []byte(word)) }
 		isOld = isOld || oldController.Match(content)
 		isTurnedOn = isTurnedOn || mentions("StrictPostBuildSubstitutions=true")
@@ -58,6 +60,14 @@ func (d *Directory) Scan() *Scan {
 		}
 	}
 	s.AllowsUndefined = isTurnedOff || isOld && !isTurnedOn
+	if s.artifactRoot = s.inferRoot(); root != "" {
+		s.artifactRoot = Join(d.Top(), root)
+	}
+	for _, k := range s.declared {
+		if located, found := s.locate(k.object, k.file); found {
+			s.kustomizations = append(s.kustomizations, located)
+		}
+	}
 	return s
 }
 
@@ -71,9 +81,7 @@ func (s *Scan) read(file string, content []byte) {
 	for _, object := range objects {
 		switch id := objmeta.IDOf(object); {
 		case IsManager(id, flux.Kustomization):
-			if k, found := s.locate(object, file); found {
-				s.kustomizations = append(s.kustomizations, k)
-			}
+			s.declared = append(s.declared, kustomization{object: object, file: file})
 		case IsManager(id, flux.FluxInstance):
 			spec, _ := render.Spec[instance](object)
 			s.addInstance(file, spec)

@@ -5,9 +5,16 @@ import (
 	"io"
 	"math"
 	"reflect"
+	"time"
 
 	"github.com/fxamacker/cbor/v2"
 )
+
+// request is what a worker is told.
+type request[Job any] struct {
+	Job     Job
+	CPUTime time.Duration
+}
 
 // message is what a worker says: that it is at some file, or that it is done.
 type message[Result any] struct {

@@ -6,6 +6,7 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"time"
@@ -35,7 +36,13 @@ func (p *Pool[Job, Result]) Close() {
 	}
 }
 
-// Do runs a job. The time limit counts from when a worker is free.
+// waitFactor bounds a job that waits, as for a remote base. Its time on the clock may be this many times its limit on CPU time.
+const waitFactor = 10
+
+// ErrTimeLimit is the cause of a job's end when its time is up.
+var ErrTimeLimit = errors.New("rendering takes longer than the limit")
+
+// Do runs a job. The limit is on CPU time, so that a busy machine does not fail the job.
 func (p *Pool[Job, Result]) Do(ctx context.Context, job Job, limit time.Duration) (result Result, err error) {
 	select {
 	case p.slots <- struct{}{}:
@@ -48,19 +55,21 @@ func (p *Pool[Job, Result]) Do(ctx context.Context, job Job, limit time.Duration
 		return result, fmt.Errorf("starting a worker: %w", err)
 	}
 
-	limited, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("rendering takes longer than the limit of %s", limit))
+	limited, cancel := context.WithTimeoutCause(ctx, waitFactor*limit, fmt.Errorf("%w of %s on the clock", ErrTimeLimit, waitFactor*limit))
 	defer cancel()
 	keepAlive := context.AfterFunc(limited, worker.kill)
-	answer, at, err := exchange[Result](worker, job)
+	answer, at, err := exchange[Result](worker, request[Job]{job, limit})
 	wasKilled := !keepAlive()
 	if err == nil && !wasKilled {
 		p.idle <- worker
 		return answer.Result, answer.err()
 	}
 
-	err = worker.stop()
-	if wasKilled {
+	switch err = worker.stop(); {
+	case wasKilled:
 		err = context.Cause(limited)
+	case errors.Is(err, ErrTimeLimit):
+		err = fmt.Errorf("%w of %s of CPU time", err, limit)
 	}
 	if at != "" {
 		err = fmt.Errorf("%s: %w", at, err)
@@ -78,7 +87,7 @@ func (p *Pool[Job, Result]) take() (*process, error) {
 }
 
 // exchange sends a job, and returns the answer. at is what the worker last said that it was working on.
-func exchange[Result, Job any](worker *process, job Job) (answer message[Result], at string, err error) {
+func exchange[Result, Job any](worker *process, job request[Job]) (answer message[Result], at string, err error) {
 	err = worker.encoder.Encode(job)
 	for err == nil && !answer.Done {
 		at = answer.At

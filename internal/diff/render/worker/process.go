@@ -66,7 +66,9 @@ func (p *process) stop() error {
 	switch {
 	case crash == "stack overflow":
 		return errors.New("rendering nests without end")
-	case strings.Contains(crash, outOfMemory):
+	case crash == outOfTime:
+		return ErrTimeLimit
+	case strings.Contains(crash, outOfMemory) || strings.Contains(crash, "cannot allocate memory"):
 		return fmt.Errorf("rendering needs more than the limit of %d MiB of memory", MaxMemory>>20)
 	case crash != "":
 		return fmt.Errorf("rendering crashed: %s", crash)

@@ -2,11 +2,13 @@ package worker
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/fxamacker/cbor/v2"
@@ -19,10 +21,11 @@ const (
 	// A worker that takes too much memory ends with the Go runtime's own words for that.
 	crashPrefix = "fatal error: "
 	outOfMemory = "out of memory"
+	outOfTime   = "out of time"
 
 	// maxStack leaves room for Helm's own limit of 1,000 nested includes.
-	maxStack        = 64 << 20
-	memoryCheckTime = 10 * time.Millisecond
+	maxStack       = 64 << 20
+	limitCheckTime = 10 * time.Millisecond
 )
 
 // Work does one job. It calls at with each file that it starts on, so that a failure can name the file.
@@ -33,12 +36,15 @@ func Serve[Job, Result any](work Work[Job, Result]) {
 	if !slices.Equal(os.Args[1:], []string{argument}) {
 		return
 	}
-	// One thread works, and the other collects garbage and watches the memory.
+	// One thread works, and the other collects garbage and watches the limits.
 	runtime.GOMAXPROCS(2)
 	debug.SetMaxStack(maxStack)
-	debug.SetGCPercent(200)
+	debug.SetGCPercent(400)
 	debug.SetMemoryLimit(MaxMemory * 3 / 4) // so that garbage does not count against the limit
-	go limitMemory()
+	capMemory()
+	var deadline atomic.Int64 // in CPU time
+	deadline.Store(math.MaxInt64)
+	go watchLimits(&deadline)
 
 	answers := cbor.NewEncoder(os.Stdout)
 	os.Stdout = os.Stderr // What a library prints must not pass for an answer.
@@ -49,11 +55,16 @@ func Serve[Job, Result any](work Work[Job, Result]) {
 	}
 	for jobs := newDecoder(os.Stdin); ; {
 		// Standard input ends with the parent, and that ends a job which never would.
-		var job Job
-		if jobs.Decode(&job) != nil {
+		var next request[Job]
+		if jobs.Decode(&next) != nil {
 			os.Exit(0)
 		}
-		go func() { send(answer(work, job, func(file string) { send(message[Result]{At: file}) })) }()
+		deadline.Store(int64(cpuTime() + next.CPUTime))
+		go func() {
+			done := answer(work, next.Job, func(file string) { send(message[Result]{At: file}) })
+			deadline.Store(math.MaxInt64)
+			send(done)
+		}()
 	}
 }
 
@@ -71,12 +82,15 @@ func answer[Job, Result any](work Work[Job, Result], job Job, at func(string)) (
 	return m
 }
 
-func limitMemory() {
+func watchLimits(deadline *atomic.Int64) {
 	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
-	for range time.Tick(memoryCheckTime) {
+	for range time.Tick(limitCheckTime) {
 		metrics.Read(samples)
 		if samples[0].Value.Uint64()-samples[1].Value.Uint64() > MaxMemory {
 			crash(outOfMemory)
+		}
+		if int64(cpuTime()) > deadline.Load() {
+			crash(outOfTime)
 		}
 	}
 }

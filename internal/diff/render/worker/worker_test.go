@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"reflect"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -26,6 +27,10 @@ func TestMain(m *testing.M) {
 			panic("oh")
 		case "wait":
 			select {}
+		case "spin":
+			for {
+				runtime.Gosched()
+			}
 		case "recurse":
 			var recurse func() int
 			recurse = func() int { return recurse() + 1 }
@@ -51,7 +56,8 @@ func TestAJobThatGoesWrongFailsAlone(t *testing.T) {
 	}{
 		{"fail", time.Minute, "no"},
 		{"panic", time.Minute, "rendering crashed: oh"},
-		{"wait", 50 * time.Millisecond, "rendering takes longer than the limit of 50ms"},
+		{"wait", 50 * time.Millisecond, "rendering takes longer than the limit of 500ms on the clock"},
+		{"spin", 500 * time.Millisecond, "rendering takes longer than the limit of 500ms of CPU time"},
 		{"recurse", time.Minute, "a.yaml: rendering nests without end"},
 		{"grow", time.Minute, "a.yaml: rendering needs more than the limit of 512 MiB"},
 	} {

@@ -37,12 +37,11 @@ func (s Section) Changed() []File {
 }
 
 // AnyFound reports whether there is a finding of some kinds. With no kinds, any finding or change counts.
+// An accepted finding never does.
 func AnyFound(sections []Section, kinds ...FindingKind) bool {
 	return slices.ContainsFunc(sections, func(s Section) bool {
-		if len(kinds) == 0 {
-			return len(s.Findings) > 0 || len(s.Changed()) > 0
-		}
-		return slices.ContainsFunc(s.Findings, func(f Finding) bool { return slices.Contains(kinds, f.Kind) })
+		counts := func(f Finding) bool { return !f.IsAccepted && (len(kinds) == 0 || slices.Contains(kinds, f.Kind)) }
+		return slices.ContainsFunc(s.Findings, counts) || len(kinds) == 0 && len(s.Changed()) > 0
 	})
 }
 
@@ -72,6 +71,8 @@ type File struct {
 	Versions []VersionChange
 	// HasContentChange is false if nothing changes but the labels that carry a chart's version.
 	HasContentChange bool
+	// IsSkipped is true for a kind that the user wants counted, and not printed.
+	IsSkipped bool
 	// formerPath is set for a generated object that is shown against its predecessor.
 	formerPath string
 }
@@ -88,6 +89,19 @@ func PathOf(id objmeta.ID) string {
 	}
 	return strings.Join(parts, "/") + ".yaml"
 }
+
+// idAt is the inverse of [PathOf], but for the group. It passes over the directory of a release.
+func idAt(path string) objmeta.ID {
+	parts := strings.Split("//"+strings.TrimSuffix(path, ".yaml"), "/")
+	parts = parts[len(parts)-3:]
+	for i, part := range parts {
+		parts[i], _ = url.PathUnescape(part) // PathOf has escaped it.
+	}
+	return objmeta.ID{Namespace: strings.TrimPrefix(parts[0], "_cluster"), Kind: parts[1], Name: parts[2]}
+}
+
+// Kind returns the kind of the file's object.
+func (f File) Kind() string { return idAt(f.Path).Kind }
 
 // Action is what happens to an object.
 type Action string
@@ -153,7 +167,7 @@ func (f File) Unified() string {
 		to = "/dev/null"
 	case Changed:
 	}
-	return udiff.Unified(from, to, f.Before, f.After)
+	return withFieldPaths(udiff.Unified(from, to, f.Before, f.After), f.Before, f.After)
 }
 
 // Lines returns the unified diff as lines that are safe to show. None is empty.

@@ -22,28 +22,45 @@ const (
 	Broken FindingKind = "broken"
 	// Unrendered is a changed manifest or chart that nothing was seen to render.
 	Unrendered FindingKind = "unrendered"
+	// Configuration is an edit of the file that configures the check, which may hide other findings.
+	Configuration FindingKind = "configuration"
 )
 
 // FindingKinds returns every kind, the worst first.
 func FindingKinds() []FindingKind {
-	return []FindingKind{DataLoss, Refused, Conflict, Broken, Unrendered}
+	return []FindingKind{DataLoss, Refused, Conflict, Broken, Unrendered, Configuration}
 }
 
 // Finding is one piece of trouble.
 type Finding struct {
 	Kind FindingKind `json:"kind"`
-	// Path is that of the object's File. For Unrendered it is a path in the repository.
+	// Path is that of the object's File. For Unrendered and Configuration it is a path in the repository.
 	Path string `json:"path"`
 	// Message names the object, the cause and the remedy.
 	Message string `json:"message"`
 	// Code is set if it is fluxguard that refuses.
 	Code guard.Code `json:"reason,omitempty"`
+	// IsAccepted is true if the author has said that it is intended. It then fails no check.
+	IsAccepted bool `json:"accepted,omitempty"`
 }
 
-// Compare puts the worst first.
+// Subject returns what the finding is about: Kind/namespace/name, or a path in the repository.
+func (f Finding) Subject() string {
+	if f.Kind == Unrendered || f.Kind == Configuration {
+		return f.Path
+	}
+	return idAt(f.Path).String()
+}
+
+// Compare puts the worst first, and the accepted last.
 func (f Finding) Compare(other Finding) int {
-	rank := func(kind FindingKind) int { return slices.Index(FindingKinds(), kind) }
-	return cmp.Or(cmp.Compare(rank(f.Kind), rank(other.Kind)), cmp.Compare(f.Path, other.Path), cmp.Compare(f.Message, other.Message))
+	rank := func(f Finding) int {
+		if f.IsAccepted {
+			return len(FindingKinds())
+		}
+		return slices.Index(FindingKinds(), f.Kind)
+	}
+	return cmp.Or(cmp.Compare(rank(f), rank(other)), cmp.Compare(f.Path, other.Path), cmp.Compare(f.Message, other.Message))
 }
 
 // Refusal returns why the cluster would not accept the write of a file. Its message is empty if it would.

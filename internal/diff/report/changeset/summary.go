@@ -17,10 +17,14 @@ func (s Section) Outcome() string {
 		counts[file.Outcome()]++
 	}
 	for _, finding := range s.Findings {
-		counts[string(finding.Kind)]++
+		if finding.IsAccepted {
+			counts["accepted"]++
+		} else {
+			counts[string(finding.Kind)]++
+		}
 	}
 	var parts []string
-	for _, word := range strings.Fields("created changed pruned orphaned refused data-loss conflict broken unrendered failed") {
+	for _, word := range strings.Fields("created changed pruned orphaned refused data-loss conflict broken unrendered configuration accepted failed") {
 		if counts[word] > 0 {
 			parts = append(parts, fmt.Sprint(counts[word], " ", word))
 		}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -41,19 +42,23 @@ func versionsOf(object *unstructured.Unstructured) map[string]string {
 		value, _, _ := unstructured.NestedString(object.Object, append([]string{"spec"}, path...)...)
 		return value
 	}
+	versions := map[string]string{}
 	switch object.GetKind() {
+	case objmeta.CRDKind().Kind: // Its schema may have a property named image.
+		return nil
 	case flux.HelmRelease:
 		if chart := spec("chart", "spec", "chart"); chart != "" {
-			return map[string]string{"chart": chart + " " + cmp.Or(spec("chart", "spec", "version"), "*")}
+			versions["chart"] = chart + " " + cmp.Or(spec("chart", "spec", "version"), "*")
 		}
 	case "HelmChart":
 		return map[string]string{"chart": spec("chart") + " " + cmp.Or(spec("version"), "*")}
 	case "OCIRepository":
 		return map[string]string{"artifact": spec("url") + " " + cmp.Or(spec("ref", "digest"), spec("ref", "semver"), spec("ref", "tag"), "latest")}
 	}
-	versions := map[string]string{}
 	for _, image := range guard.Images(object) {
-		versions[image.Where] = image.Reference
+		if !strings.Contains(image.Reference, " ") {
+			versions[image.Where] = image.Reference
+		}
 	}
 	return versions
 }

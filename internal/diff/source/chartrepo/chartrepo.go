@@ -4,28 +4,24 @@ package chartrepo
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
-	"helm.sh/helm/v4/pkg/chart/loader/archive"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	repo "helm.sh/helm/v4/pkg/repo/v1"
 
-	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 	"github.com/fluxguard/fluxguard/internal/parallel"
 )
-
-// maxDependencyDepth ends charts that depend on each other through file://.
-const maxDependencyDepth = 10
 
 // Ref names a chart in a repository.
 type Ref struct {
@@ -39,7 +35,10 @@ type Ref struct {
 	// Its Version is a literal tag or a digest unless IsRange is set. Filter is its semverFilter.
 	IsArtifact, IsRange bool
 	Filter              string
-	TLS                 TLS
+	// Layer is the media type of an artifact's layer that has the chart. The default is its first layer.
+	Layer string
+	TLS   TLS
+	Login Login
 }
 
 func (r Ref) String() string {
@@ -59,6 +58,9 @@ func (r Ref) pinned() bool {
 // Client loads charts. A pinned version is downloaded once and then read from
 // disk; a range is resolved once for each Client. It is safe for concurrent use.
 type Client struct {
+	// Mirrors has, for the start of a repository's URL, what takes its place. Set it before the first call.
+	Mirrors map[string]string
+
 	cacheDir string
 	hosts    hosts
 	indexes  parallel.Memo[string, *repo.IndexFile]
@@ -68,66 +70,9 @@ type Client struct {
 // New returns a client that keeps downloads in cacheDir, unless that is empty.
 func New(cacheDir string) *Client { return &Client{cacheDir: cacheDir} }
 
-// Load reads a chart's directory or archive, without some hidden paths, and fetches
-// the dependencies that are not in its charts/ directory.
-func (c *Client) Load(ctx context.Context, path string, hidden ...string) (*chart.Chart, error) {
-	return c.load(ctx, path, hidden, 0)
-}
-
-func loadWithout(path string, hidden []string) (*chart.Chart, error) {
-	loaded, err := loader.Load(path)
-	if err != nil || len(hidden) == 0 {
-		return loaded, err
-	}
-	var files []*archive.BufferedFile
-	for _, file := range loaded.Raw {
-		if !slices.ContainsFunc(hidden, func(dir string) bool { return fileset.Within(dir, filepath.Join(path, file.Name)) }) {
-			files = append(files, &archive.BufferedFile{Name: file.Name, Data: file.Data})
-		}
-	}
-	return loader.LoadFiles(files)
-}
-
-func (c *Client) load(ctx context.Context, path string, hidden []string, depth int) (*chart.Chart, error) {
-	if depth > maxDependencyDepth {
-		return nil, fmt.Errorf("dependencies nest more than %d deep", maxDependencyDepth)
-	}
-	loaded, err := loadWithout(path, hidden)
-	if err != nil {
-		return nil, fmt.Errorf("chart %s: %w", path, err)
-	}
-	for _, dependency := range loaded.Metadata.Dependencies {
-		if slices.ContainsFunc(loaded.Dependencies(), func(sub *chart.Chart) bool { return sub.Name() == dependency.Name }) {
-			continue
-		}
-		var sub *chart.Chart
-		if dir, local := strings.CutPrefix(dependency.Repository, "file://"); local {
-			sub, err = c.load(ctx, filepath.Join(path, dir), hidden, depth+1)
-		} else {
-			version := cmp.Or(lockedVersion(loaded, dependency.Name), dependency.Version)
-			sub, err = c.Fetch(ctx, Ref{Repository: dependency.Repository, Name: dependency.Name, Version: version})
-		}
-		if err != nil {
-			return nil, fmt.Errorf("dependency %s: %w", dependency.Name, err)
-		}
-		loaded.AddDependency(sub)
-	}
-	return loaded, nil
-}
-
-func lockedVersion(c *chart.Chart, name string) string {
-	if c.Lock != nil {
-		for _, locked := range c.Lock.Dependencies {
-			if locked.Name == name {
-				return locked.Version
-			}
-		}
-	}
-	return ""
-}
-
 // Fetch loads a chart from a repository.
 func (c *Client) Fetch(ctx context.Context, ref Ref) (loaded *chart.Chart, err error) {
+	ref = c.mirrored(ref)
 	packed, err := c.archives.Get(ref, func() ([]byte, error) { return c.fetchArchive(ctx, ref) })
 	if err == nil {
 		loaded, err = loader.LoadArchive(bytes.NewReader(packed))
@@ -136,6 +81,22 @@ func (c *Client) Fetch(ctx context.Context, ref Ref) (loaded *chart.Chart, err e
 		return nil, fmt.Errorf("chart %s: %w", ref, err)
 	}
 	return loaded, nil
+}
+
+// mirrored applies the longest of the Mirrors that fits. A mirror gets none of the original's credentials.
+func (c *Client) mirrored(ref Ref) Ref {
+	for _, original := range slices.Backward(slices.Sorted(maps.Keys(c.Mirrors))) {
+		if rest, isMirrored := strings.CutPrefix(ref.Repository+"/", strings.TrimSuffix(original, "/")+"/"); isMirrored {
+			return ref.At(strings.TrimSuffix(strings.TrimSuffix(c.Mirrors[original], "/")+"/"+rest, "/"))
+		}
+	}
+	return ref
+}
+
+// At returns the same chart in another repository.
+func (r Ref) At(repository string) Ref {
+	r.Repository, r.PlainHTTP, r.TLS, r.Login = repository, false, TLS{}, Login{}
+	return r
 }
 
 func (c *Client) fetchArchive(ctx context.Context, ref Ref) ([]byte, error) {
@@ -158,6 +119,9 @@ func (c *Client) fetchArchive(ctx context.Context, ref Ref) ([]byte, error) {
 	}
 	ref.IsRange = false
 	packed, err := from.download(ctx, ref)
+	if errors.Is(err, errCutShort) {
+		packed, err = from.download(ctx, ref)
+	}
 	if err == nil {
 		_, err = loader.LoadArchive(bytes.NewReader(packed))
 	}

@@ -24,6 +24,6 @@ func TestAChartThatDependsOnItselfEnds(t *testing.T) {
 	dir := t.TempDir()
 	const chart = "{apiVersion: v2, name: loop, version: 1.0.0, dependencies: [{name: again, version: 1.0.0, repository: 'file://.'}]}"
 	must.Succeed(t, os.WriteFile(filepath.Join(dir, "Chart.yaml"), []byte(chart), 0o600))
-	_, err := New("").Load(t.Context(), dir)
+	_, err := New("").LoadAsHelm(t.Context(), dir)
 	must.Error(t, err, "dependencies nest more than 10 deep")
 }

@@ -3,22 +3,16 @@ package chartrepo
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
+	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"net/url"
 	"os"
 	"strings"
 
-	"helm.sh/helm/v4/pkg/helmpath"
 	repo "helm.sh/helm/v4/pkg/repo/v1"
 
 	"github.com/fluxguard/fluxguard/internal/parallel"
 )
-
-// maxDownload is twice source-controller's limit on an index, and the most that Helm lets a chart expand to.
-const maxDownload = 100 << 20
 
 type httpRepository struct {
 	client  *http.Client
@@ -45,15 +39,9 @@ func (h httpRepository) download(ctx context.Context, ref Ref) ([]byte, error) {
 	if name, version, inRegistry := cutRegistryURL(location); inRegistry {
 		return ociRepository{h.client}.download(ctx, Ref{Repository: name, Version: version})
 	}
-	archive, err := h.get(ctx, ref.Repository, location)
-	if err != nil {
-		return nil, err
-	}
-	sum := fmt.Sprintf("%x", sha256.Sum256(archive))
-	if want := strings.TrimPrefix(entry.Digest, "sha256:"); want != "" && want != sum {
-		return nil, fmt.Errorf("the download has digest %s, but the index says %s", sum, want)
-	}
-	return archive, nil
+	// Flux does not compare an archive with the digest in the index, and many indexes have a stale one.
+	// An archive is compressed already, and some hosts declare that as its Content-Encoding.
+	return h.get(ctx, ref, location, http.Header{"Accept-Encoding": {"identity"}})
 }
 
 // cutRegistryURL splits oci://host/name:tag, to which an index may point.
@@ -63,7 +51,7 @@ func cutRegistryURL(location string) (name, tag string, ok bool) {
 }
 
 func (h httpRepository) entry(ctx context.Context, ref Ref) (*repo.ChartVersion, error) {
-	index, err := h.indexes.Get(ref.Repository, func() (*repo.IndexFile, error) { return h.loadIndex(ctx, ref.Repository) })
+	index, err := h.indexes.GetOrRetry(ref.Repository, func() (*repo.IndexFile, error) { return h.loadIndex(ctx, ref) })
 	if err != nil {
 		return nil, err
 	}
@@ -74,12 +62,12 @@ func (h httpRepository) entry(ctx context.Context, ref Ref) (*repo.ChartVersion,
 	return entry, err
 }
 
-func (h httpRepository) loadIndex(ctx context.Context, repository string) (*repo.IndexFile, error) {
-	location, err := repo.ResolveReferenceURL(repository, "index.yaml")
+func (h httpRepository) loadIndex(ctx context.Context, ref Ref) (*repo.IndexFile, error) {
+	location, err := repo.ResolveReferenceURL(ref.Repository, "index.yaml")
 	if err != nil {
 		return nil, err
 	}
-	data, err := h.get(ctx, repository, location)
+	data, err := h.get(ctx, ref, location, http.Header{})
 	if err != nil {
 		return nil, err
 	}
@@ -96,37 +84,26 @@ func (h httpRepository) loadIndex(ctx context.Context, repository string) (*repo
 	return repo.LoadIndexFile(file.Name())
 }
 
-func (h httpRepository) get(ctx context.Context, repository, location string) ([]byte, error) {
+func (h httpRepository) get(ctx context.Context, ref Ref, location string, header http.Header) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, location, nil)
 	if err != nil {
 		return nil, err
 	}
-	authenticate(request, repository)
+	request.Header = header
+	authenticate(request, ref)
 	response, err := h.client.Do(request)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("GET %s: %s", request.URL.Redacted(), response.Status)
+	data, err := readDownload(response.Body)
+	switch status := response.StatusCode; {
+	case isUnauthorized(status):
+		err = fmt.Errorf("%s. Log in with `helm repo add NAME URL --username USER`, or --supply the Secret of the source's secretRef", response.Status)
+	case status != http.StatusOK:
+		err = errors.New(response.Status)
 	}
-	data, err := io.ReadAll(io.LimitReader(response.Body, maxDownload+1))
-	if len(data) > maxDownload {
-		return nil, fmt.Errorf("GET %s: larger than the limit of %d MiB", request.URL.Redacted(), maxDownload>>20)
+	if err != nil {
+		return nil, fmt.Errorf("GET %s: %w", request.URL.Redacted(), err)
 	}
-	return data, err
-}
-
-// authenticate sends what `helm repo add` stored, to that repository's host only.
-func authenticate(request *http.Request, repository string) {
-	known, err := repo.LoadFile(cmp.Or(os.Getenv("HELM_REPOSITORY_CONFIG"), helmpath.ConfigPath("repositories.yaml")))
-	base, parseErr := url.Parse(repository)
-	if err != nil || parseErr != nil || base.Host != request.URL.Host || base.Scheme != request.URL.Scheme {
-		return
-	}
-	for _, entry := range known.Repositories {
-		if entry.Username != "" && strings.TrimSuffix(entry.URL, "/") == strings.TrimSuffix(repository, "/") {
-			request.SetBasicAuth(entry.Username, entry.Password)
-		}
-	}
+	return data, nil
 }

@@ -3,19 +3,26 @@ package chartrepo
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"net"
 	"net/http"
-	"os"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/distribution/reference"
+	"github.com/opencontainers/go-digest"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+	"oras.land/oras-go/v2"
+	"oras.land/oras-go/v2/errdef"
+	"oras.land/oras-go/v2/registry/remote/errcode"
+
 	"github.com/Masterminds/semver/v3"
-	"helm.sh/helm/v4/pkg/helmpath"
-	"helm.sh/helm/v4/pkg/registry"
 	orasregistry "oras.land/oras-go/v2/registry"
 	"oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
-	"oras.land/oras-go/v2/registry/remote/credentials"
 )
 
 type ociRepository struct {
@@ -51,43 +58,100 @@ func (o ociRepository) resolve(ctx context.Context, ref Ref) (string, error) {
 	return highest.Original(), nil
 }
 
-// listTags logs in as helm does: with Helm's own credentials, or else with Docker's.
-func (o ociRepository) listTags(ctx context.Context, ref Ref) ([]string, error) {
+// open returns a repository of a registry. As for Docker, a registry on this machine needs no TLS.
+func (o ociRepository) open(ctx context.Context, ref Ref) (*remote.Repository, error) {
 	repository, err := remote.NewRepository(strings.TrimPrefix(ref.location(), "oci://"))
 	if err != nil {
 		return nil, err
 	}
-	var store credentials.Store
-	if store, err = credentials.NewStore(credentialsFile(), credentials.StoreOptions{}); err != nil {
-		return nil, err
-	}
-	if docker, err := credentials.NewStoreFromDocker(credentials.StoreOptions{}); err == nil {
-		store = credentials.NewStoreWithFallbacks(store, docker)
-	}
-	repository.Client, repository.PlainHTTP = &auth.Client{Client: o.client, Credential: credentials.Credential(store)}, ref.PlainHTTP
-	return orasregistry.Tags(ctx, repository)
+	credential, err := ref.Login.forRegistry(repository.Reference.Registry)
+	repository.Client = &auth.Client{Client: o.client, Credential: credential, Cache: auth.NewCache()}
+	repository.PlainHTTP = ref.PlainHTTP || o.isPlainOnLoopback(ctx, repository.Reference.Registry)
+	return repository, err
 }
 
-func credentialsFile() string {
-	return cmp.Or(os.Getenv("HELM_REGISTRY_CONFIG"), helmpath.ConfigPath(registry.CredentialsFileBasename))
+func (o ociRepository) isPlainOnLoopback(ctx context.Context, registry string) bool {
+	probe, err := http.NewRequestWithContext(ctx, http.MethodHead, "http://"+registry+"/v2/", nil)
+	if err != nil || probe.URL.Hostname() != "localhost" && !net.ParseIP(probe.URL.Hostname()).IsLoopback() {
+		return false
+	}
+	response, err := o.client.Do(probe)
+	// A server with TLS answers 400.
+	return err == nil && response.Body.Close() == nil && response.StatusCode != http.StatusBadRequest
 }
 
-func (o ociRepository) download(_ context.Context, ref Ref) ([]byte, error) {
-	options := []registry.ClientOption{registry.ClientOptHTTPClient(o.client), registry.ClientOptCredentialsFile(credentialsFile())}
-	if ref.PlainHTTP {
-		options = append(options, registry.ClientOptPlainHTTP())
-	}
-	client, err := registry.NewClient(options...)
+func (o ociRepository) listTags(ctx context.Context, ref Ref) ([]string, error) {
+	repository, err := o.open(ctx, ref)
 	if err != nil {
 		return nil, err
 	}
-	separator := ":"
-	if strings.HasPrefix(ref.Version, "sha256:") {
-		separator = "@"
-	}
-	pulled, err := client.Pull(strings.TrimPrefix(ref.location(), "oci://") + separator + ref.Version)
+	tags, err := orasregistry.Tags(ctx, repository)
+	return tags, withLoginAdvice(err, repository)
+}
+
+func (o ociRepository) download(ctx context.Context, ref Ref) ([]byte, error) {
+	repository, err := o.open(ctx, ref)
 	if err != nil {
 		return nil, err
 	}
-	return pulled.Chart.Data, nil
+	_, content, err := oras.FetchBytes(ctx, repository, strings.ReplaceAll(ref.Version, "+", "_"), oras.DefaultFetchBytesOptions)
+	if err != nil {
+		return nil, withLoginAdvice(err, repository)
+	}
+	var manifest ocispec.Manifest
+	if err := json.Unmarshal(content, &manifest); err != nil {
+		return nil, fmt.Errorf("its manifest: %w", err)
+	}
+	i := slices.IndexFunc(manifest.Layers, ref.hasChart)
+	if i < 0 {
+		return nil, errors.New("no layer of the artifact has a chart")
+	}
+	layer, err := repository.Fetch(ctx, manifest.Layers[i])
+	if err != nil {
+		return nil, err
+	}
+	archive, err := readDownload(layer)
+	if err == nil && digest.FromBytes(archive) != manifest.Layers[i].Digest {
+		return nil, errors.New("the download does not have the digest of its layer")
+	}
+	return archive, err
+}
+
+// hasChart passes over a chart's provenance, which some registries list first.
+func (r Ref) hasChart(layer ocispec.Descriptor) bool {
+	if r.Layer != "" {
+		return layer.MediaType == r.Layer
+	}
+	return !strings.HasSuffix(layer.MediaType, ".prov")
+}
+
+func withLoginAdvice(err error, repository *remote.Repository) error {
+	response, isResponse := errors.AsType[*errcode.ErrorResponse](err)
+	if isResponse && isUnauthorized(response.StatusCode) || errors.Is(err, auth.ErrBasicCredentialNotFound) {
+		return fmt.Errorf("%w. Log in with `helm registry login %s`, or --supply the Secret of the source's secretRef", err, repository.Reference.Registry)
+	}
+	return err
+}
+
+// HasImage asks a registry whether it has an image, with the user's own credentials. An error leaves that open.
+func (c *Client) HasImage(ctx context.Context, image reference.Named) (bool, error) {
+	ref := c.mirrored(Ref{Repository: "oci://" + image.Name()})
+	switch image := reference.TagNameOnly(image).(type) {
+	case reference.Digested:
+		ref.Version = image.Digest().String()
+	case reference.Tagged:
+		ref.Version = image.Tag()
+	}
+	client, err := c.hosts.client(TLS{})
+	if err != nil {
+		return false, err
+	}
+	repository, err := ociRepository{client}.open(ctx, ref)
+	if err != nil {
+		return false, err
+	}
+	if _, err = repository.Resolve(ctx, ref.Version); errors.Is(err, errdef.ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
 }

@@ -10,7 +10,6 @@ import (
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
-	kubeyaml "sigs.k8s.io/yaml"
 )
 
 // Build returns the inputs of a kustomize build of a directory, with a Flux Kustomization's components.
@@ -67,8 +66,8 @@ func (c *collector) addKustomization(dir string) (found bool) {
 			continue
 		}
 		found = true
-		var k types.Kustomization
-		_ = kubeyaml.Unmarshal(c.addFile(path), &k) // The build of a malformed one reads nothing more.
+		c.addFile(path)
+		k := c.read(path).kustomization()
 		for _, entry := range entriesOf(k) {
 			c.addEntry(dir, entry)
 		}

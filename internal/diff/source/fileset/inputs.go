@@ -27,10 +27,15 @@ type Inputs struct {
 
 // Mention reports whether any of the files has any of some words.
 func (in *Inputs) Mention(words ...string) bool {
-	return in != nil && slices.ContainsFunc(in.files, func(f *file) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(f.content, []byte(word)) })
-	})
+	return in != nil && slices.ContainsFunc(in.files, func(f *file) bool { return slices.ContainsFunc(words, f.mentions) })
 }
+
+// MentionTogether reports whether any one file has both of two words.
+func (in *Inputs) MentionTogether(first, second string) bool {
+	return in != nil && slices.ContainsFunc(in.files, func(f *file) bool { return f.mentions(first) && f.mentions(second) })
+}
+
+func (f *file) mentions(word string) bool { return bytes.Contains(f.content, []byte(word)) }
 
 // Content returns one of the files.
 func (in *Inputs) Content(path string) []byte {

@@ -4,16 +4,19 @@ package fileset
 
 import (
 	"crypto/sha256"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+
+	"sigs.k8s.io/kustomize/api/types"
+	kubeyaml "sigs.k8s.io/yaml"
 
 	"github.com/fluxcd/pkg/sourceignore"
 	"github.com/fluxcd/pkg/sourceignore/gitignore"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/fluxguard/fluxguard/internal/parallel"
 )
@@ -30,12 +33,22 @@ type Tree struct {
 	untracked []string
 
 	files  parallel.Memo[string, *file]
+	hidden parallel.Memo[string, bool]
 	inputs parallel.Memo[string, *Inputs]
 }
 
 type file struct {
 	content []byte
 	sum     [sha256.Size]byte
+	// kustomization parses the file once. The build of a malformed one reads nothing more.
+	kustomization func() types.Kustomization
+}
+
+func newFile(content []byte, sum [sha256.Size]byte) *file {
+	return &file{content, sum, sync.OnceValue(func() (k types.Kustomization) {
+		_ = kubeyaml.Unmarshal(content, &k)
+		return k
+	})}
 }
 
 // Plain returns a tree with every file in a directory, but for some untracked ones.
@@ -68,6 +81,11 @@ func parts(path string) []string { return strings.Split(path, string(filepath.Se
 // Hides reports whether a path is missing from the artifact. That has no symbolic links.
 // A pattern hides no directory, since another may bring back a file in it.
 func (t *Tree) Hides(path string) bool {
+	isHidden, _ := t.hidden.Get(path, func() (bool, error) { return t.hides(path), nil })
+	return isHidden
+}
+
+func (t *Tree) hides(path string) bool {
 	if slices.ContainsFunc(t.untracked, func(untracked string) bool { return Within(untracked, path) }) {
 		return true
 	}
@@ -110,9 +128,13 @@ func (t *Tree) read(path string) *file {
 		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 			return nil, err
 		}
-		content, err := os.ReadFile(path)
-		text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), content) // What is not text mentions nothing.
-		return &file{text, sha256.Sum256(content)}, err
+		content, err := ReadBytes(path)
+		if _, isTooLarge := errors.AsType[*TooLargeError](err); isTooLarge {
+			sum, err := Sum(path)
+			return newFile(nil, sum), err
+		}
+		text, _ := toUTF8(content) // What is not text mentions nothing.
+		return newFile(text, sha256.Sum256(content)), err
 	})
 	return found
 }

@@ -75,6 +75,17 @@ func (r Repository) MergeBase(ctx context.Context, revision string) (string, err
 	return base, nil
 }
 
+// Trailers returns the values of one trailer in the commits that HEAD has and a commit lacks.
+// It takes the line from anywhere in a message, since a squash puts the messages of several commits together.
+func (r Repository) Trailers(ctx context.Context, since, key string) (values []string) {
+	for _, line := range r.list(ctx, '\n', "log", "--no-show-signature", "--format=%B", since+"..HEAD") {
+		if name, value, found := strings.Cut(line, ":"); found && strings.EqualFold(name, key) {
+			values = append(values, strings.TrimSpace(value))
+		}
+	}
+	return values
+}
+
 // HighestTag returns the tag with the highest version in a range, or "".
 func (r Repository) HighestTag(ctx context.Context, versions *semver.Constraints) string {
 	var highest *semver.Version

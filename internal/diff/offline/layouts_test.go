@@ -1,0 +1,88 @@
+package offline_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/fluxguard/fluxguard/internal/diff/offline"
+)
+
+func configured(diff string) string { return "-- .fluxguard.yaml --\ndiff: {" + diff + "}\n" }
+
+func TestLayouts(t *testing.T) {
+	overlay := func(name, more string) string {
+		return "-- overlays/" + name + "/kustomization.yaml --\nresources: [../../base]\n" + more
+	}
+	needsValues := chart("web", `# {{ required "no" .Values.db }}`+"\n"+web())
+	play(t, map[string]change{
+		"an artifact of a subdirectory": {tree: "-- k8s/clusters/prod/apps.yaml --\n" + pruning("apps", "") + "-- k8s/apps/web.yaml --\n" + web(), want: []string{changesWeb}},
+		"that has a namesake at the top": {
+			tree: configured("root: k8s") + "-- k8s/clusters/prod/apps.yaml --\n" + pruning("apps", "") + "-- k8s/apps/web.yaml --\n" + web() + "-- apps/main.go --\n",
+			want: []string{changesWeb},
+		},
+		"a base under clusters": {
+			tree: "-- clusters/prod/kustomization.yaml --\nresources: [../base]\n-- clusters/base/kustomization.yaml --\nresources: [web.yaml]\n-- clusters/base/web.yaml --\n" + web(),
+			want: []string{changesWeb},
+		},
+		"overlays with no cluster": {
+			tree: overlay("a", "") + overlay("b", "commonAnnotations: {a: b}\n") + "-- base/kustomization.yaml --\nresources: [web.yaml]\n-- base/web.yaml --\n" + web(),
+			want: []string{`^\[overlays/a\]`, changesWeb, `^\[overlays/b\]`, changesWeb},
+		},
+		"a root that is a patch, of a source under another name": {
+			tree: "-- clusters/prod/kustomization.yaml --\nresources: [../../sync/all.yaml]\npatches: [{path: root.yaml}]\n-- clusters/prod/root.yaml --\n" +
+				object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "name: flux-system, namespace: flux-system", "spec: {path: ./clusters/prod}") +
+				"-- sync/all.yaml --\n" + gitRepository("config", ownURL) + kustomizationOf("flux-system", "GitRepository, name: config", "path: unset") +
+				kustomizationOf("apps", "GitRepository, name: config", "path: apps") + appsWithWeb(),
+			want: []string{changesWeb},
+		},
+		"a chart beside a sample release": {
+			tree: "-- examples/release.yaml --\n" + helmRelease("web", "chart: {spec: {chart: web, sourceRef: {kind: HelmRepository, name: acme}}}") + chart("web", web()),
+			want: []string{changesWeb},
+		},
+		"a chart with values for its tests": {tree: needsValues + "-- charts/web/ci/a-values.yaml --\ndb: a\n", want: []string{changesWeb}},
+		"and without":                       {tree: needsValues, want: []string{`^charts/web: it fails as it did before the change`}},
+		"a wholly encrypted patch": {
+			tree: prod() + appsWithWeb() + "-- apps/kustomization.yaml --\nresources: [web.yaml]\npatches: [{path: patch.yaml}]\n" +
+				"-- apps/patch.yaml --\nkind: ENC[AES256_GCM,data:«a|b»]\n",
+			want: []string{changesWeb, `apps/patch.yaml is wholly encrypted`},
+		},
+	})
+}
+
+func TestTheConfigurationFile(t *testing.T) {
+	spare := prod() + apps() + "-- spare/web.yaml --\n" + web()
+	outside := write(t, chart("web", configMap("web", "v: '{{ .Values.v }}'"))+"-- .git --\n")
+	fromCharts := prod() + apps() + gitRepository("charts", "url: 'https://git.example/acme/charts'") +
+		helmRelease("web", strings.Replace(localChart("web"), "name: flux-system", "name: charts", 1)+", values: {v: «old|new»}")
+	const edit, changesRelease, inRelease = `^configuration: .fluxguard.yaml: `, `^changed shop/HelmRelease/web.yaml`, `^changed shop/HelmRelease/web/shop/ConfigMap`
+	play(t, map[string]change{
+		"ignore":                         {tree: spare + configured("ignore: [spare]")},
+		"does not hide what is deployed": {tree: prod() + appsWithWeb() + configured("ignore: ['apps/**']"), want: []string{changesWeb}},
+		"an edit is a finding":           {tree: spare + configured("ignore: [«|spare»]"), want: []string{edit + `.*\+ diff: {ignore: \[spare\]}`}},
+		"a source that is not mapped":    {tree: fromCharts, want: []string{changesRelease, `sources: {GitRepository/flux-system/charts: DIR}`}},
+		"by its name":                    {tree: fromCharts + configured("sources: {GitRepository/flux-system/charts: "+outside+"}"), want: []string{changesRelease, inRelease}},
+		"by its URL":                     {tree: fromCharts + configured("sources: {'git@git.example:acme/charts.git': "+outside+"}"), want: []string{changesRelease, inRelease}},
+		"the change cannot name a place outside": {
+			tree: fromCharts + configured("sources: {«|charts: "+outside+"»}"), want: []string{changesRelease, edit, `is not read: it is outside the checkout`, `is another repository`},
+		},
+		"a flag can": {
+			tree: fromCharts, options: func(o *offline.Options) { o.Flags.Sources = map[string]string{"charts": outside} }, want: []string{changesRelease, inRelease},
+		},
+		"supply": {
+			tree: prod() + apps() + probe("size: «1|a»") + configured("supply: [ci/crd.yaml]") + "-- ci/crd.yaml --\n" + probeDefinition("properties: {size: {type: integer}}"),
+			want: []string{`^changed`, `^refused`},
+		},
+	})
+}
+
+func TestAMoveThatFluxOrders(t *testing.T) {
+	move := func(dependsOn string) string {
+		return cluster("prod") + pruning("apps", "dependsOn: ["+dependsOn+"]") + pruning("infra", "") +
+			apps() + configMap("a", "") + dropped(claim("", "")) + "-- infra/all.yaml --\n" + configMap("b", "") + added(claim("", ""))
+	}
+	play(t, map[string]change{
+		"the old owner waits":      {tree: move("{name: infra}")},
+		"but not for the revision": {tree: move("{name: infra, readyExpr: 'true'}"), want: []string{`^data-loss`}},
+		"or only after the change": {tree: move("«|{name: infra}»"), want: []string{`^changed`, `^data-loss`}},
+	})
+}

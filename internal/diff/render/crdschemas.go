@@ -1,0 +1,90 @@
+package render
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+)
+
+// The schemas of CRDs are most of what a cluster's root builds, and every cluster has the same ones. So a build gets a
+// stand-in for each, and the schema is parsed once and put back afterwards. A build that touches a stand-in is repeated without them.
+
+const (
+	schemaField = "openAPIV3Schema"
+	standInKey  = "fluxguard-schema"
+)
+
+// setAside has the YAML of each schema, by its digest.
+type setAside map[string][]byte
+
+// takeSchemas returns a file with a stand-in for each schema that is written as a block.
+func (s setAside) takeSchemas(file []byte) []byte {
+	const start = " " + schemaField + ":\n"
+	var kept []byte
+	for {
+		before, rest, found := bytes.Cut(file, []byte(start))
+		if !found {
+			return append(kept, file...)
+		}
+		inside := bytes.Repeat([]byte(" "), len(before)-bytes.LastIndexByte(before, '\n')+1)
+		var length int
+		for line := range bytes.Lines(rest) {
+			if !bytes.HasPrefix(line, inside) && len(bytes.TrimSpace(line)) > 0 {
+				break
+			}
+			length += len(line)
+		}
+		digest := fmt.Sprintf("sha-%x", sha256.Sum256(rest[:length]))
+		s[digest] = rest[:length]
+		kept, file = fmt.Appendf(append(kept, before...), " %s: {%s: %s}\n", schemaField, standInKey, digest), rest[length:]
+	}
+}
+
+// standIns returns the field that has each stand-in, by digest. It is false unless all are found, and as they were.
+func (s setAside) standIns(objects []*unstructured.Unstructured) (map[string][]map[string]any, bool) {
+	holders := map[string][]map[string]any{}
+	for _, object := range objects {
+		found, _, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "versions")
+		versions, _ := found.([]any)
+		for _, version := range versions {
+			fields, _ := version.(map[string]any)
+			holder, _ := fields["schema"].(map[string]any)
+			standIn, _ := holder[schemaField].(map[string]any)
+			if digest, isStandIn := standIn[standInKey].(string); isStandIn && len(standIn) == 1 {
+				holders[digest] = append(holders[digest], holder)
+			}
+		}
+	}
+	return holders, len(holders) == len(s)
+}
+
+// restoreSchemas puts the schemas back. Objects share them, so nothing may change one.
+func (r *Renderer) restoreSchemas(objects []*unstructured.Unstructured, schemas setAside) error {
+	holders, _ := schemas.standIns(objects)
+	for digest, fields := range holders {
+		schema, err := r.schemas.Get(digest, func() (map[string]any, error) { return parseSchema(schemas[digest]) })
+		if err != nil {
+			return err
+		}
+		for _, holder := range fields {
+			holder[schemaField] = schema
+		}
+	}
+	return nil
+}
+
+// parseSchema gives the same values as [toObject].
+func parseSchema(text []byte) (schema map[string]any, err error) {
+	if err := yaml.Unmarshal(text, &schema); err != nil {
+		return nil, err
+	}
+	encoded, err := json.Marshal(schema)
+	if schema = nil; err == nil {
+		err = json.Unmarshal(encoded, &schema)
+	}
+	return schema, err
+}
