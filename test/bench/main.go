@@ -42,6 +42,7 @@ func sections() []section {
 		{name: "drift", measure: (*bench).drift},
 		{name: "drift-many", measure: (*bench).driftOfMany},
 		{name: "pull-request", measure: (*bench).pullRequest},
+		{name: "pull-request-layouts", measure: (*bench).pullRequestLayouts},
 		{name: "reviews", measure: (*bench).reviewsOnly, byNameOnly: true},
 		{name: "many-protections", measure: (*bench).manyProtections, byNameOnly: true},
 		{name: "drift-large", measure: (*bench).driftLarge, byNameOnly: true},

@@ -23,8 +23,8 @@ func overlayOf(cluster, app int) string { return fmt.Sprintf("overlays/c%d/app%d
 func hasRelease(app int) bool           { return app%2 == 1 }
 func chartOf(app int) string            { return fmt.Sprintf("charts/chart%d", app/2%monorepoCharts) }
 
-func (m monorepo) write(dir string) error {
-	for name, content := range m.files() {
+func writeFiles(dir string, files map[string]string) error {
+	for name, content := range files {
 		path := filepath.Join(dir, name)
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 			return err
@@ -74,7 +74,7 @@ spec:
   interval: 10m
   prune: true
   path: ./%s
-  sourceRef: {kind: GitRepository, name: flux-system}
+  sourceRef: {kind: GitRepository, name: flux-system, namespace: flux-system}
 %s`, name, path, spec)
 }
 

@@ -11,7 +11,7 @@ import (
 
 const monorepoClusters = 10
 
-// pullRequest is a change to a monorepo, and the headline that it must get for every cluster.
+// pullRequest is a change to a monorepo, and the end of the headline that all its clusters must share.
 type pullRequest struct {
 	tag, label, headline string
 }
@@ -66,12 +66,12 @@ func (p pullRequest) check(ctx context.Context, clusters int, also func(dir stri
 	}
 	defer os.RemoveAll(dir)
 	for side, repository := range map[string]monorepo{"from": {clusters, "1.0.0", "old"}, "to": {clusters, p.tag, p.label}} {
-		if err := repository.write(filepath.Join(dir, side)); err != nil {
+		if err := writeFiles(filepath.Join(dir, side), repository.files()); err != nil {
 			return cost{}, err
 		}
 	}
 	diff := program(ctx, dir, "kubectl-fluxguard", "diff", "--from", "from", "--to", "to")
-	took, err := measure(diff, command{line: "diff", exit: 1, prints: p.headline, times: clusters, hasWorkers: true})
+	took, err := measure(diff, command{line: "diff", exit: 1, prints: fmt.Sprintf("clusters/c%d%s", clusters-1, p.headline), times: 1, hasWorkers: true})
 	if err == nil && also != nil {
 		err = also(dir)
 	}

@@ -2,7 +2,8 @@ package offline
 
 import (
 	"context"
-	"strings"
+	"errors"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -46,11 +47,29 @@ func (v *view) planKustomization(ctx context.Context, n *node, kustomization *un
 		}
 		variables.Unknown = unknown
 		variables.Secrets.Merge(n.parent.secrets())
-		built, err := v.Renderer.Kustomization(ctx, kustomization, checkout, variables)
-		if err != nil && strings.HasPrefix(err.Error(), render.CannotFetch) {
-			err = fetchError{err}
-		}
-		return output{Output: built}, err
+		return v.buildAroundBases(n, checkout, func(checkout render.Checkout) (render.Output, error) {
+			return v.Renderer.Kustomization(ctx, kustomization, checkout, variables)
+		})
 	}
 	return nil
+}
+
+// buildAroundBases builds without each remote base that cannot be fetched, and that the change leaves as it is. The rest of the diff then still shows.
+func (v *view) buildAroundBases(n *node, checkout render.Checkout, build func(render.Checkout) (render.Output, error)) (output, error) {
+	var failures []string
+	for {
+		built, err := build(checkout)
+		base, other := render.UnfetchedBase(err), v.other.state.nodes[n.key]
+		switch {
+		case err == nil:
+			return output{Output: built, withoutBases: failures}, nil
+		case base == "" && len(failures) == 0:
+			return output{}, err
+		case base == "": // It may have a patch for an object of the base.
+			return output{}, fetchError{errors.New(failures[0])}
+		case other == nil || !other.inputs.Mention(base) || slices.Contains(checkout.WithoutBases, base):
+			return output{}, fetchError{err}
+		}
+		failures, checkout.WithoutBases = append(failures, err.Error()), append(checkout.WithoutBases, base)
+	}
 }

@@ -40,7 +40,17 @@ func TestLayouts(t *testing.T) {
 			want: []string{changesWeb},
 		},
 		"a chart with values for its tests": {tree: needsValues + "-- charts/web/ci/a-values.yaml --\ndb: a\n", want: []string{changesWeb}},
-		"and without":                       {tree: needsValues, want: []string{`^charts/web: it fails as it did before the change`}},
+		"and without":                       {tree: needsValues, want: []string{`^unrendered: charts/web: .*/ci/test-values.yaml`, `it fails as it did before the change`}},
+		"a schema that refers to a host out of reach": {
+			tree: chart("web", web()) + "-- charts/web/values.schema.json --\n" + `{"$ref": "http://127.0.0.1:1/a.json"}`, want: []string{changesWeb, `its values are not validated`},
+		},
+		"a remote base out of reach": {
+			tree: prod() + appsWithWeb() + "-- apps/kustomization.yaml --\nresources: [web.yaml, vendor]\n-- apps/vendor/kustomization.yaml --\nresources: ['http://127.0.0.1:1/a.yaml']\n",
+			want: []string{changesWeb, `it is built without one base.* http://127.0.0.1:1/a.yaml`},
+		},
+		"that the change replaces": {
+			tree: prod() + "-- apps/kustomization.yaml --\nresources: ['http://127.0.0.1:1/«a|b».yaml']\n", want: []string{`^to: .*cannot fetch the remote base http://127.0.0.1:1/b.yaml`},
+		},
 		"a wholly encrypted patch": {
 			tree: prod() + appsWithWeb() + "-- apps/kustomization.yaml --\nresources: [web.yaml]\npatches: [{path: patch.yaml}]\n" +
 				"-- apps/patch.yaml --\nkind: ENC[AES256_GCM,data:«a|b»]\n",

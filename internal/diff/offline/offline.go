@@ -209,7 +209,7 @@ func (r *run) compareAll(ctx context.Context, scopes []*scope) (compared []*scop
 
 // withCharts adds the charts that change, and that no release was seen to take from this repository.
 func (r *run) withCharts(ctx context.Context, scopes []*scope) []*scope {
-	charts := withoutFailingDefaults(r.compareAll(ctx, r.chartScopes()))
+	charts := settleCharts(r.compareAll(ctx, r.chartScopes()))
 	if only := scopes[0].section; len(charts) > 0 && only.Title == "" && len(only.Files)+len(only.Findings)+len(only.Notes)+len(only.Errors) == 0 {
 		return slices.Concat(scopes[1:], charts)
 	}

@@ -29,9 +29,12 @@ func (v *view) planPart(n *node) error {
 		n.render = func(ctx context.Context) (output, error) { return v.renderChart(ctx, path, n.inputs.Hidden, values) }
 	case render.IsDir(path):
 		n.read(files, files.Build(path))
-		n.render = func(ctx context.Context) (out output, err error) {
-			out.Objects, err = v.Renderer.Directory(ctx, render.Checkout{Root: v.side.Root, Dir: path, Hidden: n.inputs.Hidden, Digest: n.inputs.Digest})
-			return out, err
+		n.render = func(ctx context.Context) (output, error) {
+			checkout := render.Checkout{Root: v.side.Root, Dir: path, Hidden: n.inputs.Hidden, Digest: n.inputs.Digest}
+			return v.buildAroundBases(n, checkout, func(checkout render.Checkout) (out render.Output, err error) {
+				out.Objects, err = v.Renderer.Directory(ctx, checkout)
+				return out, err
+			})
 		}
 	default:
 		n.read(files, files.File(path))

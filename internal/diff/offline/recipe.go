@@ -55,6 +55,8 @@ type output struct {
 	artifacts               map[string]artifact
 	// unknowns are what a chart was rendered without: values, variables and lookups.
 	unknowns []string
+	// withoutBases has the failure of each remote base that was left out.
+	withoutBases []string
 	// notes are printed if the change touches the manager.
 	notes []string
 }

@@ -86,10 +86,22 @@ func (r *run) chartScopes() (scopes []*scope) {
 	return scopes
 }
 
-// withoutFailingDefaults drops the scope of a chart's defaults, if the chart needs values and has files with them.
-func withoutFailingDefaults(scopes []*scope) []*scope {
+// settleCharts is for the charts that failed with their defaults before the change too. If one of its files of values
+// renders such a chart, the scope of its defaults goes. If nothing does, the change has not been checked at all.
+func settleCharts(scopes []*scope) []*scope {
 	return slices.DeleteFunc(slices.Clone(scopes), func(s *scope) bool {
-		return s.failsOnBothSides && s.valuesFiles == nil && slices.ContainsFunc(scopes, func(other *scope) bool { return other.dir == s.dir && other != s })
+		if !s.failsOnBothSides || s.valuesFiles != nil {
+			return false
+		}
+		if slices.ContainsFunc(scopes, func(other *scope) bool { return other.dir == s.dir && !other.failsOnBothSides }) {
+			return true
+		}
+		if len(s.section.Errors) == 0 {
+			s.section.Findings = append(s.section.Findings, changeset.Finding{
+				Kind: changeset.Unrendered, Path: s.dir, Message: fmt.Sprintf("the chart changes, and no values at hand render it. Put some into %s/ci/test-values.yaml", s.dir),
+			})
+		}
+		return false
 	})
 }
 

@@ -165,7 +165,16 @@ func (c *comparison) explainChange(k key) []string {
 	}
 	before := cmp.Or(c.before.outcome(k), &rendering{})
 	notes := slices.Concat(n.notes, after.notes, c.explainUndefined(k, before, after))
-	c.section.IsPartial = c.section.IsPartial || n.isPartial
+	if after.LacksSchema {
+		notes = append(notes, aboutPart(k)+"its values are not validated, since the chart's schema refers to a host that cannot be reached")
+	}
+	for _, failure := range after.withoutBases {
+		notes = append(notes, aboutPart(k)+"it is built without one base, whose objects do not show: "+failure)
+	}
+	if before.Objects != nil && len(before.withoutBases) != len(after.withoutBases) {
+		c.fail(c.after, k, "a remote base could be fetched for only one side. Run the check again")
+	}
+	c.section.IsPartial = c.section.IsPartial || n.isPartial || after.LacksSchema || len(after.withoutBases) > 0
 	changesObjects := !reflect.DeepEqual(before.Objects, after.Objects)
 	if definition := c.after.state.definitions[k]; definition != nil && changesObjects && flux.IsPaused(definition) {
 		notes = append(notes, "it is suspended, so this happens only once it resumes")

@@ -77,7 +77,7 @@ func (r *Renderer) chart(ctx context.Context, render chartJob) (Output, error) {
 		addSecret(secrets, object)
 	}
 	done, err := r.workers.Do(ctx, job{Chart: &render}, r.TimeLimit)
-	return Output{Objects: done.Objects, ChartCRDs: done.ChartCRDs, Lookups: done.Lookups, Secrets: secrets}, withoutSecrets(err, secrets)
+	return Output{Objects: done.Objects, ChartCRDs: done.ChartCRDs, Lookups: done.Lookups, LacksSchema: done.LacksSchema, Secrets: secrets}, withoutSecrets(err, secrets)
 }
 
 // chartJob is a render of a chart. HelmRelease is nil for a plain release.
@@ -130,7 +130,12 @@ func (j chartJob) run(ctx context.Context, at func(file string)) (result, error)
 	}
 	c := j.Chart.unpack()
 	cluster := &lookups{objects: j.Release.InCluster, missed: sets.New[string]()}
-	objects, err := j.runTemplates(ctx, c, spec.skipsSchema(j.Release.Upgrade), template.FuncMap{
+	var done result
+	values, err := j.renderValues(c, spec.skipsSchema(j.Release.Upgrade), &done)
+	if err != nil {
+		return done, fmt.Errorf("chart %s: %w", c.Name(), err)
+	}
+	objects, err := j.runTemplates(ctx, c, values, template.FuncMap{
 		announceFunc: func(file string) string { at(file); return "" }, "lookup": cluster.lookup,
 	})
 	if err == nil && j.HelmRelease != nil {
@@ -138,7 +143,7 @@ func (j chartJob) run(ctx context.Context, at func(file string)) (result, error)
 		objects, err = spec.postRender(objects)
 		objects = slices.DeleteFunc(objects, func(o *unstructured.Unstructured) bool { return spec.neverRuns(o, j.Release.Upgrade) })
 	}
-	done := result{Objects: objects, Lookups: sets.List(cluster.missed)}
+	done.Objects, done.Lookups = objects, sets.List(cluster.missed)
 	switch {
 	case err != nil:
 		return done, err
@@ -157,28 +162,31 @@ func (j chartJob) run(ctx context.Context, at func(file string)) (result, error)
 	return done, err
 }
 
-func (j chartJob) runTemplates(ctx context.Context, c *chart.Chart, skipsSchema bool, funcs template.FuncMap) ([]*unstructured.Unstructured, error) {
+// renderValues checks a chart against its release, and returns what its templates see. It notes in done a schema that cannot be read.
+func (j chartJob) renderValues(c *chart.Chart, skipsSchema bool, done *result) (common.Values, error) {
 	release := j.Release
 	if supported := c.Metadata.KubeVersion; release.ChecksKubeVersion && supported != "" {
 		if version := release.Capabilities.KubeVersion.String(); !chartutil.IsCompatibleRange(supported, version) {
-			return nil, fmt.Errorf("chart %s needs Kubernetes %s, and not %s", c.Name(), supported, version)
+			return nil, fmt.Errorf("it needs Kubernetes %s, and not %s", supported, version)
 		}
 	}
 	if err := chartutil.ProcessDependencies(c, release.Values); err != nil {
-		return nil, fmt.Errorf("chart %s: %w", c.Name(), err)
+		return nil, err
 	}
 	options := common.ReleaseOptions{
 		Name: release.Name, Namespace: release.Namespace, Revision: release.Previous + 1, IsInstall: !release.Upgrade, IsUpgrade: release.Upgrade,
 	}
 	values, err := commonutil.ToRenderValuesWithSchemaValidation(c, release.Values, options, release.Capabilities, skipsSchema)
-	if err != nil && release.excuses(err) {
-		values, err = commonutil.ToRenderValuesWithSchemaValidation(c, release.Values, options, release.Capabilities, true)
+	done.LacksSchema = isUnreadableSchema(err)
+	if done.LacksSchema || err != nil && release.excuses(err) {
+		return commonutil.ToRenderValuesWithSchemaValidation(c, release.Values, options, release.Capabilities, true)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("chart %s: %w", c.Name(), err)
-	}
+	return values, err
+}
+
+func (j chartJob) runTemplates(ctx context.Context, c *chart.Chart, values common.Values, funcs template.FuncMap) ([]*unstructured.Unstructured, error) {
 	templates := engine.Engine{CustomTemplateFuncs: funcs}
-	if !release.Random {
+	if !j.Release.Random {
 		maps.Copy(templates.CustomTemplateFuncs, repeatableFuncs(j.Key))
 	}
 	files, err := templates.RenderWithContext(ctx, c, values)

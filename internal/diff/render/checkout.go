@@ -24,6 +24,8 @@ type Checkout struct {
 	Local bool
 	// Hidden are the files and directories that source-controller would leave out of the artifact.
 	Hidden []string
+	// WithoutBases are the remote bases to leave out.
+	WithoutBases []string
 	// Digest, if set, stands for all the files that the build reads.
 	Digest string
 }

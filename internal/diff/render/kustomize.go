@@ -52,7 +52,7 @@ func (r *Renderer) build(ctx context.Context, build buildJob) (objects []*unstru
 // key is the same for two builds of the same files with the same spec.
 func (j buildJob) key() string {
 	spec, _ := json.Marshal(j.Spec) // It was decoded from JSON.
-	return j.Checkout.Digest + string(spec)
+	return fmt.Sprint(j.Checkout.Digest, j.Checkout.WithoutBases, string(spec))
 }
 
 // patchesMiss reports whether the same files have been built without the spec's patches, and gave no kind that these target.
@@ -153,7 +153,7 @@ func (j buildJob) build(schemas setAside) ([]*unstructured.Unstructured, error) 
 	if err != nil {
 		return nil, err
 	}
-	files := &overlay{FileSystem: disk, path: path, content: generated, hides: checkout.hides, schemas: schemas}
+	files := &overlay{FileSystem: disk, path: path, content: generated, hides: checkout.hides, withoutBases: checkout.WithoutBases, schemas: schemas}
 
 	resources, done := buildLinear(files, path)
 	if !done {
@@ -240,8 +240,16 @@ func (c Checkout) scanned(failure error) []string {
 	return files
 }
 
-// CannotFetch starts the error of a build whose remote base could not be had. An error's type does not leave its worker.
-const CannotFetch = "cannot fetch the remote base"
+const cannotFetch = "cannot fetch the remote base"
+
+// UnfetchedBase returns the remote base that has failed a build, or "". An error's type does not leave its worker.
+func UnfetchedBase(failure error) string {
+	rest, isOfBase := strings.CutPrefix(fmt.Sprint(failure), cannotFetch+" ")
+	if base, _, _ := strings.Cut(rest, ": "); isOfBase {
+		return base
+	}
+	return ""
+}
 
 // explain replaces kustomize's account of a malformed file, which nests a line
 // for each directory, with the file and what is wrong in it.
@@ -261,8 +269,8 @@ func (c Checkout) explain(failure error, suspects []string) error {
 			return err
 		}
 	}
-	if remote := regexp.MustCompile(`accumulating resources from '(https?://[^']+)': (?:Get "[^"]*": )?([^']*)`).FindStringSubmatch(failure.Error()); remote != nil {
-		return fmt.Errorf("%s %s: %s", CannotFetch, remote[1], remote[2])
+	if remote := regexp.MustCompile(`accumulating resources from '((?:https?://|ssh://|git@|github\.com/)[^']+)': (?:Get "[^"]*": )?([^']*)`).FindStringSubmatch(failure.Error()); remote != nil {
+		return fmt.Errorf("%s %s: %s", cannotFetch, remote[1], remote[2])
 	}
 	return errors.New(c.relative(withoutQuotedInput(failure.Error())))
 }

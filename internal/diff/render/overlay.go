@@ -22,9 +22,10 @@ var errNotInArtifact = errors.New("Flux does not get it: it is ignored, or a sym
 // the files that the artifact lacks. A user's checkout is never written to.
 type overlay struct {
 	filesys.FileSystem
-	path    string
-	content []byte
-	hides   func(path string) bool
+	path         string
+	content      []byte
+	hides        func(path string) bool
+	withoutBases []string
 	// schemas, unless it is nil, gets the schemas of the CRDs that are read.
 	schemas setAside
 	// lastRead has the latest few files, among which is any that ended a build.
@@ -47,7 +48,7 @@ func (o *overlay) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) 
 func (o *overlay) ReadFile(path string) ([]byte, error) {
 	switch {
 	case path == o.path:
-		return o.withoutEncryptedPatches(path, o.content), nil
+		return o.withoutUnreadable(path, o.content), nil
 	case o.hides(path):
 		return nil, &fs.PathError{Op: "open", Path: path, Err: errNotInArtifact}
 	}
@@ -68,19 +69,24 @@ func (o *overlay) ReadFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	if IsKustomizationFile(path) {
-		return o.withoutEncryptedPatches(path, data), nil
+		return o.withoutUnreadable(path, data), nil
 	}
 	return data, nil
 }
 
-// withoutEncryptedPatches takes from a kustomization.yaml the patches of which even the kind is encrypted.
-// kustomize-controller decrypts those before it builds.
-func (o *overlay) withoutEncryptedPatches(path string, content []byte) []byte {
+// withoutUnreadable takes two things from a kustomization.yaml: the remote bases that are to be left out,
+// and the patches of which even the kind is encrypted. kustomize-controller decrypts those before it builds.
+func (o *overlay) withoutUnreadable(path string, content []byte) []byte {
 	var k types.Kustomization
-	if !bytes.Contains(content, []byte("patches")) || k.Unmarshal(content) != nil {
+	if len(o.withoutBases) == 0 && !bytes.Contains(content, []byte("patches")) || k.Unmarshal(content) != nil {
 		return content
 	}
-	var found bool
+	listed := len(k.Resources)
+	k.Resources = slices.DeleteFunc(k.Resources, func(entry string) bool { return slices.Contains(o.withoutBases, entry) })
+	found := len(k.Resources) < listed
+	if found {
+		k.MetaData = &types.ObjectMeta{} // kustomize refuses a file that is left empty.
+	}
 	isEncrypted := func(name string) bool {
 		patch, _ := o.FileSystem.ReadFile(filepath.Join(filepath.Dir(path), name)) // An inline patch is no file.
 		isWhole := IsWhollyEncrypted(patch)

@@ -33,6 +33,8 @@ type Output struct {
 	ChartCRDs int
 	// Lookups are what a chart has asked the cluster for in vain. They are set even after an error.
 	Lookups []string
+	// LacksSchema is true if a chart's schema refers to another whose host cannot be reached. The values were then not validated.
+	LacksSchema bool
 }
 
 // Lookup returns a ConfigMap or a Secret, or the API's NotFound error.

@@ -42,12 +42,13 @@ type job struct {
 	Patch       *patchJob
 }
 
+// result has the fields of an [Output] that a worker fills in, and the schemas that a build has set aside.
 type result struct {
-	Objects   []*unstructured.Unstructured
-	ChartCRDs int
-	Schemas   setAside
-	// Lookups are what a chart has asked the cluster for in vain. They are set even after an error.
-	Lookups []string
+	Objects     []*unstructured.Unstructured
+	ChartCRDs   int
+	Lookups     []string
+	LacksSchema bool
+	Schemas     setAside
 }
 
 // NewRenderer returns a Renderer. Close it when done.

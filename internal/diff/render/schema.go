@@ -7,6 +7,11 @@ import (
 	"strings"
 )
 
+// isUnreadableSchema reports whether Helm has failed only to fetch what a $ref names. A host that answers 404 fails Flux too. failure may be nil.
+func isUnreadableSchema(failure error) bool {
+	return failure != nil && strings.Contains(failure.Error(), "HTTP request failed") && !strings.Contains(failure.Error(), "\n- at ")
+}
+
 // excuses reports whether all that a chart's schema objects to may come from the values that are not known.
 // Helm's error has a line for each complaint, and below that an indented line for each alternative that failed.
 func (r Release) excuses(failure error) bool {

@@ -18,7 +18,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/text"
 )
 
-// mostListed is how many equal findings or sections are printed one by one.
+// mostListed is how many findings or sections are printed one by one. Past it, equal ones are put together.
 const mostListed = 3
 
 // printDiff writes a unified diff. What is no part of it starts with #, which patch and diff viewers pass over.
@@ -42,7 +42,7 @@ func printDiff(ctx context.Context, s *session, sections []changeset.Section) er
 		}
 	}
 	for _, group := range digest.Sections(sections) {
-		if len(group.Items) > mostListed {
+		if len(sections) > mostListed && len(group.Items) > 1 {
 			group.Items = group.Items[:1]
 			group.Items[0].Title, group.Items[0].Untouched = strings.Join(group.Titles, ", "), nil
 		}
