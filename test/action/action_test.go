@@ -165,7 +165,7 @@ func TestInstall(t *testing.T) {
 // actionlint reads an action's metadata only through a workflow that uses it, so it gets the one in the docs.
 func TestLint(t *testing.T) {
 	actionlint, path := sandbox.Program(t, "actionlint"), []string{pathWithTools(t)}
-	workflow := regexp.MustCompile("(?s)```yaml\n(on: pull_request.*?)```").FindStringSubmatch(read(filepath.Join(project(), "docs/how-to/check-a-pull-request.md")))[1]
+	workflow := regexp.MustCompile("(?s)```yaml\n(on: .pull_request.*?)```").FindStringSubmatch(read(filepath.Join(project(), "docs/how-to/check-a-pull-request.md")))[1]
 	dir := t.TempDir()
 	write(t, filepath.Join(dir, ".github/workflows/diff.yaml"), regexp.MustCompile(`fluxguard/fluxguard@\S+`).ReplaceAllString(workflow, "./"))
 	write(t, filepath.Join(dir, "action.yml"), read(filepath.Join(project(), "action.yml")))

@@ -136,7 +136,7 @@ func (j chartJob) run(ctx context.Context, at func(file string)) (result, error)
 		return done, fmt.Errorf("chart %s: %w", c.Name(), err)
 	}
 	objects, err := j.runTemplates(ctx, c, values, template.FuncMap{
-		announceFunc: func(file string) string { at(file); return "" }, "lookup": cluster.lookup,
+		announceFunc: func(file string) string { at(file); return "" }, "lookup": cluster.lookup, "deepCopy": deepCopy, "mustDeepCopy": deepCopy,
 	})
 	if err == nil && j.HelmRelease != nil {
 		at("postRenderers")

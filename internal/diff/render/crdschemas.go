@@ -21,14 +21,13 @@ const (
 // setAside has the YAML of each schema, by its digest.
 type setAside map[string][]byte
 
-// takeSchemas returns a file with a stand-in for each schema that is written as a block.
-func (s setAside) takeSchemas(file []byte) []byte {
+// takeSchemas returns a file with a stand-in for each schema that is written as a block, and their number.
+func (s setAside) takeSchemas(file []byte) (kept []byte, taken int) {
 	const start = " " + schemaField + ":\n"
-	var kept []byte
-	for {
+	for ; ; taken++ {
 		before, rest, found := bytes.Cut(file, []byte(start))
 		if !found {
-			return append(kept, file...)
+			return append(kept, file...), taken
 		}
 		inside := bytes.Repeat([]byte(" "), len(before)-bytes.LastIndexByte(before, '\n')+1)
 		var length int
@@ -44,9 +43,8 @@ func (s setAside) takeSchemas(file []byte) []byte {
 	}
 }
 
-// standIns returns the field that has each stand-in, by digest. It is false unless all are found, and as they were.
-func (s setAside) standIns(objects []*unstructured.Unstructured) (map[string][]map[string]any, bool) {
-	holders := map[string][]map[string]any{}
+// standInsOf returns the fields that have a stand-in which is still as it was.
+func standInsOf(objects []*unstructured.Unstructured) (holders []map[string]any) {
 	for _, object := range objects {
 		found, _, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "versions")
 		versions, _ := found.([]any)
@@ -54,25 +52,23 @@ func (s setAside) standIns(objects []*unstructured.Unstructured) (map[string][]m
 			fields, _ := version.(map[string]any)
 			holder, _ := fields["schema"].(map[string]any)
 			standIn, _ := holder[schemaField].(map[string]any)
-			if digest, isStandIn := standIn[standInKey].(string); isStandIn && len(standIn) == 1 {
-				holders[digest] = append(holders[digest], holder)
+			if _, isStandIn := standIn[standInKey].(string); isStandIn && len(standIn) == 1 {
+				holders = append(holders, holder)
 			}
 		}
 	}
-	return holders, len(holders) == len(s)
+	return holders
 }
 
 // restoreSchemas puts the schemas back. Objects share them, so nothing may change one.
 func (r *Renderer) restoreSchemas(objects []*unstructured.Unstructured, schemas setAside) error {
-	holders, _ := schemas.standIns(objects)
-	for digest, fields := range holders {
+	for _, holder := range standInsOf(objects) {
+		digest := holder[schemaField].(map[string]any)[standInKey].(string)
 		schema, err := r.schemas.Get(digest, func() (map[string]any, error) { return parseSchema(schemas[digest]) })
 		if err != nil {
 			return err
 		}
-		for _, holder := range fields {
-			holder[schemaField] = schema
-		}
+		holder[schemaField] = schema
 	}
 	return nil
 }

@@ -126,8 +126,7 @@ type buildJob struct {
 func (j buildJob) run() (done result, err error) {
 	if j.SetsSchemasAside {
 		done.Schemas = setAside{}
-		done.Objects, err = j.build(done.Schemas)
-		if _, areIntact := done.Schemas.standIns(done.Objects); areIntact {
+		if done.Objects, err = j.build(done.Schemas); !errors.Is(err, errSchemaNeeded) {
 			return done, err
 		}
 	}
@@ -155,17 +154,25 @@ func (j buildJob) build(schemas setAside) ([]*unstructured.Unstructured, error) 
 	}
 	files := &overlay{FileSystem: disk, path: path, content: generated, hides: checkout.hides, withoutBases: checkout.WithoutBases, schemas: schemas}
 
-	resources, done := buildLinear(files, path)
-	if !done {
-		built, err := kustomize(files, checkout.Dir)
-		if files.refusal != nil {
-			return nil, errors.New(checkout.relative(files.refusal.Error()))
-		} else if err != nil {
-			return nil, checkout.explain(err, files.lastRead)
-		}
-		resources = built.Resources()
+	objects, err := checkout.buildFrom(files)
+	if files.standIns != len(standInsOf(objects)) {
+		return nil, errSchemaNeeded
 	}
-	return toObjects(resources)
+	return objects, err
+}
+
+func (c Checkout) buildFrom(files *overlay) ([]*unstructured.Unstructured, error) {
+	if resources, done := buildLinear(files, files.path); done {
+		return toObjects(resources)
+	}
+	files.standIns = 0 // kustomize reads the files again.
+	built, err := kustomize(files, c.Dir)
+	if files.refusal != nil {
+		return nil, errors.New(c.relative(files.refusal.Error()))
+	} else if err != nil {
+		return nil, c.explain(err, files.lastRead)
+	}
+	return toObjects(built.Resources())
 }
 
 // kustomize builds as Flux's library does. That parses Kubernetes' OpenAPI schema anew for each build, which

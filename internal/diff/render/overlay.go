@@ -26,8 +26,9 @@ type overlay struct {
 	content      []byte
 	hides        func(path string) bool
 	withoutBases []string
-	// schemas, unless it is nil, gets the schemas of the CRDs that are read.
-	schemas setAside
+	// schemas, unless it is nil, gets the schemas of the CRDs that are read. standIns counts them.
+	schemas  setAside
+	standIns int
 	// lastRead has the latest few files, among which is any that ended a build.
 	lastRead []string
 	// refusal is why a file was kept from kustomize.
@@ -62,7 +63,9 @@ func (o *overlay) ReadFile(path string) ([]byte, error) {
 	}
 	o.lastRead = append([]string{path}, o.lastRead[:min(len(o.lastRead), 3)]...)
 	if o.schemas != nil && !IsKustomizationFile(path) {
-		data = o.schemas.takeSchemas(data)
+		var taken int
+		data, taken = o.schemas.takeSchemas(data)
+		o.standIns += taken
 	}
 	if err := checkAliases(path, data); err != nil {
 		o.refusal = err

@@ -15,8 +15,8 @@ import (
 	"github.com/fluxguard/fluxguard/internal/parallel"
 )
 
-// DefaultTimeLimit is the CPU time of one render. A template can loop without end. The heaviest public charts
-// need 20 s, and kustomize's time grows with the square of the objects: 80 s for 5,000.
+// DefaultTimeLimit is the CPU time of one render. A template can loop without end. kustomize's time
+// grows with the square of the objects: 80 s for 5,000.
 const DefaultTimeLimit = 3 * time.Minute
 
 // Renderer runs kustomize and Helm's templates in worker processes, one for each core. It is safe for

@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -112,6 +113,50 @@ patches: [{patch: "{apiVersion: example.com/v1, kind: Gadget, metadata: {name: a
 		must.Succeed(t, err)
 		if parts, _, _ := unstructured.NestedSlice(objects[0].Object, "spec", "parts"); len(parts) != tc.parts {
 			t.Errorf("with %q the parts are %v", tc.schema, parts)
+		}
+	}
+}
+
+func TestACopyInATemplateIsItsOwn(t *testing.T) {
+	const changesCopy = `{{ $copy := deepCopy . }}{{ $_ := set (first $copy.Values.list) "a" "copy" }}`
+	objects, err := renderTemplate(t, newRenderer(t), changesCopy+configB+`data: {a: "{{ (first .Values.list).a }} {{ (first $copy.Values.AsMap.list).a }} {{ $copy.Chart.Name }}"}`,
+		map[string]any{"list": []any{map[string]any{"a": "original"}}})
+	must.Succeed(t, err)
+	if got := fmt.Sprint(objects[1].Object["data"]); got != "map[a:original copy web]" {
+		t.Errorf("got %s", got)
+	}
+}
+
+// A build with stand-ins for its CRDs' schemas must give what kustomize gives, whatever it does to them.
+func TestSchemasThatAreSetAsideComeBack(t *testing.T) {
+	const crd = `-- crd.yaml --
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: a}
+spec:
+  versions:
+  - name: v1
+    schema:
+      openAPIV3Schema:
+        description: |
+          One
+
+          two
+        properties: {"on": {default: 1, maximum: 1.5}}
+    served: true
+`
+	patch := func(operation string) string { return "patches: [{target: {name: a}, patch: '- " + operation + "'}]\n" }
+	for name, tree := range map[string]string{
+		"as it is":       crd + "-- kustomization.yaml --\nresources: [crd.yaml]\nnamePrefix: b\n",
+		"a patch inside": crd + "-- kustomization.yaml --\nresources: [crd.yaml]\n" + patch("{op: remove, path: /spec/versions/0/schema/openAPIV3Schema/properties/on}"),
+		"a patch on top": crd + "-- kustomization.yaml --\nresources: [crd.yaml]\n" + patch("{op: add, path: /spec/versions/0/schema/openAPIV3Schema/type, value: object}"),
+		"in a generator": crd + "-- kustomization.yaml --\nresources: [crd.yaml]\nconfigMapGenerator: [{name: c, files: [crd.yaml]}]\n",
+	} {
+		checkout := checkoutOf(t, tree)
+		want := must.Value(directory(checkout))
+		checkout.Digest = name
+		if got := must.Value(newRenderer(t).Directory(t.Context(), checkout)); !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %v, want %v", name, got, want)
 		}
 	}
 }
