@@ -158,7 +158,7 @@ func (j chartJob) run(ctx context.Context, at func(file string)) (result, error)
 		files[crd.Filename] = string(crd.File.Data)
 	}
 	crds, err := decodeFiles(files)
-	done.Objects, done.ChartCRDs = append(objects, crds...), len(crds)
+	done.Objects, done.ChartCRDs = slices.Concat(objects, crds), len(crds)
 	return done, err
 }
 

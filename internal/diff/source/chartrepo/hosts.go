@@ -88,9 +88,7 @@ const maxDownload = 100 << 20
 
 var errCutShort = errors.New("the download was cut short")
 
-// readDownload reads and closes a body.
-func readDownload(body io.ReadCloser) ([]byte, error) {
-	defer body.Close()
+func readDownload(body io.Reader) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(body, maxDownload+1))
 	switch {
 	case len(data) > maxDownload:

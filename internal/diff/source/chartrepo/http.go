@@ -95,6 +95,7 @@ func (h httpRepository) get(ctx context.Context, ref Ref, location string, heade
 	if err != nil {
 		return nil, err
 	}
+	defer response.Body.Close()
 	data, err := readDownload(response.Body)
 	switch status := response.StatusCode; {
 	case isUnauthorized(status):

@@ -110,6 +110,7 @@ func (o ociRepository) download(ctx context.Context, ref Ref) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	defer layer.Close()
 	archive, err := readDownload(layer)
 	if err == nil && digest.FromBytes(archive) != manifest.Layers[i].Digest {
 		return nil, errors.New("the download does not have the digest of its layer")
