@@ -75,11 +75,12 @@ func (r *Renderer) restoreSchemas(objects []*unstructured.Unstructured, schemas 
 
 // parseSchema gives the same values as [toObject].
 func parseSchema(text []byte) (schema map[string]any, err error) {
-	if err := yaml.Unmarshal(text, &schema); err != nil {
+	node, err := yaml.Parse(string(text))
+	if err != nil {
 		return nil, err
 	}
-	encoded, err := json.Marshal(schema)
-	if schema = nil; err == nil {
+	encoded, err := toJSON(node)
+	if err == nil {
 		err = json.Unmarshal(encoded, &schema)
 	}
 	return schema, err

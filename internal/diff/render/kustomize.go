@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+
 	fluxkustomize "github.com/fluxcd/pkg/kustomize"
 	securefs "github.com/fluxcd/pkg/kustomize/filesys"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -220,16 +222,29 @@ func toObject(res *resource.Resource) (*unstructured.Unstructured, error) {
 	if res.GetApiVersion() == "" {
 		return nil, errors.New("no apiVersion")
 	}
-	fields, err := res.Map()
-	if err != nil {
-		return nil, err
-	}
-	encoded, err := json.Marshal(fields)
+	encoded, err := toJSON(&res.RNode)
 	if err != nil {
 		return nil, err
 	}
 	object := &unstructured.Unstructured{}
 	return object, object.UnmarshalJSON(encoded)
+}
+
+// toJSON gives the values that Flux gets. Flux prints a node and parses it again, which is slow.
+// That changes only a folded text, to whose indented lines the printer adds line breaks.
+func toJSON(node *yaml.RNode) ([]byte, error) {
+	if hasFoldedText(node.YNode()) {
+		return node.MarshalJSON()
+	}
+	fields, err := node.Map()
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(fields)
+}
+
+func hasFoldedText(node *yaml.Node) bool {
+	return node.Style&yaml.FoldedStyle != 0 || slices.ContainsFunc(node.Content, hasFoldedText)
 }
 
 // scanned returns the files that a failure to generate a kustomization may be about.

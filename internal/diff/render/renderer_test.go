@@ -7,6 +7,9 @@ import (
 	"testing"
 	"time"
 
+	fluxkustomize "github.com/fluxcd/pkg/kustomize"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -158,5 +161,13 @@ spec:
 		if got := must.Value(newRenderer(t).Directory(t.Context(), checkout)); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %v, want %v", name, got, want)
 		}
+	}
+}
+
+func TestAFoldedTextIsAsFluxAppliesIt(t *testing.T) {
+	checkout := checkoutOf(t, "-- kustomization.yaml --\nresources: [b.yaml]\n-- b.yaml --\n"+configB+"data:\n  a: >-\n    one &&\n      two &&\n      three\n    four\n")
+	printed := must.Value(must.Value(fluxkustomize.Build(filesys.MakeFsOnDisk(), checkout.Dir)).AsYaml())
+	if got, want := must.Value(directory(checkout)), must.Value(Decode("", printed)); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %q, want %q", got[0].Object["data"], want[0].Object["data"])
 	}
 }
