@@ -44,6 +44,7 @@ const (
 	OnCall        = "oncall"
 	Monitoring    = "monitoring"
 	DriftWatcher  = "drift-watcher"
+	NetworkPolicy = "network-policy"
 )
 
 // Exempt reports whether the webhook configuration leaves a namespace out.
@@ -70,6 +71,15 @@ func Components() []string {
 		names[i] = entry.Name()
 	}
 	return names
+}
+
+// InOrder returns components in an order in which they can be added, each once.
+func InOrder(components []string) []string {
+	// These change what other components add, so they go last.
+	last := []string{Notify, Warn}
+	ordered := slices.Compact(slices.Sorted(slices.Values(components)))
+	slices.SortStableFunc(ordered, func(a, b string) int { return slices.Index(last, a) - slices.Index(last, b) })
+	return ordered
 }
 
 // Build returns the objects in an order in which they can be applied, the webhook configuration last.
@@ -116,26 +126,28 @@ func YAML(objects []*unstructured.Unstructured) ([]byte, error) {
 	return stream, nil
 }
 
+// replacement gives kustomize the parts of an image one by one. It replaces in two passes, and would add a tag that came with the name twice.
+func replacement(image string) types.Image {
+	parts := types.Image{Name: Repository}
+	parts.NewName, parts.Digest, _ = strings.Cut(image, "@")
+	if colon := strings.LastIndex(parts.NewName, ":"); colon > strings.LastIndex(parts.NewName, "/") {
+		parts.NewName, parts.NewTag = parts.NewName[:colon], parts.NewName[colon+1:]
+	}
+	return parts
+}
+
 // overlay returns the embedded files under a kustomization that expresses opts.
 func overlay(opts Options) (filesys.FileSystem, error) {
 	root := types.Kustomization{Resources: []string{"base"}}
 	known := Components()
-	for _, name := range opts.Components {
+	for _, name := range InOrder(opts.Components) {
 		if !slices.Contains(known, name) {
 			return nil, fmt.Errorf("unknown component %q: choose from %s", name, strings.Join(known, ", "))
 		}
-		if dir := path.Join("components", name); !slices.Contains(root.Components, dir) {
-			root.Components = append(root.Components, dir)
-		}
-	}
-	// Notify and Warn change what other components add, so they go last.
-	for _, last := range []string{path.Join("components", Notify), path.Join("components", Warn)} {
-		if i := slices.Index(root.Components, last); i >= 0 {
-			root.Components = append(slices.Delete(root.Components, i, i+1), last)
-		}
+		root.Components = append(root.Components, path.Join("components", name))
 	}
 	if opts.Image != "" {
-		root.Images = []types.Image{{Name: Repository, NewName: opts.Image}}
+		root.Images = []types.Image{replacement(opts.Image)}
 	}
 	for _, arg := range opts.Args {
 		root.Patches = append(root.Patches, types.Patch{

@@ -5,6 +5,8 @@ CLUSTER := kubernetes-server=$(KUBERNETES) kubernetes-client=$(KUBERNETES) etcd=
 HELM3 := kubernetes-helm=3.19.0
 LINTER := golangci-lint=2.12.2
 ACTION := actionlint=1.7.12 shellcheck=0.11.0 jq=1.8.2
+SIGNING := cosign=3.0.4 syft=1.44.0
+GOVULNCHECK := golang.org/x/vuln/cmd/govulncheck@v1.11.0
 KUSTOMIZE := kustomize=5.8.1
 KREW := v0.4.3
 CERT_MANAGER := github.com/cert-manager/cert-manager@v1.21.3
@@ -16,7 +18,7 @@ conda = rm -rf bin/.conda/$(1) && micromamba create --quiet --yes --override-cha
 
 .PHONY: tools test-tools
 tools: bin/.cluster bin/crds/.flux
-test-tools: bin/krew bin/cert-manager-crds.yaml bin/promtool bin/actionlint
+test-tools: bin/krew bin/cert-manager-crds.yaml bin/promtool bin/actionlint bin/cosign
 
 bin/.cluster: tools/tools.mk
 ifneq ($(shell command -v micromamba),)
@@ -37,6 +39,12 @@ bin/actionlint: tools/tools.mk
 ifneq ($(shell command -v micromamba),)
 	$(call conda,action,$(ACTION))
 	for p in actionlint shellcheck jq; do ln -sf .conda/action/bin/$$p bin/$$p; done && touch $@
+endif
+
+bin/cosign: tools/tools.mk
+ifneq ($(shell command -v micromamba),)
+	$(call conda,signing,$(SIGNING))
+	for p in cosign syft; do ln -sf .conda/signing/bin/$$p bin/$$p; done && touch $@
 endif
 
 bin/kustomize: tools/tools.mk

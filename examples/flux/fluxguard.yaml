@@ -1,41 +1,40 @@
 # Installs fluxguard with Flux itself. Commit this file where your cluster's Kustomization reads it.
 apiVersion: source.toolkit.fluxcd.io/v1
-kind: GitRepository
+kind: OCIRepository
 metadata:
   name: fluxguard
   namespace: flux-system
 spec:
   interval: 1h
-  url: https://github.com/fluxguard/fluxguard
+  url: oci://ghcr.io/fluxguard/charts/fluxguard
   ref:
-    tag: v0.1.0 # keep in step with newTag below
+    tag: 0.1.0
+  layerSelector:
+    mediaType: application/vnd.cncf.helm.chart.content.v1.tar+gzip
+    operation: copy
 ---
-apiVersion: kustomize.toolkit.fluxcd.io/v1
-kind: Kustomization
+apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
 metadata:
   name: fluxguard
   namespace: flux-system
 spec:
-  # The Kustomization that installs cert-manager in your cluster.
-  dependsOn:
-    - name: cert-manager
   interval: 10m
-  retryInterval: 1m
-  prune: true
-  wait: true
-  sourceRef:
-    kind: GitRepository
+  chartRef:
+    kind: OCIRepository
     name: fluxguard
-  path: ./manifests
-  images:
-    - name: ghcr.io/fluxguard/fluxguard
-      newTag: v0.1.0
-  patches:
-    # Drop this patch once `kubectl fluxguard conflicts -A` finds nothing.
-    - target:
-        kind: Deployment
-        name: fluxguard
-      patch: |
-        - op: add
-          path: /spec/template/spec/containers/0/args/-
-          value: --mode=owner=warn
+  # Flux tries again until it succeeds, so a rebuilt cluster needs no order and no help.
+  install:
+    strategy:
+      name: RetryOnFailure
+      retryInterval: 1m
+  upgrade:
+    strategy:
+      name: RetryOnFailure
+      retryInterval: 1m
+  # This also restores the webhook configuration after you have broken glass.
+  driftDetection:
+    mode: enabled
+  values:
+    modes:
+      owner: warn # Drop this once `kubectl fluxguard conflicts -A` finds nothing.

@@ -40,6 +40,9 @@ const (
 	ProtectDataWebhook = "protect-data.fluxguard.io"
 	ClaimOwnerWebhook  = "protect-data-owner.fluxguard.io"
 
+	// ProbeFieldManager sends the plugin's dry-runs. The webhook closes the connection after it has answered one.
+	ProbeFieldManager = "fluxguard-check"
+
 	// ReleasePath is the route for Helm's release Secrets.
 	ReleasePath = pathPrefix + string(guard.RuleRelease)
 	// TransferPath is the route that only learns of transfers, for the history. It refuses nothing.
@@ -113,17 +116,24 @@ func gateWebhooks() []admissionv1.ValidatingWebhook {
 	return []admissionv1.ValidatingWebhook{gate}
 }
 
-func poisonWebhooks() []admissionv1.ValidatingWebhook {
-	// Pods must always be replaced, and half a Helm release is worse than a whole one.
+// mustNotFail is true of the writes that pass in an outage. Pods must always be replaced, and half a Helm release is worse than a whole one.
+func mustNotFail() string {
 	isReplacement := isOneOf(kinds.Where(func(kind kinds.Kind) bool { return kind.Replacement }))
-	mustNotFail := anyOf(isKubernetes, isHelm, isReplacement+" && "+controlled("object"))
-	// Until the controller has first written its filter, this is what lets Flux's dry-runs
-	// pass, and so lets Flux repair an install that never came up. Older Pods have no generation.
+	return anyOf(isKubernetes, isHelm, isReplacement+" && "+controlled("object"))
+}
+
+func builtinPoisonRules() []admissionv1.RuleWithOperations {
+	return append(PoisonRules(kinds.Where(kinds.Kind.HasImages)), rule("", []string{"pods/ephemeralcontainers"}, onUpdate)...)
+}
+
+func poisonWebhooks() []admissionv1.ValidatingWebhook {
+	// Older Pods have no generation.
 	mayAddImage := anyOf("oldObject == null", "request.kind.kind == 'Pod'", differs("metadata.?generation"))
-	rules := append(PoisonRules(kinds.Where(kinds.Kind.HasImages)), rule("", []string{"pods/ephemeralcontainers"}, onUpdate)...)
 	return []admissionv1.ValidatingWebhook{
-		webhook(PoisonWebhook, Path(guard.CheckPoison), failClosed, rules, condition("not-by-a-controller-or-helm", mayAddImage+" && !"+mustNotFail)),
-		webhook(PoisonOpenWebhook, Path(guard.CheckPoison), failOpen, rules, condition("by-a-controller-or-helm", mustNotFail)),
+		// Until a replica has written its [PoisonAdditions], the first entry gets nothing and the second everything.
+		// So an install that never comes up refuses no workload, and an upgrade has no moment without the bans.
+		webhook(PoisonWebhook, Path(guard.CheckPoison), failClosed, nil, condition("not-by-a-controller-or-helm", mayAddImage+" && !"+mustNotFail())),
+		webhook(PoisonOpenWebhook, Path(guard.CheckPoison), failOpen, builtinPoisonRules()),
 		// No filter narrows this one, so it fails open.
 		webhook("poison-source.fluxguard.io", Path(guard.CheckPoisonSource), failOpen,
 			rule(flux.ExternalArtifactKind().Group, []string{"ocirepositories"}, onCreate, onUpdate),

@@ -68,10 +68,10 @@ func FuzzFilterMissesNoPoison(f *testing.F) {
 // passes evaluates a filter as the API server does.
 func passes(t *testing.T, filter *match.PoisonFilter, extra kinds.Extra) func(manifest string) bool {
 	t.Helper()
-	expression := filter.Expression(extra)
+	addition := match.PoisonAdditions(filter, extra)[match.PoisonWebhook]
 	webhooks := slices.DeleteFunc(match.Configuration().Webhooks, func(w admissionv1.ValidatingWebhook) bool { return w.Name != match.PoisonWebhook })
-	webhooks[0].Rules = append(webhooks[0].Rules, match.PoisonRules(extra)...)
-	webhooks[0].MatchConditions = append(webhooks[0].MatchConditions, admissionv1.MatchCondition{Name: match.FilterCondition, Expression: expression})
+	webhooks[0].Rules = addition.Rules
+	webhooks[0].MatchConditions = append(webhooks[0].MatchConditions, admissionv1.MatchCondition{Name: match.FilterCondition, Expression: addition.Filter})
 	server := selection.NewServer(webhooks)
 	return func(manifest string) bool {
 		obj := object.Parse(manifest)

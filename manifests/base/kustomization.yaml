@@ -16,3 +16,9 @@ resources:
   - rbac.yaml
   - policy.yaml
   - webhook.yaml
+patches:
+  # To delete a CRD would delete every ban or Freeze.
+  - target:
+      kind: CustomResourceDefinition
+    patch: |
+      - {op: add, path: /metadata/annotations/kustomize.toolkit.fluxcd.io~1prune, value: disabled}

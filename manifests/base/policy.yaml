@@ -1,5 +1,5 @@
 # RBAC cannot grant "patch, but only these keys". This policy does: it confines the webhook's own
-# account to fluxguard's keys, the holds, its own match condition, and the list of the kinds that own volume claims.
+# account to fluxguard's keys, the holds, its own match condition, and the kinds that two of its entries get.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -72,7 +72,7 @@ spec:
             p[0].spec.all(key, key == 'suspend' || p[0].spec[?key] == p[1].?spec[?key] ||
               key == 'exclusionList' && request.kind.kind == 'ImageRepository' || key == 'ref' && variables.movesAGate)))
     - reason: Forbidden
-      message: fluxguard's account may change only its own match condition, and the deletes that protect-data-owner sees, in a webhook configuration
+      message: fluxguard's account may change only its own match condition, the writes that poison sees and the deletes that protect-data-owner sees, in a webhook configuration
       expression: >-
         request.kind.kind != 'ValidatingWebhookConfiguration' ||
         variables.pairs.all(p, p[0].?webhooks.orValue([]).all(a, p[1].?webhooks.orValue([]).exists(b,
@@ -81,7 +81,10 @@ spec:
           a.all(field, field == 'rules' || a[?field] == b[?field]) &&
           a.?rules.orValue([]).all(rule, rule.operations == ['DELETE']) ||
           a.name in variables.filtered &&
-          a.all(field, field == 'matchConditions' || a[?field] == b[?field]) &&
+          a.all(field, field == 'matchConditions' || a[?field] == b[?field] ||
+            field == 'rules' && a.name == 'poison.fluxguard.io' && a.rules.all(rule,
+              rule.operations.all(operation, operation in ['CREATE', 'UPDATE']) &&
+              rule.resources.all(resource, !resource.contains('*') && resource != 'secrets'))) &&
           a.?matchConditions.orValue([]).all(c, c.name == 'fluxguard-filter' || c in b.?matchConditions.orValue([])))))
 ---
 apiVersion: admissionregistration.k8s.io/v1

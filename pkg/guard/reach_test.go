@@ -89,14 +89,15 @@ func shippedWebhooks(t *testing.T, components []string) []admissionv1.Validating
 	if err != nil {
 		t.Fatal(err)
 	}
-	poison := match.NewPoisonFilter([]*guard.Poison{parsePoison(banned("image: '" + bannedImage + "'")[0])}).Expression(nil)
-	filters := map[string]string{match.PoisonWebhook: poison, match.PoisonOpenWebhook: poison, match.OwnerOpenWebhook: match.ToolFilter(nil)}
+	additions := match.PoisonAdditions(match.NewPoisonFilter([]*guard.Poison{parsePoison(banned("image: '" + bannedImage + "'")[0])}), nil)
+	additions[match.OwnerOpenWebhook] = match.Addition{Filter: match.ToolFilter(nil)}
 	for i, entry := range config.Webhooks {
 		if entry.Name == match.ClaimOwnerWebhook {
 			config.Webhooks[i].Rules = match.ClaimOwnerRules([]schema.GroupResource{{Group: "postgresql.cnpg.io", Resource: "clusters"}})
 		}
-		if filter, found := filters[entry.Name]; found {
-			config.Webhooks[i].MatchConditions = append(config.Webhooks[i].MatchConditions, admissionv1.MatchCondition{Name: match.FilterCondition, Expression: filter})
+		if addition, found := additions[entry.Name]; found {
+			config.Webhooks[i].Rules = append(entry.Rules, addition.Rules...)
+			config.Webhooks[i].MatchConditions = append(config.Webhooks[i].MatchConditions, admissionv1.MatchCondition{Name: match.FilterCondition, Expression: addition.Filter})
 		}
 	}
 	return config.Webhooks

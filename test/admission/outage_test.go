@@ -1,12 +1,10 @@
 package admission_test
 
 import (
-	"errors"
 	"strings"
 
 	"github.com/fluxguard/fluxguard/test/fluxsim"
 	"github.com/fluxguard/fluxguard/test/must"
-	"github.com/fluxguard/fluxguard/test/sandbox"
 )
 
 // webhookIsDown has each cell of the table in the runbook.
@@ -48,15 +46,4 @@ func webhookIsDown(c cluster) {
 	must.Succeed(c.t, c.flux.Reconcile(c.t.Context(), "default", "shop", shop("example.com/web:3")))
 	c.kubectl("set image deploy/fluxguard -n fluxguard-system *=example.com/fluxguard:fixed" + asFlux)
 	c.kubectl("label validatingwebhookconfiguration/fluxguard repaired=yes" + asFlux)
-
-	// An install that never came up has no filter. It refuses every new image, and Flux still reconciles.
-	c.Kubectl(c.t, "patch", "validatingwebhookconfiguration/fluxguard", "-p",
-		`{"webhooks":[{"name":"poison.fluxguard.io","matchConditions":[{"name":"fluxguard-filter","$patch":"delete"}]}]}`)
-	sandbox.Eventually(c.t, func() error {
-		if c.dryRun(pod("example.com/web:4")) == nil {
-			return errors.New("the filter is still there")
-		}
-		return nil
-	})
-	must.Succeed(c.t, c.flux.Reconcile(c.t.Context(), "default", "shop", shop("example.com/web:3")))
 }

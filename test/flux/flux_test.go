@@ -23,8 +23,10 @@ func TestMain(m *testing.M) {
 	flag.String("image", "", "fluxguard's image, as that cluster pulls it")
 	flag.String("standin", "", "test/cmd/standin, built for that cluster's nodes")
 	flag.String("arch", "", "architecture of those nodes")
-	flag.String("format-1-plugin", "", "the plugin of the release to upgrade from")
+	flag.String("format-1-plugin", "", "the plugin of the first release")
 	flag.String("format-1-image", "", "its image")
+	flag.String("last-plugin", "", "the plugin of the last release")
+	flag.String("last-image", "", "its image")
 	flag.String("host-address", "", "address of this machine at which that cluster's Pods reach it; the scenarios that need Git skip without it")
 	flag.Bool("whole-matrix", false, "play every cell of the matrix of moves, and not only the routine ones")
 	flag.Uint64("preview-seeds", 6, "how many sequences to play in the property test of previews")
@@ -43,6 +45,8 @@ func TestFlux(t *testing.T) {
 	defer c.leave(t)
 	c.play(t, "without-fluxguard", baselineMoves())
 	if c.hasNodes() {
+		c.play(t, "chart", []scenario{{"from-git", chartFromGit}})
+		c.play(t, "last-release", []scenario{{"to-the-chart", upgradeToTheChart}})
 		c.play(t, "upgrade", []scenario{{"from-format-1", upgradeFromFormat1}})
 	}
 

@@ -31,19 +31,24 @@ func (s *scene) filesOf(content tree) map[string]string {
 // push publishes a revision of an OCIRepository, and returns it. Flux does not learn of it.
 func (s *scene) push(source string, content tree) (revision string) {
 	s.t.Helper()
+	return s.pushArtifact(source, "latest", "application/vnd.cncf.flux.config.v1+json", "application/vnd.cncf.flux.content.v1.tar+gzip", s.archive(s.filesOf(content)))
+}
+
+func (s *scene) pushArtifact(name, tag, configType, layerType string, layer []byte) (revision string) {
+	s.t.Helper()
 	const manifestType = "application/vnd.oci.image.manifest.v1+json"
-	repository, config, layer := "/v2/NS/"+source, []byte("{}"), s.archive(s.filesOf(content))
+	repository, config := "/v2/NS/"+name, []byte("{}")
 	manifest := fmt.Appendf(nil, `{"schemaVersion": 2, "mediaType": %q,
-		"config": {"mediaType": "application/vnd.cncf.flux.config.v1+json", "digest": %q, "size": %d},
-		"layers": [{"mediaType": "application/vnd.cncf.flux.content.v1.tar+gzip", "digest": %q, "size": %d}]}`,
-		manifestType, digest.FromBytes(config), len(config), digest.FromBytes(layer), len(layer))
+		"config": {"mediaType": %q, "digest": %q, "size": %d},
+		"layers": [{"mediaType": %q, "digest": %q, "size": %d}]}`,
+		manifestType, configType, digest.FromBytes(config), len(config), layerType, digest.FromBytes(layer), len(layer))
 	for _, blob := range [][]byte{config, layer} {
 		s.put(repository+"/blobs/"+digest.FromBytes(blob).String(), "application/octet-stream", blob)
 	}
 	sum := digest.FromBytes(manifest).String()
 	s.put(repository+"/manifests/"+sum, manifestType, manifest)
-	s.put(repository+"/manifests/latest", manifestType, manifest)
-	return "latest@" + sum
+	s.put(repository+"/manifests/"+tag, manifestType, manifest)
+	return tag + "@" + sum
 }
 
 // commit pushes a revision, and has source-controller fetch it.

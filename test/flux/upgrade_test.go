@@ -2,6 +2,7 @@ package flux_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,13 +14,34 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// withFormat1 runs the plugin of the first release.
-func (s *scene) withFormat1(line string, rest ...string) {
+// withPlugin runs the plugin of an earlier release, which a flag of the test names.
+func (s *scene) withPlugin(flag, line string, rest ...string) {
 	s.t.Helper()
-	cmd := exec.CommandContext(s.t.Context(), option("format-1-plugin"), slices.Concat(strings.Fields(s.expand(line)), rest, []string{"--namespace=" + s.namespace})...)
+	cmd := exec.CommandContext(s.t.Context(), option(flag), slices.Concat([]string{"--namespace=" + s.namespace}, strings.Fields(s.expand(line)), rest)...)
 	cmd.Env = append(os.Environ(), s.Env()...)
 	if out, err := cmd.CombinedOutput(); err != nil {
-		s.t.Fatalf("format 1: %s: %v\n%s", line, err, out)
+		s.t.Fatalf("%s: %s: %v\n%s", flag, line, err, out)
+	}
+}
+
+func (s *scene) withFormat1(line string, rest ...string) {
+	s.t.Helper()
+	s.withPlugin("format-1-plugin", line, rest...)
+}
+
+func (s *scene) setImage(image string) client.Patch {
+	return client.RawPatch(types.JSONPatchType, fmt.Appendf(nil, `[{"op":"replace","path":"/spec/template/spec/containers/0/image","value":%q}]`, s.expand(image)))
+}
+
+// refusals dry-runs a patch of each target, and wants each refused.
+func (s *scene) refusals(patches map[string]client.Patch) func(context.Context) error {
+	return func(ctx context.Context) error {
+		for target, patch := range patches {
+			if err := s.Client.Patch(ctx, s.stub(target), patch, client.DryRunAll); !apierrors.IsForbidden(err) {
+				return fmt.Errorf("%s was not refused: %w", target, err)
+			}
+		}
+		return nil
 	}
 }
 
@@ -57,20 +79,12 @@ func upgradeFromFormat1(s *scene) {
 	s.awaitSaying("kubectl run probe --dry-run=server --image=registry.invalid/NS:1.0.0", "poison image")
 	s.deployTree(content("3"))
 
-	setImage := func(image string) client.Patch {
-		return client.RawPatch(types.JSONPatchType, fmt.Appendf(nil, `[{"op":"replace","path":"/spec/template/spec/containers/0/image","value":%q}]`, s.expand(image)))
-	}
-	refused := map[string]client.Patch{
-		"deploy/web": setImage("web:9"), "deploy/api": setImage("api:9"), "deploy/pay": setImage("pay:9"), "deploy/NS-shop/cart": setImage("cart:9"),
-		"deploy/other": setImage(imageOf("bad", "1")), "hr/app": mergePatch([]byte(`{"spec":{"suspend":false}}`)),
-	}
+	refused := s.refusals(map[string]client.Patch{
+		"deploy/web": s.setImage("web:9"), "deploy/api": s.setImage("api:9"), "deploy/pay": s.setImage("pay:9"), "deploy/NS-shop/cart": s.setImage("cart:9"),
+		"deploy/other": s.setImage(imageOf("bad", "1")), "hr/app": mergePatch([]byte(`{"spec":{"suspend":false}}`)),
+	})
 	stop := s.traffic(func(ctx context.Context) error {
-		for target, patch := range refused {
-			if err := s.Client.Patch(ctx, s.stub(target), patch, client.DryRunAll); !apierrors.IsForbidden(err) {
-				return fmt.Errorf("%s was not refused: %w", target, err)
-			}
-		}
-		return s.Client.Patch(ctx, s.stub("deploy/other"), setImage("other:9"), client.DryRunAll)
+		return errors.Join(refused(ctx), s.Client.Patch(ctx, s.stub("deploy/other"), s.setImage("other:9"), client.DryRunAll))
 	})
 	s.install(s.t)
 	stop()

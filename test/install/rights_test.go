@@ -24,6 +24,9 @@ func webhookAccount(t *testing.T, s *sandbox.Sandbox) {
 		onlyMetadata = "may change nothing outside metadata"
 		onlyFilter   = "may change only its own match condition"
 	)
+	rule := func(resource, operation string) string {
+		return `{"apiGroups":[""],"apiVersions":["*"],"resources":["` + resource + `"],"operations":["` + operation + `"]}`
+	}
 	for command, refusal := range map[string]string{
 		deployment + `{"metadata":{"labels":{"fluxguard.io/held":"true","kustomize.toolkit.fluxcd.io/reconcile":"disabled"}}}`: admitted,
 		flux + `{"spec":{"suspend":true}}`: admitted,
@@ -44,6 +47,11 @@ func webhookAccount(t *testing.T, s *sandbox.Sandbox) {
 		config + `{"webhooks":[{"name":"lock.fluxguard.io","$patch":"delete"}]}`:                                                    onlyFilter,
 		config + `{"webhooks":[{"name":"lock.fluxguard.io","matchConditions":[{"name":"fluxguard-filter","expression":"false"}]}]}`: onlyFilter,
 		config + `{"webhooks":[{"name":"poison.fluxguard.io","matchConditions":[{"name":"other","expression":"false"}]}]}`:          onlyFilter,
+		config + `{"webhooks":[{"name":"poison-open.fluxguard.io","rules":[` + rule("pods", "CREATE") + `]}]}`:                      onlyFilter,
+		config + `{"webhooks":[{"name":"poison.fluxguard.io","rules":[` + rule("*", "CREATE") + `]}]}`:                              onlyFilter,
+		config + `{"webhooks":[{"name":"poison.fluxguard.io","rules":[` + rule("secrets", "CREATE") + `]}]}`:                        onlyFilter,
+		config + `{"webhooks":[{"name":"poison.fluxguard.io","rules":[` + rule("pods", "DELETE") + `]}]}`:                           onlyFilter,
+		config + `{"webhooks":[{"name":"poison.fluxguard.io","rules":[` + rule("pods", "CREATE") + `]}]}`:                           admitted,
 
 		"get secrets -A": byRBAC,
 		"-n fluxguard-system get secret fluxguard-tls":                       byRBAC,

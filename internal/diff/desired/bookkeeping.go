@@ -21,6 +21,8 @@ func (p *Pair) IsFluxguards(d compare.Difference) bool {
 		return true
 	case key == flux.PruneKey || key == flux.OperatorPruneKey || key == flux.HelmPolicyKey:
 		return writtenByUs
+	case p.Live.GetKind() == "ValidatingWebhookConfiguration":
+		return writtenByUs // The filters and rules that the webhook adds to its own configuration.
 	case isSetForARevision(d.Pointer):
 		return writtenByUs || strings.HasPrefix(d.Pointer, "/spec/ref/") && guard.ReadGate(p.Live) != nil
 	case d.Pointer == "/spec/suspend" || strings.HasSuffix(key, "/reconcile"):

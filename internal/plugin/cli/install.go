@@ -24,7 +24,8 @@ import (
 type installFlags struct {
 	export, protectData, notify bool
 	hostNetwork, reset          bool
-	pullSecrets                 []string
+	certManager, handOver       bool
+	pullSecrets, controlPlane   []string
 	dryRun                      choice
 	image, caBundle             string
 	modes                       []string
@@ -40,9 +41,11 @@ func newInstallCommand(s *session) *cobra.Command {
 		Long: templates.LongDesc(`
 			Install the webhook from the manifests built into this plugin, or upgrade it. An installation keeps its image repository, modes, components and configuration: a flag changes only what it names, and --reset starts from the defaults.
 
-			The command writes nothing if Kubernetes is too old, cert-manager or a right is missing, or the owner rule would stall a manager. The webhook is registered only once its Pods are ready. If install is interrupted, run it again.`),
+			cert-manager issues the certificate if the cluster has it. Otherwise install makes one that lasts ten years, and replaces it when it is run in the last of them.
+
+			The command writes nothing if Kubernetes is too old, a right is missing, Flux or Helm has installed fluxguard, or the owner rule would stall a manager. The webhook is registered only once its Pods are ready. If install is interrupted, run it again.`),
 		Example: templates.Examples(`
-			# Install, with a certificate from cert-manager; or upgrade, and keep the settings
+			# Install; or upgrade, and keep the settings
 			kubectl fluxguard install
 
 			# Only warn about second managers until the conflicts are resolved
@@ -58,6 +61,9 @@ func newInstallCommand(s *session) *cobra.Command {
 	flags.BoolVar(&f.reset, "reset", false, "Start from the defaults, and not from the settings of the present installation")
 	flags.StringVar(&f.image, "image", "", "Image to run; the default is "+manifests.Repository+" at this plugin's version. A tag is pinned to the digest that it has now")
 	flags.StringVar(&f.caBundle, "ca-bundle", "", "PEM file with the CA of your own certificate in the Secret "+manifests.TLSSecret+", instead of cert-manager")
+	flags.BoolVar(&f.certManager, "cert-manager", false, "Have cert-manager issue the certificate, or with =false have install make it; by default cert-manager, if the cluster has it")
+	flags.StringSliceVar(&f.controlPlane, "control-plane", nil, "The `CIDR`s from which the API servers call Pods. Adds the component network-policy, which otherwise takes them from the cluster")
+	flags.BoolVar(&f.handOver, "hand-over", false, "After Flux or Helm has adopted this plugin's installation, remove the objects and fields that only the plugin has applied")
 	flags.StringSliceVar(&f.modes, "mode", nil, "enforce, warn or off, for every rule or as RULE=MODE for one of lock, poison, owner, release and protect")
 	flags.BoolVar(&f.hostNetwork, "host-network", false, "Run on the nodes' network, for a control plane that cannot reach Pods; the component of that name")
 	flags.StringSliceVar(&f.pullSecrets, "image-pull-secret", nil, "The `NAME` of a Secret in "+manifests.Namespace+" with which to pull the image")
@@ -66,10 +72,11 @@ func newInstallCommand(s *session) *cobra.Command {
 	flags.BoolVar(&f.notify, "notify", false, "Send locks, protections, transfers and bans to the Alerts of Flux's notification-controller; the component of that name")
 	flags.DurationVar(&f.timeout, "timeout", 5*time.Minute, "How long to wait for the webhook")
 	addDryRunFlag(cmd, &f.dryRun)
+	cmd.MarkFlagsMutuallyExclusive("hand-over", "export")
 	return cmd
 }
 
-// optionalComponents leaves out those that --ca-bundle and --mode decide.
+// optionalComponents leaves out those that --cert-manager and --mode decide.
 func optionalComponents() []string {
 	return slices.DeleteFunc(manifests.Components(), func(name string) bool { return name == manifests.CertManager || name == manifests.Warn })
 }
@@ -93,10 +100,14 @@ func (f *installFlags) run(ctx context.Context, s *session, given *pflag.FlagSet
 	if err != nil {
 		return err
 	}
+	if f.handOver {
+		return f.runHandOver(ctx, s, installer)
+	}
 	fromDefaults := options
 	options, kept, err := f.optionsFor(ctx, s, installer, given)
 	if kube.LacksRight(err) {
 		// The preflight says which right is missing.
+		fromDefaults.Issuer, fromDefaults.Components = install.ByUser, nil
 		objects, buildErr := fromDefaults.Objects()
 		return cmp.Or(buildErr, installer.Preflight(ctx, objects), err)
 	} else if err != nil {
@@ -128,6 +139,11 @@ func (f *installFlags) run(ctx context.Context, s *session, given *pflag.FlagSet
 	if settings := options.Settings(); len(settings.Off()) > 0 {
 		s.warn("%s", settings)
 	}
+	dormant, err := installer.Dormant(ctx)
+	if err != nil {
+		return err
+	}
+	s.warnAll(dormant)
 	if f.dryRun.value != "none" {
 		for _, object := range objects {
 			s.say("%s applied (dry run)", install.Describe(object))
@@ -145,7 +161,20 @@ func (f *installFlags) run(ctx context.Context, s *session, given *pflag.FlagSet
 	}
 	s.warnAll(problems)
 	s.say("fluxguard is installed and answers. To prove each rule: kubectl fluxguard check")
+	s.say("To give your on-call engineers what an incident needs, put in their group and run:")
+	s.say("  kubectl create clusterrolebinding fluxguard-oncall --clusterrole fluxguard-oncall --group on-call")
+	if slices.Contains(options.Components, manifests.OnCall) {
+		s.say("  kubectl create rolebinding fluxguard-oncall -n flux-system --role fluxguard-oncall --group on-call")
+	}
 	return nil
+}
+
+func (f *installFlags) runHandOver(ctx context.Context, s *session, installer *install.Cluster) error {
+	isDryRun, suffix := f.dryRun.value != "none", ""
+	if isDryRun {
+		suffix = " (dry run)"
+	}
+	return installer.HandOver(ctx, isDryRun, func(change install.Change) { s.say("%s %s%s", change.Object, change.Action, suffix) })
 }
 
 // objectsOf takes a nil mapper where there is no cluster.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"slices"
 	"strconv"
@@ -54,16 +55,45 @@ func (f *installFlags) applyTo(o *install.Options, s *session, given *pflag.Flag
 	if given.Changed("image-pull-secret") {
 		o.PullSecrets = f.pullSecrets
 	}
-	if f.caBundle != "" {
-		if o.CABundle, err = readAuthorities(f.caBundle); err != nil {
-			return err
-		}
+	if err := cmp.Or(f.applyIssuer(o, given), f.applyControlPlane(o)); err != nil {
+		return err
 	}
 	file, err := s.config()
 	if file.Content != nil {
 		o.Config = file
 	}
 	return err
+}
+
+func (f *installFlags) applyIssuer(o *install.Options, given *pflag.FlagSet) (err error) {
+	switch {
+	case f.certManager && f.caBundle != "":
+		return errors.New("--ca-bundle is for a certificate of your own, and not for one from cert-manager")
+	case f.certManager:
+		o.Issuer = install.ByCertManager
+	case f.caBundle != "":
+		o.Issuer = install.ByUser
+		o.CABundle, err = readAuthorities(f.caBundle)
+	case given.Changed("cert-manager"):
+		o.Issuer = install.ByFluxguard
+	}
+	return err
+}
+
+func (f *installFlags) applyControlPlane(o *install.Options) error {
+	if len(f.controlPlane) == 0 {
+		return nil
+	}
+	o.SetComponent(manifests.NetworkPolicy, true)
+	o.ControlPlane = nil
+	for _, text := range f.controlPlane {
+		prefix, err := netip.ParsePrefix(text)
+		if err != nil {
+			return fmt.Errorf("--control-plane %q is not a range of addresses, such as 10.0.0.0/28", text)
+		}
+		o.ControlPlane = append(o.ControlPlane, prefix.Masked())
+	}
+	return nil
 }
 
 // readAuthorities parses a file and encodes it anew, so that a private key in it stays out of the cluster.
@@ -82,6 +112,9 @@ func readAuthorities(path string) ([]byte, error) {
 // optionsFor lays the flags over the present installation's settings, or under --reset over the defaults.
 // It also returns the descriptions of the settings that are kept.
 func (f *installFlags) optionsFor(ctx context.Context, s *session, installer *install.Cluster, given *pflag.FlagSet) (install.Options, []string, error) {
+	if err := installer.MayInstall(ctx); err != nil {
+		return install.Options{}, nil, err
+	}
 	options, err := installer.PresentOptions(ctx)
 	if err != nil && !f.reset {
 		return options, nil, err
@@ -92,6 +125,9 @@ func (f *installFlags) optionsFor(ctx context.Context, s *session, installer *in
 	}
 	options.SetComponent(manifests.OnCall, installer.HasFluxNamespace(ctx))
 	if err := f.applyTo(&options, s, given); err != nil {
+		return options, nil, err
+	}
+	if err := cmp.Or(installer.Certify(ctx, &options), installer.FitNetwork(ctx, &options, len(f.controlPlane) == 0)); err != nil {
 		return options, nil, err
 	}
 	wanted := options.Describe()

@@ -23,20 +23,20 @@ func newUninstallCommand(s *session) *cobra.Command {
 		Use:   "uninstall",
 		Short: "Remove the webhook and lift every hold",
 		Long: templates.LongDesc(`
-			Remove the webhook configuration, lift every hold, and then remove the rest. Flux then applies Git to what was locked, and may prune what was protected. The labels of locks and protections stay, and mean nothing until fluxguard is installed again.
+			Remove the webhook configuration, lift every hold, and then remove the rest. Flux then applies Git to what was locked, and may prune what was protected. Without --purge, the labels of locks and protections stay, and count again when fluxguard is installed again.
 
-			The command works while the webhook is down. If uninstall is interrupted, run it again.`),
+			The command works while the webhook is down, and after Helm or Flux has removed the webhook. If uninstall is interrupted, run it again.`),
 		Example: templates.Examples(`
 			# See what would be deleted, and where Flux would resume
 			kubectl fluxguard uninstall --dry-run
 
-			# Remove everything, including bans and Freezes
+			# Remove everything, including bans, Freezes, locks and protections
 			kubectl fluxguard uninstall --purge`),
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd.Context(), s) },
 	}
 	addDryRunFlag(cmd, &f.dryRun)
-	cmd.Flags().BoolVar(&f.purge, "purge", false, "Delete the CRDs even if that deletes PoisonImages and Freezes")
+	cmd.Flags().BoolVar(&f.purge, "purge", false, "Also delete the bans and Freezes, and take fluxguard's labels and annotations off every object")
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "Do not ask")
 	return cmd
 }
@@ -55,6 +55,9 @@ func (f *uninstallFlags) run(ctx context.Context, s *session) error {
 	}
 
 	question := fmt.Sprintf("Remove fluxguard from %s, and lift the holds of %s?", installer.REST.Host, removal.Holds)
+	if f.purge {
+		question += " This also deletes every ban, Freeze, lock and protection."
+	}
 	switch {
 	case removal.IsEmpty():
 		s.tell("fluxguard is not installed, and nothing is held.")
@@ -71,6 +74,9 @@ func (f *uninstallFlags) run(ctx context.Context, s *session) error {
 	}
 	if err != nil {
 		return err
+	}
+	if removal.HelmRelease != "" {
+		s.say("Helm still has the record of the release %s. Remove it with helm uninstall; `helm list -A` shows its namespace.", removal.HelmRelease)
 	}
 	for _, kept := range removal.Kept {
 		s.say("The CRD stays, with %s. To delete both: kubectl fluxguard uninstall --purge", kept)

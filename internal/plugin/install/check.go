@@ -59,7 +59,7 @@ const (
 	// renewalOverdue is well past the 30 days before expiry at which cert-manager renews.
 	renewalOverdue   = 14 * 24 * time.Hour
 	inspectPods      = "kubectl -n " + manifests.Namespace + " describe pods"
-	renewCertificate = "kubectl -n " + manifests.Namespace + " describe certificates, or renew your own"
+	renewCertificate = "kubectl -n " + manifests.Namespace + " describe certificates; without cert-manager, run install or helm upgrade, or renew your own"
 	watcherLogs      = "kubectl -n " + manifests.Namespace + " logs deploy/" + manifests.Watcher
 )
 
@@ -110,7 +110,7 @@ func (c *Cluster) checkInstallation(ctx context.Context) ([]Result, error) {
 		c.checkCertificate(ctx, &config, time.Now()).named("certificate"),
 		c.checkVersion(ctx, version.String()).named("version"),
 		c.CheckFlux(ctx).named("flux"),
-	}, c.checkWatcher(ctx)), nil
+	}, c.checkNetwork(ctx), c.checkHandOver(ctx), c.checkWatcher(ctx)), nil
 }
 
 // checkWatcher has no result if the component is not installed.

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -20,9 +19,10 @@ import (
 
 const (
 	// fieldManager differs from the webhook's, so that an upgrade leaves its poison filter alone.
-	fieldManager = "fluxguard-install"
-	webhookKind  = "ValidatingWebhookConfiguration"
-	pollInterval = 250 * time.Millisecond
+	fieldManager  = "fluxguard-install"
+	webhookKind   = "ValidatingWebhookConfiguration"
+	fluxNamespace = "flux-system"
+	pollInterval  = 250 * time.Millisecond
 )
 
 // Cluster is a cluster to install in.
@@ -46,7 +46,13 @@ type Change struct {
 // is registered only once its Pods are ready, so a Deployment that cannot start blocks nobody's writes.
 // It returns when the API server gets answers from the webhook, and the drift watcher, if any, has made a pass.
 func (c *Cluster) Install(ctx context.Context, objects []*unstructured.Unstructured, progress func(Change)) error {
+	if err := c.trustNextIssuer(ctx, objects); err != nil {
+		return fmt.Errorf("preparing the certificate: %w; run install again to finish", err)
+	}
 	for _, object := range objects {
+		if isWebhookPolicy(object) {
+			continue
+		}
 		if object.GetKind() == webhookKind {
 			if err := c.awaitRollout(ctx, manifests.Name, progress); err != nil {
 				return fmt.Errorf("the webhook did not become ready: %w; see why with `kubectl -n %s describe pods`, then run install again", err, manifests.Namespace)
@@ -60,9 +66,21 @@ func (c *Cluster) Install(ctx context.Context, objects []*unstructured.Unstructu
 	if err := c.pruneComponents(ctx, objects, progress); err != nil {
 		return err
 	}
+	policy := slices.IndexFunc(objects, isWebhookPolicy)
+	if policy >= 0 { // The present policy may be what keeps the API server out.
+		if err := c.liftWrongPolicy(ctx, objects[policy]); err != nil {
+			return err
+		}
+	}
 	if err := await(ctx, c.answers); err != nil {
 		return fmt.Errorf("the webhook is registered, but the API server gets no answer from it: %w; "+
 			"open port 9443 (19443 with --host-network) from the control plane to the Pods, or run `kubectl fluxguard uninstall`", err)
+	}
+	if policy >= 0 { // It comes after the first answer, so that a failure is known to be its fault.
+		if err := c.tryPolicy(ctx, objects[policy]); err != nil {
+			return err
+		}
+		progress(Change{Describe(objects[policy]), "applied"})
 	}
 	if !slices.ContainsFunc(objects, func(object *unstructured.Unstructured) bool { return object.GetName() == manifests.Watcher }) {
 		return nil
@@ -98,7 +116,7 @@ func (c *Cluster) pruneComponents(ctx context.Context, wanted []*unstructured.Un
 		return err
 	}
 	for _, object := range present {
-		if slices.ContainsFunc(object.GetManagedFields(), func(f metav1.ManagedFieldsEntry) bool { return f.Manager == fieldManager }) {
+		if isAppliedByPlugin(object) {
 			if err := c.delete(ctx, object); err != nil {
 				return err
 			}

@@ -23,6 +23,16 @@ func contains(objects []*unstructured.Unstructured, object *unstructured.Unstruc
 	return slices.ContainsFunc(objects, func(other *unstructured.Unstructured) bool { return Describe(other) == Describe(object) })
 }
 
+// stub returns an object in fluxguard's namespace that has nothing but its name.
+func stub(apiVersion, kind, name string) *unstructured.Unstructured {
+	object := &unstructured.Unstructured{}
+	object.SetAPIVersion(apiVersion)
+	object.SetKind(kind)
+	object.SetNamespace(manifests.Namespace)
+	object.SetName(name)
+	return object
+}
+
 // everyObject returns what the base and any of the components install.
 func everyObject() ([]*unstructured.Unstructured, error) {
 	objects, err := manifests.Build(manifests.Options{Components: manifests.Components()})

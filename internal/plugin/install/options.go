@@ -2,7 +2,9 @@ package install
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -36,21 +38,32 @@ type Options struct {
 	manifests.Options
 	Modes config.Modes
 	// User, if set, is the one who installs, for the history.
-	User string
-	// CABundle, in PEM, vouches for a certificate of the user's own. Without it cert-manager is used.
+	User   string
+	Issuer Issuer
+	// CABundle, in PEM, vouches for the certificate if the user has issued it.
 	CABundle []byte
+	// ControlPlane has the addresses that the network-policy component admits.
+	ControlPlane []netip.Prefix
 	// PullSecrets are names of Secrets in fluxguard's namespace.
 	PullSecrets []string
 	// Config goes to the webhook if it has a file.
 	Config config.Config
 	// Tracked has the resource of each kind that Config adds to those that are tracked.
 	Tracked []schema.GroupResource
+
+	// tls is the certificate that [Cluster.Certify] has found or made.
+	tls *corev1.Secret
+	// notifierIsOpen is true if notification-controller needs no NetworkPolicy from us.
+	notifierIsOpen bool
 }
 
 // Objects returns what Install applies, in that order.
 func (o Options) Objects() ([]*unstructured.Unstructured, error) {
+	if err := o.validate(); err != nil {
+		return nil, err
+	}
 	built := o.withModes()
-	if o.CABundle == nil {
+	if o.Issuer == "" || o.Issuer == ByCertManager {
 		built.Components = append([]string{manifests.CertManager}, built.Components...)
 	}
 	objects, err := manifests.Build(built)
@@ -65,6 +78,8 @@ func (o Options) Objects() ([]*unstructured.Unstructured, error) {
 			err = editAs(object, o.editRole)
 		case kind == webhookKind:
 			err = editAs(object, o.editWebhooks)
+		case isWebhookPolicy(object):
+			err = editAs(object, o.editPolicy)
 		}
 		if err != nil {
 			return nil, err
@@ -73,7 +88,28 @@ func (o Options) Objects() ([]*unstructured.Unstructured, error) {
 	if o.Config.Content != nil {
 		objects = slices.Insert(objects, 1, configMap(o.Config.Content)) // It follows the Namespace.
 	}
-	return objects, nil
+	if o.tls != nil {
+		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(o.tls)
+		if err != nil {
+			return nil, err
+		}
+		objects = slices.Insert(objects, 1, &unstructured.Unstructured{Object: content})
+	}
+	return slices.DeleteFunc(objects, func(object *unstructured.Unstructured) bool {
+		return o.notifierIsOpen && object.GetName() == notifyPolicy
+	}), nil
+}
+
+func (o Options) validate() error {
+	switch hasPolicy := slices.Contains(o.Components, manifests.NetworkPolicy); {
+	case o.Issuer == ByFluxguard && o.tls == nil:
+		return errors.New("a certificate that install makes comes with its private key, which does not belong in Git: use the Helm chart, cert-manager or --ca-bundle")
+	case hasPolicy && slices.Contains(o.Components, manifests.HostNetwork):
+		return errors.New("a NetworkPolicy cannot select Pods on the nodes' network: leave out the component network-policy")
+	case hasPolicy && len(o.ControlPlane) == 0:
+		return errors.New("the component network-policy needs --control-plane: the addresses of the control plane cannot be known here, and a wrong policy is an outage")
+	}
+	return nil
 }
 
 // editAs edits an object through its type.
@@ -129,18 +165,20 @@ func (o Options) editRole(role *rbacv1.ClusterRole) {
 func (o Options) editWebhooks(configuration *admissionv1.ValidatingWebhookConfiguration) {
 	for i := range configuration.Webhooks {
 		webhook := &configuration.Webhooks[i]
-		webhook.ClientConfig.CABundle = o.CABundle
-		if webhook.Name == match.PoisonWebhook || webhook.Name == match.PoisonOpenWebhook {
+		if o.tls != nil {
+			webhook.ClientConfig.CABundle = o.tls.Data[authoritiesKey]
+		} else if o.Issuer == ByUser {
+			webhook.ClientConfig.CABundle = o.CABundle
+		}
+		if webhook.Name == match.PoisonOpenWebhook { // The webhook itself writes the rules of the entry that fails closed.
 			webhook.Rules = append(webhook.Rules, match.PoisonRules(o.Config.ImageKinds)...)
 		}
 	}
 }
 
 func configMap(content []byte) *unstructured.Unstructured {
-	object := &unstructured.Unstructured{Object: map[string]any{"data": map[string]any{configFile: string(content)}}}
-	object.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("ConfigMap"))
-	object.SetNamespace(manifests.Namespace)
-	object.SetName(configMapName)
+	object := stub("v1", "ConfigMap", configMapName)
+	object.Object["data"] = map[string]any{configFile: string(content)}
 	return object
 }
 

@@ -17,9 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fluxguard/fluxguard/manifests"
-	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
-	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // oldestKubernetes is the first release in which match conditions and ValidatingAdmissionPolicy are stable.
@@ -43,9 +41,6 @@ func (c *Cluster) Preflight(ctx context.Context, objects []*unstructured.Unstruc
 		if err := c.mayApply(ctx, object); err != nil {
 			return err
 		}
-	}
-	if err := c.notRunByFlux(ctx, "change it in Git"); err != nil {
-		return err
 	}
 	if err := c.checkNamespaces(ctx, objects); err != nil {
 		return err
@@ -97,6 +92,9 @@ func (c *Cluster) checkCertificateSource(ctx context.Context, objects []*unstruc
 		if object.GroupVersionKind().Group == certManagerGroup {
 			return c.certManagerAnswers(ctx, object)
 		}
+		if object.GetKind() == "Secret" {
+			return nil
+		}
 	}
 	err := c.client.Get(ctx, client.ObjectKey{Namespace: manifests.Namespace, Name: manifests.TLSSecret}, &corev1.Secret{})
 	if apierrors.IsNotFound(err) {
@@ -123,7 +121,7 @@ func (c *Cluster) mayApply(ctx context.Context, object *unstructured.Unstructure
 	mapping, err := c.client.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version)
 	switch {
 	case meta.IsNoMatchError(err) && kind.Group == certManagerGroup:
-		return errors.New("cert-manager is not installed: install it first, or bring your own certificate with --ca-bundle")
+		return errors.New("cert-manager is not installed: install it first, or pass --cert-manager=false")
 	case meta.IsNoMatchError(err):
 		return fmt.Errorf("the cluster does not serve %s of %s: install its CRD, or leave out the component that needs it", kind.Kind, kind.GroupVersion())
 	case err != nil:
@@ -161,20 +159,4 @@ func (c *Cluster) certManagerAnswers(ctx context.Context, object *unstructured.U
 		return fmt.Errorf("cert-manager is not ready: %w", err)
 	}
 	return nil
-}
-
-// notRunByFlux refuses to touch an installation that a Kustomization would put back as it was.
-func (c *Cluster) notRunByFlux(ctx context.Context, remedy string) error {
-	deployment, err := c.deployment(ctx, manifests.Name)
-	owner, _ := flux.ManagerID(objmeta.Ref{
-		Kind: flux.Kustomization, Namespace: deployment.Labels[flux.NamespaceLabel(flux.Kustomization)], Name: deployment.Labels[flux.NameLabel(flux.Kustomization)],
-	})
-	if err != nil || owner.Name == "" {
-		return client.IgnoreNotFound(err)
-	}
-	if kustomization, err := c.Client.Get(ctx, owner); kustomization == nil || flux.IsPaused(kustomization) {
-		return err
-	}
-	return fmt.Errorf("fluxguard is installed by %s, which would undo this: %s, or first run `flux suspend kustomization -n %s %s`",
-		owner, remedy, owner.Namespace, owner.Name)
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/distribution/reference"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -28,7 +30,7 @@ func (c *Cluster) PresentOptions(ctx context.Context) (Options, error) {
 	if err != nil {
 		return Options{}, err
 	}
-	present, err := c.present(ctx, known)
+	present, err := c.present(ctx, append(known, stub("v1", "Secret", manifests.TLSSecret)))
 	if err != nil {
 		return Options{}, err
 	}
@@ -37,12 +39,21 @@ func (c *Cluster) PresentOptions(ctx context.Context) (Options, error) {
 
 func optionsOf(objects []*unstructured.Unstructured, pluginVersion string) (Options, error) {
 	o := DefaultOptions()
-	var hasCertificate, usesConfig bool
+	var hasCertificate, hasOurSecret, usesConfig bool
 	var configFileContent []byte
 	for _, object := range objects {
 		switch kind, name := object.GetKind(), object.GetName(); {
-		case kind == "Certificate":
+		case kind == "Certificate" && name == manifests.Name:
 			hasCertificate = true
+		case kind == "Secret":
+			var secret corev1.Secret
+			_ = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &secret)
+			hasOurSecret = isMadeByUs(&secret)
+		case isWebhookPolicy(object) && isAppliedByPlugin(object):
+			var policy networkingv1.NetworkPolicy
+			_ = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &policy)
+			o.SetComponent(manifests.NetworkPolicy, true)
+			o.ControlPlane = admittedBy(&policy)
 		case kind == "Role" && name == "fluxguard-oncall":
 			o.SetComponent(manifests.OnCall, true)
 		case kind == "ServiceMonitor":
@@ -65,8 +76,13 @@ func optionsOf(objects []*unstructured.Unstructured, pluginVersion string) (Opti
 			}
 		}
 	}
-	if hasCertificate {
-		o.CABundle = nil // cert-manager has injected it.
+	switch {
+	case hasCertificate:
+		o.Issuer = ByCertManager
+	case hasOurSecret:
+		o.Issuer = ByFluxguard
+	case o.CABundle != nil:
+		o.Issuer = ByUser
 	}
 	if !usesConfig {
 		return o, nil
@@ -163,6 +179,6 @@ func componentOf(flag string) string {
 
 // HasFluxNamespace reports whether the cluster has the namespace that the oncall component needs.
 func (c *Cluster) HasFluxNamespace(ctx context.Context) bool {
-	namespace, _ := c.Client.Get(ctx, objmeta.NamespaceID("flux-system")) // The preflight reports a missing right.
+	namespace, _ := c.Client.Get(ctx, objmeta.NamespaceID(fluxNamespace)) // The preflight reports a missing right.
 	return namespace != nil && namespace.GetDeletionTimestamp() == nil
 }

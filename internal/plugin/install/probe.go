@@ -17,10 +17,11 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/helmrelease"
+	"github.com/fluxguard/fluxguard/internal/match"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 )
 
-const probeName = "fluxguard-check"
+const probeName = match.ProbeFieldManager
 
 // probe is a write that a rule must refuse. Its client can only dry-run.
 type probe func(context.Context, client.Client) error

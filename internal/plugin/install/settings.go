@@ -78,8 +78,11 @@ func (o Options) Describe() []string {
 	for _, name := range o.PullSecrets {
 		flags = append(flags, "--image-pull-secret "+name)
 	}
-	if o.CABundle != nil {
+	switch o.Issuer {
+	case ByUser:
 		flags = append(flags, "--ca-bundle")
+	case ByFluxguard:
+		flags = append(flags, "--cert-manager=false")
 	}
 	if o.Config.Content != nil {
 		flags = append(flags, "--config")

@@ -27,7 +27,12 @@ type Removal struct {
 	Gaps []string
 	// Kept counts the objects for whose sake a CRD stays, as in "2 PoisonImages".
 	Kept []string
+	// HelmRelease, if set, is the name of the release whose record Helm still has afterwards.
+	HelmRelease string
 
+	purge bool
+	// marked are the objects from which a purge takes our keys.
+	marked  []marked
 	cluster *Cluster
 	served  []kube.Kind
 	// unread is the error from looking for Holds.
@@ -37,9 +42,14 @@ type Removal struct {
 
 // PlanRemoval finds what is installed and held, and checks with a dry-run that the user may start on it.
 // Deleting a CRD would delete the poison list or the Freezes, so unless there are none it takes purge.
+// A purge also takes our labels and annotations off every object.
 func (c *Cluster) PlanRemoval(ctx context.Context, purge bool) (*Removal, error) {
-	if err := c.notRunByFlux(ctx, "remove it from Git"); err != nil {
+	keeper, isRunning, err := c.keeper(ctx)
+	if err != nil {
 		return nil, err
+	}
+	if isRunning {
+		return nil, keeper.wouldUndo("remove it from Git and run uninstall afterwards")
 	}
 	known, err := everyObject()
 	if err != nil {
@@ -49,7 +59,7 @@ func (c *Cluster) PlanRemoval(ctx context.Context, purge bool) (*Removal, error)
 	if err != nil {
 		return nil, err
 	}
-	r := &Removal{cluster: c}
+	r := &Removal{cluster: c, purge: purge, HelmRelease: keeper.release}
 	keptCRDs := map[string]bool{}
 	if !purge {
 		for _, kind := range []string{"PoisonImage", "Freeze"} {
@@ -74,6 +84,10 @@ func (c *Cluster) PlanRemoval(ctx context.Context, purge bool) (*Removal, error)
 		return nil, err
 	}
 	r.Holds, r.unread = c.Holds("lifting holds").All(ctx, r.served)
+	if purge {
+		r.marked, err = c.findMarked(ctx, r.served)
+		r.unread = errors.Join(r.unread, err)
+	}
 	return r, nil
 }
 
@@ -97,7 +111,7 @@ func inOrderOfRemoval(objects []*unstructured.Unstructured, keptCRDs map[string]
 
 // IsEmpty reports whether nothing is installed, and nothing is held.
 func (r *Removal) IsEmpty() bool {
-	return len(r.enforcers)+len(r.rest)+len(r.Holds) == 0 && r.unread == nil
+	return len(r.enforcers)+len(r.rest)+len(r.Holds)+len(r.marked) == 0 && r.unread == nil
 }
 
 // DryRun reports what Run would do, and has the API server check each delete.
@@ -107,6 +121,9 @@ func (r *Removal) DryRun(ctx context.Context, progress func(Change)) error {
 		progress(Change{copied.Object.String(), "deleted"})
 	}
 	reportLifted(r.Holds, progress)
+	for _, m := range r.marked {
+		progress(m.change())
+	}
 	return errors.Join(err, r.unread, r.deleteAll(ctx, slices.Concat(r.enforcers, r.rest), progress, client.DryRunAll))
 }
 
@@ -126,7 +143,11 @@ func (r *Removal) Run(ctx context.Context, progress func(Change)) (orphans []hol
 			if unread != nil {
 				unread = fmt.Errorf("a hold may be left behind: %w", unread)
 			}
-			return orphans, errors.Join(unread, r.unmarkNamespaces(ctx), r.deleteAll(ctx, r.rest, progress))
+			unfinished := errors.Join(unread, r.unmarkNamespaces(ctx), r.deleteAll(ctx, r.rest, progress))
+			if r.purge && unread == nil { // The keys of a hold are the only record of what it has changed.
+				unfinished = errors.Join(unfinished, r.removeKeys(ctx, progress))
+			}
+			return orphans, unfinished
 		}
 		outcome, err := reconciler.Lift(ctx, holds)
 		if err != nil {

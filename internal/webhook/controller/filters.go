@@ -74,14 +74,10 @@ func (l *leader) reconcileFilters(ctx context.Context, _ all) (time.Time, error)
 		nextExpiry = slices.MinFunc(expiries, time.Time.Compare)
 	}
 	filter := match.NewPoisonFilter(active)
-	poison := filter.Expression(l.Config.ImageKinds)
-	registered, err := l.writeFilters(ctx, map[string]string{
-		match.PoisonWebhook:     poison,
-		match.PoisonOpenWebhook: poison,
-		match.OwnerOpenWebhook:  match.ToolFilter(l.Config.ExtraTools),
-
-		match.NewNamespaceWebhook: match.NamespaceFilter(l.State.Freezes()),
-	})
+	additions := match.PoisonAdditions(filter, l.Config.ImageKinds)
+	additions[match.OwnerOpenWebhook] = match.Addition{Filter: match.ToolFilter(l.Config.ExtraTools)}
+	additions[match.NewNamespaceWebhook] = match.Addition{Filter: match.NamespaceFilter(l.State.Freezes())}
+	registered, err := l.writeAdditions(ctx, additions)
 	if err != nil {
 		return nextExpiry, fmt.Errorf("writing the match conditions: %w", err)
 	}
@@ -122,9 +118,9 @@ func (l *leader) readConfiguration(ctx context.Context) (*admissionv1.Validating
 	return &configuration, nil
 }
 
-// writeFilters returns the webhooks that are registered. It applies under our
-// own field manager, so applying the manifests again leaves the conditions be.
-func (l *leader) writeFilters(ctx context.Context, filters map[string]string) ([]string, error) {
+// writeAdditions returns the webhooks that are registered. It applies under our
+// own field manager, so applying the manifests again leaves the additions be.
+func (l *leader) writeAdditions(ctx context.Context, additions map[string]match.Addition) ([]string, error) {
 	current, err := l.readConfiguration(ctx)
 	if current == nil {
 		return nil, err
@@ -133,14 +129,19 @@ func (l *leader) writeFilters(ctx context.Context, filters map[string]string) ([
 	var registered []string
 	var stale bool
 	for _, webhook := range current.Webhooks {
-		expression, filtered := filters[webhook.Name]
+		addition, filtered := additions[webhook.Name]
 		if !filtered {
 			continue
 		}
 		registered = append(registered, webhook.Name)
-		stale = stale || !slices.Contains(webhook.MatchConditions, admissionv1.MatchCondition{Name: match.FilterCondition, Expression: expression})
-		wanted.WithWebhooks(applyv1.ValidatingWebhook().WithName(webhook.Name).
-			WithMatchConditions(applyv1.MatchCondition().WithName(match.FilterCondition).WithExpression(expression)))
+		stale = stale || !addition.IsIn(webhook)
+		entry := applyv1.ValidatingWebhook().WithName(webhook.Name).
+			WithMatchConditions(applyv1.MatchCondition().WithName(match.FilterCondition).WithExpression(addition.Filter))
+		for _, rule := range addition.Rules {
+			entry.WithRules(applyv1.RuleWithOperations().
+				WithOperations(rule.Operations...).WithAPIGroups(rule.APIGroups...).WithAPIVersions(rule.APIVersions...).WithResources(rule.Resources...))
+		}
+		wanted.WithWebhooks(entry)
 	}
 	if !stale {
 		return registered, nil

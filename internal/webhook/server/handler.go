@@ -79,6 +79,10 @@ func (a *admitter) handler(rule guard.Rule, judge judge, topic *history.Topic) h
 			return
 		}
 
+		if r.DryRun && r.Options.FieldManager == match.ProbeFieldManager {
+			// An open connection outlives a change of the network, and so proves nothing about the next one.
+			w.Header().Set("Connection", "close")
+		}
 		var verdict guard.Verdict
 		if a.modes.Of(rule) != config.Off {
 			ctx, cancel := context.WithDeadline(httpRequest.Context(), deadlineOf(httpRequest))

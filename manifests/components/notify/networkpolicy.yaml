@@ -23,12 +23,10 @@ spec:
                 values: [webhook, drift-watcher]
       ports:
         - port: 9090
-    # These two repeat Flux's default. Where Flux has no policies, this one would otherwise shut out
-    # its controllers, the senders to a Receiver, and Prometheus.
+    # Where Flux has no policies, this one would otherwise shut out its controllers, the senders to a Receiver,
+    # and Prometheus. The last two may be outside the cluster or on a node's network, so that rule names no source.
     - from:
         - podSelector: {}
-    - from:
-        - namespaceSelector: {}
-      ports:
+    - ports:
         - port: 9292
         - port: 8080
