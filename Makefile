@@ -8,6 +8,7 @@ LDFLAGS := -s -w -X github.com/fluxguard/fluxguard/internal/version.version=$(VE
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 IMAGE_PLATFORMS := $(filter linux/%,$(PLATFORMS))
 
+CHART_DIR ?= dist
 HELM ?= $(or $(wildcard bin/helm),helm)
 # Where `go install` puts the plugin.
 PLUGIN = $(or $(shell go env GOBIN),$(firstword $(subst :, ,$(shell go env GOPATH)))/bin)/kubectl-fluxguard
@@ -100,8 +101,8 @@ image: ## builds and pushes $(IMAGE):$(VERSION), with no Docker daemon
 
 chart: ## packs the Helm chart, and pushes it under CHARTS: make chart CHARTS=oci://registry.example.com/charts
 	$(if $(CHARTS),,$(error name where to push to: make chart CHARTS=oci://registry.example.com/charts))
-	$(HELM) package charts/fluxguard --version '$(VERSION:v%=%)' --app-version '$(VERSION)' --destination dist
-	$(HELM) push 'dist/fluxguard-$(VERSION:v%=%).tgz' '$(CHARTS)' $(PUSH_FLAGS)
+	$(HELM) package charts/fluxguard --version '$(VERSION:v%=%)' --app-version '$(VERSION)' --destination '$(CHART_DIR)'
+	$(HELM) push '$(CHART_DIR)/fluxguard-$(VERSION:v%=%).tgz' '$(CHARTS)' $(PUSH_FLAGS)
 
 # The platforms of the nodes of kubectl's present cluster.
 NODE_PLATFORMS = $(sort $(filter linux/%,$(shell kubectl get nodes -o 'jsonpath={range .items[*].status.nodeInfo}{.operatingSystem}/{.architecture} {end}')))

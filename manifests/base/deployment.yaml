@@ -51,6 +51,7 @@ spec:
               valueFrom:
                 resourceFieldRef:
                   resource: limits.memory
+                  divisor: "1"
           ports:
             - name: webhook
               containerPort: 9443

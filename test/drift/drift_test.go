@@ -49,6 +49,7 @@ func TestCluster(t *testing.T) {
 		"ScaledToZero":            testScaledToZeroUnderAnAutoscaler,
 		"JobWithTTL":              testJobWithTTL,
 		"CRDDefault":              testCRDDefault,
+		"OwnFilter":               testOwnFilter,
 		"RoleRule":                testRoleRule,
 		"MutatedPodTemplates":     testMutatedPodTemplates,
 		"EndlessFile":             testEndlessFileFailsOneManager,

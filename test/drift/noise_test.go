@@ -53,6 +53,21 @@ Kustomization/app drifted
   Dial/a added spec.tls.secret: <nil> -> s by "kubectl-patch"`)
 }
 
+// The webhook adds a filter and rules to its own configuration, which Flux may have applied.
+func testOwnFilter(t *testing.T, c cluster) {
+	n := c.tenant(t, "filter")
+	n.deploy(`-- app.yaml --
+{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: filter}, webhooks: [
+  {name: poison.example.com, admissionReviewVersions: [v1], sideEffects: None, clientConfig: {url: "https://127.0.0.1:1"}, matchConditions: [{name: never, expression: "false"}]}]}`, "")
+	n.run("kubectl patch validatingwebhookconfiguration/filter --field-manager=fluxguard -p", `{"webhooks": [{"name": "poison.example.com",
+  "matchConditions": [{"name": "fluxguard-filter", "expression": "false"}], "rules": [{"apiGroups": ["example.com"], "apiVersions": ["*"], "resources": ["dials"], "operations": ["CREATE"]}]}]}`)
+	n.expect(n.app(), "\nKustomization/app clean")
+
+	n.run("kubectl patch validatingwebhookconfiguration/filter -p", `{"webhooks": [{"name": "poison.example.com", "matchConditions": [{"name": "by-hand", "expression": "false"}]}]}`)
+	n.plugin("drift", 1, `by-hand`)
+	n.run("kubectl delete validatingwebhookconfiguration/filter")
+}
+
 func testRoleRule(t *testing.T, c cluster) {
 	n := c.tenant(t, "role")
 	n.deploy(`-- app.yaml --

@@ -84,10 +84,11 @@ func (s *scene) expectQuiet() {
 func (s *scene) purge() {
 	s.t.Helper()
 	s.run("kubectl fluxguard uninstall --purge --yes")
-	if left := s.run("kubectl get namespaces,deployments,replicasets,kustomizations,helmreleases --output=jsonpath={.items[*].metadata['labels','annotations']} --all-namespaces --field-selector=metadata.namespace!=" + manifests.Namespace); strings.Contains(left, `"fluxguard.io/`) {
-		s.t.Fatalf("the purge has left keys: %s", left)
-	}
 	s.await("ns/"+manifests.Namespace, uid, absent)
+	left := s.run("kubectl get namespaces,deployments,replicasets,kustomizations,helmreleases --all-namespaces --output=jsonpath={.items[*].metadata['labels','annotations']}")
+	if strings.Contains(left, `"fluxguard.io/`) || !strings.Contains(left, s.namespace) {
+		s.t.Fatalf("after the purge, the objects have these keys: %s", left)
+	}
 }
 
 // chartFromGit builds an empty cluster from one repository, at first with an image that cannot be pulled. It then upgrades the release and removes it.
@@ -98,7 +99,7 @@ func chartFromGit(s *scene) {
 	content := func(release string) tree {
 		rules := strings.NewReplacer("kind: GitRepository", "kind: OCIRepository", "name: flux-system", "name: repo", "30s", "2s").Replace(s.example("rules.yaml"))
 		return tree{
-			"apps": release + rules + deployment("api", "1") + strings.Replace(deployment("web", "1"), "namespace: NS}", "namespace: NS, labels: {fluxguard.io/locked: all}}", 1),
+			"apps": release + rules + deployment("api", "1") + deployment("pay", "1") + strings.Replace(deployment("web", "1"), "namespace: NS}", "namespace: NS, labels: {fluxguard.io/locked: all}}", 1),
 			"fluxguard-rules": "{apiVersion: fluxguard.io/v1alpha1, kind: PoisonImage, metadata: {name: NS}, spec: {image: '" + banned + "'}}\n---\n" +
 				"{apiVersion: fluxguard.io/v1alpha1, kind: Freeze, metadata: {name: NS}, spec: {namespaceSelector: {matchLabels: {tier: NS}}, weekly: ['Sat,Sun'], timeZone: UTC}}",
 		}
@@ -113,7 +114,7 @@ func chartFromGit(s *scene) {
 	s.awaitReady("hr/fluxguard")
 	s.awaitReady("ks/fluxguard-rules")
 	s.awaitSaying("kubectl run probe --dry-run=server --image="+banned, "poison image")
-	s.await("deploy/web", held, "truedisabled")
+	s.run("kubectl fluxguard lock deploy/pay")
 	s.expectQuiet()
 	s.says("kubectl fluxguard check", "2 of 2")
 	s.awaitSaying("kubectl fluxguard status", "the webhook answers, and every rule is enforced")
@@ -133,8 +134,9 @@ func chartFromGit(s *scene) {
 	s.fails(ourConfiguration, "NotFound")
 	stop()
 	s.run("kubectl get poisonimage/NS freeze/NS")
-	s.says("kubectl fluxguard uninstall --yes", "for the lock on Deployment/NS/web lifted", "The CRD stays")
-	s.expect("deploy/web", held, "")
+	s.expect("deploy/pay", held, "truedisabled")
+	s.says("kubectl fluxguard uninstall --yes", "for the lock on Deployment/NS/pay lifted", "The CRD stays")
+	s.expect("deploy/pay", held, "")
 	s.run("flux suspend kustomization apps fluxguard-rules") // Git would put the lock back.
 	s.purge()
 }

@@ -35,6 +35,9 @@ func TestLifecycle(t *testing.T) {
 		{"the drift watcher", driftWatcher},
 		{"a configuration file", configurationFile},
 		{"settings are kept", settingsAreKept},
+		{"a certificate that install makes", madeCertificate},
+		{"the webhook's NetworkPolicy", networkPolicy},
+		{"notifications isolate nothing", notifyIsolatesNothing},
 		{"a mark is missing", markIsMissing},
 		{"a tag that is pushed anew", tagPushedAnew},
 		{"the nodes' network on one node", hostNetworkOnOneNode},
@@ -61,7 +64,8 @@ func preflight(t *testing.T, s *site) {
 		s.plugin(t, append([]string{"install", "--image", image}, args...)...).expect(t, 1, oneLine(cause))
 		s.expectNoWrites(t)
 	}
-	refused("cert-manager is not installed")
+	s.plugin(t, "install", "--image", image, "--dry-run").expect(t, 0, `^Secret/fluxguard-system/fluxguard-tls applied`).lacks(t, "Certificate")
+	refused("cert-manager is not installed", "--cert-manager")
 	refused("needs your certificate in the Secret fluxguard-system/fluxguard-tls", "--ca-bundle", writeFile(t, "ca.crt", string(s.Config.CAData)))
 	applyFile(t, s.Sandbox, sandbox.Program(t, "cert-manager-crds.yaml"))
 	refused("does not serve PrometheusRule", "--component", "monitoring")
@@ -104,7 +108,7 @@ func interruptedInstall(t *testing.T, s *site) {
 }
 
 func warnMode(t *testing.T, s *site) {
-	s.install(t, s.rollOut, "--mode", "warn").expect(t, 0, `^fluxguard is installed and answers`)
+	s.install(t, s.rollOut, "--mode", "warn").expect(t, 0, `^fluxguard is installed and answers`, `^  kubectl create clusterrolebinding fluxguard-oncall .*\n\z`)
 	must.Succeed(t, reconcile(t, s.Sandbox, "rival", "shop"))
 	must.Succeed(t, reconcile(t, s.Sandbox, "shop", "shop"))
 	s.plugin(t, "check").expect(t, 1,
@@ -154,7 +158,7 @@ func driftWatcher(t *testing.T, s *site) {
 
 	pod := awaitKubectl(t, s.Sandbox, "^pod/", "-n", "fluxguard-system", "get", "pods", "-o", "name", "-l", "app.kubernetes.io/component=drift-watcher").output
 	s.Kubectl(t, "-n", "fluxguard-system", "patch", strings.TrimSpace(pod), "--subresource=status", "--type=merge", "-p", readyStatus)
-	s.install(t, s.rollOut, "--component", "drift-watcher").expect(t, 0, `drift-watcher is starting\nfluxguard is installed`)
+	s.install(t, s.rollOut, "--component", "drift-watcher").expect(t, 0, `drift-watcher is starting\nfluxguard is installed`, `^  kubectl create rolebinding fluxguard-oncall -n flux-system`)
 	s.plugin(t, "check").expect(t, 0, `^drift watcher +ok`)
 	s.install(t, s.rollOut, "--component", "drift-watcher=false").expect(t, 0, `^Deployment/fluxguard-system/fluxguard-drift-watcher deleted$`)
 }
@@ -249,7 +253,14 @@ func uninstall(t *testing.T, s *site) {
 	s.plugin(t, "poison", "list").expect(t, 0, `NotRegistered`)
 	s.Kubectl(t, "-n", "shop", "set", "image", "deploy/web", "app=example.com/bad:1")
 
+	awaitKubectl(t, s.Sandbox, "NotFound", "get", "namespace", "fluxguard-system")
+	s.plugin(t, "install", "--image", image, "--dry-run").expect(t, 0,
+		`^Warning: Deployment/shop/web has a lock, .* kubectl fluxguard unlock deployment/web -n shop$`, `^Warning: Kustomization/default/pay has a lock`, `^Warning: Secret/shop/key has a protection`)
+
+	s.plugin(t, "uninstall", "--purge", "--dry-run").expect(t, 0, `^Secret/shop/key cleared of fluxguard's keys \(dry run\)$`)
 	s.plugin(t, "uninstall", "--purge").expect(t, 0, `^CustomResourceDefinition/poisonimages.fluxguard.io deleted$`)
+	kubectl(t, s.Sandbox, "get", "deploy,rs,pods,ks,ns,secrets,pvc", "-A", "-o", "yaml").expect(t, 0, "name: key").lacks(t, `fluxguard.io/`)
+	s.plugin(t, "install", "--image", image, "--dry-run").expect(t, 0).lacks(t, "counts from now on")
 	s.plugin(t, "uninstall").expect(t, 0, `not installed, and nothing is held`)
 	kubectl(t, s.Sandbox, "get", "-o", "name", "clusterroles,clusterrolebindings,priorityclasses,flowschemas,validatingadmissionpolicies,validatingadmissionpolicybindings").
 		expect(t, 0).lacks(t, "fluxguard")

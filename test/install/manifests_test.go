@@ -12,6 +12,8 @@ import (
 	"github.com/fluxguard/fluxguard/test/sandbox"
 )
 
+const controlPlanePatch = `patches: [{target: {kind: NetworkPolicy, name: fluxguard}, patch: '- {op: replace, path: /spec/ingress/0/from, value: [{ipBlock: {cidr: 10.0.0.0/28}}]}'}]`
+
 // TestManifests applies the files with kubectl and flux. A field that the API server does not know is
 // an error, and so is its warning about a Pod template that breaks the restricted Pod Security level.
 func TestManifests(t *testing.T) {
@@ -56,13 +58,18 @@ func TestManifests(t *testing.T) {
 		apply(t, "--dry-run=server", "-k", patch("Certificate", "/spec/misspelt")).expect(t, 1, `misspelt: field not declared`)
 	})
 
+	t.Run("a NetworkPolicy without addresses is refused", func(t *testing.T) {
+		apply(t, "--dry-run=server", "-k", overlay(t, "components: [manifests/components/network-policy]")).expect(t, 1, `the-addresses-of-the-control-plane`)
+	})
+
 	effects := map[string]struct{ has, lacks string }{
+		"network-policy":  {has: `cidr: 10.0.0.0/28$`},
 		"oncall":          {has: `- pods/portforward$`},
 		"drift-watcher":   {has: `name: fluxguard-drift-watcher$`},
 		"host-network":    {has: `hostNetwork: true$`},
 		"monitoring":      {has: `fluxguard.json: \|`},
 		"no-release-rule": {has: `name: lock.fluxguard.io$`, lacks: `name: release.fluxguard.io$`},
-		"notify":          {has: `(?s)- --notify-address=.*kind: NetworkPolicy`},
+		"notify":          {has: `(?s)- --notify-address=.*kind: NetworkPolicy.*\n +- ports:\n +- port: 9292\n`},
 		"owner-all-kinds": {has: `- --owner-all-kinds$`},
 		"protect-data":    {has: `(?s)- --protect-data=true$.*name: protect-data.fluxguard.io$`},
 		"no-protect-data": {has: `- --protect-data=false$`, lacks: `(?s)webhooks:.*name: protect-data`},
@@ -70,7 +77,7 @@ func TestManifests(t *testing.T) {
 	}
 	dryRun := func(t *testing.T, components ...string) outcome {
 		t.Helper()
-		dir := overlay(t, "components: [manifests/components/"+strings.Join(components, ", manifests/components/")+"]")
+		dir := overlay(t, "components: [manifests/components/"+strings.Join(components, ", manifests/components/")+"]\n"+controlPlanePatch)
 		// A dry-run would leave the Namespace at its old Pod Security level.
 		apply(t, "-k", dir, "-l", "pod-security.kubernetes.io/enforce").expect(t, 0, "^namespace/fluxguard-system ")
 		return apply(t, "--dry-run=server", "-o", "yaml", "-k", dir)
@@ -97,12 +104,8 @@ func TestManifests(t *testing.T) {
 	})
 
 	t.Run("Flux example", func(t *testing.T) {
-		const example = "../../examples/flux/fluxguard.yaml"
-		apply(t, "-f", example).expect(t, 0)
-		path := s.Kubectl(t, "-n", "flux-system", "get", "kustomization", "fluxguard", "-o", "jsonpath={.spec.path}")
-		tag := s.Kubectl(t, "-n", "flux-system", "get", "gitrepository", "fluxguard", "-o", "jsonpath={.spec.ref.tag}")
-		output, err := s.Run(t, "", "flux", "build", "kustomization", "fluxguard", "--path", filepath.Join(tree, path))
-		outcomeOf(t, output, err).expect(t, 0, `- --mode=owner=warn$`, `image: `+manifests.Image(manifests.Repository, tag)+`$`)
-		apply(t, "--dry-run=server", "-f", writeFile(t, "built.yaml", output)).expect(t, 0)
+		apply(t, "-f", "../../examples/flux").expect(t, 0)
+		values := s.Kubectl(t, "-n", "flux-system", "get", "helmrelease", "fluxguard", "-o", "jsonpath={.spec.values}")
+		offline(t, "helm", templateArgs(t, values)...).expect(t, 0, `- --mode=owner=warn$`)
 	})
 }

@@ -18,7 +18,7 @@ func TestExport(t *testing.T) {
 		t.Helper()
 		return offline(t, "kubectl-fluxguard", append([]string{"install", "--export"}, args...)...)
 	}
-	export().expect(t, 0, `image: `+manifests.Repository+`:v\d`, `^kind: Certificate$`, `failurePolicy: Fail`)
+	export().expect(t, 0, `image: `+manifests.Repository+`:v\d[^:]*$`, `^kind: Certificate$`, `failurePolicy: Fail`)
 
 	pinned := "registry.example.com:5000/guard:v1@sha256:" + strings.Repeat("a", 64)
 	export("--image", pinned, "--component", "drift-watcher").expect(t, 0, `(?s)image: `+pinned+`\n.*image: `+pinned+`\n`).lacks(t, manifests.Repository)
@@ -35,12 +35,17 @@ func TestExport(t *testing.T) {
 		expect(t, 0, `caBundle: `+regexp.QuoteMeta(base64.StdEncoding.EncodeToString(chain))+`$`).lacks(t, "cert-manager")
 
 	for cause, args := range map[string][]string{
-		`--image "Not An Image"`:              {"--image", "Not An Image"},
-		`--component "tea" must be one of`:    {"--component", "tea"},
-		`--mode: mode "loud" is not`:          {"--mode", "owner=loud"},
-		`--image-pull-secret "A b" is not`:    {"--image-pull-secret", "A b"},
-		`--ca-bundle: open missing.pem`:       {"--ca-bundle", "missing.pem"},
-		`does not contain any valid .* certi`: {"--ca-bundle", writeFile(t, "key.pem", string(key))},
+		`--image "Not An Image"`:               {"--image", "Not An Image"},
+		`--component "tea" must be one of`:     {"--component", "tea"},
+		`--mode: mode "loud" is not`:           {"--mode", "owner=loud"},
+		`--image-pull-secret "A b" is not`:     {"--image-pull-secret", "A b"},
+		`does not belong in Git`:               {"--cert-manager=false"},
+		`not for one from cert-manager`:        {"--cert-manager", "--ca-bundle", "ca.pem"},
+		`network-policy needs --control-plane`: {"--component", "network-policy"},
+		`--control-plane "10.0.0.1" is not`:    {"--control-plane", "10.0.0.1"},
+		`cannot select Pods on the nodes'`:     {"--control-plane", "10.0.0.0/28", "--host-network"},
+		`--ca-bundle: open missing.pem`:        {"--ca-bundle", "missing.pem"},
+		`does not contain any valid .* certi`:  {"--ca-bundle", writeFile(t, "key.pem", string(key))},
 	} {
 		export(args...).expect(t, 1, oneLine(cause))
 	}

@@ -73,7 +73,8 @@ func checkWarns(t *testing.T, s *sandbox.Sandbox) {
 	kubectl(t, s, "fluxguard", "check").expect(t, 0,
 		`^certificate +warning .*\n +-> .*describe certificates`, `^version +warning .*v999.0.0\n +-> kubectl krew upgrade`, `^replicas +warning +0 of 2`)
 
+	kubectl(t, s, "fluxguard", "check", "-o", "json").expect(t, 0, `"check": "lock rule",\s+"status": "ok",\s+"detail": ".*",\s+"reason": "LockInvalid"`)
+
 	must.Succeed(t, s.IssueCertificate(t.Context(), -time.Minute))
-	kubectl(t, s, "fluxguard", "check", "-o", "json").expect(t, 1, `"check": "certificate",\s+"status": "failed",\s+"detail": "it expired at`,
-		`"check": "lock rule",\s+"status": "ok",\s+"detail": ".*",\s+"reason": "LockInvalid"`)
+	awaitKubectl(t, s, `^lock rule +failed .*certificate has expired`, "fluxguard", "check").expect(t, 1, `^certificate +failed +it expired at`)
 }

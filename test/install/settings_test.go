@@ -32,6 +32,7 @@ func settingsAreKept(t *testing.T, s *site) {
 	s.plugin(t, "status", "-A").expect(t, 0, `^Guard: +modes: `+off)
 	awaitKubectl(t, s.Sandbox, `fluxguard-system +deployment/fluxguard +configured +admin +`+strings.TrimSuffix(off, "$")+` +<none>$`, "fluxguard", "history", "-A")
 
+	issueCA(t, s)
 	s.install(t, s.rollOut, "--reset").
 		expect(t, 0, `undoes a setting of the present installation: --config$`, `^ConfigMap/fluxguard-system/fluxguard-config deleted$`).lacks(t, "not enforced")
 	awaitKubectl(t, s.Sandbox, `configured .* every rule is enforced +<none>$`, "fluxguard", "history", "-A")

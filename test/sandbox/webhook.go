@@ -143,7 +143,7 @@ func (s *Sandbox) IssueCertificate(ctx context.Context, validFor time.Duration) 
 	}
 	files := map[string][]byte{corev1.TLSCertKey: pair.cert, corev1.TLSPrivateKeyKey: pair.key}
 	secret := corev1apply.Secret(manifests.TLSSecret, manifests.Namespace).WithType(corev1.SecretTypeTLS).WithData(files)
-	if err := s.Client.Apply(ctx, secret, client.FieldOwner(fieldManager)); err != nil {
+	if err := s.Client.Apply(ctx, secret, client.FieldOwner(fieldManager), client.ForceOwnership); err != nil {
 		return err
 	}
 	return mount(s.path("tls"), files)

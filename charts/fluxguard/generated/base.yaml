@@ -1288,6 +1288,7 @@ Deployment/fluxguard-system/fluxguard:
           - name: GOMEMLIMIT
             valueFrom:
               resourceFieldRef:
+                divisor: "1"
                 resource: limits.memory
           image: ghcr.io/fluxguard/fluxguard
           livenessProbe:

@@ -91,10 +91,11 @@ func (f *installFlags) run(ctx context.Context, s *session, given *pflag.FlagSet
 		return err
 	}
 	if f.export {
-		if f.image == "" {
+		err := export(s, options)
+		if err == nil && f.image == "" {
 			warnOfUnreleased(s)
 		}
-		return export(s, options)
+		return err
 	}
 	installer, err := s.connectInstaller()
 	if err != nil {
