@@ -7,6 +7,10 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    # These three are defaults. The API server counts them as written by whoever has applied the policy, which looks like drift to the next manager.
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
       - apiGroups: ["*"]
         apiVersions: ["*"]

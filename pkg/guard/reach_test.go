@@ -96,7 +96,7 @@ func shippedWebhooks(t *testing.T, components []string) []admissionv1.Validating
 			config.Webhooks[i].Rules = match.ClaimOwnerRules([]schema.GroupResource{{Group: "postgresql.cnpg.io", Resource: "clusters"}})
 		}
 		if addition, found := additions[entry.Name]; found {
-			config.Webhooks[i].Rules = append(entry.Rules, addition.Rules...)
+			config.Webhooks[i].Rules = append(config.Webhooks[i].Rules, addition.Rules...)
 			config.Webhooks[i].MatchConditions = append(config.Webhooks[i].MatchConditions, admissionv1.MatchCondition{Name: match.FilterCondition, Expression: addition.Filter})
 		}
 	}

@@ -74,7 +74,7 @@ func (s *scene) expectQuiet() {
 	if after := state(); after != before {
 		s.t.Fatalf("the release, the configuration and the certificate went from %.20s to %.20s", before, after)
 	}
-	if events := s.run("kubectl get events --field-selector=involvedObject.name=fluxguard"); strings.Contains(events, "Drift") {
+	if events := s.run("kubectl get events --field-selector=involvedObject.name=fluxguard"); strings.Contains(events, "DriftDetected") {
 		s.t.Fatalf("Flux has seen drift:\n%s", events)
 	}
 	s.run("kubectl fluxguard drift hr/fluxguard")
@@ -96,10 +96,13 @@ func chartFromGit(s *scene) {
 	s.pushChart("1.0.0")
 	s.pushChart("1.1.0")
 	banned := "registry.invalid/NS:1"
+	lockedInGit := func(name string) string {
+		return strings.Replace(deployment(name, "1"), "namespace: NS}", "namespace: NS, labels: {fluxguard.io/locked: all}}", 1)
+	}
 	content := func(release string) tree {
 		rules := strings.NewReplacer("kind: GitRepository", "kind: OCIRepository", "name: flux-system", "name: repo", "30s", "2s").Replace(s.example("rules.yaml"))
 		return tree{
-			"apps": release + rules + deployment("api", "1") + deployment("pay", "1") + strings.Replace(deployment("web", "1"), "namespace: NS}", "namespace: NS, labels: {fluxguard.io/locked: all}}", 1),
+			"apps": release + rules + deployment("api", "1") + deployment("pay", "1") + lockedInGit("web"),
 			"fluxguard-rules": "{apiVersion: fluxguard.io/v1alpha1, kind: PoisonImage, metadata: {name: NS}, spec: {image: '" + banned + "'}}\n---\n" +
 				"{apiVersion: fluxguard.io/v1alpha1, kind: Freeze, metadata: {name: NS}, spec: {namespaceSelector: {matchLabels: {tier: NS}}, weekly: ['Sat,Sun'], timeZone: UTC}}",
 		}
@@ -109,10 +112,14 @@ func chartFromGit(s *scene) {
 	s.awaitSaying(ourConfiguration, "WEBHOOKS")
 	s.awaitSaying("kubectl get pods -n "+manifests.Namespace, "ImagePull")
 	s.run("kubectl set env deploy/api A=1")
+	s.commit("late", tree{"late": lockedInGit("late")})
+	s.apply(kustomization("late", "late") + "  retryInterval: 2s\n")
+	s.awaitPart("ks/late", message, "failed calling webhook")
 
 	s.deployTree(content(s.fluxguardRelease("1.0.0")))
 	s.awaitReady("hr/fluxguard")
 	s.awaitReady("ks/fluxguard-rules")
+	s.awaitReady("ks/late")
 	s.awaitSaying("kubectl run probe --dry-run=server --image="+banned, "poison image")
 	s.run("kubectl fluxguard lock deploy/pay")
 	s.expectQuiet()
@@ -137,6 +144,6 @@ func chartFromGit(s *scene) {
 	s.expect("deploy/pay", held, "truedisabled")
 	s.says("kubectl fluxguard uninstall --yes", "for the lock on Deployment/NS/pay lifted", "The CRD stays")
 	s.expect("deploy/pay", held, "")
-	s.run("flux suspend kustomization apps fluxguard-rules") // Git would put the lock back.
+	s.run("flux suspend kustomization apps late fluxguard-rules") // Flux would put the locks back.
 	s.purge()
 }

@@ -69,6 +69,9 @@ func upgradeToTheChart(s *scene) {
 	s.expect(ourCertificate, certificateData, certificate)
 	s.says("kubectl fluxguard check", "install --hand-over")
 	s.says("kubectl fluxguard install --hand-over", "Deployment/fluxguard-system/fluxguard handed over", "Deployment/fluxguard-system/fluxguard-drift-watcher deleted")
+	if owners := s.run(ourConfiguration + " --output=jsonpath={.metadata.managedFields[*].manager} --show-managed-fields"); strings.Contains(owners, "fluxguard-install") {
+		s.t.Fatalf("the webhook configuration still has the field managers %s", owners)
+	}
 	s.expectQuiet()
 	inForce()
 	stopRefused()

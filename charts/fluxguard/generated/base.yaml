@@ -1522,6 +1522,9 @@ ValidatingAdmissionPolicy/fluxguard:
         resources:
         - events
         - leases
+      matchPolicy: Equivalent
+      namespaceSelector: {}
+      objectSelector: {}
       resourceRules:
       - apiGroups:
         - '*'

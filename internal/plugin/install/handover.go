@@ -82,14 +82,23 @@ func (c *Cluster) appliedObjects(ctx context.Context, adopter keeper) ([]*unstru
 
 // giveUp ends the plugin's ownership of an object's fields.
 func giveUp(ctx context.Context, writer client.Client, object *unstructured.Unstructured) (action string, err error) {
+	// Helm 3 owns only the fields that it has changed, so there an apply of nothing would empty the object.
+	action = "handed over with all its fields"
 	if isAppliedBy(object, "helm", "helm-controller", "kustomize-controller") {
 		nothing := stub(object.GetAPIVersion(), object.GetKind(), object.GetName())
 		nothing.SetNamespace(object.GetNamespace())
-		return "handed over", writer.Apply(ctx, client.ApplyConfigurationFromUnstructured(nothing), client.FieldOwner(fieldManager))
+		if err := writer.Apply(ctx, client.ApplyConfigurationFromUnstructured(nothing), client.FieldOwner(fieldManager)); err != nil {
+			return "", err
+		}
+		action, object = "handed over", nothing // It now has the result.
 	}
-	// Helm 3 owns only the fields that it has changed, so to apply nothing would empty the object.
-	object.SetManagedFields(slices.DeleteFunc(object.GetManagedFields(), func(f metav1.ManagedFieldsEntry) bool { return f.Manager == fieldManager }))
-	return "handed over with all its fields", writer.Update(ctx, object)
+	// The plugin may also own the CA bundle, through an update.
+	owners := object.GetManagedFields()
+	if others := slices.DeleteFunc(slices.Clone(owners), func(f metav1.ManagedFieldsEntry) bool { return f.Manager == fieldManager }); len(others) < len(owners) {
+		object.SetManagedFields(others)
+		err = writer.Update(ctx, object)
+	}
+	return action, err
 }
 
 // checkHandOver has a result only while the plugin and another manager share the installation.

@@ -1,9 +1,12 @@
 package install
 
 import (
+	"net/netip"
 	"reflect"
 	"slices"
 	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -46,10 +49,13 @@ func TestEverySettingIsReadBack(t *testing.T) {
 	for _, component := range append(manifests.Components(), "") {
 		options := DefaultOptions()
 		options.CABundle, options.PullSecrets, options.Config = []byte("pem"), []string{"mirror"}, must.Value(config.Parse([]byte("{}")))
-		options.Image, options.Args = "registry.example.com/guard:v1", []string{"--scalers=bob"}
+		options.Issuer, options.Image, options.Args = ByUser, "registry.example.com/guard:v1", []string{"--scalers=bob"}
 		switch component {
 		case manifests.CertManager:
-			options.CABundle = nil
+			options.Issuer = ByCertManager
+		case manifests.NetworkPolicy:
+			options.SetComponent(component, true)
+			options.ControlPlane = []netip.Prefix{netip.MustParsePrefix("10.0.0.0/28")}
 		case manifests.Warn:
 			must.Succeed(t, options.Modes.Set("warn,lock=off"))
 		case "":
@@ -58,8 +64,11 @@ func TestEverySettingIsReadBack(t *testing.T) {
 			options.SetComponent(component, true)
 		}
 		installed := must.Value(options.Objects())
+		for _, object := range installed {
+			object.SetManagedFields([]metav1.ManagedFieldsEntry{{Manager: fieldManager, Operation: metav1.ManagedFieldsOperationApply}})
+		}
 		kept := must.Value(optionsOf(installed, version.String()))
-		if !reflect.DeepEqual(must.Value(kept.Objects()), installed) {
+		if !reflect.DeepEqual(must.Value(kept.Objects()), must.Value(options.Objects())) {
 			t.Errorf("%q are read back as %q", options.Describe(), kept.Describe())
 		}
 		if upgraded := must.Value(optionsOf(installed, "v9.0.0")); upgraded.Image != "registry.example.com/guard:v9.0.0" {

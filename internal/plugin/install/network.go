@@ -151,9 +151,9 @@ func (c *Cluster) connects(ctx context.Context) error {
 	return nil
 }
 
-// liftWrongPolicy deletes the webhook's NetworkPolicy, if there is one, unless the webhook answers.
+// liftWrongPolicy deletes the webhook's NetworkPolicy, if there is one, unless the API server gets through.
 func (c *Cluster) liftWrongPolicy(ctx context.Context, policy *unstructured.Unstructured) error {
-	if c.answers(ctx) == nil {
+	if c.connects(ctx) == nil {
 		return nil
 	}
 	return c.delete(ctx, policy)
