@@ -47,9 +47,6 @@ const (
 	NetworkPolicy = "network-policy"
 )
 
-// Exempt reports whether the webhook configuration leaves a namespace out.
-func Exempt(namespace string) bool { return namespace == "kube-system" || namespace == Namespace }
-
 //go:embed base components
 var files embed.FS
 

@@ -1,4 +1,6 @@
 # fluxguard always runs in the namespace fluxguard-system. The chart creates that namespace, unless the release is in it.
+# Set this to false if your repository declares the namespace.
+createNamespace: true
 
 image:
   repository: ghcr.io/fluxguard/fluxguard

@@ -25,13 +25,13 @@ spec:
     # These two are apart because the cost limit of one expression allows only two checks of the authorizer.
     # Whoever may update the object has that right from elsewhere.
     - name: by-the-webhook-or-without-update
-      expression: >-
+      expression: |-
         request.userInfo.username == 'system:serviceaccount:fluxguard-system:fluxguard' ||
         (request.resource.group.contains('fluxcd.') || request.resource.resource == 'namespaces') &&
         !authorizer.requestResource.check('update').allowed()
     # Of all roles only fluxguard-oncall has the verb hold, and only fluxguard-approver the verb approve.
     - name: by-the-webhook-on-call-or-an-approver
-      expression: >-
+      expression: |-
         request.userInfo.username == 'system:serviceaccount:fluxguard-system:fluxguard' ||
         (request.resource.group.contains('fluxcd.') || request.resource.resource == 'namespaces') &&
         authorizer.group('fluxguard.io').resource('locks').namespace(object.metadata.?namespace.orValue(request.name)).check('hold').allowed() ||
@@ -42,7 +42,7 @@ spec:
     - name: pairs
       expression: "[[object, oldObject], [oldObject, object]]"
     - name: holdKeys
-      expression: >-
+      expression: |-
         ['kustomize.toolkit.fluxcd.io/reconcile', 'reconcile.fluxcd.io/requestedAt', 'reconcile.fluxcd.io/forceAt',
          'kustomize.toolkit.fluxcd.io/prune', 'fluxcd.controlplane.io/prune', 'helm.sh/resource-policy']
     # BEGIN generated from pkg/kinds
@@ -52,7 +52,7 @@ spec:
       expression: "['helm.toolkit.fluxcd.io', 'image.toolkit.fluxcd.io', 'kustomize.toolkit.fluxcd.io', 'source.toolkit.fluxcd.io']"
     # END generated
     - name: movesAGate
-      expression: >-
+      expression: |-
         request.kind.group == 'source.toolkit.fluxcd.io' && oldObject.metadata.?labels[?'fluxguard.io/gated'].orValue('') == 'true' &&
         authorizer.group('fluxguard.io').resource('gates').namespace(request.namespace).name(request.name).check('approve').allowed()
     - name: filtered
@@ -60,7 +60,7 @@ spec:
   validations:
     - reason: Forbidden
       message: fluxguard's account and the role fluxguard-oncall may change only fluxguard's labels and annotations, and those of a hold
-      expression: >-
+      expression: |-
         variables.pairs.all(p,
           ['ownerReferences', 'finalizers'].all(field, p[0].metadata[?field] == p[1].metadata[?field]) &&
           ['labels', 'annotations'].all(field, p[0].metadata[?field].orValue({}).all(key,
@@ -68,7 +68,7 @@ spec:
             p[0].metadata[?field][?key] == p[1].metadata[?field][?key])))
     - reason: Forbidden
       message: fluxguard's account and the role fluxguard-oncall may change nothing outside metadata but spec.suspend of Flux's objects and the exclusions of an ImageRepository; an approver may also move a gate
-      expression: >-
+      expression: |-
         variables.pairs.all(p, p[0].all(field,
           field == 'metadata' || p[0][?field] == p[1][?field] ||
           field == 'webhooks' && request.kind.kind == 'ValidatingWebhookConfiguration' ||
@@ -77,7 +77,7 @@ spec:
               key == 'exclusionList' && request.kind.kind == 'ImageRepository' || key == 'ref' && variables.movesAGate)))
     - reason: Forbidden
       message: fluxguard's account may change only its own match condition, the writes that poison sees and the deletes that protect-data-owner sees, in a webhook configuration
-      expression: >-
+      expression: |-
         request.kind.kind != 'ValidatingWebhookConfiguration' ||
         variables.pairs.all(p, p[0].?webhooks.orValue([]).all(a, p[1].?webhooks.orValue([]).exists(b,
           a == b ||

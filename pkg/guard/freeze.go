@@ -77,7 +77,7 @@ func ReadFreeze(obj *unstructured.Unstructured) (*Freeze, error) {
 // Selects reports whether the selector matches a Namespace. What keeps the cluster deploying is never selected.
 func (f *Freeze) Selects(namespace metav1.Object) bool {
 	namespaceLabels := namespace.GetLabels()
-	isReserved := slices.Contains([]string{metav1.NamespaceSystem, "fluxguard-system", "flux-system"}, namespace.GetName())
+	isReserved := IsUnguarded(namespace.GetName()) || namespace.GetName() == "flux-system"
 	hasFlux := namespaceLabels["app.kubernetes.io/part-of"] == "flux"
 	return !isReserved && !hasFlux && f.namespaces.Matches(labels.Set(namespaceLabels))
 }

@@ -29,6 +29,9 @@ func (g *Guard) judgeReleaseOwners(ctx context.Context, release *Release) ([]Ver
 	var denials []Verdict
 	claimant := cmp.Or(release.helmRelease(g.Tools), release.ref())
 	for _, obj := range release.Objects {
+		if IsUnguarded(release.idOf(obj).Home()) { // Nothing would stop that claim halfway, and fluxguard's own chart makes one.
+			continue
+		}
 		current, err := g.objectIfGuarded(ctx, release.idOf(obj))
 		if err != nil {
 			return denials, err

@@ -69,6 +69,16 @@ func TestRelease(t *testing.T) {
 	}
 }
 
+func TestAReleaseMayClaimFluxguardsNamespace(t *testing.T) {
+	manifest := "{apiVersion: v1, kind: Namespace, metadata: {name: fluxguard-system}}"
+	owned := shop()
+	owned.SetName("fluxguard-system")
+	c := newCluster(owned, kustomization("a", "_fluxguard-system__Namespace"))
+	release := &guard.Release{Name: "fluxguard", Namespace: "flux-system", Objects: []*unstructured.Unstructured{object.Parse(manifest).Unstructured}}
+	verdict, err := c.guard().JudgeRelease(t.Context(), release, guard.RuleOwner)
+	expect(t, verdict, err, admitted)
+}
+
 func TestAFailedLookupDoesNotUndoADenial(t *testing.T) {
 	// Whether the Deployment runs its banned image already takes a live read. The claim on the Namespace does not.
 	c := newCluster(append(banned("image: 'web:2'"), shop(), kustomization("a", shopID))...)

@@ -118,6 +118,7 @@ func TestChartValues(t *testing.T) {
 	render(`
 components: {drift-watcher: true, monitoring: true, network-policy: true, protect-data: true}
 image: {pullPolicy: Always}
+createNamespace: false
 replicas: 3
 resources: {limits: {memory: 2Gi}}
 driftWatcher: {resources: {requests: {cpu: 7m}}}
@@ -134,7 +135,7 @@ networkPolicy: {controlPlane: [10.0.0.0/28], metricsFrom: [{podSelector: {matchL
 `).expect(t, 0, `imagePullPolicy: Always`, `replicas: 3`, `limits:\n +memory: 2Gi\n +requests:\n +cpu: 50m`, `cpu: 7m\n +memory: 256Mi`,
 		`(?s)(kubernetes.io/os: linux\n +pool: system.*){2}`, `key: critical`, `nodeAffinity`, `team: platform`, `note: here`, `priorityClassName: urgent`,
 		`topologyKey: zone`, `--protect-data=true\n +- --profiling`, `(?s)(release: metrics.*){2}`, `app: scraper`,
-	).lacks(t, `name: other|topologyKey: kubernetes.io/hostname|release: kube-prometheus-stack`)
+	).lacks(t, `^kind: Namespace$|name: other|topologyKey: kubernetes.io/hostname|release: kube-prometheus-stack`)
 
 	for values, cause := range map[string]string{
 		"replica: 3":                                             `'replica' not allowed`,

@@ -1500,14 +1500,17 @@ ValidatingAdmissionPolicy/fluxguard:
   spec:
     failurePolicy: Fail
     matchConditions:
-    - expression: request.userInfo.username == 'system:serviceaccount:fluxguard-system:fluxguard'
-        || (request.resource.group.contains('fluxcd.') || request.resource.resource
-        == 'namespaces') && !authorizer.requestResource.check('update').allowed()
+    - expression: |-
+        request.userInfo.username == 'system:serviceaccount:fluxguard-system:fluxguard' ||
+        (request.resource.group.contains('fluxcd.') || request.resource.resource == 'namespaces') &&
+        !authorizer.requestResource.check('update').allowed()
       name: by-the-webhook-or-without-update
-    - expression: request.userInfo.username == 'system:serviceaccount:fluxguard-system:fluxguard'
-        || (request.resource.group.contains('fluxcd.') || request.resource.resource
-        == 'namespaces') && authorizer.group('fluxguard.io').resource('locks').namespace(object.metadata.?namespace.orValue(request.name)).check('hold').allowed()
-        || request.resource.group == 'source.toolkit.fluxcd.io' && authorizer.group('fluxguard.io').resource('gates').namespace(request.namespace).name(request.name).check('approve').allowed()
+    - expression: |-
+        request.userInfo.username == 'system:serviceaccount:fluxguard-system:fluxguard' ||
+        (request.resource.group.contains('fluxcd.') || request.resource.resource == 'namespaces') &&
+        authorizer.group('fluxguard.io').resource('locks').namespace(object.metadata.?namespace.orValue(request.name)).check('hold').allowed() ||
+        request.resource.group == 'source.toolkit.fluxcd.io' &&
+        authorizer.group('fluxguard.io').resource('gates').namespace(request.namespace).name(request.name).check('approve').allowed()
       name: by-the-webhook-on-call-or-an-approver
     matchConstraints:
       excludeResourceRules:
@@ -1537,7 +1540,6 @@ ValidatingAdmissionPolicy/fluxguard:
     validations:
     - expression: |-
         variables.pairs.all(p,
-
           ['ownerReferences', 'finalizers'].all(field, p[0].metadata[?field] == p[1].metadata[?field]) &&
           ['labels', 'annotations'].all(field, p[0].metadata[?field].orValue({}).all(key,
             key.startsWith('fluxguard.io/') || key in variables.holdKeys || key in variables.pauseAnnotations ||
@@ -1547,7 +1549,6 @@ ValidatingAdmissionPolicy/fluxguard:
       reason: Forbidden
     - expression: |-
         variables.pairs.all(p, p[0].all(field,
-
           field == 'metadata' || p[0][?field] == p[1][?field] ||
           field == 'webhooks' && request.kind.kind == 'ValidatingWebhookConfiguration' ||
           field == 'spec' && request.kind.group in variables.suspendGroups &&
@@ -1558,8 +1559,8 @@ ValidatingAdmissionPolicy/fluxguard:
         an ImageRepository; an approver may also move a gate
       reason: Forbidden
     - expression: |-
-        request.kind.kind != 'ValidatingWebhookConfiguration' || variables.pairs.all(p, p[0].?webhooks.orValue([]).all(a, p[1].?webhooks.orValue([]).exists(b,
-
+        request.kind.kind != 'ValidatingWebhookConfiguration' ||
+        variables.pairs.all(p, p[0].?webhooks.orValue([]).all(a, p[1].?webhooks.orValue([]).exists(b,
           a == b ||
           a.name == 'protect-data-owner.fluxguard.io' &&
           a.all(field, field == 'rules' || a[?field] == b[?field]) &&
@@ -1579,7 +1580,6 @@ ValidatingAdmissionPolicy/fluxguard:
       name: pairs
     - expression: |-
         ['kustomize.toolkit.fluxcd.io/reconcile', 'reconcile.fluxcd.io/requestedAt', 'reconcile.fluxcd.io/forceAt',
-
          'kustomize.toolkit.fluxcd.io/prune', 'fluxcd.controlplane.io/prune', 'helm.sh/resource-policy']
       name: holdKeys
     - expression: '[''fluxcd.controlplane.io/reconcile'', ''source.extensions.fluxcd.io/reconcile'']'
@@ -1587,8 +1587,9 @@ ValidatingAdmissionPolicy/fluxguard:
     - expression: '[''helm.toolkit.fluxcd.io'', ''image.toolkit.fluxcd.io'', ''kustomize.toolkit.fluxcd.io'',
         ''source.toolkit.fluxcd.io'']'
       name: suspendGroups
-    - expression: request.kind.group == 'source.toolkit.fluxcd.io' && oldObject.metadata.?labels[?'fluxguard.io/gated'].orValue('')
-        == 'true' && authorizer.group('fluxguard.io').resource('gates').namespace(request.namespace).name(request.name).check('approve').allowed()
+    - expression: |-
+        request.kind.group == 'source.toolkit.fluxcd.io' && oldObject.metadata.?labels[?'fluxguard.io/gated'].orValue('') == 'true' &&
+        authorizer.group('fluxguard.io').resource('gates').namespace(request.namespace).name(request.name).check('approve').allowed()
       name: movesAGate
     - expression: '[''poison.fluxguard.io'', ''poison-open.fluxguard.io'', ''owner-open.fluxguard.io'',
         ''freeze-new-namespace.fluxguard.io'']'

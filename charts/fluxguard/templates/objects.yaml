@@ -13,7 +13,7 @@ Each of the templates below edits those objects in place, and prints nothing.
 {{- end -}}
 
 {{- /* Helm needs the namespace of its release before it applies anything. */ -}}
-{{- if eq .Release.Namespace "fluxguard-system" -}}
+{{- if or (not .Values.createNamespace) (eq .Release.Namespace "fluxguard-system") -}}
   {{- $_ = unset $objects "Namespace/fluxguard-system" -}}
 {{- end -}}
 

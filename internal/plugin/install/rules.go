@@ -143,7 +143,7 @@ func (c *Cluster) checkOwner(ctx context.Context, tools owners.Tools) (Result, s
 	for _, namespace := range namespaces.Items {
 		namespace.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Namespace"))
 		marked := slices.ContainsFunc(tools.Claims(&namespace), func(claim owners.Claim) bool { return len(claim.Marks) > 0 })
-		if marked && !manifests.Exempt(namespace.Name) && namespace.DeletionTimestamp == nil && !owners.IsShared(&namespace) {
+		if marked && !guard.IsUnguarded(namespace.Name) && namespace.DeletionTimestamp == nil && !owners.IsShared(&namespace) {
 			return c.expectRefusal(ctx, "a transfer of Namespace/"+namespace.Name+" to nobody", transferToNobody(namespace.Name)), namespace.Name
 		}
 	}

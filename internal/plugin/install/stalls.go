@@ -39,7 +39,7 @@ func isStalledAlready(claimants []owners.Claimant) bool {
 
 // guardsOwnerOf reports whether the owner rule sees an object. A Helm release has the kind flux.Helm.
 func (o Options) guardsOwnerOf(id objmeta.ID) bool {
-	if manifests.Exempt(id.Home()) {
+	if guard.IsUnguarded(id.Home()) {
 		return false
 	}
 	return kinds.Of(id.GroupKind()).OneOwner || id.Kind == flux.Helm || slices.Contains(o.Components, manifests.OwnerAllKinds)

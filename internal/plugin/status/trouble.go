@@ -9,7 +9,6 @@ import (
 	"github.com/fluxguard/fluxguard/internal/plugin/rollback"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/internal/text"
-	"github.com/fluxguard/fluxguard/manifests"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
@@ -71,14 +70,14 @@ func (r *Report) addUnenforced(protections []*guard.Protection, admitsLocked boo
 	for _, row := range r.Locks {
 		switch {
 		case row.Expired:
-		case manifests.Exempt(row.Object.Home()):
+		case guard.IsUnguarded(row.Object.Home()):
 			r.Unenforced = append(r.Unenforced, troubleWith(row.Object, isExempt, "locked", row.Object.Home()))
 		case admitsLocked:
 			r.Unenforced = append(r.Unenforced, troubleWith(row.Object, "it is locked, but no webhook refuses a change to it. To find out why: kubectl fluxguard check"))
 		}
 	}
 	for _, protection := range protections {
-		if manifests.Exempt(protection.Object.Home()) {
+		if guard.IsUnguarded(protection.Object.Home()) {
 			r.Unenforced = append(r.Unenforced, troubleWith(protection.Object, isExempt, "protected", protection.Object.Home()))
 		}
 	}
