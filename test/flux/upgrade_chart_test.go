@@ -60,6 +60,9 @@ func upgradeToTheChart(s *scene) {
 		nodes.caBundle = ""
 	}
 	s.run("kubectl fluxguard install --cert-manager=false")
+	if requests, err := s.try("kubectl get certificaterequests --output=name -n " + manifests.Namespace); err == nil && requests != "" {
+		s.t.Fatalf("cert-manager could not issue the certificate again, because of %s", requests)
+	}
 	certificate := s.get(ourCertificate, certificateData)
 
 	// The annotation replaces the Pods, which then serve the new certificate.

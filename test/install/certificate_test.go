@@ -76,6 +76,7 @@ func madeCertificate(t *testing.T, s *site) {
 	kubectl(t, s.Sandbox, "get", "certificates,secrets", "-n", manifests.Namespace).expect(t, 0).lacks(t, "certificate.cert-manager.io")
 
 	s.install(t, nothing, "--cert-manager").expect(t, 0, `^Certificate/fluxguard-system/fluxguard applied$`)
+	kubectl(t, s.Sandbox, "get", "secret", manifests.TLSSecret, "-n", manifests.Namespace, "-o", "yaml").expect(t, 0).lacks(t, "certificate-expires")
 	must.Succeed(t, s.IssueCertificate(t.Context(), 90*24*time.Hour))
 }
 

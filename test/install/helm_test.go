@@ -50,6 +50,7 @@ func TestFirstInstall(t *testing.T) {
 	t.Run("the chart keeps its certificate until the last year", func(t *testing.T) {
 		first := trustedCertificate(t, s)
 		applyFile(t, s, sandbox.Program(t, "cert-manager-crds.yaml"))
+		s.Kubectl(t, "annotate", "secret", manifests.TLSSecret, "-n", manifests.Namespace, "cert-manager.io/certificate-name=fluxguard")
 		upgrade(t).expect(t, 0)
 		if !trustedCertificate(t, s).Equal(first) {
 			t.Error("an upgrade has replaced the certificate")

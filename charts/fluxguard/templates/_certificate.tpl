@@ -4,9 +4,14 @@
   {{- if and .Values.caBundle (eq $choice "true") -}}
     {{- fail "caBundle is for a certificate of your own, and not for one from cert-manager" -}}
   {{- else if eq $choice "auto" -}}
-    {{- $secret := lookup "v1" "Secret" "fluxguard-system" "fluxguard-tls" -}}
-    {{- $isPossible := and (.Capabilities.APIVersions.Has "cert-manager.io/v1") (not .Values.caBundle) -}}
-    {{- $isIssuer := and $isPossible (or (empty $secret) (eq (dig "metadata" "annotations" "cert-manager.io/certificate-name" "" $secret) "fluxguard")) -}}
+    {{- $isIssuer := false -}}
+    {{- if and (.Capabilities.APIVersions.Has "cert-manager.io/v1") (not .Values.caBundle) -}}
+      {{- $secret := lookup "v1" "Secret" "fluxguard-system" "fluxguard-tls" -}}
+      {{- $notes := dig "metadata" "annotations" dict $secret -}}
+      {{- /* cert-manager's annotations stay on a Secret in which the plugin or the chart has replaced the certificate. */ -}}
+      {{- $isLeftByIt := and (eq (get $notes "cert-manager.io/certificate-name") "fluxguard") (not (hasKey $notes "fluxguard.io/certificate-expires")) -}}
+      {{- $isIssuer = or (empty $secret) $isLeftByIt (not (empty (lookup "cert-manager.io/v1" "Certificate" "fluxguard-system" "fluxguard"))) -}}
+    {{- end -}}
     {{- $_ := set .components "cert-manager" $isIssuer -}}
   {{- end -}}
 {{- end -}}

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -154,8 +155,7 @@ func (c *Cluster) trustNextIssuer(ctx context.Context, objects []*unstructured.U
 			if err := c.trust(ctx, secret.Data[authoritiesKey]); err != nil {
 				return err
 			}
-			// cert-manager would put its own certificate back. The Secret may have the Certificate as its owner.
-			return c.delete(ctx, stub(certManagerGroup+"/v1", "Certificate", manifests.Name), client.PropagationPolicy(metav1.DeletePropagationOrphan))
+			return c.dismissCertManager(ctx)
 		case kind == "Certificate" && name == manifests.Name && !wasInjected:
 			return c.trustCertManager(ctx, slices.DeleteFunc(slices.Clone(objects), func(other *unstructured.Unstructured) bool {
 				return other == object || other.GroupVersionKind().Group != certManagerGroup
@@ -165,8 +165,27 @@ func (c *Cluster) trustNextIssuer(ctx context.Context, objects []*unstructured.U
 	return nil
 }
 
+// dismissCertManager deletes the Certificate, if there is one, for which cert-manager would put its own certificate back.
+func (c *Cluster) dismissCertManager(ctx context.Context) error {
+	const version = certManagerGroup + "/v1"
+	// The Certificate may own the Secret, which must stay.
+	err := c.client.Delete(ctx, stub(version, "Certificate", manifests.Name), client.PropagationPolicy(metav1.DeletePropagationOrphan))
+	if err == nil { // Its requests would stay too, and keep cert-manager from ever issuing it again.
+		err = c.client.DeleteAllOf(ctx, stub(version, "CertificateRequest", ""), client.InNamespace(manifests.Namespace))
+	}
+	if absent(err) {
+		return nil
+	}
+	return err
+}
+
 // trustCertManager applies the objects from which cert-manager makes its CA, and trusts that CA.
 func (c *Cluster) trustCertManager(ctx context.Context, objects []*unstructured.Unstructured) error {
+	// The chart would take cert-manager's certificate for one of ours.
+	unmark := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata": {"annotations": {%q: null}}}`, expiresAnnotation))
+	if err := c.client.Patch(ctx, stub("v1", "Secret", manifests.TLSSecret), unmark, client.FieldOwner(fieldManager)); client.IgnoreNotFound(err) != nil {
+		return err
+	}
 	for _, object := range objects {
 		if err := c.apply(ctx, object); err != nil {
 			return err
