@@ -10,6 +10,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/desired/live"
 	"github.com/fluxguard/fluxguard/internal/diff/preview"
 	"github.com/fluxguard/fluxguard/internal/diff/render"
+	"github.com/fluxguard/fluxguard/internal/diff/validate"
 	"github.com/fluxguard/fluxguard/internal/diff/verdict"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/test/must"
@@ -101,7 +102,7 @@ func testImmutableFields(t *testing.T, c cluster) {
 		state := func(index int) verdict.State {
 			return verdict.State{Objects: []*verdict.Object{{Key: verdict.Key{ID: objmeta.IDOf(side(index))}, Content: side(index)}}}
 		}
-		change := verdict.Change{Before: state(0), After: state(1), InCluster: func(verdict.Key) *unstructured.Unstructured { return nil }}
+		change := verdict.Change{Before: state(0), After: state(1), Validator: validate.New(nil), InCluster: func(verdict.Key) *unstructured.Unstructured { return nil }}
 		found := must.Value(verdict.JudgeWithoutCluster(t.Context(), change, nil)).Findings
 
 		must.Succeed(t, n.Client.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(side(0)), client.FieldOwner("test")))

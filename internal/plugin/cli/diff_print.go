@@ -24,17 +24,18 @@ const mostListed = 3
 // printDiff writes a unified diff. What is no part of it starts with #, which patch and diff viewers pass over.
 // Findings come first, then images and charts, then the diffs. Notes and errors go to standard error.
 func printDiff(ctx context.Context, s *session, sections []changeset.Section) error {
-	where := func(titles []string) string {
-		if len(sections) == 1 || len(titles) == 0 {
-			return ""
+	// The sections get a line of their own, since a message may end in a command to paste.
+	where := func(write func(string, ...any), indent string, titles []string) {
+		if len(sections) > 1 && len(titles) > 0 {
+			write("%s in %s", indent, strings.Join(titles, ", "))
 		}
-		return " (in " + strings.Join(titles, ", ") + ")"
 	}
 	if len(sections) == 1 {
 		s.say("# %s", sections[0].Headline())
 	}
 	for _, group := range digest.Findings(sections) {
-		printFindings(s, group.Items, where(group.Titles))
+		printFindings(s, group.Items)
+		where(s.say, "#  ", group.Titles)
 	}
 	for _, group := range digest.Versions(sections) {
 		if first := group.Items[0]; first.From != "" {
@@ -56,16 +57,18 @@ func printDiff(ctx context.Context, s *session, sections []changeset.Section) er
 		}
 	}
 	for _, note := range digest.Notes(sections) {
-		s.warn("%s%s", text.Fold(note.Items[0]), where(note.Titles))
+		s.warn("%s", text.Fold(note.Items[0]))
+		where(s.tell, " ", note.Titles)
 	}
 	for _, failure := range digest.Errors(sections) {
-		s.tell("error: %s%s", text.Fold(failure.Items[0]), where(failure.Titles))
+		s.tell("error: %s", text.Fold(failure.Items[0]))
+		where(s.tell, " ", failure.Titles)
 	}
 	return nil
 }
 
 // printFindings takes findings that differ only in their object.
-func printFindings(s *session, findings []changeset.Finding, where string) {
+func printFindings(s *session, findings []changeset.Finding) {
 	var others []string
 	if len(findings) > mostListed {
 		for _, other := range findings[1:] {
@@ -78,7 +81,7 @@ func printFindings(s *session, findings []changeset.Finding, where string) {
 		if finding.IsAccepted {
 			label = "accepted " + label
 		}
-		s.say("# %s: %s: %s%s", label, finding.Path, text.Fold(finding.Message), where)
+		s.say("# %s: %s: %s", label, finding.Path, text.Fold(finding.Message))
 	}
 	if len(others) > 0 {
 		s.say("#   the same for %s", strings.Join(others, ", "))
