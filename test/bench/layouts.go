@@ -87,7 +87,7 @@ const releaseDefaults = `patches:
     spec:
       patches:
       - target: {kind: HelmRelease}
-        patch: '[{op: add, path: /spec/timeout, value: "${timeout:=5m}"}]'
+        patch: '- {op: add, path: /spec/timeout, value: 5m}'
 `
 
 // fleetFiles has 8 environments of 2 clusters. Each builds Flux's own manifests and 25 teams' Kustomizations, of 6 releases each.

@@ -66,8 +66,12 @@ func (c *comparison) fail(v *view, k key, problem any) {
 func (c *comparison) explainFailures(k key) (notes []string) {
 	before, after := c.before.outcome(k), c.after.outcome(k)
 	workedBefore, isTouched := before != nil && before.err == nil, c.isTouched(k)
+	// Without a manager or a cluster, the part is all that the user has asked for. Nothing then excuses its failure.
+	isAskedFor := k.Kind == "" && c.scope.dir == "."
 	switch {
 	case after == nil || after.err == nil:
+	case isAskedFor && isTouched:
+		c.fail(c.after, k, withAdvice(after.err))
 	case after.isSkipped():
 		c.section.IsPartial = c.section.IsPartial || isTouched
 		if workedBefore && !c.losesSource(k) {
