@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -140,6 +142,17 @@ func (c *Cluster) rolledOut(ctx context.Context, name string) error {
 	}
 	if s := d.Status; s.ObservedGeneration < d.Generation || s.UpdatedReplicas < s.Replicas || s.AvailableReplicas == 0 {
 		return fmt.Errorf("of %d Pods, %d are up to date and %d available", s.Replicas, s.UpdatedReplicas, s.AvailableReplicas)
+	}
+	// The status leaves out a Pod that is stopping, and the API server still calls that over an open connection.
+	var pods corev1.PodList
+	if err := c.client.List(ctx, &pods, client.InNamespace(d.Namespace), client.MatchingLabels(d.Spec.Selector.MatchLabels)); err != nil {
+		return err
+	}
+	for _, pod := range pods.Items {
+		// Past its deadline, a Pod is on a node that is gone.
+		if deadline := pod.DeletionTimestamp; deadline != nil && deadline.After(time.Now()) {
+			return fmt.Errorf("the Pod %s is still stopping", pod.Name)
+		}
 	}
 	return nil
 }
