@@ -79,6 +79,10 @@ func (c Cluster) obstaclesOf(m *flux.Manager) (o obstacles) {
 		if denial.Code == "" {
 			add(true, "no code") // The denial is older than this release. Its retry gets one that can be read.
 		}
+		// The record of the drop may be gone before the refusal shows: a new owner erases it as it adopts the data.
+		if denial.Code == guard.CodeStoresData && isDelete {
+			add(true, "data", m.AttemptedRevision)
+		}
 		for _, name := range denial.Names {
 			if other := c.Managers[name]; other != nil && other != m {
 				o.isMoving = o.isMoving || other.Applying && !other.Paused
