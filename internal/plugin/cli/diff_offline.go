@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -82,6 +81,5 @@ func (f *offlineFlags) options(s *session) (offline.Options, error) {
 	}
 	options.Renderer = render.NewRenderer()
 	options.Renderer.TimeLimit = f.renderTimeout
-	debug.SetGCPercent(300) // The process is short, and nearly all that it allocates is garbage at once.
 	return options, nil
 }

@@ -39,7 +39,7 @@ func Serve[Job, Result any](work Work[Job, Result]) {
 	// One thread works, and the other collects garbage and watches the limits.
 	runtime.GOMAXPROCS(2)
 	debug.SetMaxStack(maxStack)
-	debug.SetGCPercent(400)
+	debug.SetGCPercent(200)
 	debug.SetMemoryLimit(MaxMemory * 3 / 4) // so that garbage does not count against the limit
 	capMemory()
 	var deadline atomic.Int64 // in CPU time
