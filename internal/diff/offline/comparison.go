@@ -66,7 +66,8 @@ func (c *comparison) compare(ctx context.Context) {
 		c.render(ctx, due)
 	}
 	c.scope.section, c.scope.overlays = c.section, c.clashingParts()
-	c.scope.failsOnBothSides = c.before.fails(key{ID: objmeta.ID{Name: c.scope.dir}}) && c.after.fails(key{ID: objmeta.ID{Name: c.scope.dir}})
+	whole := key{ID: objmeta.ID{Name: c.scope.dir}}
+	c.scope.neverRenders = c.after.fails(whole) && (c.before.isAbsent || c.before.fails(whole))
 }
 
 // keys returns the managers and parts of both sides, parents first.

@@ -3,7 +3,9 @@ package offline
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strconv"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -57,6 +59,7 @@ func (v *view) planKustomization(ctx context.Context, n *node, kustomization *un
 // buildAroundBases builds without each remote base that cannot be fetched, and that the change leaves as it is. The rest of the diff then still shows.
 func (v *view) buildAroundBases(n *node, checkout render.Checkout, build func(render.Checkout) (render.Output, error)) (output, error) {
 	var failures []string
+	checkout.Mirrors = v.Charts.Mirrors
 	for {
 		built, err := build(checkout)
 		base, other := render.UnfetchedBase(err), v.other.state.nodes[n.key]
@@ -68,7 +71,7 @@ func (v *view) buildAroundBases(n *node, checkout render.Checkout, build func(re
 		case base == "": // It may have a patch for an object of the base.
 			return output{}, fetchError{errors.New(failures[0])}
 		case other == nil || !other.inputs.Mention(base) || slices.Contains(checkout.WithoutBases, base):
-			return output{}, fetchError{err}
+			return output{}, fetchError{fmt.Errorf("%w. To use a mirror, add %s", err, toMap(strconv.Quote(originOf(base)), "URL"))}
 		}
 		failures, checkout.WithoutBases = append(failures, err.Error()), append(checkout.WithoutBases, base)
 	}

@@ -1,10 +1,13 @@
 package offline_test
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
 	"github.com/fluxguard/fluxguard/internal/diff/offline"
+	"github.com/fluxguard/fluxguard/test/must"
 )
 
 func configured(diff string) string { return "-- .fluxguard.yaml --\ndiff: {" + diff + "}\n" }
@@ -40,7 +43,14 @@ func TestLayouts(t *testing.T) {
 			want: []string{changesWeb},
 		},
 		"a chart with values for its tests": {tree: needsValues + "-- charts/web/ci/a-values.yaml --\ndb: a\n", want: []string{changesWeb}},
-		"and without":                       {tree: needsValues, want: []string{`^unrendered: charts/web: .*/ci/test-values.yaml`, `it fails as it did before the change`}},
+		"and without":                       {tree: needsValues, want: []string{changesWeb, `charts/web: it is rendered with stand-ins .*/ci/test-values.yaml`}},
+		"a chart that passes a value on without asking for it": {
+			tree: chart("web", "# {{ upper .Values.db.name }} {{ quote .Values.db.port }}\n"+web()) + "-- charts/web/values.yaml --\ndb: {port: 1}\n", want: []string{changesWeb, `with stand-ins`},
+		},
+		"a chart that starts to require a value": {tree: chart("web", `«|# {{ required "no" .Values.db }}»`+"\n"+web()), want: []string{`^to: execution error .*: no`}},
+		"a chart that refuses the stand-ins": {
+			tree: chart("web", `{{ fail "no" }}`+"\n"+web()), want: []string{`^unrendered: charts/web: .*/ci/test-values.yaml`, `it fails as it did before the change`},
+		},
 		"a schema that refers to a host out of reach": {
 			tree: chart("web", web()) + "-- charts/web/values.schema.json --\n" + `{"$ref": "http://127.0.0.1:1/a.json"}`, want: []string{changesWeb, `its values are not validated`},
 		},
@@ -49,7 +59,7 @@ func TestLayouts(t *testing.T) {
 			want: []string{changesWeb, `it is built without one base.* http://127.0.0.1:1/a.yaml`},
 		},
 		"that the change replaces": {
-			tree: prod() + "-- apps/kustomization.yaml --\nresources: ['http://127.0.0.1:1/«a|b».yaml']\n", want: []string{`^to: .*cannot fetch the remote base http://127.0.0.1:1/b.yaml`},
+			tree: prod() + "-- apps/kustomization.yaml --\nresources: ['http://127.0.0.1:1/«a|b».yaml']\n", want: []string{`^to: .*cannot fetch the remote base http://127.0.0.1:1/b.yaml.*sources: {"http://127.0.0.1:1": URL}`},
 		},
 		"a wholly encrypted patch": {
 			tree: prod() + appsWithWeb() + "-- apps/kustomization.yaml --\nresources: [web.yaml]\npatches: [{path: patch.yaml}]\n" +
@@ -59,19 +69,46 @@ func TestLayouts(t *testing.T) {
 	})
 }
 
+func TestANewChartMayRequireValues(t *testing.T) {
+	needsValues := chart("web", configMap("web", `v: '{{ required "no" .Values.db }}'`))
+	for name, c := range map[string]struct {
+		added string
+		want  []string
+	}{
+		"that its tests have": {needsValues + "-- charts/web/ci/a-values.yaml --\ndb: a\n", []string{`a-values.yaml\]`, `^created shop/ConfigMap/web.yaml`}},
+		"that nothing has":    {needsValues, []string{`web\]`, `^created shop/ConfigMap/web.yaml`, `with stand-ins`}},
+		"but must be sound":   {chart("web", "{{ nonsense }}"), []string{`web\]`, `^to: .*"nonsense" not defined`}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			other := chart("other", configMap("other", ""))
+			must.MatchExpressions(t, strings.Split(compare(t, t.TempDir(), other, other+c.added), "\n")[1:], c.want...)
+		})
+	}
+}
+
 func TestTheConfigurationFile(t *testing.T) {
 	spare := prod() + apps() + "-- spare/web.yaml --\n" + web()
 	outside := write(t, chart("web", configMap("web", "v: '{{ .Values.v }}'"))+"-- .git --\n")
 	fromCharts := prod() + apps() + gitRepository("charts", "url: 'https://git.example/acme/charts'") +
 		helmRelease("web", strings.Replace(localChart("web"), "name: flux-system", "name: charts", 1)+", values: {v: «old|new»}")
+	mirror := httptest.NewServer(http.FileServer(http.Dir(write(t, "-- old.yaml --\n"+configMap("web", "v: old")+"-- new.yaml --\n"+configMap("web", "v: new")))))
+	t.Cleanup(mirror.Close)
 	const edit, changesRelease, inRelease = `^configuration: .fluxguard.yaml: `, `^changed shop/HelmRelease/web.yaml`, `^changed shop/HelmRelease/web/shop/ConfigMap`
 	play(t, map[string]change{
 		"ignore":                         {tree: spare + configured("ignore: [spare]")},
 		"does not hide what is deployed": {tree: prod() + appsWithWeb() + configured("ignore: ['apps/**']"), want: []string{changesWeb}},
-		"an edit is a finding":           {tree: spare + configured("ignore: [«|spare»]"), want: []string{edit + `.*\+ diff: {ignore: \[spare\]}`}},
-		"a source that is not mapped":    {tree: fromCharts, want: []string{changesRelease, `sources: {GitRepository/flux-system/charts: DIR}`}},
-		"by its name":                    {tree: fromCharts + configured("sources: {GitRepository/flux-system/charts: "+outside+"}"), want: []string{changesRelease, inRelease}},
-		"by its URL":                     {tree: fromCharts + configured("sources: {'git@git.example:acme/charts.git': "+outside+"}"), want: []string{changesRelease, inRelease}},
+		"nor a note about that": {
+			tree: prod() + apps() + "-- apps/kustomization.yaml --\nresources: [all.yaml]\npatches: [{path: patch.yaml}]\n-- apps/patch.yaml --\nkind: ENC[AES256_GCM,data:«a|b»]\n" + configured("ignore: ['apps/**']"),
+			want: []string{`apps/patch.yaml is wholly encrypted`},
+		},
+		"a remote base from a mirror": {
+			tree: prod() + "-- apps/kustomization.yaml --\nresources: ['http://127.0.0.1:1/v/«old|new».yaml']\n" + configured("sources: {'http://127.0.0.1:1/v': '"+mirror.URL+"'}"),
+			want: []string{changesWeb},
+		},
+		"an edit is a finding":        {tree: spare + configured("ignore: [«|spare»]"), want: []string{edit + `.*\+ diff: {ignore: \[spare\]}`}},
+		"a source that is not mapped": {tree: fromCharts, want: []string{changesRelease, `sources: {GitRepository/flux-system/charts: DIR}`}},
+		"by its name":                 {tree: fromCharts + configured("sources: {GitRepository/flux-system/charts: "+outside+"}"), want: []string{changesRelease, inRelease}},
+		"by its URL":                  {tree: fromCharts + configured("sources: {'git@git.example:acme/charts.git': "+outside+"}"), want: []string{changesRelease, inRelease}},
 		"the change cannot name a place outside": {
 			tree: fromCharts + configured("sources: {«|charts: "+outside+"»}"), want: []string{changesRelease, edit, `is not read: it is outside the checkout`, `is another repository`},
 		},

@@ -174,9 +174,8 @@ func (r *run) compare(ctx context.Context, from, to *layout.Directory) (_ []chan
 		return nil, err
 	}
 	r.progress.report = r.Progress
-	changed := layout.ChangedFiles(from, to)
-	r.changesCharts = slices.ContainsFunc(changed, func(file string) bool { return isPartOfChart(file, from, to) })
-	r.changedFiles = slices.DeleteFunc(changed, func(file string) bool { return r.ignores(to, file) })
+	r.changedFiles = layout.ChangedFiles(from, to)
+	r.changesCharts = slices.ContainsFunc(r.changedFiles, func(file string) bool { return isPartOfChart(file, from, to) })
 	parallel.Each([]func(){
 		func() { r.from = r.newSide(from) },
 		func() { r.to = r.newSide(to) },
@@ -209,7 +208,7 @@ func (r *run) compareAll(ctx context.Context, scopes []*scope) (compared []*scop
 
 // withCharts adds the charts that change, and that no release was seen to take from this repository.
 func (r *run) withCharts(ctx context.Context, scopes []*scope) []*scope {
-	charts := settleCharts(r.compareAll(ctx, r.chartScopes()))
+	charts := r.compareCharts(ctx)
 	if only := scopes[0].section; len(charts) > 0 && only.Title == "" && len(only.Files)+len(only.Findings)+len(only.Notes)+len(only.Errors) == 0 {
 		return slices.Concat(scopes[1:], charts)
 	}

@@ -26,6 +26,7 @@ func (v *view) planPart(n *node) error {
 			}
 		}
 		n.dependOn(values)
+		n.isPartial = v.scope.standsIn
 		n.render = func(ctx context.Context) (output, error) { return v.renderChart(ctx, path, n.inputs.Hidden, values) }
 	case render.IsDir(path):
 		n.read(files, files.Build(path))
@@ -53,8 +54,13 @@ func (v *view) renderChart(ctx context.Context, path string, hidden []string, va
 	}
 	release := v.capabilities.asHelmTemplate()
 	release.Name, release.Namespace, release.Values, release.InCluster = v.ReleaseName, v.Namespace, values, v.supplied
+	release.StandsIn = v.scope.standsIn
 	rendered, err := v.Renderer.Chart(ctx, chart, release)
-	return output{Output: rendered, chartVersion: chart.Metadata.Version, unknowns: rendered.Lookups}, unlessForLackOf(rendered.Lookups, err)
+	out := output{Output: rendered, chartVersion: chart.Metadata.Version, unknowns: rendered.Lookups}
+	if release.StandsIn {
+		out.notes = []string{"it is rendered with stand-ins for the values that it requires. " + toGiveValues(v.scope.dir)}
+	}
+	return out, unlessForLackOf(rendered.Lookups, err)
 }
 
 func (v *view) readManifest(path string) ([]*unstructured.Unstructured, error) {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -74,7 +73,7 @@ func (v *view) renderRelease(ctx context.Context, n *node, helmRelease *unstruct
 	}
 	out := output{Output: rendered, chartName: loaded.Name(), chartVersion: loaded.Metadata.Version, unknowns: slices.Concat(n.lacks, rendered.Lookups)}
 	if values, _, _ := unstructured.NestedFieldNoCopy(helmRelease.Object, "spec", "values"); release.HasVariables {
-		out.unknowns = append(out.unknowns, slices.Compact(regexp.MustCompile(`\$\{[^}]*\}`).FindAllString(fmt.Sprint(values), -1))...)
+		out.unknowns = append(out.unknowns, slices.Compact(render.UnknownVariable().FindAllString(fmt.Sprint(values), -1))...)
 	}
 	if leftOut := chartrepo.LeftOut(loaded); len(leftOut) > 0 && loaded.Lock != nil && n.inputs != nil {
 		out.notes = append(out.notes, fmt.Sprintf("Flux goes by Chart.lock, and so leaves out the dependency %s. Run: helm dependency update", strings.Join(leftOut, ", ")))

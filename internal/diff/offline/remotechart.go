@@ -3,7 +3,6 @@ package offline
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,7 +16,6 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/source/chartrepo"
-	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 	"github.com/fluxguard/fluxguard/internal/diff/verdict"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
@@ -31,7 +29,7 @@ func (v *view) planRemoteChart(_ context.Context, n *node, spec render.HelmRelea
 	case mapped.dir != "":
 		n.dependOn(from.Ref)
 		spec.Chart.Spec.ReconcileStrategy = "Revision"
-		return v.planChartIn(n, spec, fileset.Plain(mapped.in(v.side)))
+		return v.planChartIn(n, spec, v.side.plain(mapped.in(v.side)))
 	case from.URL == "" && mapped.url == "":
 		return nil, skipped(fmt.Sprintf("%s is not in this tree. To see its charts, add %s", source, toMap(source, "URL")))
 	}
@@ -43,13 +41,13 @@ func (v *view) planRemoteChart(_ context.Context, n *node, spec render.HelmRelea
 	}
 	n.dependOn(ref)
 	if name := from.CertSecretRef.Name; name != "" {
-		read := readerOf(v.readable(n, objmeta.ID{Kind: "Secret", Namespace: source.Namespace, Name: name}))
-		ref.TLS = chartrepo.TLS{CA: read("ca.crt"), Certificate: read("tls.crt"), Key: read("tls.key")}
+		data := render.SecretData(v.readable(n, objmeta.ID{Kind: "Secret", Namespace: source.Namespace, Name: name}))
+		ref.TLS = chartrepo.TLS{CA: data["ca.crt"], Certificate: data["tls.crt"], Key: data["tls.key"]}
 	}
 	// A pull request can change a source's URL, and must not have the password sent there.
 	if secret := v.inCluster[key{ID: objmeta.ID{Kind: "Secret", Namespace: source.Namespace, Name: from.SecretRef.Name}}]; secret != nil && v.hadHost(source, from.URL) {
-		read := readerOf(secret)
-		ref.Login = chartrepo.Login{Username: read("username"), Password: read("password"), DockerConfig: read(corev1.DockerConfigJsonKey)}
+		data := render.SecretData(secret)
+		ref.Login = chartrepo.Login{Username: data["username"], Password: data["password"], DockerConfig: data[corev1.DockerConfigJsonKey]}
 	}
 	if mapped.url != "" && !isURL(mapped.source) {
 		ref = ref.At(mapped.url)
@@ -76,16 +74,11 @@ func (v *view) planRemoteChart(_ context.Context, n *node, spec render.HelmRelea
 	}, nil
 }
 
-// hadHost reports whether a source, or another, named the same host before the change.
+// hadHost reports whether a source, or another, named the same scheme and host before the change.
 func (v *view) hadHost(source key, url string) bool {
-	hostOf := func(url string) string {
-		_, rest, _ := strings.Cut(url, "://")
-		host, _, _ := strings.Cut(rest, "/")
-		return host
-	}
 	namesHost := func(object *unstructured.Unstructured) bool {
 		earlier, _, _ := unstructured.NestedString(object.Object, "spec", "url")
-		return hostOf(earlier) == hostOf(url)
+		return originOf(earlier) == originOf(url)
 	}
 	if earlier := v.before.find(source); earlier != nil {
 		return namesHost(earlier)
@@ -96,17 +89,4 @@ func (v *view) hadHost(source key, url string) bool {
 		}
 	}
 	return false
-}
-
-// readerOf returns a function that reads the keys of a Secret, which may be nil.
-func readerOf(secret *unstructured.Unstructured) func(key string) string {
-	return func(key string) string {
-		if secret == nil {
-			return ""
-		}
-		plain, _, _ := unstructured.NestedString(secret.Object, "stringData", key)
-		encoded, _, _ := unstructured.NestedString(secret.Object, "data", key)
-		decoded, _ := base64.StdEncoding.DecodeString(encoded) // The host refuses it.
-		return cmp.Or(plain, string(decoded))
-	}
 }

@@ -1,6 +1,7 @@
 package offline_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/fluxguard/fluxguard/internal/diff/offline"
@@ -90,9 +91,21 @@ func TestOnlyWhatTheChangeBreaksIsAnError(t *testing.T) {
 		return helmRelease(name, "chart: {spec: {chart: cache, version: "+version+", sourceRef: {kind: HelmRepository, name: vendor}}}")
 	}
 	play(t, map[string]change{
-		"it breaks a build":         {tree: prod() + appsWithWeb() + lists("web.yaml«|, absent.yaml»"), want: []string{`^to: .*apps: .*absent.yaml`}},
-		"it repairs one":            {tree: prod() + appsWithWeb() + lists("web.yaml«, absent.yaml|»"), want: []string{`^created shop/ConfigMap/web.yaml`, `it failed before the change.*absent.yaml`}},
-		"it touches a broken one":   {tree: prod() + appsWithWeb() + lists("web.yaml, absent.yaml"), want: []string{`apps: it fails as it did before the change: .*absent.yaml`}},
+		"it breaks a build":           {tree: prod() + appsWithWeb() + lists("web.yaml«|, absent.yaml»"), want: []string{`^to: .*apps: .*absent.yaml`}},
+		"it repairs one":              {tree: prod() + appsWithWeb() + lists("web.yaml«, absent.yaml|»"), want: []string{`^created shop/ConfigMap/web.yaml`, `it failed before the change.*absent.yaml`}},
+		"it touches a broken one":     {tree: prod() + appsWithWeb() + lists("web.yaml, absent.yaml"), want: []string{`apps: it fails as it did before the change: .*absent.yaml`}},
+		"it breaks it in another way": {tree: prod() + appsWithWeb() + lists("web.yaml, absent«1|2».yaml"), want: []string{`^to: .*apps: .*absent2.yaml`}},
+		"it moves the fault to another line": {
+			tree: prod() + apps() + helmRelease("web", localChart("web")) + chart("web", "«|\n»{{ nonsense }}"), want: []string{`web: it fails as it did before the change`},
+		},
+		"it touches a chart that is over the limit on memory": {
+			tree: prod() + apps() + helmRelease("web", localChart("web")) + chart("web", `{{ repeat 1000000000 "«a|b»" | len }}`), want: []string{`^to: .*more than the limit of 512 MiB`},
+		},
+		"a finding does not quote a short secret": {
+			tree: cluster("prod") + pruning("apps", "postBuild: {substituteFrom: [{kind: Secret, name: vars}]}") + object("v1", "Secret", "name: vars, namespace: flux-system", "stringData: {pin: k9z}") +
+				apps() + strings.Replace(deployment("", ""), "name: app,", "name: app, «|volumeMounts: [{name: '${pin}', mountPath: /a}],»", 1),
+			want: []string{`^changed`, `^refused: .*there is no volume "\*\*\*"`},
+		},
 		"it is beside a broken one": {tree: prod() + pruning("absent", "") + appsWithWeb(), want: []string{changesWeb, `absent: it fails as it did before the change`}},
 		"it needs no chart":         {tree: prod() + appsWithWeb() + down + fromVendor("a", "1.0.0"), want: []string{changesWeb}},
 		"it brings a Namespace, which any chart may have": {

@@ -33,7 +33,8 @@ func (c *comparison) report(ctx context.Context) {
 	everywhere := all.Distinctive()
 	c.applyCRDPolicies()
 	found := c.judge(ctx)
-	c.reportFiles(everywhere, found.Orphans)
+	before, after, hidden := c.before.state.files(), c.after.state.files(), c.newSecrets(everywhere)
+	c.reportFiles(before, after, hidden, found.Orphans)
 	c.reportManagers()
 
 	s := &c.section
@@ -42,11 +43,12 @@ func (c *comparison) report(ctx context.Context) {
 		c.findMissingImages(ctx)
 	}
 	for i, finding := range s.Findings {
-		s.Findings[i].Path, s.Findings[i].Message = everywhere.Text(finding.Path), everywhere.Text(finding.Message)
+		secrets := hidden(slices.Concat(before[finding.Path], after[finding.Path]))
+		s.Findings[i].Path, s.Findings[i].Message = secrets.Text(finding.Path), secrets.Text(finding.Message)
 	}
 	shorten := c.withoutRoots()
 	for i, note := range s.Notes {
-		s.Notes[i] = everywhere.Text(shorten(note))
+		s.Notes[i] = all.Text(shorten(note))
 	}
 	for i, failure := range s.Errors {
 		s.Errors[i] = all.Text(shorten(failure))
@@ -132,10 +134,13 @@ func (s *state) files() map[string][]*object {
 	return files
 }
 
-func (c *comparison) reportFiles(everywhere *redact.Values, orphans sets.Set[string]) {
+// secretsOf returns what must be hidden in all that is said of some objects.
+type secretsOf func([]*object) *redact.Values
+
+func (c *comparison) newSecrets(everywhere *redact.Values) secretsOf {
 	// Merging is costly, and all the files of the same managers have the same secrets.
 	secretsByNodes := map[string]*redact.Values{}
-	secretsOf := func(objects []*object) *redact.Values {
+	return func(objects []*object) *redact.Values {
 		var nodes []*node
 		for _, o := range objects {
 			nodes = append(nodes, o.node)
@@ -156,13 +161,15 @@ func (c *comparison) reportFiles(everywhere *redact.Values, orphans sets.Set[str
 		}
 		return secretsByNodes[addresses]
 	}
-	before, after := c.before.state.files(), c.after.state.files()
+}
+
+func (c *comparison) reportFiles(before, after map[string][]*object, hidden secretsOf, orphans sets.Set[string]) {
 	for path := range sets.KeySet(before).Insert(slices.Collect(maps.Keys(after))...) {
 		was, is := before[path], after[path]
 		if !c.RendersAll && haveSameContent(was, is) {
 			continue
 		}
-		secrets := secretsOf(slices.Concat(was, is))
+		secrets := hidden(slices.Concat(was, is))
 		file := changeset.File{Path: secrets.Text(path), IsOrphaned: len(is) == 0 && orphans.Has(path)}
 		file.IsSkipped = slices.Contains(c.skipKinds, file.Kind())
 		for i := range max(len(was), len(is)) {

@@ -21,11 +21,14 @@ type scope struct {
 	valuesFiles map[*side]string
 	// without are the parts that belong to other scopes.
 	without []string
+	// standsIn gives a chart a ${NAME} for each value that it requires and lacks.
+	standsIn bool
 
 	// These are the result. overlays are the parts that must not be compared together.
-	section          changeset.Section
-	overlays         []string
-	failsOnBothSides bool
+	section  changeset.Section
+	overlays []string
+	// neverRenders is true for a chart that fails, and that did not render before the change either.
+	neverRenders bool
 }
 
 // scopes returns one scope for each values file, or without any, one for each cluster.
@@ -59,50 +62,6 @@ func scopesOf(dirs []string) (scopes []*scope) {
 		scopes = append(scopes, s)
 	}
 	return scopes
-}
-
-// chartScopes returns the scopes of each chart that changes, or whose file:// dependencies do, and that no section has rendered.
-// A chart gets one scope with its defaults, and one for each of the files that chart-testing would install it with.
-func (r *run) chartScopes() (scopes []*scope) {
-	read, _ := r.reached.files()
-	wantsUnchanged := r.RendersAll && len(r.to.clusters) == 0
-	dirs := slices.Concat(r.from.Charts(), r.to.Charts())
-	slices.Sort(dirs)
-	for _, dir := range slices.Compact(dirs) {
-		isRendered := read.HasAny(r.from.Abs(dir+"/Chart.yaml"), r.to.Abs(dir+"/Chart.yaml"))
-		if dir == "." || isRendered || !wantsUnchanged && r.from.files.Chart(r.from.Abs(dir)).Digest == r.to.files.Chart(r.to.Abs(dir)).Digest {
-			continue
-		}
-		scopes = append(scopes, &scope{title: dir, dir: dir})
-		for _, file := range r.to.TestValues(dir) {
-			// A side without the file takes the other's, so that the diff shows the chart's change.
-			files := map[*side]string{r.from: r.from.Abs(file), r.to: r.to.Abs(file)}
-			if !layout.Exists(files[r.from]) {
-				files[r.from] = files[r.to]
-			}
-			scopes = append(scopes, &scope{title: file, dir: dir, valuesFiles: files})
-		}
-	}
-	return scopes
-}
-
-// settleCharts is for the charts that failed with their defaults before the change too. If one of its files of values
-// renders such a chart, the scope of its defaults goes. If nothing does, the change has not been checked at all.
-func settleCharts(scopes []*scope) []*scope {
-	return slices.DeleteFunc(slices.Clone(scopes), func(s *scope) bool {
-		if !s.failsOnBothSides || s.valuesFiles != nil {
-			return false
-		}
-		if slices.ContainsFunc(scopes, func(other *scope) bool { return other.dir == s.dir && !other.failsOnBothSides }) {
-			return true
-		}
-		if len(s.section.Errors) == 0 {
-			s.section.Findings = append(s.section.Findings, changeset.Finding{
-				Kind: changeset.Unrendered, Path: s.dir, Message: fmt.Sprintf("the chart changes, and no values at hand render it. Put some into %s/ci/test-values.yaml", s.dir),
-			})
-		}
-		return false
-	})
 }
 
 func (r *run) valuesScopes() (scopes []*scope, err error) {

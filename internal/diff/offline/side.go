@@ -17,6 +17,8 @@ type side struct {
 	// files is the directory as it is, and artifacts as each source packs it.
 	files     *fileset.Tree
 	artifacts parallel.Memo[artifactKey, *fileset.Tree]
+	// mapped are the directories that stand in for chart repositories.
+	mapped parallel.Memo[string, *fileset.Tree]
 }
 
 type artifactKey struct{ root, source string }
@@ -30,6 +32,12 @@ func (r *run) newSide(dir *layout.Directory) *side {
 // artifact returns a directory as source-controller would pack it.
 func (s *side) artifact(root string, source fileset.Source) (*fileset.Tree, error) {
 	return s.artifacts.Get(artifactKey{root, fmt.Sprintf("%q", source)}, func() (*fileset.Tree, error) { return fileset.Artifact(root, source, s.Untracked) })
+}
+
+// plain returns a directory with all its files.
+func (s *side) plain(dir string) *fileset.Tree {
+	tree, _ := s.mapped.Get(dir, func() (*fileset.Tree, error) { return fileset.Plain(dir), nil })
+	return tree
 }
 
 // successorOf finds a cluster of the other side that has moved to another directory on this side. The same file defines both.

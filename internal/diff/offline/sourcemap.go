@@ -3,6 +3,7 @@ package offline
 import (
 	"fmt"
 	"maps"
+	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 	"github.com/fluxguard/fluxguard/internal/diff/source/git"
+	"github.com/fluxguard/fluxguard/internal/diff/source/mirror"
 )
 
 // sourceMap says where the check finds what some sources serve. A later entry wins.
@@ -61,9 +63,9 @@ func (m sourceMap) of(source key, url string) mapping {
 	return mapping{}
 }
 
-// mirrors returns the entries from a URL to a URL. They also apply to the dependencies of charts, and to images.
-func (m sourceMap) mirrors() map[string]string {
-	mirrors := map[string]string{}
+// mirrors returns the entries from a URL to a URL. They also apply to the dependencies of charts, to remote bases and to images.
+func (m sourceMap) mirrors() mirror.Map {
+	mirrors := mirror.Map{}
 	for _, entry := range m {
 		if isURL(entry.source) && entry.url != "" {
 			mirrors[entry.source] = entry.url
@@ -81,6 +83,15 @@ func (m mapping) in(own *side) string {
 }
 
 // toMap returns the line of configuration that maps a source to a place.
-func toMap(source key, place string) string {
-	return fmt.Sprintf("in %s, diff: {sources: {%s: %s}}", config.RepositoryFile, source, place)
+func toMap[Source key | string](source Source, place string) string {
+	return fmt.Sprintf("in %s, diff: {sources: {%v: %s}}", config.RepositoryFile, source, place)
+}
+
+// originOf returns the scheme and host of a URL. What is no URL comes back whole.
+func originOf(address string) string {
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Host == "" {
+		return address
+	}
+	return parsed.Scheme + "://" + parsed.Host
 }

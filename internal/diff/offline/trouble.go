@@ -39,11 +39,24 @@ func (c *comparison) reportManagers() {
 		}
 	}
 	for note, keys := range notes {
-		if keys[0].Kind != "" {
-			note = text.FirstFew(keys) + ": " + note
-		}
-		c.section.Notes = append(c.section.Notes, note)
+		c.section.Notes = append(c.section.Notes, about(keys)+note)
 	}
+}
+
+// about starts a note with the names of some managers and parts. The directory that is compared needs none.
+func about(keys []key) string {
+	var names []string
+	for _, k := range keys {
+		if k.Kind != "" {
+			names = append(names, k.String())
+		} else if k.Name != "." {
+			names = append(names, k.Name)
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return text.FirstFewNames(names) + ": "
 }
 
 // outcome returns the rendering that a side made of a manager, or nil if the side does not have the manager.
@@ -83,7 +96,7 @@ func (c *comparison) explainFailures(k key) (notes []string) {
 		return []string{fmt.Sprintf("not rendered, for lack of %s: %v. To add what only the cluster has: diff: {supply: [FILE]}", strings.Join(after.unknowns, ", "), after.err)}
 	case isTouched && !after.isUnfetched() && c.failsAlike(before, after):
 		c.section.IsPartial = true
-		return []string{aboutPart(k) + "it fails as it did before the change: " + after.err.Error()}
+		return []string{"it fails as it did before the change: " + after.err.Error()}
 	case isTouched || workedBefore || errors.Is(after.err, limitError{}):
 		c.fail(c.after, k, withAdvice(after.err))
 		return c.after.state.nodes[k].notes // They may have the cause.
@@ -110,19 +123,11 @@ func (c *comparison) explainFailures(k key) (notes []string) {
 
 // failsAlike reports whether a manager fails for the same reason on both sides. A limit is no fault of the manager's.
 func (c *comparison) failsAlike(before, after *rendering) bool {
-	if before == nil || before.err == nil || errors.Is(after.err, limitError{}) || errors.Is(after.err, worker.ErrTimeLimit) {
+	if before == nil || before.err == nil || errors.Is(after.err, limitError{}) || worker.WasCutShort(after.err) {
 		return false
 	}
-	numbers, shorten := regexp.MustCompile(`\d+`), c.withoutRoots()
-	return numbers.ReplaceAllString(shorten(before.err.Error()), "") == numbers.ReplaceAllString(shorten(after.err.Error()), "")
-}
-
-// aboutPart starts a note about a part. A note about a manager gets its name later.
-func aboutPart(k key) string {
-	if k.Kind != "" {
-		return ""
-	}
-	return k.Name + ": "
+	positions, shorten := regexp.MustCompile(`(:|line )\d+`), c.withoutRoots()
+	return positions.ReplaceAllString(shorten(before.err.Error()), "") == positions.ReplaceAllString(shorten(after.err.Error()), "")
 }
 
 func withAdvice(err error) error {
@@ -170,10 +175,10 @@ func (c *comparison) explainChange(k key) []string {
 	before := cmp.Or(c.before.outcome(k), &rendering{})
 	notes := slices.Concat(n.notes, after.notes, c.explainUndefined(k, before, after))
 	if after.LacksSchema {
-		notes = append(notes, aboutPart(k)+"its values are not validated, since the chart's schema refers to a host that cannot be reached")
+		notes = append(notes, "its values are not validated, since the chart's schema refers to a host that cannot be reached")
 	}
 	for _, failure := range after.withoutBases {
-		notes = append(notes, aboutPart(k)+"it is built without one base, whose objects do not show: "+failure)
+		notes = append(notes, "it is built without one base, whose objects do not show: "+failure)
 	}
 	if before.Objects != nil && len(before.withoutBases) != len(after.withoutBases) {
 		c.fail(c.after, k, "a remote base could be fetched for only one side. Run the check again")

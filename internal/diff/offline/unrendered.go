@@ -90,7 +90,7 @@ func (r *run) findUnrendered(scopes []*scope) {
 	reasons := map[string][]string{}
 	for _, file := range r.changedFiles {
 		isAmong := func(paths sets.Set[string]) bool { return paths.HasAny(r.from.Abs(file), r.to.Abs(file)) }
-		if isAmong(read) || !slices.Contains(r.reached.deployed, r.to.Abs(file)) && !r.from.IsDeployable(file) && !r.to.IsDeployable(file) {
+		if isAmong(read) || r.ignores(r.to.Directory, file) || !slices.Contains(r.reached.deployed, r.to.Abs(file)) && !r.from.IsDeployable(file) && !r.to.IsDeployable(file) {
 			continue
 		}
 		path := cmp.Or(r.to.ChartOf(file), r.from.ChartOf(file), file)

@@ -43,6 +43,8 @@ type Release struct {
 	// HasVariables is true if a ${NAME} in the values stands for one that is not known, and LacksValues if some are left out.
 	// The chart's schema is then not held against those values.
 	HasVariables, LacksValues bool
+	// StandsIn gives the chart a ${NAME} for each value that it requires and lacks.
+	StandsIn bool
 }
 
 // ReadValues reads Helm values files; later ones win.
@@ -64,6 +66,9 @@ func ReadValues(files ...string) (map[string]any, error) {
 
 // Chart renders a chart without a cluster, like `helm template --include-crds`.
 func (r *Renderer) Chart(ctx context.Context, c *chart.Chart, release Release) (Output, error) {
+	if release.StandsIn {
+		return r.chartWithStandIns(ctx, pack(c), release)
+	}
 	return r.chart(ctx, chartJob{Chart: pack(c), Release: release})
 }
 
@@ -188,6 +193,9 @@ func (j chartJob) runTemplates(ctx context.Context, c *chart.Chart, values commo
 	templates := engine.Engine{CustomTemplateFuncs: funcs}
 	if !j.Release.Random {
 		maps.Copy(templates.CustomTemplateFuncs, repeatableFuncs(j.Key))
+	}
+	if j.Release.StandsIn {
+		templates.CustomTemplateFuncs["required"] = orStandIn
 	}
 	files, err := templates.RenderWithContext(ctx, c, values)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/kustomize/api/konfig"
 
 	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
+	"github.com/fluxguard/fluxguard/internal/diff/source/mirror"
 )
 
 // Checkout says where a Kustomization's files are.
@@ -24,8 +25,9 @@ type Checkout struct {
 	Local bool
 	// Hidden are the files and directories that source-controller would leave out of the artifact.
 	Hidden []string
-	// WithoutBases are the remote bases to leave out.
+	// WithoutBases are the remote bases to leave out, and Mirrors says where to find the others.
 	WithoutBases []string
+	Mirrors      mirror.Map
 	// Digest, if set, stands for all the files that the build reads.
 	Digest string
 }

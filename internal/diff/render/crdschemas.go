@@ -43,14 +43,23 @@ func (s setAside) takeSchemas(file []byte) (kept []byte, taken int) {
 	}
 }
 
+// CRDVersions returns the versions of a CRD, and not a copy, which would take all the schemas.
+func CRDVersions(crd *unstructured.Unstructured) (versions []map[string]any) {
+	found, _, _ := unstructured.NestedFieldNoCopy(crd.Object, "spec", "versions")
+	items, _ := found.([]any)
+	for _, item := range items {
+		if fields, isMap := item.(map[string]any); isMap {
+			versions = append(versions, fields)
+		}
+	}
+	return versions
+}
+
 // standInsOf returns the fields that have a stand-in which is still as it was.
 func standInsOf(objects []*unstructured.Unstructured) (holders []map[string]any) {
 	for _, object := range objects {
-		found, _, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "versions")
-		versions, _ := found.([]any)
-		for _, version := range versions {
-			fields, _ := version.(map[string]any)
-			holder, _ := fields["schema"].(map[string]any)
+		for _, version := range CRDVersions(object) {
+			holder, _ := version["schema"].(map[string]any)
 			standIn, _ := holder[schemaField].(map[string]any)
 			if _, isStandIn := standIn[standInKey].(string); isStandIn && len(standIn) == 1 {
 				holders = append(holders, holder)

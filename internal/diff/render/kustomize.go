@@ -154,7 +154,7 @@ func (j buildJob) build(schemas setAside) ([]*unstructured.Unstructured, error) 
 	if err != nil {
 		return nil, err
 	}
-	files := &overlay{FileSystem: disk, path: path, content: generated, hides: checkout.hides, withoutBases: checkout.WithoutBases, schemas: schemas}
+	files := &overlay{FileSystem: disk, Checkout: checkout, path: path, content: generated, schemas: schemas}
 
 	objects, err := checkout.buildFrom(files)
 	if files.standIns != len(standInsOf(objects)) {

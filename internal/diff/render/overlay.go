@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
@@ -22,10 +23,9 @@ var errNotInArtifact = errors.New("Flux does not get it: it is ignored, or a sym
 // the files that the artifact lacks. A user's checkout is never written to.
 type overlay struct {
 	filesys.FileSystem
-	path         string
-	content      []byte
-	hides        func(path string) bool
-	withoutBases []string
+	Checkout
+	path    string
+	content []byte
 	// schemas, unless it is nil, gets the schemas of the CRDs that are read. standIns counts them.
 	schemas  setAside
 	standIns int
@@ -49,7 +49,7 @@ func (o *overlay) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) 
 func (o *overlay) ReadFile(path string) ([]byte, error) {
 	switch {
 	case path == o.path:
-		return o.withoutUnreadable(path, o.content), nil
+		return o.buildable(path, o.content), nil
 	case o.hides(path):
 		return nil, &fs.PathError{Op: "open", Path: path, Err: errNotInArtifact}
 	}
@@ -72,21 +72,30 @@ func (o *overlay) ReadFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	if IsKustomizationFile(path) {
-		return o.withoutUnreadable(path, data), nil
+		return o.buildable(path, data), nil
 	}
 	return data, nil
 }
 
-// withoutUnreadable takes two things from a kustomization.yaml: the remote bases that are to be left out,
+// buildable returns a kustomization.yaml with its remote bases at their mirrors. It takes out those that are to be left out,
 // and the patches of which even the kind is encrypted. kustomize-controller decrypts those before it builds.
-func (o *overlay) withoutUnreadable(path string, content []byte) []byte {
+func (o *overlay) buildable(path string, content []byte) []byte {
+	mayChangeBases := len(o.WithoutBases) > 0 || len(o.Mirrors) > 0 && bytes.Contains(content, []byte("://"))
 	var k types.Kustomization
-	if len(o.withoutBases) == 0 && !bytes.Contains(content, []byte("patches")) || k.Unmarshal(content) != nil {
+	if !mayChangeBases && !bytes.Contains(content, []byte("patches")) || k.Unmarshal(content) != nil {
 		return content
 	}
-	listed := len(k.Resources)
-	k.Resources = slices.DeleteFunc(k.Resources, func(entry string) bool { return slices.Contains(o.withoutBases, entry) })
-	found := len(k.Resources) < listed
+	listed := k.Resources
+	k.Resources = nil
+	for _, entry := range listed {
+		if mirrored, _ := o.Mirrors.Of(entry); !strings.HasPrefix(mirrored, "oci://") { // A registry mirrors only charts.
+			entry = mirrored
+		}
+		if !slices.Contains(o.WithoutBases, entry) {
+			k.Resources = append(k.Resources, entry)
+		}
+	}
+	found := !slices.Equal(listed, k.Resources)
 	if found {
 		k.MetaData = &types.ObjectMeta{} // kustomize refuses a file that is left empty.
 	}

@@ -5,18 +5,14 @@ package render
 
 import (
 	"context"
-	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/fluxguard/fluxguard/internal/diff/render/worker"
 	"github.com/fluxguard/fluxguard/internal/diff/report/redact"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
@@ -70,44 +66,17 @@ type lookupClient struct {
 
 func (c lookupClient) Get(ctx context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
 	kind := "ConfigMap"
-	secret, isSecret := into.(*corev1.Secret)
-	if isSecret {
+	if _, isSecret := into.(*corev1.Secret); isSecret {
 		kind = "Secret"
 	}
 	object, err := c.lookup(ctx, kind, key.Namespace, key.Name)
 	if err != nil {
 		return err
 	}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, into); err != nil {
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(asStored(object).Object, into); err != nil {
 		return fmt.Errorf("%s %s: %w", kind, key, err)
 	}
-	if isSecret {
-		// A Secret from Git has not been through the API server.
-		if secret.Data == nil {
-			secret.Data = map[string][]byte{}
-		}
-		for name, value := range secret.StringData {
-			secret.Data[name] = []byte(value)
-		}
-	}
 	return nil
-}
-
-// Encrypted reports whether an object has SOPS ciphertext.
-func Encrypted(object *unstructured.Unstructured) bool {
-	if _, found := object.Object["sops"].(map[string]any); found {
-		return true
-	}
-	if !redact.IsSecret(object) {
-		return false
-	}
-	data, _, _ := unstructured.NestedStringMap(object.Object, "data")
-	for _, encoded := range data {
-		if value, _ := base64.StdEncoding.DecodeString(encoded); strings.Contains(string(value), "ENC[AES256_GCM,") {
-			return true
-		}
-	}
-	return false
 }
 
 // Spec reads the spec of an object into a struct that names the wanted fields.
@@ -120,12 +89,4 @@ func Spec[T any](object *unstructured.Unstructured) (spec T, err error) {
 		return spec, fmt.Errorf("reading spec: %w", err)
 	}
 	return spec, nil
-}
-
-// withoutSecrets keeps an error that quotes its input from quoting a secret. err may be nil.
-func withoutSecrets(err error, secrets *redact.Values) error {
-	if err == nil || errors.Is(err, worker.ErrTimeLimit) {
-		return err
-	}
-	return errors.New(secrets.Text(err.Error()))
 }

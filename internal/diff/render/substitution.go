@@ -201,3 +201,6 @@ func (s substitution) taint(template, result any) {
 		}
 	}
 }
+
+// UnknownVariable matches a ${NAME} that was left in place, since its value is not known.
+func UnknownVariable() *regexp.Regexp { return regexp.MustCompile(`\$\{[^}]*\}`) }

@@ -19,6 +19,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
+
+	"github.com/fluxguard/fluxguard/internal/diff/render"
 )
 
 type schemaKey struct {
@@ -72,20 +74,9 @@ func (s *customSchema) prepare(object *unstructured.Unstructured) []string {
 	return unknown
 }
 
-func versionsOf(crd *unstructured.Unstructured) (versions []map[string]any) {
-	found, _, _ := unstructured.NestedFieldNoCopy(crd.Object, "spec", "versions") // A copy would take all the schemas.
-	items, _ := found.([]any)
-	for _, item := range items {
-		if fields, isMap := item.(map[string]any); isMap {
-			versions = append(versions, fields)
-		}
-	}
-	return versions
-}
-
 // ServedVersions returns the names of the versions that a CRD serves.
 func ServedVersions(crd *unstructured.Unstructured) (names []string) {
-	for _, version := range versionsOf(crd) {
+	for _, version := range render.CRDVersions(crd) {
 		if version["served"] == true {
 			names = append(names, fmt.Sprint(version["name"]))
 		}
@@ -99,7 +90,7 @@ func (v *Validator) schemaOf(crd *unstructured.Unstructured, version string) (*c
 
 func compile(crd *unstructured.Unstructured, name string) (compiled *customSchema, err error) {
 	var version apiextensionsv1.CustomResourceDefinitionVersion
-	for _, fields := range versionsOf(crd) {
+	for _, fields := range render.CRDVersions(crd) {
 		if fields["name"] == name {
 			err = runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &version)
 		}

@@ -1,7 +1,6 @@
 package validate
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,7 +23,7 @@ func (u unknowns) touch(field string) bool {
 // or nothing but a variable has no known type, and becomes null. A variable within a text becomes a letter.
 func withoutUnknowns(object *unstructured.Unstructured, hasVariables bool) (*unstructured.Unstructured, unknowns) {
 	var found unknowns
-	variable := regexp.MustCompile(`\$\{[^}]*\}`)
+	variable := render.UnknownVariable()
 	fill := func(path, text string) string {
 		if !hasVariables || !strings.Contains(text, "${") {
 			return text

@@ -3,7 +3,6 @@ package verdict
 import (
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -121,7 +120,7 @@ func (j *judge) changedImmutableField(was, is *Object) string {
 
 // hasOtherVariables reports whether two values differ in the variables that were left in them.
 func hasOtherVariables(before, after any) bool {
-	variable := regexp.MustCompile(`\$\{[^}]*\}`)
+	variable := render.UnknownVariable()
 	return !slices.Equal(variable.FindAllString(fmt.Sprint(before), -1), variable.FindAllString(fmt.Sprint(after), -1))
 }
 

@@ -42,6 +42,17 @@ const waitFactor = 10
 // ErrTimeLimit is the cause of a job's end when its time is up.
 var ErrTimeLimit = errors.New("rendering takes longer than the limit")
 
+// cutShortError ends a job that more time or memory might have let finish.
+type cutShortError struct{ error }
+
+func (e cutShortError) Unwrap() error { return e.error }
+
+// WasCutShort reports whether a job has failed for a limit or a crash. That says nothing of its input.
+func WasCutShort(err error) bool {
+	_, wasCutShort := errors.AsType[cutShortError](err)
+	return wasCutShort
+}
+
 // Do runs a job. The limit is on CPU time, so that a busy machine does not fail the job.
 func (p *Pool[Job, Result]) Do(ctx context.Context, job Job, limit time.Duration) (result Result, err error) {
 	select {
@@ -74,7 +85,7 @@ func (p *Pool[Job, Result]) Do(ctx context.Context, job Job, limit time.Duration
 	if at != "" {
 		err = fmt.Errorf("%s: %w", at, err)
 	}
-	return result, err
+	return result, cutShortError{err}
 }
 
 func (p *Pool[Job, Result]) take() (*process, error) {

@@ -9,10 +9,8 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
@@ -20,6 +18,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	repo "helm.sh/helm/v4/pkg/repo/v1"
 
+	"github.com/fluxguard/fluxguard/internal/diff/source/mirror"
 	"github.com/fluxguard/fluxguard/internal/parallel"
 )
 
@@ -58,8 +57,8 @@ func (r Ref) pinned() bool {
 // Client loads charts. A pinned version is downloaded once and then read from
 // disk; a range is resolved once for each Client. It is safe for concurrent use.
 type Client struct {
-	// Mirrors has, for the start of a repository's URL, what takes its place. Set it before the first call.
-	Mirrors map[string]string
+	// Mirrors must be set before the first call.
+	Mirrors mirror.Map
 
 	cacheDir string
 	hosts    hosts
@@ -83,12 +82,10 @@ func (c *Client) Fetch(ctx context.Context, ref Ref) (loaded *chart.Chart, err e
 	return loaded, nil
 }
 
-// mirrored applies the longest of the Mirrors that fits. A mirror gets none of the original's credentials.
+// mirrored gives a mirror none of the original's credentials.
 func (c *Client) mirrored(ref Ref) Ref {
-	for _, original := range slices.Backward(slices.Sorted(maps.Keys(c.Mirrors))) {
-		if rest, isMirrored := strings.CutPrefix(ref.Repository+"/", strings.TrimSuffix(original, "/")+"/"); isMirrored {
-			return ref.At(strings.TrimSuffix(strings.TrimSuffix(c.Mirrors[original], "/")+"/"+rest, "/"))
-		}
+	if repository, isMirrored := c.Mirrors.Of(ref.Repository); isMirrored {
+		return ref.At(repository)
 	}
 	return ref
 }

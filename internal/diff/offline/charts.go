@@ -1,0 +1,77 @@
+package offline
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+
+	"github.com/fluxguard/fluxguard/internal/diff/offline/layout"
+	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
+	"github.com/fluxguard/fluxguard/internal/parallel"
+)
+
+// compareCharts compares each chart that changes, or whose file:// dependencies do, and that no section has rendered.
+func (r *run) compareCharts(ctx context.Context) []*scope {
+	read, _ := r.reached.files()
+	wantsUnchanged := r.RendersAll && len(r.to.clusters) == 0
+	dirs := slices.Concat(r.from.Charts(), r.to.Charts())
+	slices.Sort(dirs)
+	type changedChart struct{ scopes []*scope }
+	var charts []*changedChart
+	for _, dir := range slices.Compact(dirs) {
+		isRendered := read.HasAny(r.from.Abs(dir+"/Chart.yaml"), r.to.Abs(dir+"/Chart.yaml"))
+		if dir != "." && !isRendered && (wantsUnchanged || r.from.files.Chart(r.from.Abs(dir)).Digest != r.to.files.Chart(r.to.Abs(dir)).Digest) {
+			charts = append(charts, &changedChart{r.scopesOfChart(dir)})
+		}
+	}
+	parallel.AtMost(runtime.GOMAXPROCS(0), charts, func(c *changedChart) { c.scopes = r.compareChart(ctx, c.scopes) })
+	var compared []*scope
+	for _, c := range charts {
+		compared = append(compared, c.scopes...)
+	}
+	return compared
+}
+
+// scopesOfChart returns one scope with a chart's defaults, and then one for each of the files that chart-testing would install it with.
+func (r *run) scopesOfChart(dir string) []*scope {
+	scopes := []*scope{{title: dir, dir: dir}}
+	for _, file := range r.to.TestValues(dir) {
+		// A side without the file takes the other's, so that the diff shows the chart's change.
+		files := map[*side]string{r.from: r.from.Abs(file), r.to: r.to.Abs(file)}
+		if !layout.Exists(files[r.from]) {
+			files[r.from] = files[r.to]
+		}
+		scopes = append(scopes, &scope{title: file, dir: dir, valuesFiles: files})
+	}
+	return scopes
+}
+
+// compareChart returns the scopes that say something of a chart. A chart need not render with its defaults alone.
+// If no values at hand render it, it gets stand-ins. If even those fail, the change has not been checked at all.
+func (r *run) compareChart(ctx context.Context, scopes []*scope) []*scope {
+	defaults := scopes[0]
+	rendersAny := func() bool {
+		return slices.ContainsFunc(r.compareAll(ctx, scopes), func(s *scope) bool { return !s.neverRenders })
+	}
+	isRendered := rendersAny()
+	if !isRendered {
+		for _, s := range scopes {
+			s.standsIn = true
+		}
+		isRendered = rendersAny()
+	}
+	switch {
+	case isRendered && defaults.neverRenders:
+		return scopes[1:]
+	case !isRendered && len(defaults.section.Errors) == 0:
+		defaults.section.Findings = append(defaults.section.Findings, changeset.Finding{
+			Kind: changeset.Unrendered, Path: defaults.dir, Message: "the chart changes, and no values at hand render it. " + toGiveValues(defaults.dir),
+		})
+	}
+	return scopes
+}
+
+func toGiveValues(chart string) string {
+	return fmt.Sprintf("Put values into %s/ci/test-values.yaml", chart)
+}
