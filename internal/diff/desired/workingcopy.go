@@ -101,9 +101,9 @@ func (l *Loader) packedCopy(ctx context.Context, m *Manager, checkout render.Che
 		spec, _ = render.Spec[fileset.Source](source) // The API server has checked it.
 	}
 	if l.workingCopy.repository == "" {
-		return fileset.Artifact(checkout.Dir, fileset.Source{Ignore: spec.Ignore}, nil)
+		return new(fileset.Disk).Artifact(checkout.Dir, fileset.Source{Ignore: spec.Ignore}, nil)
 	}
-	return fileset.Artifact(l.workingCopy.repository, spec, nil)
+	return new(fileset.Disk).Artifact(l.workingCopy.repository, spec, nil)
 }
 
 // sourcePath is a Kustomization's path or a HelmRelease's chart.

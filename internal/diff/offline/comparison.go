@@ -29,6 +29,7 @@ type comparison struct {
 	wanted sets.Set[key]
 	// renderings are by fingerprint, so that the sides share those that are the same.
 	renderings map[string]*rendering
+	specs      specs
 	section    changeset.Section
 }
 
@@ -50,9 +51,7 @@ func (c *comparison) compare(ctx context.Context) {
 		for _, v := range c.views() {
 			v.assemble()
 		}
-		for _, v := range c.views() {
-			v.plan(ctx)
-		}
+		parallel.Each(c.views(), func(v *view) { v.plan(ctx) })
 		c.want()
 		due := c.due()
 		if len(due) == 0 {

@@ -119,7 +119,7 @@ func (v *view) makeArtifact(spec generator.Artifact, sources generatorSources) (
 		}
 		origins, err := spec.Make(dir, sources.trees)
 		v.reached.addOrigins(origins, made.incomplete != nil)
-		return fileset.Plain(dir), err
+		return v.reader.Plain(dir), err
 	})
 	return made, err
 }

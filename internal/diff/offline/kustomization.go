@@ -11,15 +11,14 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/verdict"
-	"github.com/fluxguard/fluxguard/pkg/flux"
 )
 
 func (v *view) planKustomization(ctx context.Context, n *node, kustomization *unstructured.Unstructured) error {
-	spec, err := render.Spec[render.KustomizationSpec](kustomization)
+	spec, err := v.specs.kustomization(kustomization)
 	if err != nil {
 		return err
 	}
-	tree, err := v.filesOf(ctx, n, verdict.SourceKey(n.key, flux.ReadManager(kustomization).Source), spec.Path)
+	tree, err := v.filesOf(ctx, n, verdict.SourceKey(n.key, v.specs.manager(kustomization).Source), spec.Path)
 	if err != nil {
 		return err
 	}

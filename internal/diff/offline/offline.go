@@ -61,6 +61,7 @@ type run struct {
 	branch string
 
 	settings
+	reader     layout.Reader
 	repository *repository
 	// checkouts are the other repositories that sources are mapped to, by directory.
 	checkouts parallel.Memo[string, *repository]
@@ -88,14 +89,15 @@ func CompareDirs(ctx context.Context, fromDir, toDir string, options Options) ([
 	if err := cmp.Or(fromErr, toErr); err != nil {
 		return nil, err
 	}
-	from, fromErr := layout.Open(fromDir, inside(fromCheckout.Dir, toCheckout.Dir))
-	to, toErr := layout.Open(toDir, inside(toCheckout.Dir, fromCheckout.Dir))
-	if err := cmp.Or(fromErr, toErr); err != nil {
-		return nil, err
-	}
 	return withScratch(func(scratch string) ([]changeset.Section, error) {
-		r := &run{Options: options, scratch: scratch, repository: openRepository(ctx, scratch, to.Root, from.Root)}
-		return r.compare(ctx, from, to)
+		r := &run{Options: options, scratch: scratch, repository: openRepository(ctx, scratch, toCheckout.Root, fromCheckout.Root)}
+		return r.compare(ctx,
+			func() (*layout.Directory, error) {
+				return r.reader.Open(fromDir, inside(fromCheckout.Dir, toCheckout.Dir))
+			},
+			func() (*layout.Directory, error) {
+				return r.reader.Open(toDir, inside(toCheckout.Dir, fromCheckout.Dir))
+			})
 	})
 }
 
@@ -118,9 +120,6 @@ func CompareWithBase(ctx context.Context, revision, path string, options Options
 	if err != nil {
 		return nil, fmt.Errorf("--base needs a directory in a Git working tree: %w", err)
 	}
-	if clone.IsSparse(ctx) {
-		return nil, errors.New("this checkout is sparse, so the files that it lacks would read as deleted: run `git sparse-checkout disable`")
-	}
 	commit, err := clone.MergeBase(ctx, revision)
 	if err != nil {
 		return nil, err
@@ -130,30 +129,40 @@ func CompareWithBase(ctx context.Context, revision, path string, options Options
 		dir = checkout.Dir
 	}
 	return withScratch(func(scratch string) ([]changeset.Section, error) {
-		r := &run{Options: options, scratch: scratch, repository: openRepository(ctx, scratch, string(clone)), branch: clone.Branch(ctx, revision)}
-		for _, trailer := range clone.Trailers(ctx, commit, changeset.AcceptTrailer) {
-			if acceptance, err := changeset.ParseAcceptance(trailer); err == nil {
-				r.Accepted = append(r.Accepted, acceptance)
-			} else {
-				r.general.Notes = append(r.general.Notes, fmt.Sprintf("a commit's %s is passed over: %v", changeset.AcceptTrailer, err))
+		r := &run{Options: options, scratch: scratch, repository: openRepository(ctx, scratch, string(clone))}
+		openBase := func() (*layout.Directory, error) {
+			base, err := r.repository.export(ctx, clone, commit)
+			if err != nil {
+				return nil, err
 			}
+			// The directory may be new.
+			baseDir := filepath.Join(base, dir[len(clone):])
+			if err := os.MkdirAll(baseDir, 0o700); err != nil {
+				return nil, err
+			}
+			return r.reader.Open(baseDir, nil)
 		}
-		base, err := r.repository.export(ctx, clone, commit)
-		if err != nil {
-			return nil, err
+		openWorkingTree := func() (*layout.Directory, error) {
+			if clone.IsSparse(ctx) {
+				return nil, errors.New("this checkout is sparse, so the files that it lacks would read as deleted: run `git sparse-checkout disable`")
+			}
+			r.branch = clone.Branch(ctx, revision)
+			r.accept(clone.Trailers(ctx, commit, changeset.AcceptTrailer))
+			return r.reader.Open(dir, clone.Ignored(ctx))
 		}
-		// The directory may be new.
-		baseDir := filepath.Join(base, dir[len(clone):])
-		if err := os.MkdirAll(baseDir, 0o700); err != nil {
-			return nil, err
-		}
-		from, fromErr := layout.Open(baseDir, nil)
-		to, toErr := layout.Open(dir, clone.Ignored(ctx))
-		if err := cmp.Or(fromErr, toErr); err != nil {
-			return nil, err
-		}
-		return r.compare(ctx, from, to)
+		return r.compare(ctx, openBase, openWorkingTree)
 	})
+}
+
+// accept adds the findings that the branch's commits name.
+func (r *run) accept(trailers []string) {
+	for _, trailer := range trailers {
+		if acceptance, err := changeset.ParseAcceptance(trailer); err == nil {
+			r.Accepted = append(r.Accepted, acceptance)
+		} else {
+			r.general.Notes = append(r.general.Notes, fmt.Sprintf("a commit's %s is passed over: %v", changeset.AcceptTrailer, err))
+		}
+	}
 }
 
 func withScratch(do func(dir string) ([]changeset.Section, error)) ([]changeset.Section, error) {
@@ -169,17 +178,20 @@ func withScratch(do func(dir string) ([]changeset.Section, error)) ([]changeset.
 	return do(resolved)
 }
 
-func (r *run) compare(ctx context.Context, from, to *layout.Directory) (_ []changeset.Section, err error) {
+func (r *run) compare(ctx context.Context, openFrom, openTo func() (*layout.Directory, error)) (_ []changeset.Section, err error) {
+	var from, to *layout.Directory
+	var fromErr, toErr error
+	together(func() { from, fromErr = openFrom() }, func() { to, toErr = openTo() })
+	if err := cmp.Or(toErr, fromErr); err != nil {
+		return nil, err
+	}
 	if err := r.configure(from, to); err != nil {
 		return nil, err
 	}
 	r.progress.report = r.Progress
 	r.changedFiles = layout.ChangedFiles(from, to)
 	r.changesCharts = slices.ContainsFunc(r.changedFiles, func(file string) bool { return isPartOfChart(file, from, to) })
-	parallel.Each([]func(){
-		func() { r.from = r.newSide(from) },
-		func() { r.to = r.newSide(to) },
-	}, func(do func()) { do() })
+	together(func() { r.from = r.newSide(from) }, func() { r.to = r.newSide(to) })
 
 	go r.validator.Prepare() // The first builds leave a core idle.
 	scopes, err := r.scopes()
@@ -191,6 +203,8 @@ func (r *run) compare(ctx context.Context, from, to *layout.Directory) (_ []chan
 	r.findUnrendered(scopes)
 	return r.sectionsOf(scopes), ctx.Err()
 }
+
+func together(jobs ...func()) { parallel.Each(jobs, func(do func()) { do() }) }
 
 // compareAll takes as many scopes at a time as there are cores: each one holds all of its objects in memory.
 // A scope that turns out to have overlays gives way to one scope for each.

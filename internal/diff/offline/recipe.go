@@ -3,6 +3,7 @@ package offline
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -85,10 +86,12 @@ func unlessForLackOf(unknowns []string, err error) error {
 func (r *recipe) fingerprint() string { return r.identity + r.variant }
 
 // dependOn makes some values, which were decoded from JSON, a part of the identity.
-func (r *recipe) dependOn(values ...any) {
+func (r *recipe) dependOn(values ...any) { r.identity = digestOf(append(values, r.identity)) }
+
+func digestOf(value any) string {
 	sum := sha256.New()
-	_ = json.NewEncoder(sum).Encode(append(values, r.identity))
-	r.identity = fmt.Sprintf("%x", sum.Sum(nil))
+	_ = json.NewEncoder(sum).Encode(value)
+	return hex.EncodeToString(sum.Sum(nil))
 }
 
 func (r *recipe) read(tree *fileset.Tree, inputs *fileset.Inputs) {
@@ -120,7 +123,7 @@ func (v *view) planNode(ctx context.Context, n *node, position int) error {
 		return limitError{}
 	}
 	definition := v.state.definitions[n.key]
-	n.dependOn(definition.Object["spec"])
+	n.dependOn(v.specs.digest(definition))
 	switch n.Kind {
 	case flux.Kustomization:
 		return v.planKustomization(ctx, n, definition)

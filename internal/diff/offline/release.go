@@ -17,7 +17,6 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/source/chartrepo"
 	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 	"github.com/fluxguard/fluxguard/internal/diff/verdict"
-	"github.com/fluxguard/fluxguard/pkg/flux"
 )
 
 type chartLoader func(context.Context) (*chart.Chart, error)
@@ -60,7 +59,7 @@ func (v *view) planRelease(ctx context.Context, n *node, helmRelease *unstructur
 // isUpgrade reports whether a release exists already. Both sides then render it as an upgrade, so that only the change shows.
 func (c *comparison) isUpgrade(k key) bool {
 	before, after := c.before.state.definitions[k], c.after.state.definitions[k]
-	return before != nil && after != nil && flux.ReadManager(before).Target == flux.ReadManager(after).Target
+	return before != nil && after != nil && c.specs.manager(before).Target == c.specs.manager(after).Target
 }
 
 func (v *view) renderRelease(ctx context.Context, n *node, helmRelease *unstructured.Unstructured, loaded *chart.Chart, found references, release render.Release) (output, error) {
@@ -86,7 +85,7 @@ func isChartRepository(kind string) bool { return kind == "HelmRepository" || ki
 // chartSpecOf returns a HelmRelease's spec and the source of its chart. A HelmChart's own spec takes the place of spec.chart.spec.
 func (v *view) chartSpecOf(n *node, helmRelease *unstructured.Unstructured) (render.HelmReleaseSpec, key, error) {
 	spec, err := render.Spec[render.HelmReleaseSpec](helmRelease)
-	source := verdict.SourceKey(n.key, flux.ReadManager(helmRelease).Source)
+	source := verdict.SourceKey(n.key, v.specs.manager(helmRelease).Source)
 	switch {
 	case err != nil:
 		return spec, source, err
@@ -102,7 +101,7 @@ func (v *view) chartSpecOf(n *node, helmRelease *unstructured.Unstructured) (ren
 	}
 	n.dependOn(helmChart.Object["spec"])
 	spec.Chart.Spec, err = render.Spec[render.ChartSpec](helmChart)
-	return spec, verdict.SourceKey(source, flux.ReadManager(helmChart).Source), err
+	return spec, verdict.SourceKey(source, v.specs.manager(helmChart).Source), err
 }
 
 func (v *view) planLocalChart(ctx context.Context, n *node, spec render.HelmReleaseSpec, source key) (chartLoader, error) {

@@ -40,20 +40,20 @@ func (r *run) configure(from, to *layout.Directory) (err error) {
 		return err
 	}
 	r.settings = settings{root: file.Diff.Root, ignore: slices.Concat(file.Diff.Ignore, r.Flags.Ignore), skipKinds: file.Diff.SkipKinds, imageKinds: file.ImageKinds}
-	if r.root != "" && !render.IsDir(layout.Join(to.Top(), r.root)) {
+	if r.root != "" && !render.IsDir(layout.Join(to.Top, r.root)) {
 		return fmt.Errorf("diff.root: %s is no directory of the repository", r.root)
 	}
 	if i := slices.IndexFunc(r.ignore, func(pattern string) bool { return !doublestar.ValidatePattern(pattern) }); i >= 0 {
 		return fmt.Errorf("%q is no pattern for paths to ignore, such as bootstrap/**", r.ignore[i])
 	}
-	if err := cmp.Or(r.sources.add(file.Diff.Sources, to.Top(), to.Top()), r.sources.add(r.Flags.Sources, ".", to.Top())); err != nil {
+	if err := cmp.Or(r.sources.add(file.Diff.Sources, to.Top, to.Top), r.sources.add(r.Flags.Sources, ".", to.Top)); err != nil {
 		return err
 	}
 	r.Charts.Mirrors = r.sources.mirrors()
 
 	var supply []string
 	for _, name := range file.Diff.Supply {
-		supply = append(supply, resolve(to.Top(), name))
+		supply = append(supply, resolve(to.Top, name))
 	}
 	if r.supplied, err = readSupplied(append(supply, r.Flags.Supply...), r.Namespace); err != nil {
 		return err
@@ -68,11 +68,11 @@ func (r *run) configuration(from, to *layout.Directory) (config.Config, error) {
 	if r.Config != nil {
 		return *r.Config, nil
 	}
-	after, err := readConfiguration(to.Top())
+	after, err := readConfiguration(to.Top)
 	if err != nil {
 		return after, fmt.Errorf("%s: %w", config.RepositoryFile, err)
 	}
-	before, _ := readConfiguration(from.Top()) // The change may be its repair.
+	before, _ := readConfiguration(from.Top) // The change may be its repair.
 	if edit := describeEdit(before.Content, after.Content); edit != "" {
 		r.general.Findings = append(r.general.Findings, changeset.Finding{
 			Kind: changeset.Configuration, Path: config.RepositoryFile, Message: "the change edits the configuration of this check, which may hide findings: " + edit,
@@ -82,7 +82,7 @@ func (r *run) configuration(from, to *layout.Directory) (config.Config, error) {
 	// What is outside the checkout is read only if the file named it before the change, or a flag does.
 	trusted := slices.Concat(before.Diff.Supply, slices.Collect(maps.Values(before.Diff.Sources)))
 	isForbidden := func(place string) bool {
-		if isURL(place) || slices.Contains(trusted, place) || fileset.Within(to.Top(), resolve(to.Top(), place)) {
+		if isURL(place) || slices.Contains(trusted, place) || fileset.Within(to.Top, resolve(to.Top, place)) {
 			return false
 		}
 		r.general.IsPartial = true

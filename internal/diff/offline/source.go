@@ -42,7 +42,7 @@ func (v *view) source(n *node, k key) (spec sourceSpec, found bool, err error) {
 		}
 		return spec, false, nil
 	}
-	if spec, err = render.Spec[sourceSpec](object); err != nil {
+	if spec, err = v.specs.source(object); err != nil {
 		err = fmt.Errorf("%s: %w", k, err)
 	}
 	return spec, true, err
@@ -54,14 +54,14 @@ func (v *view) learnIdentities() {
 	if v.isSynced() {
 		root := v.roots[0]
 		v.state.sourcesOfRoot = []key{
-			verdict.SourceKey(root, flux.ReadManager(v.inCluster[root]).Source), verdict.SourceKey(root, flux.ReadManager(v.state.definitions[root]).Source),
+			verdict.SourceKey(root, v.specs.manager(v.inCluster[root]).Source), verdict.SourceKey(root, v.specs.manager(v.state.definitions[root]).Source),
 		}
 	}
 	bootstrap := verdict.SourceKey(key{}, objmeta.Ref{Kind: "GitRepository", Namespace: verdict.BootstrapName, Name: verdict.BootstrapName})
 	sources := append([]key{bootstrap}, v.state.sourcesOfRoot...)
 	for _, source := range sources {
 		if object := v.find(source); object != nil {
-			if spec, _ := render.Spec[sourceSpec](object); spec.URL != "" {
+			if spec, _ := v.specs.source(object); spec.URL != "" {
 				v.own.Insert(git.Identity(spec.URL))
 			}
 		}
@@ -184,7 +184,7 @@ func (v *view) followsOtherBranch(source key, ref gitReference) bool {
 	ours := []string{v.branch}
 	for _, synced := range v.state.sourcesOfRoot {
 		if object := v.find(synced); object != nil {
-			spec, _ := render.Spec[sourceSpec](object) // The root reports it.
+			spec, _ := v.specs.source(object) // The root reports it.
 			ours = append(ours, spec.Ref.branch())
 		}
 	}

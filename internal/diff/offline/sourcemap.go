@@ -79,7 +79,7 @@ func (m mapping) in(own *side) string {
 	if filepath.IsAbs(m.dir) {
 		return m.dir
 	}
-	return filepath.Join(own.Top(), m.dir)
+	return filepath.Join(own.Top, m.dir)
 }
 
 // toMap returns the line of configuration that maps a source to a place.

@@ -1,9 +1,7 @@
 package layout
 
 import (
-	"bytes"
 	"fmt"
-	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -17,21 +15,8 @@ func ChangedFiles(from, to *Directory) []string {
 	files := slices.Concat(from.files, to.files)
 	slices.Sort(files)
 	return slices.DeleteFunc(slices.Compact(files), func(file string) bool {
-		return from.has(file) && to.has(file) && bytes.Equal(contentOf(from.Abs(file)), contentOf(to.Abs(file)))
+		return from.has(file) && to.has(file) && from.entries[file].sum == to.entries[file].sum
 	})
-}
-
-// contentOf returns a file as Git compares it: a symbolic link is its target's name, and CRLF is LF.
-func contentOf(file string) []byte {
-	if target, err := os.Readlink(file); err == nil {
-		return []byte(target)
-	}
-	content, err := fileset.ReadBytes(file)
-	if err != nil {
-		sum, _ := fileset.Sum(file) // The render reports a file that cannot be read.
-		return sum[:]
-	}
-	return bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))
 }
 
 // IsDeployable reports whether a file is meant for a cluster: a manifest, a part of a chart, or an input of a kustomization.yaml.
@@ -50,10 +35,13 @@ func (d *Directory) isManifest(file string) bool {
 	if !hasManifestSuffix(file) || isHidden(path.Base(file)) {
 		return false
 	}
+	if render.IsKustomizationFile(file) {
+		return true
+	}
 	content, _ := fileset.ReadText(d.Abs(file)) // What cannot be read is no manifest.
 	objects, err := render.Decode(file, content)
 	hasKey := func(key string) bool { return regexp.MustCompile(`(?m)(^|["{,] ?)` + key + `"?\s*:`).Match(content) }
-	return render.IsKustomizationFile(file) || len(objects) > 0 || err != nil && hasKey("apiVersion") && hasKey("kind") && hasKey("metadata")
+	return len(objects) > 0 || err != nil && hasKey("apiVersion") && hasKey("kind") && hasKey("metadata")
 }
 
 // WhyNotForCluster says why nobody meant a cluster to render a file. It is empty if someone may have.

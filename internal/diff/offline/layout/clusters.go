@@ -39,7 +39,7 @@ func (s *Scan) Clusters(supplied []*unstructured.Unstructured) []Cluster {
 	conventional := s.conventionalDirs()
 	var found []Cluster
 	for _, spec := range s.instances {
-		if k, isHere := s.locate(spec.kustomization(), ""); isHere {
+		if k, isHere := s.locate(newKustomization(spec.kustomization())); isHere {
 			found = append(found, Cluster{Dir: k.dir, Base: k.base, Files: []string{spec.file}, Sync: []*unstructured.Unstructured{k.object, spec.source()}, Patches: spec.Kustomize.Patches})
 		}
 	}
@@ -102,7 +102,7 @@ func (s *Scan) suppliedClusters(supplied []*unstructured.Unstructured) []Cluster
 			continue
 		}
 		isInTree := slices.ContainsFunc(s.kustomizations, func(k kustomization) bool { return k.object.GetName() == object.GetName() })
-		if k, isHere := s.locate(object, ""); isHere && !isInTree {
+		if k, isHere := s.locate(newKustomization(object)); isHere && !isInTree {
 			roots = append(roots, k)
 		}
 	}

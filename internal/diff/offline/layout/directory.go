@@ -3,17 +3,12 @@ package layout
 
 import (
 	"cmp"
-	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
-	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 )
 
@@ -21,49 +16,17 @@ import (
 type Directory struct {
 	// Dir is the directory, or a packaged chart. Root bounds what a build may read. Both are absolute.
 	Dir, Root string
+	// Top is the top of the repository. Outside of one, that is the directory itself.
+	Top string
 	// Untracked are the absolute paths that do not count as part of it.
 	Untracked []string
 
 	// files are relative and sorted.
-	files []string
+	files   []string
+	entries map[string]entry
 	// artifactRoot, if set, is the directory that the cluster's artifact is made of. It is absolute.
 	artifactRoot string
 	tree         *fileset.Tree
-}
-
-// Open lists a directory, or takes a packaged chart.
-func Open(dir string, untracked []string) (*Directory, error) {
-	checkout, err := render.LocalCheckout(dir)
-	if err != nil {
-		return nil, err
-	}
-	d := &Directory{Dir: checkout.Dir, Root: checkout.Root, Untracked: untracked, tree: fileset.Plain(checkout.Dir)}
-	switch {
-	case render.IsDir(d.Dir):
-		return d, d.list()
-	case IsChart(d.Dir):
-		return d, nil
-	}
-	return nil, fmt.Errorf("%s is neither a directory nor a packaged chart", dir)
-}
-
-// list leaves out another checkout inside this one, such as the base that CI has put there. A submodule stays.
-func (d *Directory) list() error {
-	hasSubmodules, untracked := Exists(filepath.Join(d.Root, ".gitmodules")), sets.New(d.Untracked...)
-	err := filepath.WalkDir(d.Dir, func(file string, entry fs.DirEntry, err error) error {
-		isLeftOut := err == nil && (entry.Name() == ".git" || untracked.Has(file))
-		switch {
-		case err != nil || file == d.Dir:
-			return err
-		case entry.IsDir() && (isLeftOut || !hasSubmodules && Exists(filepath.Join(file, ".git"))):
-			return fs.SkipDir
-		case !entry.IsDir() && !isLeftOut:
-			d.files = append(d.files, d.relative(file))
-		}
-		return nil
-	})
-	slices.Sort(d.files)
-	return err
 }
 
 // Forget drops some files from the listing, so that nothing is discovered in them. A build still reads them.
@@ -71,20 +34,9 @@ func (d *Directory) Forget(isIgnored func(file string) bool) {
 	d.files = slices.DeleteFunc(d.files, isIgnored)
 }
 
-// Top returns the top of the repository. Outside of one, that is the directory itself.
-func (d *Directory) Top() string {
-	switch {
-	case Exists(filepath.Join(d.Root, ".git")):
-		return d.Root
-	case render.IsDir(d.Dir):
-		return d.Dir
-	}
-	return filepath.Dir(d.Dir)
-}
-
 // FromTop returns a relative path as it is from the top of the repository.
 func (d *Directory) FromTop(file string) string {
-	relative, _ := filepath.Rel(d.Top(), d.Abs(file)) // Both are absolute.
+	relative, _ := filepath.Rel(d.Top, d.Abs(file)) // Both are absolute.
 	return filepath.ToSlash(relative)
 }
 

@@ -5,8 +5,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // inferRoot finds the subdirectory that CI pushes as the cluster's artifact. The Kustomizations are inside it, and their paths start there.
@@ -14,14 +12,13 @@ import (
 func (s *Scan) inferRoot() string {
 	declared := slices.Clone(s.declared)
 	for _, spec := range s.instances {
-		declared = append(declared, kustomization{object: spec.kustomization(), file: spec.file})
+		declared = append(declared, kustomization{path: spec.Sync.Path, file: spec.file})
 	}
 	var fitAsTheyAre int
 	fits := map[string]int{}
 	for _, k := range declared {
-		named, _, _ := unstructured.NestedString(k.object.Object, "spec", "path")
 		// The rest of a path may have a placeholder that each cluster fills in.
-		first, _, _ := strings.Cut(strings.TrimPrefix(path.Clean("/"+named), "/"), "/")
+		first, _, _ := strings.Cut(strings.TrimPrefix(path.Clean("/"+k.path), "/"), "/")
 		switch {
 		case first == "":
 		case s.BaseOf(first) != "":

@@ -57,17 +57,17 @@ func resolve(dir, path string) string {
 
 // addKustomization reports whether a directory has a kustomization.yaml.
 func (c *collector) addKustomization(dir string) (found bool) {
-	if target, err := filepath.EvalSymlinks(dir); err == nil && c.ignore == nil {
-		dir = target // Its entries start from there.
+	if c.ignore == nil { // An artifact has no links.
+		dir = c.disk.resolved(dir) // Its entries start from there.
 	}
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
 		path := filepath.Join(dir, name)
-		if c.read(path) == nil || !c.sees(path) {
+		if c.disk.read(path) == nil || !c.sees(path) {
 			continue
 		}
 		found = true
 		c.addFile(path)
-		k := c.read(path).kustomization()
+		k := c.disk.read(path).kustomization()
 		for _, entry := range entriesOf(k) {
 			c.addEntry(dir, entry)
 		}

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
+	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -98,10 +98,10 @@ func (c *collector) sees(path string) bool {
 
 // addFile adds a file and returns its content, or nil if the file is missing or hidden.
 func (c *collector) addFile(path string) []byte {
-	if !c.sees(path) || c.read(path) == nil {
+	if !c.sees(path) || c.disk.read(path) == nil {
 		return nil
 	}
-	c.found[path] = c.read(path)
+	c.found[path] = c.disk.read(path)
 	return c.found[path].content
 }
 
@@ -109,7 +109,7 @@ func (c *collector) addFile(path string) []byte {
 func (c *collector) enter(path string) bool {
 	// Links can make a path without end. Kustomize and Helm refuse those too.
 	const maxDepth = 64
-	if info, err := os.Stat(path); err != nil || !info.IsDir() || c.dirs.Has(path) || !c.sees(path) || len(parts(path)) > maxDepth {
+	if !c.disk.leadsTo(path, fs.ModeDir) || c.dirs.Has(path) || !c.sees(path) || len(parts(path)) > maxDepth {
 		return false
 	}
 	c.dirs.Insert(path)

@@ -49,10 +49,11 @@ func ReadText(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return toUTF8(content)
+	return ToUTF8(content)
 }
 
-func toUTF8(content []byte) ([]byte, error) {
+// ToUTF8 returns a text without a byte-order mark, which also says how the text is encoded.
+func ToUTF8(content []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
 	return text, err
 }

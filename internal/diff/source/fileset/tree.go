@@ -3,17 +3,11 @@
 package fileset
 
 import (
-	"crypto/sha256"
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
-
-	"sigs.k8s.io/kustomize/api/types"
-	kubeyaml "sigs.k8s.io/yaml"
 
 	"github.com/fluxcd/pkg/sourceignore"
 	"github.com/fluxcd/pkg/sourceignore/gitignore"
@@ -21,7 +15,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/parallel"
 )
 
-// Tree is a directory, without the files that Flux would not see. It reads each file once, and is safe for concurrent use.
+// Tree is a directory, without the files that Flux would not see. It is safe for concurrent use.
 type Tree struct {
 	// Root is where the paths of a Kustomization start.
 	Root string
@@ -32,28 +26,14 @@ type Tree struct {
 	// untracked are the files and directories that never reach Git.
 	untracked []string
 
-	files  parallel.Memo[string, *file]
+	disk   *Disk
 	hidden parallel.Memo[string, bool]
 	inputs parallel.Memo[string, *Inputs]
 }
 
-type file struct {
-	content []byte
-	sum     [sha256.Size]byte
-	// kustomization parses the file once. The build of a malformed one reads nothing more.
-	kustomization func() types.Kustomization
-}
-
-func newFile(content []byte, sum [sha256.Size]byte) *file {
-	return &file{content, sum, sync.OnceValue(func() (k types.Kustomization) {
-		_ = kubeyaml.Unmarshal(content, &k)
-		return k
-	})}
-}
-
 // Plain returns a tree with every file in a directory, but for some untracked ones.
-func Plain(root string, untracked ...string) *Tree {
-	return &Tree{Root: root, untracked: untracked}
+func (d *Disk) Plain(root string, untracked ...string) *Tree {
+	return &Tree{Root: root, untracked: untracked, disk: d}
 }
 
 // Source is what a source's spec says of its files.
@@ -64,14 +44,14 @@ type Source struct {
 
 // Artifact returns a directory as source-controller would pack it.
 // Any pattern, in the spec or in a .sourceignore, switches the default ones off.
-func Artifact(root string, source Source, untracked []string) (*Tree, error) {
+func (d *Disk) Artifact(root string, source Source, untracked []string) (*Tree, error) {
 	domain := parts(root)
 	patterns, err := sourceignore.LoadIgnorePatterns(root, domain)
 	patterns = append(patterns, sourceignore.ReadPatterns(strings.NewReader(source.Ignore), domain)...)
 	if len(patterns) == 0 {
 		patterns = sourceignore.DefaultPatterns(domain)
 	}
-	t := Plain(root, untracked...)
+	t := d.Plain(root, untracked...)
 	t.ignore, t.sparse = sourceignore.NewMatcher(append(sourceignore.VCSPatterns(domain), patterns...)), source.SparseCheckout
 	return t, err
 }
@@ -92,13 +72,13 @@ func (t *Tree) hides(path string) bool {
 	if t.ignore == nil {
 		return false
 	}
-	info, err := os.Lstat(path)
+	kind, err := t.disk.typeOf(path)
 	switch {
 	case filepath.Base(path) == ".git":
 		return true
-	case err == nil && info.IsDir():
+	case err == nil && kind.IsDir():
 		return false
-	case err == nil && !info.Mode().IsRegular():
+	case err == nil && !kind.IsRegular():
 		return true
 	}
 	isCheckedOut := len(t.sparse) == 0 || slices.ContainsFunc(t.sparse, func(dir string) bool { return Within(filepath.Join(t.Root, dir), path) })
@@ -120,23 +100,6 @@ func (t *Tree) Files(start string) []string {
 		return nil
 	})
 	return files
-}
-
-// read returns the content of a regular file, and nil for any other path.
-func (t *Tree) read(path string) *file {
-	found, _ := t.files.Get(path, func() (*file, error) { // The render reports a file that cannot be read.
-		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-			return nil, err
-		}
-		content, err := ReadBytes(path)
-		if _, isTooLarge := errors.AsType[*TooLargeError](err); isTooLarge {
-			sum, err := Sum(path)
-			return newFile(nil, sum), err
-		}
-		text, _ := toUTF8(content) // What is not text mentions nothing.
-		return newFile(text, sha256.Sum256(content)), err
-	})
-	return found
 }
 
 // Within reports whether a path is a directory, or is below it. Both must be clean and absolute.

@@ -20,7 +20,7 @@ func source(t *testing.T) *fileset.Tree {
 	archive := must.Value(os.Create(filepath.Join(dir, "web.tgz")))
 	defer archive.Close()
 	must.Value(tar.Tar(filepath.Join(dir, "apps/Web"), archive))
-	return fileset.Plain(dir)
+	return new(fileset.Disk).Plain(dir)
 }
 
 func TestCopies(t *testing.T) {
@@ -41,7 +41,7 @@ func TestCopies(t *testing.T) {
 		dir := t.TempDir()
 		_, err := generator.Artifact{Copy: []generator.Copy{tc.copy}}.Make(dir, sources)
 		must.Error(t, err, tc.fails)
-		if got := strings.ReplaceAll(strings.Join(fileset.Plain(dir).Files(dir), " "), dir+"/", ""); got != tc.want {
+		if got := strings.ReplaceAll(strings.Join(new(fileset.Disk).Plain(dir).Files(dir), " "), dir+"/", ""); got != tc.want {
 			t.Errorf("%s: got %q, want %q", name, got, tc.want)
 		}
 	}

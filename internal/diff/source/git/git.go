@@ -57,17 +57,17 @@ func (r Repository) Commit(ctx context.Context, revision string) (string, bool) 
 // MergeBase returns the commit at which HEAD left a revision. Its errors say what to do.
 func (r Repository) MergeBase(ctx context.Context, revision string) (string, error) {
 	const fetchAll = "Fetch the whole history: `git fetch --unshallow`, or in CI `fetch-depth: 0` (GitHub) or `GIT_DEPTH: 0` (GitLab)"
-	isShallow := slices.Contains(r.list(ctx, '\n', "rev-parse", "--is-shallow-repository"), "true")
+	isShallow := func() bool { return slices.Contains(r.list(ctx, '\n', "rev-parse", "--is-shallow-repository"), "true") }
 	commit, found := r.Commit(ctx, revision)
 	switch {
-	case !found && isShallow:
+	case !found && isShallow():
 		return "", fmt.Errorf("this shallow clone has no revision %q. %s, and that branch too", revision, fetchAll)
 	case !found:
 		return "", fmt.Errorf("this clone has no revision %q: check its spelling, or run `git fetch`", revision)
 	}
 	base, err := r.run(ctx, nil, "merge-base", commit, "HEAD")
 	switch {
-	case err != nil && isShallow:
+	case err != nil && isShallow():
 		return "", fmt.Errorf("this clone is too shallow to have the merge base of HEAD and %s. %s", revision, fetchAll)
 	case err != nil:
 		return "", fmt.Errorf("HEAD and %s have no commit in common: name the branch that this one is to be merged into", revision)

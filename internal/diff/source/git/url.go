@@ -1,22 +1,26 @@
 package git
 
 import (
-	"regexp"
+	neturl "net/url"
 	"strings"
 )
 
 // Identity returns what all spellings of a repository's URL have in common: its host and path, in lower case.
 func Identity(url string) string {
-	parts := regexp.MustCompile(`^(?:([a-z+]+)://)?(?:[^/]*@)?([^/:]*)(?::(\d+)(?:/|$))?[:/]*(.*)$`).FindStringSubmatch(strings.ToLower(strings.TrimSpace(url)))
-	if parts == nil {
+	rest := strings.ToLower(strings.TrimSpace(url))
+	scheme, address, hasScheme := strings.Cut(rest, "://")
+	if !hasScheme { // git@host:path
+		scheme, address = "ssh", strings.Replace(rest, ":", "/", 1)
+	}
+	parsed, err := neturl.Parse(scheme + "://" + address)
+	if err != nil {
 		return url
 	}
-	scheme, host, port, path := parts[1], parts[2], parts[3], strings.TrimSuffix(strings.TrimRight(parts[4], "/"), ".git")
-	if scheme == "" && port != "" {
-		path = port + "/" + path // git@host:123/fleet has no port
-	}
+	host, path := parsed.Hostname(), strings.TrimSuffix(strings.Trim(parsed.Path, "/"), ".git")
 	// Hosts serve SSH under another name (GitHub, GitLab, Bitbucket), or another path (Azure DevOps, Bitbucket Server).
-	host = regexp.MustCompile(`^(www|ssh|altssh)\.`).ReplaceAllString(host, "")
-	path = regexp.MustCompile(`^(v3|scm)/`).ReplaceAllString(strings.Replace(path, "/_git/", "/", 1), "")
+	for _, prefix := range []string{"www.", "ssh.", "altssh."} {
+		host = strings.TrimPrefix(host, prefix)
+	}
+	path = strings.TrimPrefix(strings.TrimPrefix(strings.Replace(path, "/_git/", "/", 1), "v3/"), "scm/")
 	return host + "/" + path
 }

@@ -1,0 +1,87 @@
+package fileset
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"sigs.k8s.io/kustomize/api/types"
+	kubeyaml "sigs.k8s.io/yaml"
+
+	"github.com/fluxguard/fluxguard/internal/parallel"
+)
+
+// Disk is what some trees share. It looks at each path once, and keeps and parses equal files once,
+// so no file may change after it was asked for. The zero value is ready for use.
+type Disk struct {
+	types    parallel.Memo[string, fs.FileMode]
+	files    parallel.Memo[string, *file]
+	contents parallel.Memo[[sha256.Size]byte, *file]
+}
+
+type file struct {
+	content []byte
+	sum     [sha256.Size]byte
+	// kustomization parses the file once. The build of a malformed one reads nothing more.
+	kustomization func() types.Kustomization
+}
+
+// typeOf returns the type of a path itself, and not that of a link's target.
+func (d *Disk) typeOf(path string) (fs.FileMode, error) {
+	return d.types.Get(path, func() (fs.FileMode, error) {
+		info, err := os.Lstat(path)
+		if err != nil {
+			return 0, err
+		}
+		return info.Mode().Type(), nil
+	})
+}
+
+// leadsTo reports whether a path has a type, or is a link to something of that type. The type of a regular file is zero.
+func (d *Disk) leadsTo(path string, wanted fs.FileMode) bool {
+	found, err := d.typeOf(path)
+	if found == fs.ModeSymlink {
+		info, err := os.Stat(path)
+		return err == nil && info.Mode().Type() == wanted
+	}
+	return err == nil && found == wanted
+}
+
+// resolved returns a path without symbolic links. A path that leads nowhere stays as it is.
+func (d *Disk) resolved(path string) string {
+	for above := path; above != filepath.Dir(above); above = filepath.Dir(above) {
+		if found, _ := d.typeOf(above); found == fs.ModeSymlink {
+			target, _ := filepath.EvalSymlinks(path)
+			return cmp.Or(target, path)
+		}
+	}
+	return path
+}
+
+// read returns the content of a regular file, and nil for any other path.
+func (d *Disk) read(path string) *file {
+	if !d.leadsTo(path, 0) {
+		return nil
+	}
+	found, _ := d.files.Get(path, func() (*file, error) { // The render reports a file that cannot be read.
+		content, err := ReadBytes(path)
+		sum := sha256.Sum256(content)
+		if _, isTooLarge := errors.AsType[*TooLargeError](err); isTooLarge {
+			sum, _ = Sum(path)
+		}
+		return d.contents.Get(sum, func() (*file, error) { return newFile(content, sum), nil })
+	})
+	return found
+}
+
+func newFile(content []byte, sum [sha256.Size]byte) *file {
+	text, _ := ToUTF8(content) // What is not text mentions nothing.
+	return &file{text, sum, sync.OnceValue(func() (k types.Kustomization) {
+		_ = kubeyaml.Unmarshal(text, &k)
+		return k
+	})}
+}
