@@ -33,6 +33,18 @@ func (m *Memo[K, V]) GetOrRetry(key K, work func() (V, error)) (V, error) {
 	})
 }
 
+// Known returns the result for a key, if someone has asked for it and it is no error. It waits for work that is under way.
+func (m *Memo[K, V]) Known(key K) (value V, isKnown bool) {
+	m.mu.Lock()
+	result := m.results[key]
+	m.mu.Unlock()
+	if result == nil {
+		return value, false
+	}
+	value, err := result()
+	return value, err == nil
+}
+
 // Forget drops the result for a key, and reports whether there was one.
 func (m *Memo[K, V]) Forget(key K) bool {
 	m.mu.Lock()

@@ -3,12 +3,10 @@ package render
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -20,87 +18,14 @@ import (
 	fluxkustomize "github.com/fluxcd/pkg/kustomize"
 	securefs "github.com/fluxcd/pkg/kustomize/filesys"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resmap"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/fluxguard/fluxguard/internal/diff/render/worker"
 )
-
-// Directory builds a kustomize directory, or a directory of plain manifests.
-func (r *Renderer) Directory(ctx context.Context, checkout Checkout) ([]*unstructured.Unstructured, error) {
-	return r.build(ctx, buildJob{Checkout: checkout})
-}
-
-// build runs kustomize once for the same files and the same spec.
-func (r *Renderer) build(ctx context.Context, build buildJob) (objects []*unstructured.Unstructured, err error) {
-	if build.Checkout.Digest == "" {
-		done, err := r.workers.Do(ctx, job{Build: &build}, r.TimeLimit)
-		return done.Objects, err
-	}
-	if r.patchesMiss(build) {
-		delete(build.Spec, "patches")
-	}
-	key := build.key()
-	build.SetsSchemasAside = true
-	if objects, err = r.buildOnce(ctx, key, build); errors.Is(err, errSchemaNeeded) {
-		build.SetsSchemasAside = false
-		return r.buildOnce(ctx, key+" whole", build)
-	}
-	return objects, err
-}
-
-// key is the same for two builds of the same files with the same spec.
-func (j buildJob) key() string {
-	spec, _ := json.Marshal(j.Spec) // It was decoded from JSON.
-	return fmt.Sprint(j.Checkout.Digest, j.Checkout.WithoutBases, string(spec))
-}
-
-// patchesMiss reports whether the same files have been built without the spec's patches, and gave no kind that these target.
-// That is so for a root which gives itself the patches that it gives its children.
-func (r *Renderer) patchesMiss(build buildJob) bool {
-	patches, _ := build.Spec["patches"].([]any)
-	build.Spec = maps.Clone(build.Spec)
-	delete(build.Spec, "patches")
-	kinds, wasBuilt := r.kinds.Load(build.key())
-	return wasBuilt && !slices.ContainsFunc(patches, func(patch any) bool {
-		fields, _ := patch.(map[string]any)
-		kind, _, _ := unstructured.NestedString(fields, "target", "kind")
-		return kind == "" || regexp.QuoteMeta(kind) != kind || kinds.(sets.Set[string]).Has(kind)
-	})
-}
-
-// built is a build as it is remembered. As JSON the objects take a tenth of the memory, and each caller gets a copy of its own.
-type built struct {
-	objects []byte
-	schemas setAside
-}
-
-var errSchemaNeeded = errors.New("the build needs the schemas of its CRDs")
-
-func (r *Renderer) buildOnce(ctx context.Context, key string, build buildJob) (objects []*unstructured.Unstructured, err error) {
-	remembered, err := r.builds.Get(key, func() (built, error) {
-		done, err := r.workers.Do(ctx, job{Build: &build}, r.TimeLimit)
-		if err != nil {
-			return built{}, err
-		}
-		kinds := sets.New[string]()
-		for _, object := range done.Objects {
-			kinds.Insert(object.GetKind())
-		}
-		r.kinds.Store(key, kinds)
-		encoded, err := json.Marshal(done.Objects)
-		return built{encoded, done.Schemas}, err
-	})
-	if err == nil {
-		err = json.Unmarshal(remembered.objects, &objects)
-	}
-	if err == nil && r.restoreSchemas(objects, remembered.schemas) != nil {
-		return nil, errSchemaNeeded // kustomize names the file and the line.
-	}
-	return objects, err
-}
 
 // forKustomize returns the fields of a Kustomization's spec that Flux writes into the kustomization.yaml.
 func forKustomize(kustomization *unstructured.Unstructured) map[string]any {
@@ -125,16 +50,24 @@ type buildJob struct {
 	SetsSchemasAside bool
 }
 
-func (j buildJob) run() (done result, err error) {
+func (j buildJob) run() (done built, err error) {
 	if j.SetsSchemasAside {
 		done.Schemas = setAside{}
-		if done.Objects, err = j.build(done.Schemas); !errors.Is(err, errSchemaNeeded) {
-			return done, err
-		}
 	}
-	objects, err := j.build(nil)
-	return result{Objects: objects}, err
+	objects, err := j.build(done.Schemas)
+	if errors.Is(err, errSchemaNeeded) {
+		return built{NeedsSchemas: true}, nil
+	} else if err != nil {
+		return built{}, err
+	}
+	for _, object := range objects {
+		done.Kinds = append(done.Kinds, object.GetKind())
+	}
+	done.Objects, err = worker.Pack(objects)
+	return done, err
 }
+
+var errSchemaNeeded = errors.New("the build needs the schemas of its CRDs")
 
 // build sets no schemas aside if that is nil.
 func (j buildJob) build(schemas setAside) ([]*unstructured.Unstructured, error) {
@@ -157,7 +90,7 @@ func (j buildJob) build(schemas setAside) ([]*unstructured.Unstructured, error) 
 	files := &overlay{FileSystem: disk, Checkout: checkout, path: path, content: generated, schemas: schemas}
 
 	objects, err := checkout.buildFrom(files)
-	if files.standIns != len(standInsOf(objects)) {
+	if schemas != nil && files.standIns != len(standInsOf(objects)) {
 		return nil, errSchemaNeeded
 	}
 	return objects, err

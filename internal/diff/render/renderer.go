@@ -27,8 +27,6 @@ type Renderer struct {
 
 	workers *worker.Pool[job, result]
 	builds  parallel.Memo[string, built]
-	// kinds has those in each finished build, as a set.
-	kinds   sync.Map
 	schemas parallel.Memo[string, map[string]any]
 	// key makes the placeholders of salted hashes useless outside of this run.
 	key string
@@ -42,13 +40,13 @@ type job struct {
 	Patch       *patchJob
 }
 
-// result has the fields of an [Output] that a worker fills in, and the schemas that a build has set aside.
+// result has the fields of an [Output] that a worker fills in, or else a build.
 type result struct {
 	Objects     []*unstructured.Unstructured
 	ChartCRDs   int
 	Lookups     []string
 	LacksSchema bool
-	Schemas     setAside
+	Built       built
 }
 
 // NewRenderer returns a Renderer. Close it when done.
@@ -74,7 +72,7 @@ func ServeIfWorker() {
 	worker.Serve(func(j job, at func(file string)) (done result, err error) {
 		switch {
 		case j.Build != nil:
-			done, err = j.Build.run()
+			done.Built, err = j.Build.run()
 		case j.Chart != nil:
 			done, err = j.Chart.run(context.Background(), at)
 		case j.ResourceSet != nil:

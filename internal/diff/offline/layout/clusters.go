@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/fluxguard/fluxguard/internal/diff/render"
+	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 	"github.com/fluxguard/fluxguard/internal/diff/verdict"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
@@ -53,9 +54,11 @@ func (s *Scan) Clusters(supplied []*unstructured.Unstructured) []Cluster {
 	// A directory's name alone is evidence only where nothing else says how the tree is deployed.
 	isNameEnough := len(told) == 0 && !s.has("kustomization.yaml")
 	for _, dir := range conventional {
-		isPartOfOther := slices.ContainsFunc(told, func(c Cluster) bool { return s.overlaps(c, dir) })
+		if slices.ContainsFunc(told, func(c Cluster) bool { return s.overlaps(c, dir) }) || s.isBaseOfAny(dir, conventional) {
+			continue
+		}
 		hasFlux := s.tree.Build(s.Abs(dir)).Mention("kustomize.toolkit.fluxcd.io/v", flux.FluxInstance)
-		if !isPartOfOther && !s.isBaseOfAny(dir, conventional) && (isNameEnough || hasFlux && !s.isAppliedFromOutside(dir)) {
+		if isNameEnough || hasFlux && !s.isAppliedFromOutside(dir) {
 			found = append(found, Cluster{Dir: dir})
 		}
 	}
@@ -120,8 +123,9 @@ func (s *Scan) suppliedClusters(supplied []*unstructured.Unstructured) []Cluster
 }
 
 func (s *Scan) overlaps(c Cluster, dir string) bool {
-	isBuilt := slices.ContainsFunc(s.tree.Build(s.Abs(c.Dir)).Paths, func(file string) bool { return contains(dir, s.relative(file)) })
-	return contains(c.Dir, dir) || contains(dir, c.Dir) || isBuilt
+	absolute := s.Abs(dir)
+	return contains(c.Dir, dir) || contains(dir, c.Dir) ||
+		slices.ContainsFunc(s.tree.Build(s.Abs(c.Dir)).Paths, func(file string) bool { return fileset.Within(absolute, file) })
 }
 
 // isBaseOfAny reports whether the build of another directory includes that of one.

@@ -36,7 +36,7 @@ func start() (*process, error) {
 	if err := command.Start(); err != nil {
 		return nil, err
 	}
-	p := &process{command: command, encoder: cbor.NewEncoder(jobs), decoder: newDecoder(answers), crash: make(chan string, 1)}
+	p := &process{command: command, encoder: cbor.NewEncoder(jobs), decoder: decoding().NewDecoder(answers), crash: make(chan string, 1)}
 	go func() { p.crash <- crashIn(log) }()
 	return p, nil
 }

@@ -53,7 +53,7 @@ func Serve[Job, Result any](work Work[Job, Result]) {
 			crash(err.Error())
 		}
 	}
-	for jobs := newDecoder(os.Stdin); ; {
+	for jobs := decoding().NewDecoder(os.Stdin); ; {
 		// Standard input ends with the parent, and that ends a job which never would.
 		var next request[Job]
 		if jobs.Decode(&next) != nil {
