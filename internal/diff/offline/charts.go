@@ -3,8 +3,10 @@ package offline
 import (
 	"context"
 	"fmt"
+	"path"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/fluxguard/fluxguard/internal/diff/offline/layout"
 	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
@@ -61,15 +63,28 @@ func (r *run) compareChart(ctx context.Context, scopes []*scope) []*scope {
 		}
 		isRendered = rendersAny()
 	}
+	if isRendered && defaults.neverRenders {
+		scopes = scopes[1:]
+	}
 	switch {
-	case isRendered && defaults.neverRenders:
-		return scopes[1:]
+	case isRendered && r.changesTemplatesOf(defaults.dir) && !slices.ContainsFunc(scopes, showsChange):
+		first := &scopes[0].section
+		first.IsPartial = true
+		first.Notes = append(first.Notes, fmt.Sprintf("%s: its templates change, and render the same with the values at hand. %s", defaults.dir, toGiveValues(defaults.dir)))
 	case !isRendered && len(defaults.section.Errors) == 0:
 		defaults.section.Findings = append(defaults.section.Findings, changeset.Finding{
 			Kind: changeset.Unrendered, Path: defaults.dir, Message: "the chart changes, and no values at hand render it. " + toGiveValues(defaults.dir),
 		})
 	}
 	return scopes
+}
+
+func showsChange(s *scope) bool { return len(s.section.Changed())+len(s.section.Errors) > 0 }
+
+func (r *run) changesTemplatesOf(chart string) bool {
+	return slices.ContainsFunc(r.changedFiles, func(file string) bool {
+		return strings.HasPrefix(file, chart+"/") && strings.Contains(file[len(chart):], "/templates/") && path.Base(file) != "NOTES.txt"
+	})
 }
 
 func toGiveValues(chart string) string {

@@ -55,6 +55,12 @@ func TestClustersAreFoundByWhatSyncsThem(t *testing.T) {
 			tree: prod() + "-- apps/.keep --\n«" + cluster("test") + namespace("") + "|»",
 			want: []string{`^\[prod\]`, `^\[test\]`, `^pruned _cluster/Namespace`, `^pruned`, `^pruned`, `^test is gone: .* keeps all these objects`},
 		},
+		"a directory under clusters that another one applies": {
+			tree: "-- clusters/prod/all.yaml --\n" + kustomization("extra", "path: clusters/extra") + "-- clusters/extra/web.yaml --\n" + web(), want: []string{changesWeb},
+		},
+		"a template that the values at hand switch off": {
+			tree: chart("web", "{{ if .Values.on }}\n"+web()+"{{ end }}\n"), want: []string{`^charts/web: its templates change, and render the same with the values at hand`},
+		},
 		"a repository of charts": {
 			tree: chart("web", web()) + chart("api", configMap("api", "")), want: []string{changesWeb},
 		},
@@ -62,7 +68,7 @@ func TestClustersAreFoundByWhatSyncsThem(t *testing.T) {
 			tree: "-- lib/Chart.yaml --\n{apiVersion: v2, name: lib, version: 1.0.0, type: library}\n-- lib/templates/_v.tpl --\n{{ define \"v\" }}«old|new»{{ end }}\n" +
 				"-- web/Chart.yaml --\n{apiVersion: v2, name: web, version: 1.0.0, dependencies: [{name: lib, version: 1.0.0, repository: 'file://../lib'}]}\n" +
 				"-- web/templates/all.yaml --\n" + configMap("web", `v: "{{ include "v" . }}"`),
-			want: []string{`^\[lib\]`, `^\[web\]`, changesWeb},
+			want: []string{`^\[lib\]`, `^lib: its templates change`, `^\[web\]`, changesWeb},
 		},
 	})
 }
@@ -82,8 +88,16 @@ func TestWhatNothingRenders(t *testing.T) {
 		},
 		"quoted in a script": {tree: base + "-- Taskfile.yaml --\ncmd: |\n  apiVersion: v1\n  kind: «A|B»\n  metadata: {name: a}\n"},
 		"a generator's file": {
-			tree: base + "-- spare/kustomization.yaml --\nconfigMapGenerator: [{name: a, files: [a.conf]}]\n-- spare/a.conf --\n«1|2»\n", want: []string{`^unrendered: spare/a.conf: `},
+			tree: base + added("-- spare/kustomization.yaml --\nconfigMapGenerator: [{name: a, files: [a.conf]}]\n-- spare/a.conf --\n1\n"),
+			want: []string{`^unrendered: spare/a.conf: `, `^unrendered: spare/kustomization.yaml: `},
 		},
+		"an app that was not deployed before either": {
+			tree: base + "-- spare/kustomization.yaml --\nresources: [web.yaml]\n-- spare/web.yaml --\n" + web(), want: []string{`^no cluster renders spare/web.yaml: nothing deployed spare before the change either.*supply`},
+		},
+		"but a file that this app forgets": {
+			tree: base + "-- spare/kustomization.yaml --\nresources: []\n-- spare/web.yaml --\n" + web(), want: []string{`^unrendered: spare/web.yaml`},
+		},
+		"in a cluster named test": {tree: base + "-- clusters/test/web.yaml --\n" + web(), want: []string{`^unrendered: clusters/test/web.yaml`}},
 		"prose and other tools' settings": {
 			tree: base + "-- README.md --\n«a|b»\n-- .github/workflows/ci.yaml --\n" + web() + "-- kind.yaml --\n{apiVersion: kind/v1, kind: Cluster, name: «a|b»}\n",
 		},

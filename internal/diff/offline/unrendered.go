@@ -13,6 +13,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/config"
 	"github.com/fluxguard/fluxguard/internal/diff/offline/layout"
+	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
 	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 	"github.com/fluxguard/fluxguard/internal/diff/source/generator"
@@ -99,6 +100,10 @@ func (r *run) findUnrendered(scopes []*scope) {
 			r.general.Notes = append(r.general.Notes, file+" changes, and Flux does not get it: it is ignored, or a symbolic link")
 		case reason != "" && !foundNothing:
 			reasons[reason] = append(reasons[reason], path)
+		case !foundNothing && r.dormantDirOf(file, isDeployed) != "":
+			r.general.IsPartial = true
+			reason = fmt.Sprintf("nothing deployed %s before the change either. If something outside this repository syncs it: diff: {supply: [FILE]}", r.dormantDirOf(file, isDeployed))
+			reasons[reason] = append(reasons[reason], path)
 		default:
 			r.general.IsPartial = true
 			r.general.Findings = append(r.general.Findings, changeset.Finding{Kind: changeset.Unrendered, Path: path, Message: "it changes, and nothing was seen to render it. " + r.remedy(file)})
@@ -109,12 +114,31 @@ func (r *run) findUnrendered(scopes []*scope) {
 	}
 }
 
+// dormantDirOf returns the kustomize directory that lists a file, if that directory is not new and was not deployed before the change either.
+// Nobody has then forgotten to list anything. It is empty for any other file.
+func (r *run) dormantDirOf(file string, isDeployed func(dir string) bool) string {
+	dir := r.to.BuilderOf(file)
+	_, mayBeUnseen := r.unmappedSourceOf(file)
+	if dir == "" || mayBeUnseen || render.KustomizationFile(r.from.Abs(dir)) == "" || isDeployed(r.from.Abs(dir)) || isDeployed(r.to.Abs(dir)) {
+		return ""
+	}
+	return dir
+}
+
+// unmappedSourceOf finds a source of another repository from which a manager takes a directory that has a file here.
+func (r *run) unmappedSourceOf(file string) (key, bool) {
+	for _, dir := range slices.Sorted(maps.Keys(r.reached.unmapped)) {
+		if fileset.Within(dir, r.to.Abs(file)) {
+			return r.reached.unmapped[dir], true
+		}
+	}
+	return key{}, false
+}
+
 // remedy gives the line of configuration that would explain a file.
 func (r *run) remedy(file string) string {
-	for _, dir := range slices.Sorted(maps.Keys(r.reached.unmapped)) {
-		if source := r.reached.unmapped[dir]; fileset.Within(dir, r.to.Abs(file)) {
-			return fmt.Sprintf("If %s is this repository, add %s", source, toMap(source, "."))
-		}
+	if source, found := r.unmappedSourceOf(file); found {
+		return fmt.Sprintf("If %s is this repository, add %s", source, toMap(source, "."))
 	}
 	pattern := r.to.FromTop(file)
 	if dir := path.Dir(pattern); dir != "." {

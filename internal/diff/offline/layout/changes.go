@@ -27,7 +27,7 @@ func (d *Directory) IsDeployable(file string) bool {
 	case d.ChartOf(file) != "":
 		return path.Ext(file) != ".md"
 	}
-	return d.isManifest(file) || path.Ext(file) == ".tgz" || d.isInputOfKustomize(file)
+	return d.isManifest(file) || path.Ext(file) == ".tgz" || d.BuilderOf(file) != ""
 }
 
 // isManifest tells a manifest from another tool's file, which may quote one. A broken file goes by its text.
@@ -56,7 +56,7 @@ func (d *Directory) WhyNotForCluster(file string, isDeployed func(dir string) bo
 		return "a kustomization.yaml has it commented out"
 	}
 	for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
-		if asides.MatchString(path.Base(dir)) && !isDeployed(d.Abs(dir)) {
+		if asides.MatchString(path.Base(dir)) && path.Base(path.Dir(dir)) != "clusters" && !isDeployed(d.Abs(dir)) {
 			return fmt.Sprintf("the directory %s is taken not to be for Flux", dir)
 		}
 	}
@@ -85,14 +85,15 @@ func isOfCI(file string) bool {
 	return slices.ContainsFunc([]string{".github", ".gitlab", ".circleci", ".forgejo", ".gitea"}, func(dir string) bool { return contains(dir, file) })
 }
 
-func (d *Directory) isInputOfKustomize(file string) bool {
+// BuilderOf returns the nearest directory above a file whose kustomization.yaml reads that file, or "".
+func (d *Directory) BuilderOf(file string) string {
 	for dir := file; dir != "."; {
 		dir = path.Dir(dir)
 		if render.KustomizationFile(d.Abs(dir)) != "" && d.builds(dir, file) {
-			return true
+			return dir
 		}
 	}
-	return false
+	return ""
 }
 
 // builds reports whether the build of a directory reads a file.

@@ -58,7 +58,7 @@ func (s *Scan) Clusters(supplied []*unstructured.Unstructured) []Cluster {
 			continue
 		}
 		hasFlux := s.tree.Build(s.Abs(dir)).Mention("kustomize.toolkit.fluxcd.io/v", flux.FluxInstance)
-		if isNameEnough || hasFlux && !s.isAppliedFromOutside(dir) {
+		if isNameEnough && !s.isAppliedFromAny(dir, conventional) || hasFlux && !s.isAppliedFromAny(dir, []string{"."}) {
 			found = append(found, Cluster{Dir: dir})
 		}
 	}
@@ -134,8 +134,11 @@ func (s *Scan) isBaseOfAny(dir string, others []string) bool {
 	return file != "" && slices.ContainsFunc(others, func(other string) bool { return other != dir && s.builds(other, s.relative(file)) })
 }
 
-func (s *Scan) isAppliedFromOutside(dir string) bool {
-	return slices.ContainsFunc(s.kustomizations, func(k kustomization) bool { return k.dir == dir && !contains(dir, k.file) })
+// isAppliedFromAny reports whether a Kustomization that is outside a directory, and in one of some others, applies that directory.
+func (s *Scan) isAppliedFromAny(dir string, others []string) bool {
+	return slices.ContainsFunc(s.kustomizations, func(k kustomization) bool {
+		return k.dir == dir && !contains(dir, k.file) && slices.ContainsFunc(others, func(other string) bool { return contains(other, k.file) })
+	})
 }
 
 // conventionalDirs returns each topmost directory with manifests under clusters/, at the top or one level down, and each that flux bootstrap has written to.
