@@ -92,6 +92,8 @@ type Manager struct {
 	HasPruned bool
 	// InventoryIsCurrent is true if, moreover, the inventory is known to be that of this attempt.
 	InventoryIsCurrent bool
+	// LastAttemptEnded is from the history, which is written along with the inventory. It is zero for a manager without one.
+	LastAttemptEnded time.Time
 	// PruneFailed is true if its last attempt has applied everything, and has then failed in the prune.
 	PruneFailed bool
 	// Blocked is true while it does nothing because one of DependsOn is not ready.
@@ -129,6 +131,12 @@ func (m *Manager) Ref() objmeta.Ref { return m.ID.Ref() }
 // [HasDropped] also weighs what the object itself shows.
 func (m *Manager) Dropped(id objmeta.ID) bool {
 	return (m.HasPruned || m.PruneFailed) && m.Inventory.Complete() && !m.Inventory.Lists(id)
+}
+
+// MayNotListYet reports whether the manager has written an object in an attempt that is not on record yet.
+// Its conditions may already say that it is done, while its inventory is still the earlier one.
+func (m *Manager) MayNotListYet(written time.Time) bool {
+	return !m.LastAttemptEnded.IsZero() && written.After(m.LastAttemptEnded) && !m.Deleting
 }
 
 // Generates reports whether an ArtifactGenerator still asks for an artifact, and so would not delete it.

@@ -41,7 +41,8 @@ func (m *Manager) readStatus(obj *unstructured.Unstructured) error {
 	// Flux writes the conditions first, and the inventory a moment later. Until then the rest of the status is that of the last attempt.
 	isBehind := status.ObservedGeneration != 0 && status.ObservedGeneration != generation ||
 		m.AppliedRevision != m.AttemptedRevision || outcome != "" && outcome != meta.ReconciliationSucceededReason
-	m.HasPruned, m.InventoryIsCurrent = m.Ready, m.Ready && !isBehind
+	m.InventoryIsCurrent = m.Ready && !isBehind
+	m.HasPruned, m.LastAttemptEnded = m.InventoryIsCurrent, status.lastAttempt().LastReconciled.Time
 	switch m.ID.Kind {
 	case HelmRelease:
 		m.readRelease(obj)
@@ -79,7 +80,7 @@ func (m *Manager) readStages(status Status, generation int64, running bool) {
 		return !running && ready.Reason == reason && ready.ObservedGeneration == generation
 	}
 	isUnhealthy := endedIn(meta.HealthCheckFailedReason)
-	m.HasPruned = m.Ready || running && status.isInStage(healthStage) || isUnhealthy
+	m.HasPruned = m.HasPruned || running && status.isInStage(healthStage) || isUnhealthy
 	m.InventoryIsCurrent = m.InventoryIsCurrent || isUnhealthy && last.LastReconciledStatus == meta.HealthCheckFailedReason
 	m.PruneFailed = endedIn(meta.PruneFailedReason)
 

@@ -50,7 +50,7 @@ func (g *Guard) findDeleter(ctx context.Context, req *review, from Freshness) (d
 		return deleter{}, err
 	}
 
-	var active, senders []*activeClaim
+	var active, senders, newcomers []*activeClaim
 	for _, claim := range slices.Concat(req.before.claims(), unmarked) {
 		m, err := g.managerFor(ctx, req.User, claim, from)
 		if err != nil {
@@ -59,6 +59,8 @@ func (g *Guard) findDeleter(ctx context.Context, req *review, from Freshness) (d
 		candidate, isActive := withManager(claim, m), counts(req.ID, claim, m)
 		if isActive {
 			active = append(active, candidate)
+		} else if claim.Standing(req.ID, m, true) == owners.Dropped && m.MayNotListYet(claim.LastWrite(req.Old)) {
+			newcomers = append(newcomers, candidate)
 		}
 		// A manager that has dropped the object no longer owns it, and may well be the one that prunes it.
 		isFormerOwner := m != nil && !claim.IsCopied
@@ -75,7 +77,8 @@ func (g *Guard) findDeleter(ctx context.Context, req *review, from Freshness) (d
 		return deleter{pruner: pruner}, nil // after a transfer there is no other owner
 	}
 	others := slices.DeleteFunc(active, func(c *activeClaim) bool { return c == pruner || c.hasDropped(req.Old) })
-	return deleter{pruner, others}, nil
+	newcomers = slices.DeleteFunc(newcomers, func(c *activeClaim) bool { return c == pruner })
+	return deleter{pruner, append(others, newcomers...)}, nil
 }
 
 // likeliestSender chooses among managers that delete under one user, or returns nil if there are none.

@@ -3,6 +3,7 @@ package guard_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/fluxguard/fluxguard/internal/helmrelease"
 	"github.com/fluxguard/fluxguard/pkg/flux"
@@ -112,6 +113,28 @@ func TestFluxOperatorCannotDeleteWhatAnHeirHasTaken(t *testing.T) {
 			"a FluxInstance is pruning", deletion, with(object.Manager(flux.FluxInstance, "flux", ordersID).Patch("controller", atWork), heir),
 			"ResourceSet/flux-system/heir has just taken it",
 		},
+	})
+}
+
+// Flux writes its conditions first, and its inventory a moment later.
+func TestAnHeirCountsBeforeItsInventoryIsWritten(t *testing.T) {
+	web := func(kind, name string) string { return deployment(object.Marks(kind, name), "web:1") }
+	taken := object.Apply("flux-operator", web(flux.ResourceSet, "old")).Apply("kustomize-controller", web(flux.Kustomization, "heir"))
+	old := object.Manager(flux.ResourceSet, "old", taken.ID().InventoryID()).Patch("controller", atWork)
+	heirAfter := func(outcome string, ended time.Time) object.Object {
+		return kustomization("heir", "_other__Namespace").Patch("controller",
+			fmt.Sprintf("status: {history: [{lastReconciledStatus: %s, lastReconciled: '%s'}]}", outcome, ended.UTC().Format(time.RFC3339)))
+	}
+	earlier, later := time.Now().Add(-time.Hour), time.Now().Add(time.Hour)
+	const inHealthChecks = `status: {conditions: [{type: Ready, status: Unknown}, {type: Healthy, status: Unknown},
+  {type: Reconciling, status: "True", reason: Progressing, message: "Running health checks for revision main"}]}`
+	deletion := client{user: "system:serviceaccount:flux-system:flux-operator"}.deletes(taken)
+	const refusal = "Kustomization/flux-system/heir manages it too"
+	judge(t, guard.CheckPrune, []row{
+		{"it is Ready after a failure", deletion, with(old, heirAfter("ReconciliationFailed", later)), refusal},
+		{"it is Ready after a success", deletion, with(old, heirAfter("ReconciliationSucceeded", earlier)), refusal},
+		{"it checks health", deletion, with(old, heirAfter("ReconciliationSucceeded", earlier).Patch("controller", inHealthChecks)), refusal},
+		{"it has dropped the object since", deletion, with(old, heirAfter("ReconciliationSucceeded", later)), admitted},
 	})
 }
 
