@@ -102,6 +102,7 @@ func deleteCopy(ctx context.Context, c *verb.Cluster, id objmeta.ID) error {
 // Copy is a copy of a source that the plugin has made.
 type Copy struct {
 	Object, For objmeta.ID
+	Created     time.Time
 }
 
 // Copies returns the copies in all namespaces, or in the user's own if that is all that the user may list.
@@ -109,7 +110,7 @@ func Copies(ctx context.Context, c *verb.Cluster) (copies []Copy, err error) {
 	collect := func(source *metav1.PartialObjectMetadata) {
 		owner, _ := objmeta.ParseInventoryID(source.Annotations[v1alpha1.CopyForAnnotation]) // A copy for nothing is stale.
 		if source.DeletionTimestamp == nil {
-			copies = append(copies, Copy{objmeta.IDOf(source), owner})
+			copies = append(copies, Copy{objmeta.IDOf(source), owner, source.CreationTimestamp.Time})
 		}
 	}
 	for _, kind := range flux.HoldableKinds() {
@@ -125,10 +126,13 @@ func Copies(ctx context.Context, c *verb.Cluster) (copies []Copy, err error) {
 	return copies, nil
 }
 
-// IsStale reports whether a copy serves no pin that is in force, or that someone is making.
+// previewLifetime is far longer than a preview takes. Only its age tells that the command which made a copy has been killed.
+const previewLifetime = time.Hour
+
+// IsStale reports whether a copy serves no preview, and no pin that is in force or that someone is making.
 func (copied Copy) IsStale(ctx context.Context, c *verb.Cluster) (bool, error) {
 	if !copied.isOfAPin() {
-		return true, nil
+		return time.Since(copied.Created) > previewLifetime, nil
 	}
 	needed, err := c.Holds("").Needed(ctx, hold.ForPin(copied.For))
 	return !needed, err
