@@ -174,8 +174,8 @@ func manifestsOf(prefix string, objects int) (string, error) {
 		for _, object := range []string{
 			deployment(name, "", image(name, "1.0.0")).body,
 			configMap(name, "").body,
-			fmt.Sprintf(`{"apiVersion":"v1","kind":"ServiceAccount",%s}`, metadata(name, "")),
-			fmt.Sprintf(`{"apiVersion":"v1","kind":"Service",%s,"spec":{"selector":{"app":%q},"ports":[{"port":80}]}}`, metadata(name, ""), name),
+			serviceAccount(name, "").body,
+			service(name, "").body,
 		} {
 			document, err := yaml.JSONToYAML([]byte(object))
 			if err != nil {

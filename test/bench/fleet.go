@@ -17,6 +17,8 @@ const (
 	fleetLocks    = 1_000
 	fleetManagers = 1_000
 	inventorySize = 100
+	fleetGates    = 100
+	fleetClaims   = 10_000
 )
 
 // fleet is a cluster with much for the webhook to know.
@@ -42,6 +44,9 @@ func (b *bench) newFleet(ctx context.Context) (*fleet, error) {
 	if err := f.addManagers(ctx, 0, fleetManagers); err != nil {
 		return nil, err
 	}
+	if err := errors.Join(c.store(ctx, "gates", 0, fleetGates, waitingGate), c.store(ctx, "databases", 0, fleetClaims/databaseClaims, database)); err != nil {
+		return nil, err
+	}
 	err = c.fill(ctx, "locked Deployments", fleetLocks, func(i int) []write {
 		return []write{deployment(app(i), app(i), image(app(i), "1.0.0")), lock(deployments + app(i))}
 	})
@@ -59,8 +64,8 @@ func (b *bench) newFleet(ctx context.Context) (*fleet, error) {
 }
 
 // addManagers adds Kustomizations that each list a Deployment of their name, among other objects.
-func (f *fleet) addManagers(ctx context.Context, from, to int) error {
-	return f.store(ctx, "managers", from, to, func(i int) []write {
+func (c *cluster) addManagers(ctx context.Context, from, to int) error {
+	return c.store(ctx, "managers", from, to, func(i int) []write {
 		inventory := []string{deploymentID(app(i))}
 		for len(inventory) < inventorySize {
 			inventory = append(inventory, configMapID(fmt.Sprintf("%s-part-%d", app(i), len(inventory))))
@@ -71,7 +76,8 @@ func (f *fleet) addManagers(ctx context.Context, from, to int) error {
 
 func (f *fleet) awaitLoaded(ctx context.Context) error {
 	err := eventually(ctx, func() error {
-		return errors.Join(expectMetric(ctx, f.replica, "fluxguard_poison_entries", fleetPoison), expectMetric(ctx, f.replica, "fluxguard_locks", fleetLocks))
+		return errors.Join(expectMetric(ctx, f.replica, "fluxguard_poison_entries", fleetPoison), expectMetric(ctx, f.replica, "fluxguard_locks", fleetLocks),
+			expectMetric(ctx, f.replica, "fluxguard_waiting_gates", fleetGates), f.expectDataKept(ctx, fleetClaims/databaseClaims-1))
 	})
 	return errors.Join(err, settle(ctx, f.replica))
 }

@@ -33,6 +33,7 @@ func sections() []section {
 		{name: "start", measure: (*bench).start},
 		{name: "webhook", measure: (*bench).webhook},
 		{name: "writes", measure: (*bench).writes},
+		{name: "prune", measure: (*bench).prune},
 		{name: "freeze", measure: (*bench).freeze},
 		{name: "schedule", measure: (*bench).schedule},
 		{name: "advisory", measure: (*bench).advisory},

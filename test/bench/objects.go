@@ -13,11 +13,13 @@ const (
 	home = "gitops"
 	apps = "storefront"
 
-	deployments    = "/apis/apps/v1/namespaces/" + apps + "/deployments/"
-	configMaps     = "/api/v1/namespaces/" + apps + "/configmaps/"
-	kustomizations = "/apis/kustomize.toolkit.fluxcd.io/v1/namespaces/" + home + "/kustomizations/"
-	poisonImages   = "/apis/fluxguard.io/v1alpha1/poisonimages/"
-	crds           = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/"
+	deployments     = "/apis/apps/v1/namespaces/" + apps + "/deployments/"
+	configMaps      = "/api/v1/namespaces/" + apps + "/configmaps/"
+	services        = "/api/v1/namespaces/" + apps + "/services/"
+	serviceAccounts = "/api/v1/namespaces/" + apps + "/serviceaccounts/"
+	kustomizations  = "/apis/kustomize.toolkit.fluxcd.io/v1/namespaces/" + home + "/kustomizations/"
+	poisonImages    = "/apis/fluxguard.io/v1alpha1/poisonimages/"
+	crds            = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/"
 
 	// poisonTag is banned in the repository of each app that has a PoisonImage.
 	poisonTag = "6.6.6"
@@ -71,6 +73,14 @@ func pod(name, image string) write {
 
 func configMap(name, owner string) write {
 	return apply(configMaps+name, fmt.Sprintf(`{"apiVersion":"v1","kind":"ConfigMap",%s,"data":{"region":"north"}}`, metadata(name, owner)))
+}
+
+func serviceAccount(name, owner string) write {
+	return apply(serviceAccounts+name, fmt.Sprintf(`{"apiVersion":"v1","kind":"ServiceAccount",%s}`, metadata(name, owner)))
+}
+
+func service(name, owner string) write {
+	return apply(services+name, fmt.Sprintf(`{"apiVersion":"v1","kind":"Service",%s,"spec":{"selector":{"app":%q},"ports":[{"port":80}]}}`, metadata(name, owner), name))
 }
 
 func lock(path string) write {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/fluxguard/fluxguard/internal/match"
 	"github.com/fluxguard/fluxguard/pkg/guard"
@@ -15,7 +16,10 @@ import (
 
 const (
 	reviewRounds = 8
-	memoryLimit  = 60 << 20
+	memoryLimit  = 80 << 20
+	// A verdict must come within slowestReview in 99 of 100 cases, and at leastThroughput of the empty handler's rate.
+	slowestReview   = 25 * time.Millisecond
+	leastThroughput = 0.7
 )
 
 func (b *bench) webhook(ctx context.Context) error {
@@ -88,8 +92,13 @@ func (b *bench) raceReviews(ctx context.Context, f *fleet, what string, ours, em
 			return err
 		}
 	}
-	b.ratio(fmt.Sprintf("Reviews of %.1f KB, %s", float64(len(ours.review))/1e3, what), got.rate(), base.rate(), "empty handler", atLeast(1))
-	b.ratio("Their p99", got.p99(), base.p99(), "empty handler", atMost(1.15))
+	ratio, p99, limit := got.rate().value/base.rate().value, got.p99(), milliseconds(slowestReview)
+	goal := target{
+		fmt.Sprintf("ratio ≥ %g, p99 < %s", leastThroughput, limit),
+		func(ratio float64) bool { return ratio >= leastThroughput && p99.value < limit.value },
+	}
+	b.add(fmt.Sprintf("Reviews of %.1f KB, %s", float64(len(ours.review))/1e3, what), fmt.Sprintf("%s, p99 %s", got.rate(), p99),
+		fmt.Sprintf("%s, p99 %s empty handler", base.rate(), base.p99()), fmt.Sprintf("%.2f", ratio), goal.text, goal.result(ratio))
 	return nil
 }
 

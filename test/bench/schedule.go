@@ -52,7 +52,7 @@ func (b *bench) schedule(ctx context.Context) error {
 	if err := errors.Join(err, c.expectRefused(ctx, inTeam(0, "1.0.1"), "Freeze/sale"), settle(ctx, c.Replicas[0])); err != nil {
 		return err
 	}
-	calls, err := c.countCalls(ctx, func() error { return c.send(ctx, deployment(app(0), "", image(app(0), "1.0.0"))) })
+	calls, err := countCalls(ctx, func() error { return c.send(ctx, deployment(app(0), "", image(app(0), "1.0.0"))) }, c)
 	if err != nil {
 		return err
 	}
@@ -64,12 +64,4 @@ func (b *bench) schedule(ctx context.Context) error {
 	b.limit("Until they have resumed", lifting, seconds(time.Minute))
 	b.limit("Calls to the webhook for a deploy to another Namespace meanwhile", count(calls), count(0))
 	return nil
-}
-
-// countCalls returns how many reviews some work leads to.
-func (c *cluster) countCalls(ctx context.Context, work func() error) (int, error) {
-	before, beforeErr := metric(ctx, c.Replicas[0], decisions)
-	err := work()
-	after, afterErr := metric(ctx, c.Replicas[0], decisions)
-	return after - before, errors.Join(beforeErr, err, afterErr)
 }

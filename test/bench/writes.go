@@ -8,16 +8,13 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
-
-	"github.com/fluxguard/fluxguard/test/sandbox"
 )
 
 const (
 	writesPoison = 100
-	// A round is five writes, so this makes 1,000.
-	writeRounds  = 200
+	// A round is five writes, so this makes 3,000.
+	writeRounds  = 600
 	warmUpRounds = 20
-	decisions    = "fluxguard_decisions_total"
 )
 
 // unguarded is a round of writes that concern no guard. The images come from the repositories of
@@ -31,55 +28,50 @@ func unguarded(i int) []write {
 	}
 }
 
-// writes sends the same writes to three clusters: a bare one, one with fluxguard, and one with a policy.
+// writes sends the same writes to four clusters: a bare one, one with a policy, and two with fluxguard, of which one has bans.
 func (b *bench) writes(ctx context.Context) error {
-	var clusters []*cluster
-	for _, without := range []bool{true, false, true} {
-		c, err := b.newCluster(ctx, sandbox.Options{NoControllerManager: true, NoInstall: without})
-		if err != nil {
-			return err
-		}
-		if err := c.send(ctx, namespaces()...); err != nil {
-			return err
-		}
-		clusters = append(clusters, c)
+	clusters, err := b.newRivals(ctx, withoutFluxguard, withoutFluxguard, withFluxguard, withFluxguard)
+	if err != nil {
+		return err
 	}
-	bare, guarded, policed := clusters[0], clusters[1], clusters[2]
+	policed, unbanned, guarded := clusters[1], clusters[2], clusters[3]
 	if err := errors.Join(guarded.addPoison(ctx, writesPoison), policed.Apply(ctx, poisonPolicy())); err != nil {
 		return err
 	}
-	if err := errors.Join(guarded.awaitPoisonRefused(ctx), policed.awaitPoisonRefused(ctx)); err != nil {
+	if err := errors.Join(guarded.awaitPoisonRefused(ctx), policed.awaitPoisonRefused(ctx), settle(ctx, unbanned.Replicas[0])); err != nil {
 		return err
 	}
 
-	before, err := metric(ctx, guarded.Replicas[0], decisions)
-	if err != nil {
+	var times []time.Duration
+	calls, err := countCalls(ctx, func() (err error) {
+		times, err = timeWrites(ctx, clusters...)
 		return err
-	}
-	times, err := timeWrites(ctx, bare, guarded, policed)
-	if err != nil {
-		return err
-	}
-	after, err := metric(ctx, guarded.Replicas[0], decisions)
+	}, unbanned, guarded)
 	if err != nil {
 		return err
 	}
 	// The counter does count: one guarded write moves it by one.
-	if err := errors.Join(guarded.awaitPoisonRefused(ctx), expectMetric(ctx, guarded.Replicas[0], decisions, after+1)); err != nil {
+	if err := expectCalls(ctx, guarded, 1, func() error { return guarded.awaitPoisonRefused(ctx) }); err != nil {
 		return err
 	}
-	b.limit("Calls to the webhook for 1,000 unguarded writes, with 100 poison entries", count(after-before), count(0))
-	b.ratio("Latency of such a write", finely(times[1]), finely(times[0]), "no webhook", atMost(1.05))
-	b.beside("The same under a ValidatingAdmissionPolicy instead", finely(times[2]), finely(times[0]), "no webhook")
+	b.limit("Calls to the webhook for 3,000 unguarded writes, with no ban and with 100", count(calls), count(0))
+	b.ratio("Latency of such a write, with no ban", finely(times[2]), finely(times[0]), "no webhook", atMost(1.05))
+	b.ratio("The same with 100 bans", finely(times[3]), finely(times[1]), "a ValidatingAdmissionPolicy", atMost(1))
+	b.beside("The same under that policy instead", finely(times[1]), finely(times[0]), "no webhook")
 
-	client, err := rest.HTTPClientFor(guarded.Config)
+	return errors.Join(b.profileWrites(ctx, "apiserver-writes", guarded), b.profileWrites(ctx, "apiserver-writes-no-ban", unbanned),
+		b.profileWrites(ctx, "apiserver-writes-policy", policed))
+}
+
+func (b *bench) profileWrites(ctx context.Context, name string, c *cluster) error {
+	client, err := rest.HTTPClientFor(c.Config)
 	if err != nil {
 		return err
 	}
 	next := warmUpRounds + writeRounds
-	return b.profile(ctx, "apiserver-writes", client, guarded.Config.Host+cpuProfile, func() error {
+	return b.profile(ctx, name, client, c.Config.Host+cpuProfile, func() error {
 		next++
-		return guarded.send(ctx, unguarded(next)...)
+		return c.send(ctx, unguarded(next)...)
 	})
 }
 

@@ -90,9 +90,9 @@ func prune(ctx context.Context, manager *ssa.ResourceManager, k *kustomization, 
 		Inclusions:        manager.GetOwnerLabels(k.Name, k.Namespace),
 		Exclusions:        keep,
 	})
-	return slices.DeleteFunc(slices.Clone(stale), func(e entry) bool {
-		return slices.ContainsFunc(changes.Entries, func(change ssa.ChangeSetEntry) bool {
-			return change.ObjMetadata.String() == e.ID && change.Action != ssa.UnknownAction
-		})
-	}), err
+	isDone := map[string]bool{}
+	for _, change := range changes.Entries {
+		isDone[change.ObjMetadata.String()] = change.Action != ssa.UnknownAction
+	}
+	return slices.DeleteFunc(slices.Clone(stale), func(e entry) bool { return isDone[e.ID] }), err
 }
