@@ -14,25 +14,43 @@ import (
 )
 
 const (
-	statefulSets   = "/apis/apps/v1/namespaces/" + apps + "/statefulsets/"
 	databaseClaims = 4
+	// teamDatabases share a Namespace.
+	teamDatabases = 25
 )
+
+func team(database int) string { return fmt.Sprintf("team-%03d", database/teamDatabases) }
 
 func databaseName(i int) string { return fmt.Sprintf("database-%05d", i) }
 
-func claimName(database string, replica int) string {
-	return fmt.Sprintf("data-%s-%d", database, replica)
+func databasePath(i int) string {
+	return "/apis/apps/v1/namespaces/" + team(i) + "/statefulsets/" + databaseName(i)
+}
+
+func claimName(database, replica int) string {
+	return fmt.Sprintf("data-%s-%d", databaseName(database), replica)
+}
+
+// addDatabases adds StatefulSets with so many volume claims in all.
+func (c *cluster) addDatabases(ctx context.Context, claims int) error {
+	databases := claims / databaseClaims
+	err := c.fill(ctx, "Namespaces", databases/teamDatabases, func(i int) []write { return []write{namespace(team(i * teamDatabases))} })
+	if err != nil {
+		return err
+	}
+	return c.store(ctx, "databases", 0, databases, database)
 }
 
 // database is a StatefulSet that a hub's Flux has applied, and its volume claims. It owns them, so the webhook has to know each.
 func database(i int) []write {
 	name, uid := databaseName(i), uuid.NewUUID()
-	writes := []write{create(statefulSets+name, fmt.Sprintf(`{"apiVersion":"apps/v1","kind":"StatefulSet",%s,"spec":{"replicas":%d,
-		"selector":{"matchLabels":{"app":%q}},"template":{"metadata":{"labels":{"app":%[3]q}},"spec":%s}}}`,
-		metadata(name, "hub"), databaseClaims, name, podSpec(image("database", "1.0.0"))))}
+	writes := []write{apply(databasePath(i), oneLine(fmt.Sprintf(`{"apiVersion":"apps/v1","kind":"StatefulSet","metadata":{"name":%q,
+		"labels":{"kustomize.toolkit.fluxcd.io/name":"databases","kustomize.toolkit.fluxcd.io/namespace":"hub"}},"spec":{"replicas":%d,
+		"selector":{"matchLabels":{"app":%[1]q}},"template":{"metadata":{"labels":{"app":%[1]q}},"spec":%[3]s}}}`,
+		name, databaseClaims, podSpec(image("database", "1.0.0")))))}
 	for replica := range databaseClaims {
-		claim := claimName(name, replica)
-		writes = append(writes, create("/api/v1/namespaces/"+apps+"/persistentvolumeclaims/"+claim, fmt.Sprintf(`{"apiVersion":"v1","kind":"PersistentVolumeClaim",
+		claim := claimName(i, replica)
+		writes = append(writes, create("/api/v1/namespaces/"+team(i)+"/persistentvolumeclaims/"+claim, fmt.Sprintf(`{"apiVersion":"v1","kind":"PersistentVolumeClaim",
 			"metadata":{"name":%q,"labels":{"app":%q},"ownerReferences":[{"apiVersion":"apps/v1","kind":"StatefulSet","name":%[2]q,"uid":%q,"controller":true}]},
 			"spec":{"accessModes":["ReadWriteOnce"],"resources":{"requests":{"storage":"1Gi"}}}}`, claim, name, uid)))
 	}
@@ -41,8 +59,8 @@ func database(i int) []write {
 
 // expectDataKept fails unless the deletion of a database is refused for the sake of its claims.
 func (c *cluster) expectDataKept(ctx context.Context, i int) error {
-	err := c.api.Delete().AbsPath(statefulSets+databaseName(i)).Param("dryRun", metav1.DryRunAll).Do(ctx).Error()
-	if apierrors.IsForbidden(err) && strings.Contains(err.Error(), claimName(databaseName(i), 0)) {
+	err := c.api.Delete().AbsPath(databasePath(i)).Param("dryRun", metav1.DryRunAll).Do(ctx).Error()
+	if apierrors.IsForbidden(err) && strings.Contains(err.Error(), claimName(i, 0)) {
 		return nil
 	}
 	return errors.Join(fmt.Errorf("the claims of %s are not protected", databaseName(i)), err)

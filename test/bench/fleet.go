@@ -44,7 +44,7 @@ func (b *bench) newFleet(ctx context.Context) (*fleet, error) {
 	if err := f.addManagers(ctx, 0, fleetManagers); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(c.store(ctx, "gates", 0, fleetGates, waitingGate), c.store(ctx, "databases", 0, fleetClaims/databaseClaims, database)); err != nil {
+	if err := errors.Join(c.store(ctx, "gates", 0, fleetGates, waitingGate), c.addDatabases(ctx, fleetClaims), eventually(ctx, func() error { return c.expectDataKept(ctx, 0) })); err != nil {
 		return nil, err
 	}
 	err = c.fill(ctx, "locked Deployments", fleetLocks, func(i int) []write {

@@ -29,13 +29,11 @@ func app(i int) string { return fmt.Sprintf("service-%05d", i) }
 
 func image(name, tag string) string { return "registry.example.com/acme/" + name + ":" + tag }
 
-func namespaces() []write {
-	var writes []write
-	for _, name := range []string{home, apps} {
-		writes = append(writes, apply("/api/v1/namespaces/"+name, fmt.Sprintf(`{"apiVersion":"v1","kind":"Namespace","metadata":{"name":%q}}`, name)))
-	}
-	return writes
+func namespace(name string) write {
+	return apply("/api/v1/namespaces/"+name, fmt.Sprintf(`{"apiVersion":"v1","kind":"Namespace","metadata":{"name":%q}}`, name))
 }
+
+func namespaces() []write { return []write{namespace(home), namespace(apps)} }
 
 // metadata is that of an object in apps, with the marks of its Kustomization unless owner is empty.
 func metadata(name, owner string) string {
