@@ -122,17 +122,22 @@ func mustNotFail() string {
 	return anyOf(isKubernetes, isHelm, isReplacement+" && "+controlled("object"))
 }
 
+// mayFail is true of the writes that an outage refuses if they have an image that may be banned.
+func mayFail() string {
+	// Older Pods have no generation.
+	mayAddImage := anyOf("oldObject == null", "request.kind.kind == 'Pod'", differs("metadata.?generation"))
+	return mayAddImage + " && !" + mustNotFail()
+}
+
 func builtinPoisonRules() []admissionv1.RuleWithOperations {
 	return append(PoisonRules(kinds.Where(kinds.Kind.HasImages)), rule("", []string{"pods/ephemeralcontainers"}, onUpdate)...)
 }
 
 func poisonWebhooks() []admissionv1.ValidatingWebhook {
-	// Older Pods have no generation.
-	mayAddImage := anyOf("oldObject == null", "request.kind.kind == 'Pod'", differs("metadata.?generation"))
 	return []admissionv1.ValidatingWebhook{
 		// Until a replica has written its [PoisonAdditions], the first entry gets nothing and the second everything.
 		// So an install that never comes up refuses no workload, and an upgrade has no moment without the bans.
-		webhook(PoisonWebhook, Path(guard.CheckPoison), failClosed, nil, condition("not-by-a-controller-or-helm", mayAddImage+" && !"+mustNotFail())),
+		webhook(PoisonWebhook, Path(guard.CheckPoison), failClosed, nil, condition("not-by-a-controller-or-helm", mayFail())),
 		webhook(PoisonOpenWebhook, Path(guard.CheckPoison), failOpen, builtinPoisonRules()),
 		// No filter narrows this one, so it fails open.
 		webhook("poison-source.fluxguard.io", Path(guard.CheckPoisonSource), failOpen,

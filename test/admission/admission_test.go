@@ -28,6 +28,7 @@ func TestAdmission(t *testing.T) {
 		play func(cluster)
 	}{
 		{"Flux comes later", fluxComesLater},
+		{"no ban costs no match condition", noBanCostsNoCondition},
 		{"the shop is guarded", guardTheShop},
 		{"the table of kinds agrees with the cluster", rowsAgreeWithTheCluster},
 		{"custom workloads are guarded", customWorkloadsAreGuarded},

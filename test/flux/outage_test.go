@@ -51,6 +51,9 @@ func (s *scene) shippedConfiguration() string {
 		if webhook.Name == match.ClaimOwnerWebhook || webhook.Name == match.PoisonWebhook {
 			config.Webhooks[i].Rules = nil
 		}
+		if webhook.Name == match.PoisonOpenWebhook {
+			config.Webhooks[i].ObjectSelector = nil
+		}
 		config.Webhooks[i].MatchConditions = slices.DeleteFunc(webhook.MatchConditions, func(c admissionv1.MatchCondition) bool {
 			return c.Name == match.FilterCondition
 		})

@@ -17,6 +17,7 @@ func webhookAccount(t *testing.T, s *sandbox.Sandbox) {
 		deployment = "-n fluxguard-system patch deploy/fluxguard --dry-run=server -p "
 		config     = "patch validatingwebhookconfiguration/fluxguard --dry-run=server -p "
 		flux       = "patch kustomization/shop --type=merge --dry-run=server -p "
+		selector   = `"objectSelector":{"matchLabels":{"a":"b"}}`
 
 		admitted     = ""
 		byRBAC       = `cannot \w+ resource`
@@ -52,6 +53,12 @@ func webhookAccount(t *testing.T, s *sandbox.Sandbox) {
 		config + `{"webhooks":[{"name":"poison.fluxguard.io","rules":[` + rule("secrets", "CREATE") + `]}]}`:                        onlyFilter,
 		config + `{"webhooks":[{"name":"poison.fluxguard.io","rules":[` + rule("pods", "DELETE") + `]}]}`:                           onlyFilter,
 		config + `{"webhooks":[{"name":"poison.fluxguard.io","rules":[` + rule("pods", "CREATE") + `]}]}`:                           admitted,
+
+		config + `{"webhooks":[{"name":"poison-open.fluxguard.io",` + selector + `}]}`:                              admitted,
+		config + `{"webhooks":[{"name":"poison.fluxguard.io",` + selector + `}]}`:                                   onlyFilter,
+		config + `{"webhooks":[{"name":"owner-open.fluxguard.io",` + selector + `}]}`:                               onlyFilter,
+		config + `{"webhooks":[{"name":"lock.fluxguard.io",` + selector + `}]}`:                                     onlyFilter,
+		config + `{"webhooks":[{"name":"poison-open.fluxguard.io","namespaceSelector":{"matchLabels":{"a":"b"}}}]}`: onlyFilter,
 
 		"get secrets -A": byRBAC,
 		"-n fluxguard-system get secret fluxguard-tls":                       byRBAC,

@@ -1567,13 +1567,14 @@ ValidatingAdmissionPolicy/fluxguard:
           a.?rules.orValue([]).all(rule, rule.operations == ['DELETE']) ||
           a.name in variables.filtered &&
           a.all(field, field == 'matchConditions' || a[?field] == b[?field] ||
+            field == 'objectSelector' && a.name == 'poison-open.fluxguard.io' ||
             field == 'rules' && a.name == 'poison.fluxguard.io' && a.rules.all(rule,
               rule.operations.all(operation, operation in ['CREATE', 'UPDATE']) &&
               rule.resources.all(resource, !resource.contains('*') && resource != 'secrets'))) &&
           a.?matchConditions.orValue([]).all(c, c.name == 'fluxguard-filter' || c in b.?matchConditions.orValue([])))))
       message: fluxguard's account may change only its own match condition, the writes
-        that poison sees and the deletes that protect-data-owner sees, in a webhook
-        configuration
+        that poison and poison-open see and the deletes that protect-data-owner sees,
+        in a webhook configuration
       reason: Forbidden
     variables:
     - expression: '[[object, oldObject], [oldObject, object]]'

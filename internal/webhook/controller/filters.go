@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	applyv1 "k8s.io/client-go/applyconfigurations/admissionregistration/v1"
+	applymetav1 "k8s.io/client-go/applyconfigurations/meta/v1"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
@@ -135,13 +136,7 @@ func (l *leader) writeAdditions(ctx context.Context, additions map[string]match.
 		}
 		registered = append(registered, webhook.Name)
 		stale = stale || !addition.IsIn(webhook)
-		entry := applyv1.ValidatingWebhook().WithName(webhook.Name).
-			WithMatchConditions(applyv1.MatchCondition().WithName(match.FilterCondition).WithExpression(addition.Filter))
-		for _, rule := range addition.Rules {
-			entry.WithRules(applyv1.RuleWithOperations().
-				WithOperations(rule.Operations...).WithAPIGroups(rule.APIGroups...).WithAPIVersions(rule.APIVersions...).WithResources(rule.Resources...))
-		}
-		wanted.WithWebhooks(entry)
+		wanted.WithWebhooks(entryWith(webhook.Name, addition))
 	}
 	if !stale {
 		return registered, nil
@@ -151,4 +146,21 @@ func (l *leader) writeAdditions(ctx context.Context, additions map[string]match.
 		_, err = l.configurations().Patch(ctx, match.Name, types.ApplyPatchType, patch, metav1.PatchOptions{FieldManager: v1alpha1.FieldManager, Force: new(true)})
 	}
 	return registered, err
+}
+
+// entryWith returns an entry of the configuration that has nothing but an addition.
+func entryWith(name string, addition match.Addition) *applyv1.ValidatingWebhookApplyConfiguration {
+	entry := applyv1.ValidatingWebhook().WithName(name).
+		WithMatchConditions(applyv1.MatchCondition().WithName(match.FilterCondition).WithExpression(addition.Filter))
+	for _, rule := range addition.Rules {
+		entry.WithRules(applyv1.RuleWithOperations().
+			WithOperations(rule.Operations...).WithAPIGroups(rule.APIGroups...).WithAPIVersions(rule.APIVersions...).WithResources(rule.Resources...))
+	}
+	if selector := addition.ObjectSelector; selector != nil {
+		entry.WithObjectSelector(applymetav1.LabelSelector().WithMatchLabels(selector.MatchLabels))
+		for _, term := range selector.MatchExpressions {
+			entry.ObjectSelector.WithMatchExpressions(applymetav1.LabelSelectorRequirement().WithKey(term.Key).WithOperator(term.Operator).WithValues(term.Values...))
+		}
+	}
+	return entry
 }
