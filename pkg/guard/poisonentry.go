@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+	"unique"
 
 	"github.com/Masterminds/semver/v3"
 	"github.com/opencontainers/go-digest"
@@ -24,19 +25,19 @@ type Poison struct {
 	Name string
 	// Repository is in normal form. It is empty when only Digests are banned, and ends in /* for a prefix.
 	Repository string
-	// AnyRegistry matches [Poison.Path] in place of Repository.
-	AnyRegistry bool
 	// Tag is a tag or a glob. Empty means every tag.
 	Tag     string
 	Digests []string
 	Expires time.Time
 	// Excludes is true if image automation is to pass over the banned tags.
 	Excludes bool
+	// AnyRegistry matches [Poison.Path] in place of Repository.
+	AnyRegistry bool
 
+	strict bool
 	// arguments are those of `poison add` that name the entry's images.
 	arguments  string
 	reason     string
-	strict     bool
 	semver     *semver.Constraints
 	namespaces labels.Selector
 }
@@ -44,7 +45,8 @@ type Poison struct {
 // ParsePoison checks an entry, and says what is wrong with a malformed one.
 func ParsePoison(entry *v1alpha1.PoisonImage) (*Poison, error) {
 	spec := entry.Spec
-	p := &Poison{Name: entry.Name, Digests: slices.Clone(spec.Digests), AnyRegistry: spec.AnyRegistry, reason: spec.Reason, strict: spec.Strict}
+	p := &Poison{Name: entry.Name, Digests: slices.Clone(spec.Digests), AnyRegistry: spec.AnyRegistry, strict: spec.Strict}
+	p.reason = unique.Make(spec.Reason).Value() // The thousands of entries of an advisory have one reason.
 	if err := p.parseImage(strings.TrimSpace(spec.Image)); err != nil {
 		return nil, err
 	}
@@ -135,6 +137,9 @@ func (p *Poison) parseImage(image string) error {
 	}
 	if p.Tag != "" || !hasDigest {
 		p.Repository = ref.Repository
+	}
+	if p.Repository == repository {
+		p.Repository = repository // The entry keeps the image as it was written, and then needs no second copy.
 	}
 	return nil
 }

@@ -41,6 +41,7 @@ type admitter struct {
 	recorder   *recorder.Recorder
 	log        *slog.Logger
 	slowPeers  slowPeers
+	requests   requestReader
 }
 
 type judge func(context.Context, *request) (guard.Verdict, error)
@@ -68,7 +69,7 @@ func (a *admitter) handler(rule guard.Rule, judge judge, topic *history.Topic) h
 	meter := a.metrics.forRule(rule)
 	return http.HandlerFunc(func(w http.ResponseWriter, httpRequest *http.Request) {
 		started := time.Now()
-		r, err := readRequest(w, httpRequest)
+		r, err := a.requests.read(w, httpRequest)
 		if err != nil {
 			meter.observe(outcomeError, started)
 			response := &admissionv1.AdmissionResponse{Result: &apierrors.NewBadRequest(err.Error()).ErrStatus}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"sync"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
@@ -51,8 +52,23 @@ func decodeReview(body []byte) (*request, error) {
 	return review.Request, nil
 }
 
-func readRequest(w http.ResponseWriter, r *http.Request) (*request, error) {
-	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), maxReviewBytes)+bytes.MinRead))
+// requestReader uses its buffers again. The decoder copies all that it keeps.
+type requestReader struct{ buffers sync.Pool }
+
+// maxPooledBytes keeps the buffers of a burst of Helm releases out of the pool.
+const maxPooledBytes = 64 << 10
+
+func (reader *requestReader) read(w http.ResponseWriter, r *http.Request) (*request, error) {
+	body, isReused := reader.buffers.Get().(*bytes.Buffer)
+	if !isReused {
+		body = &bytes.Buffer{}
+	}
+	defer func() {
+		if body.Reset(); body.Cap() <= maxPooledBytes {
+			reader.buffers.Put(body)
+		}
+	}()
+	body.Grow(int(min(max(r.ContentLength, 0), maxReviewBytes)) + bytes.MinRead)
 	if _, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxReviewBytes)); err != nil {
 		return nil, fmt.Errorf("reading the AdmissionReview: %w", err)
 	}

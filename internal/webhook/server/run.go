@@ -35,6 +35,10 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/guard"
 )
 
+// rememberedEvents is how many recent Events are kept in memory, to count a repeat in place of writing a new Event.
+// client-go's default of 4,096 would take several MiB after a mass lock, and never give them back.
+const rememberedEvents = 256
+
 // process is everything that runs, wired but not started.
 type process struct {
 	certificates *certwatcher.CertWatcher
@@ -56,7 +60,7 @@ func assemble(ctx context.Context, o *options, log *slog.Logger) (*process, erro
 	if err != nil {
 		return nil, err
 	}
-	p := &process{broadcaster: record.NewBroadcaster()}
+	p := &process{broadcaster: record.NewBroadcaster(record.WithCorrelatorOptions(record.CorrelatorOptions{LRUCacheSize: rememberedEvents}))}
 	if p.certificates, err = certwatcher.New(filepath.Join(o.certDir, "tls.crt"), filepath.Join(o.certDir, "tls.key")); err != nil {
 		return nil, fmt.Errorf("--cert-dir: %w", err)
 	}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unique"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,9 +19,36 @@ import (
 )
 
 // ownedClaim is a volume claim that counts as data, and that the garbage collector deletes with its owners.
+// A cluster may have tens of thousands, so they share the strings that repeat.
 type ownedClaim struct {
-	guard.VolumeClaim
-	owners []objmeta.ID
+	compactID
+	isProtected bool
+	owners      []compactID
+}
+
+// compactID is an ID that shares all but its name with the other objects of its kind in its namespace.
+type compactID struct {
+	unnamed unique.Handle[objmeta.ID]
+	name    string
+}
+
+func compact(id objmeta.ID) compactID {
+	return compactID{unique.Make(objmeta.ID{Group: id.Group, Kind: id.Kind, Namespace: id.Namespace}), id.Name}
+}
+
+func (c compactID) id() objmeta.ID {
+	id := c.unnamed.Value()
+	id.Name = c.name
+	return id
+}
+
+// ownersAbove returns every object whose deletion takes the claim along.
+func (c *ownedClaim) ownersAbove(ownersOf func(objmeta.ID) ([]objmeta.ID, error)) ([]objmeta.ID, error) {
+	direct := make([]objmeta.ID, len(c.owners))
+	for i, owner := range c.owners {
+		direct[i] = owner.id()
+	}
+	return flux.OwnersAbove(direct, ownersOf)
 }
 
 func claimKind() schema.GroupKind { return schema.GroupKind{Kind: "PersistentVolumeClaim"} }
@@ -33,7 +61,11 @@ func summarizeClaim(obj *unstructured.Unstructured) *ownedClaim {
 	if len(obj.GetOwnerReferences()) == 0 || !guard.CountsAsData(obj) {
 		return nil
 	}
-	return &ownedClaim{guard.VolumeClaim{ID: objmeta.IDOf(obj), IsProtected: guard.IsProtected(obj)}, flux.OwnersOf(obj)}
+	claim := &ownedClaim{compactID: compact(objmeta.IDOf(obj)), isProtected: guard.IsProtected(obj)}
+	for _, owner := range flux.OwnersOf(obj) {
+		claim.owners = append(claim.owners, compact(owner))
+	}
+	return claim
 }
 
 func (s *State) claimChanged(_ objmeta.ID, before, after *ownedClaim) {
@@ -55,16 +87,17 @@ func (s *State) ClaimsLostWith(ctx context.Context, id objmeta.ID) ([]guard.Volu
 	}
 	ownersOf := s.ownerLookup(ctx)
 	for _, claim := range s.ownedClaims.list() {
-		if id.Namespace != "" && claim.ID.Namespace != id.Namespace {
+		claimID := claim.id()
+		if id.Namespace != "" && claimID.Namespace != id.Namespace {
 			continue
 		}
-		above, err := flux.OwnersAbove(claim.owners, ownersOf)
+		above, err := claim.ownersAbove(ownersOf)
 		if err != nil {
 			return nil, err
 		}
 		// A reference does not say whether its kind is namespaced.
-		if slices.Contains(above, objmeta.ID{Group: id.Group, Kind: id.Kind, Namespace: claim.ID.Namespace, Name: id.Name}) {
-			claims = append(claims, claim.VolumeClaim)
+		if slices.Contains(above, objmeta.ID{Group: id.Group, Kind: id.Kind, Namespace: claimID.Namespace, Name: id.Name}) {
+			claims = append(claims, guard.VolumeClaim{ID: claimID, IsProtected: claim.isProtected})
 		}
 	}
 	slices.SortFunc(claims, func(a, b guard.VolumeClaim) int { return strings.Compare(a.ID.String(), b.ID.String()) })
@@ -75,7 +108,7 @@ func (s *State) ClaimsLostWith(ctx context.Context, id objmeta.ID) ([]guard.Volu
 func (s *State) ClaimOwnerKinds(ctx context.Context) ([]schema.GroupKind, error) {
 	found, ownersOf := map[schema.GroupKind]bool{}, s.ownerLookup(ctx)
 	for _, claim := range s.ownedClaims.list() {
-		above, err := flux.OwnersAbove(claim.owners, ownersOf)
+		above, err := claim.ownersAbove(ownersOf)
 		if err != nil {
 			return nil, err
 		}

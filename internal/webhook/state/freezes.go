@@ -7,7 +7,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
@@ -94,7 +93,7 @@ func (s *State) namespaces() []*guardedObject {
 func (s *State) Namespaces() (namespaces []*metav1.PartialObjectMetadata) {
 	for _, obj := range s.namespaces() {
 		namespace := &metav1.PartialObjectMetadata{}
-		_ = json.Unmarshal(obj.packed, namespace) // It was encoded from a Namespace.
+		_ = obj.openInto(namespace) // It was encoded from a Namespace.
 		namespaces = append(namespaces, namespace)
 	}
 	return namespaces

@@ -19,17 +19,14 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/fluxguard/fluxguard/internal/kube"
-	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 // informer is client-go's informer for one query. It follows the CRD of its kind: while there is none, it is synced and empty.
 type informer struct {
 	cache.Controller
-	store cache.Indexer
+	store cache.Store
 	query kube.Query
-	// summarizers and handlers have an item for each view.
-	summarizers []func(*unstructured.Unstructured) any
-	handlers    []func(id objmeta.ID, before, after *entry)
+	views []anyView
 
 	// served is false while the kind has no CRD, and watching is false while the informer may be missing changes.
 	served, watching atomic.Bool
@@ -39,11 +36,11 @@ type informer struct {
 
 // connect prepares the informer to run, once it has all its views.
 func (in *informer) connect(source cache.ListerWatcher) {
-	store, controller := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: source, ObjectType: &unstructured.Unstructured{}, Indexers: cache.Indexers{byView: viewsOf},
+	in.store, in.Controller = cache.NewInformerWithOptions(cache.InformerOptions{
+		ListerWatcher: source, ObjectType: &unstructured.Unstructured{},
 		Transform: func(item any) (any, error) {
 			if obj, isWhole := item.(*unstructured.Unstructured); isWhole {
-				return in.entryOf(obj), nil
+				return newEntry(obj, in.views), nil
 			}
 			return item, nil
 		},
@@ -51,15 +48,6 @@ func (in *informer) connect(source cache.ListerWatcher) {
 			AddFunc: func(item any) { in.handle(nil, item) }, UpdateFunc: in.handle, DeleteFunc: func(item any) { in.handle(item, nil) },
 		},
 	})
-	in.store, in.Controller = store.(cache.Indexer), controller
-}
-
-func (in *informer) entryOf(obj *unstructured.Unstructured) *entry {
-	e := &entry{obj.GetNamespace(), obj.GetName(), make([]any, len(in.summarizers))}
-	for i, summarize := range in.summarizers {
-		e.summaries[i] = summarize(obj)
-	}
-	return e
 }
 
 func (in *informer) handle(before, after any) {
@@ -68,10 +56,16 @@ func (in *informer) handle(before, after any) {
 	}
 	was, _ := before.(*entry)
 	is, _ := after.(*entry)
-	if e := cmp.Or(is, was); e != nil {
-		for _, handle := range in.handlers {
-			handle(objmeta.ID{Group: in.query.Kind.Group, Kind: in.query.Kind.Kind, Namespace: e.namespace, Name: e.name}, was, is)
-		}
+	e := cmp.Or(is, was)
+	if e == nil {
+		return
+	}
+	// Whoever is told of the change through one view must find it in the others too.
+	for _, v := range in.views {
+		v.outdate(was, is)
+	}
+	for _, v := range in.views {
+		v.tell(e.id(in.query.Kind), was, is)
 	}
 }
 
@@ -123,7 +117,7 @@ func (s source) listOnce(ctx context.Context) (*metainternalversion.List, error)
 			break
 		}
 		for i := range page.Items {
-			all.Items = append(all.Items, s.entryOf(&page.Items[i]))
+			all.Items = append(all.Items, newEntry(&page.Items[i], s.views))
 		}
 		if all.ResourceVersion, options.Continue = page.GetResourceVersion(), page.GetContinue(); options.Continue == "" {
 			break

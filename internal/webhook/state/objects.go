@@ -5,13 +5,11 @@ import (
 	"context"
 	"fmt"
 	"hash/fnv"
-	"slices"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
@@ -21,20 +19,6 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
-
-// packed is an object as JSON, a tenth of its size as maps. Few requests need
-// to open one.
-type packed []byte
-
-func pack(obj *unstructured.Unstructured) packed {
-	encoded, _ := json.Marshal(obj.Object) // it came from JSON
-	return slices.Clip(encoded)
-}
-
-func (p packed) open() (*unstructured.Unstructured, error) {
-	obj := &unstructured.Unstructured{}
-	return obj, json.Unmarshal(p, &obj.Object)
-}
 
 // guardedObject is a Namespace or an ExternalArtifact.
 type guardedObject struct {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"time"
+	"unique"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -99,7 +100,7 @@ func summarizePoison(obj *unstructured.Unstructured) *PoisonEntry {
 		entry.Poison, entry.Invalid = guard.ParsePoison(&typed)
 	}
 	if c := meta.FindStatusCondition(typed.Status.Conditions, v1alpha1.ConditionEnforced); c != nil && c.ObservedGeneration == entry.Generation {
-		entry.Reported = c.Reason
+		entry.Reported = unique.Make(c.Reason).Value()
 	} else {
 		entry.Batch = typed.Annotations[v1alpha1.BannedByAnnotation] + " " + typed.Spec.Reason
 	}

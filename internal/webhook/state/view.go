@@ -2,12 +2,9 @@ package state
 
 import (
 	"slices"
-	"strconv"
+	"sync"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/fluxguard/fluxguard/internal/kube"
@@ -19,6 +16,24 @@ type view[T any] struct {
 	informer *informer
 	// index is the view's place among the summaries of an entry.
 	index int
+	// label, if set, is one that the objects must have.
+	label     string
+	summaryOf func(*unstructured.Unstructured) *T
+	changed   func(id objmeta.ID, before, after *T)
+
+	mu sync.Mutex
+	// listed is built on first use after a change. Each delete of a prune asks for all managers, locks and contests.
+	listed []*T
+}
+
+// anyView is a view as its informer sees it. In a change, before or after may be nil.
+type anyView interface {
+	// summarize returns nil for an object that the view leaves out.
+	summarize(*unstructured.Unstructured) any
+	// outdate drops what the view has built from the store, if a change concerns the view.
+	outdate(before, after *entry)
+	// tell passes a change on, if it concerns the view.
+	tell(id objmeta.ID, before, after *entry)
 }
 
 // newView takes a query for one label at most. summarize may return nil for an object that is of no interest.
@@ -31,26 +46,15 @@ func newView[T any](s *State, query kube.Query, summarize func(*unstructured.Uns
 	if i < 0 {
 		i, s.informers = len(s.informers), append(s.informers, &informer{query: query, crdChanged: make(chan struct{}, 1)})
 	}
-	v := &view[T]{s.informers[i], len(s.informers[i].summarizers)}
-	v.informer.summarizers = append(v.informer.summarizers, func(obj *unstructured.Unstructured) any {
-		if _, isLabelled, _ := unstructured.NestedString(obj.Object, "metadata", "labels", query.Labels); isLabelled || query.Labels == "" {
-			if summary := summarize(obj); summary != nil {
-				return summary
-			}
-		}
-		return nil
-	})
-	v.informer.handlers = append(v.informer.handlers, func(id objmeta.ID, before, after *entry) {
-		if was, is := v.summaryIn(before), v.summaryIn(after); was != nil || is != nil {
-			changed(id, was, is)
-		}
-	})
+	in := s.informers[i]
+	v := &view[T]{informer: in, index: len(in.views), label: query.Labels, summaryOf: summarize, changed: changed}
+	in.views = append(in.views, v)
 	return v
 }
 
 // summaryIn takes an item of the informer's store, which may be nil.
 func (v *view[T]) summaryIn(item any) (summary *T) {
-	if e, _ := item.(*entry); e != nil {
+	if e, _ := item.(*entry); e != nil && v.index < len(e.summaries) {
 		summary, _ = e.summaries[v.index].(*T)
 	}
 	return summary
@@ -65,37 +69,40 @@ func (v *view[T]) get(id objmeta.ID) *T {
 	return v.summaryIn(item)
 }
 
+// list returns a slice that is the caller's own.
 func (v *view[T]) list() []*T {
-	items, _ := v.informer.store.ByIndex(byView, strconv.Itoa(v.index)) // The index exists.
-	summaries := make([]*T, len(items))
-	for i, item := range items {
-		summaries[i] = v.summaryIn(item)
-	}
-	return summaries
-}
-
-// entry stands in for an object in the store of an informer.
-type entry struct {
-	namespace, name string
-	// summaries has an item for each view, which is nil if that view leaves the object out.
-	summaries []any
-}
-
-// byView is the index that finds the entries of one view.
-const byView = "view"
-
-func viewsOf(item any) (views []string, _ error) {
-	for i, summary := range item.(*entry).summaries {
-		if summary != nil {
-			views = append(views, strconv.Itoa(i))
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.listed == nil {
+		v.listed = []*T{}
+		for _, item := range v.informer.store.List() {
+			if summary := v.summaryIn(item); summary != nil {
+				v.listed = append(v.listed, summary)
+			}
 		}
 	}
-	return views, nil
+	return slices.Clone(v.listed)
 }
 
-// GetObjectMeta, GetObjectKind and DeepCopyObject let client-go take an entry for an object. An entry never changes.
-func (e *entry) GetObjectMeta() metav1.Object {
-	return &metav1.ObjectMeta{Namespace: e.namespace, Name: e.name}
+func (v *view[T]) summarize(obj *unstructured.Unstructured) any {
+	if _, isLabelled, _ := unstructured.NestedString(obj.Object, "metadata", "labels", v.label); isLabelled || v.label == "" {
+		if summary := v.summaryOf(obj); summary != nil {
+			return summary
+		}
+	}
+	return nil
 }
-func (*entry) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
-func (e *entry) DeepCopyObject() runtime.Object { return e }
+
+func (v *view[T]) outdate(before, after *entry) {
+	if v.summaryIn(before) != nil || v.summaryIn(after) != nil {
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		v.listed = nil
+	}
+}
+
+func (v *view[T]) tell(id objmeta.ID, before, after *entry) {
+	if was, is := v.summaryIn(before), v.summaryIn(after); was != nil || is != nil {
+		v.changed(id, was, is)
+	}
+}

@@ -1,0 +1,30 @@
+package state
+
+import (
+	"slices"
+
+	"github.com/klauspost/compress/s2"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/json"
+)
+
+// packed is an object as compressed JSON, a twentieth of its size as maps. Few requests need to open one.
+type packed []byte
+
+func pack(obj *unstructured.Unstructured) packed {
+	encoded, _ := json.Marshal(obj.Object)             // It came from JSON.
+	return slices.Clone(s2.EncodeBetter(nil, encoded)) // The encoder leaves room for the worst case.
+}
+
+func (p packed) open() (*unstructured.Unstructured, error) {
+	obj := &unstructured.Unstructured{}
+	return obj, p.openInto(&obj.Object)
+}
+
+func (p packed) openInto(target any) error {
+	encoded, err := s2.Decode(nil, p)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(encoded, target)
+}
