@@ -112,12 +112,11 @@ func (g *Guard) unmarkedSenders(ctx context.Context, req *review, transferred bo
 	var claims []owners.Claim
 	for _, m := range managers {
 		var mayDelete bool
-		switch {
+		switch isFinalizing, isPruning := m.Deleting && m.Cascades, m.Applying && m.Prunes; {
 		case m.ID.Kind == flux.HelmRelease:
 			mayDelete = transferred || req.kind.StoresData || mayBeWriting(m)
-		case g.Tools.ChecksMarks(m.ID.Kind):
-			isFinalizing, isPruning := m.Deleting && m.Cascades, m.Applying && m.Prunes
-			mayDelete = isFinalizing || isPruning
+		case isFinalizing || isPruning:
+			mayDelete = g.Tools.ChecksMarks(m.ID.Kind)
 		}
 		if !mayDelete || m.Remote || !m.Inventory.Lists(req.ID) {
 			continue

@@ -27,7 +27,7 @@ func (m move) refuseIfPeerIsApplying() Verdict {
 	// Nearly every deploy prunes a generated ConfigMap, so that alone is no reason to wait.
 	mayBeMoving := m.isUnguardedData || listsNamespaceOf(m.pruner, m.id) && !isGenerated(m.id)
 	for _, peer := range m.managers {
-		if mayBeMoving && isPeer(m.pruner, peer) && peer.InApplyStage && !peer.Paused {
+		if mayBeMoving && peer.InApplyStage && !peer.Paused && isPeer(m.pruner, peer) {
 			return m.denyUntilFinished(peer)
 		}
 	}
@@ -53,13 +53,14 @@ func (g *Guard) refuseIfPeerIsStalled(ctx context.Context, m move) (Verdict, err
 		return Verdict{}, err
 	}
 	for _, peer := range m.managers {
-		if !isPeer(m.pruner, peer) {
+		// The first test is the cheaper one, and rules out nearly every manager. It is made for each object of a prune.
+		if !m.mayHideAClaim(peer) || !isPeer(m.pruner, peer) {
 			continue
 		}
 		if m.namespaceIsWantedBy(peer) {
 			return m.denyForStalled(peer, transferTarget(m.id, m.pruner)), nil
 		}
-		if !m.mayHideAClaim(peer) || !m.couldGoTo(peer) {
+		if !m.couldGoTo(peer) {
 			continue
 		}
 		unused, err := g.isUnusedGenerated(ctx, m.id)
@@ -87,6 +88,9 @@ func (m move) denyForStalled(peer *flux.Manager, target objmeta.ID) Verdict {
 // A contest shows that, and so does a transferred Namespace. It is then the objects that move, and not their manager.
 // Its deletion lets them go, and its own prunes are judged in turn.
 func (g *Guard) isBeingEmptied(ctx context.Context, m move) (bool, error) {
+	if !flux.IsManager(m.id) {
+		return false, nil
+	}
 	i := slices.IndexFunc(m.managers, func(other *flux.Manager) bool { return other.ID == m.id })
 	if i < 0 {
 		return false, nil
