@@ -152,7 +152,10 @@ func (rules imageRules) size() (size int) {
 
 func (rules imageRules) sorted() []*imageRule {
 	return slices.SortedFunc(maps.Values(rules), func(a, b *imageRule) int {
-		return cmp.Or(strings.Compare(a.name, b.name), cmp.Compare(len(a.repositories.pattern()), len(b.repositories.pattern())))
+		if a.name != b.name { // To build two patterns for each comparison would be most of the filter's time and garbage.
+			return strings.Compare(a.name, b.name)
+		}
+		return cmp.Compare(len(a.repositories.pattern()), len(b.repositories.pattern()))
 	})
 }
 
