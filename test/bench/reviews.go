@@ -93,9 +93,10 @@ func (b *bench) raceReviews(ctx context.Context, f *fleet, what string, ours, em
 		}
 	}
 	ratio, p99, limit := got.rate().value/base.rate().value, got.p99(), milliseconds(slowestReview)
+	throughput := atLeast(leastThroughput)
 	goal := target{
-		fmt.Sprintf("ratio ≥ %g, p99 < %s", leastThroughput, limit),
-		func(ratio float64) bool { return ratio >= leastThroughput && p99.value < limit.value },
+		fmt.Sprintf("ratio %s, p99 < %s", throughput.text, limit),
+		func(ratio float64) bool { return throughput.holds(ratio) && p99.value < limit.value },
 	}
 	b.add(fmt.Sprintf("Reviews of %.1f KB, %s", float64(len(ours.review))/1e3, what), fmt.Sprintf("%s, p99 %s", got.rate(), p99),
 		fmt.Sprintf("%s, p99 %s empty handler", base.rate(), base.p99()), fmt.Sprintf("%.2f", ratio), goal.text, goal.result(ratio))
