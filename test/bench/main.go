@@ -38,6 +38,7 @@ func sections() []section {
 		{name: "advisory", measure: (*bench).advisory},
 		{name: "burst", measure: (*bench).burst},
 		{name: "many-locks", measure: (*bench).manyLocks},
+		{name: "far", measure: (*bench).far},
 		{name: "conflicts", measure: (*bench).conflicts},
 		{name: "drift", measure: (*bench).drift},
 		{name: "drift-many", measure: (*bench).driftOfMany},
