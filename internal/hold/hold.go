@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
@@ -41,6 +42,8 @@ type Reconciler struct {
 	ResumeNow bool
 	// Progress, if set, is told how many objects of a batch are written.
 	Progress func(done, total int)
+	// Slow, if set, is told of each long wait.
+	Slow parallel.Slow
 }
 
 // Cache has what the webhook watches.

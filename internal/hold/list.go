@@ -59,14 +59,17 @@ func (r *Reconciler) list(ctx context.Context, kinds []schema.GroupKind, namespa
 		found[objmeta.IDOf(obj)] = obj
 	}
 	var group errgroup.Group
-	group.SetLimit(parallelLists)
+	group.SetLimit(max(parallelLists, r.Client.InFlight()))
 	for i, kind := range kinds {
-		group.Go(func() error {
-			for _, label := range labels {
-				errs[i] = cmp.Or(errs[i], r.Client.Each(ctx, kube.Query{Kind: kind, Namespace: namespace, Labels: label}, collect))
-			}
-			return nil
-		})
+		for _, label := range labels {
+			group.Go(func() error {
+				err := r.Client.Each(ctx, kube.Query{Kind: kind, Namespace: namespace, Labels: label}, collect)
+				mu.Lock()
+				defer mu.Unlock()
+				errs[i] = cmp.Or(errs[i], err)
+				return nil
+			})
+		}
 	}
 	_ = group.Wait() // the errors are in errs
 	return slices.SortedFunc(maps.Values(found), byName), errs

@@ -1,6 +1,7 @@
 package hold
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +13,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
@@ -180,22 +180,28 @@ func (r *Reconciler) Lock(ctx context.Context, obj *unstructured.Unstructured, o
 		}
 	}
 	written := &Outcome{objects: map[objmeta.ID]*unstructured.Unstructured{}}
-	marked, err := r.whilePending(ctx, cause, obj, func(ctx context.Context) error {
-		if err := r.write(ctx, cause, plan.Steps, written); err != nil {
+	marked, err := r.whilePending(ctx, cause, obj, func(marked *unstructured.Unstructured) error {
+		steps := slices.Clone(plan.Steps)
+		if i := slices.Index(steps, plan.steps[id]); i >= 0 {
+			own := *steps[i]
+			own.Object, steps[i] = marked, &own
+		}
+		afterHolds := r.Client.Snapshot(ctx)
+		if err := r.write(afterHolds, cause, steps, written, plan.managers()...); err != nil {
 			return err
 		}
 		plan.Forbidden = append(plan.Forbidden, written.Forbidden...)
-		return r.awaitIdle(ctx, plan, options)
+		return r.awaitIdle(afterHolds, plan, options)
 	})
 	var locked *unstructured.Unstructured
 	if err == nil {
-		locked, err = r.Client.Mutate(ctx, marked, edit)
+		locked, err = r.Client.Mutate(ctx, cmp.Or(written.objects[id], marked), edit)
 	}
 	if err != nil {
 		return nil, r.abandonLock(ctx, id, err)
 	}
 	// A rollback changes what the Pods need, so some of the holds may go again.
-	_, err = r.syncFrom(ctx, cause, locked, slices.Collect(maps.Keys(plan.steps)))
+	_, err = r.syncFrom(r.snapshotFor(ctx, cause, plan.managers()), cause, locked, slices.Collect(maps.Keys(plan.steps)))
 	return locked, err
 }
 
@@ -233,12 +239,11 @@ func (r *Reconciler) awaitIdle(ctx context.Context, plan *Plan, options *LockOpt
 	defer cancel()
 	for _, id := range plan.managers() {
 		var busy, isOver bool
-		err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
-			obj, err := r.Client.GetTogether(ctx, id)
-			if obj == nil || err != nil || !r.Client.ReadManager(obj).Applying {
-				return true, err
+		err := r.Client.Await(ctx, id, func(obj *unstructured.Unstructured) (bool, error) {
+			if obj == nil || !r.Client.ReadManager(obj).Applying {
+				return true, nil
 			}
-			if isOver = options.EndsWait != nil && options.EndsWait(ctx, obj); isOver {
+			if isOver = options.EndsWait != nil && options.EndsWait(kube.WithoutSnapshot(ctx), obj); isOver {
 				return true, nil
 			}
 			if !busy && options.Waiting != nil {

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
@@ -141,7 +142,8 @@ func (r *Reconciler) recordOrphanedData(ctx context.Context, orphans []Orphan) (
 	for _, orphan := range orphans {
 		id := objmeta.IDOf(orphan.Object)
 		if flux.IsDataItself(id) && guard.CountsAsData(orphan.Object) && !orphan.OwnerIsGone && orphan.NamespacePruner == (objmeta.Ref{}) {
-			err = errors.Join(err, r.RecordDrop(ctx, flux.Drop{Object: id, By: orphan.Owner, ByVersion: orphan.ownerVersion, At: r.Now()}))
+			err = errors.Join(err, r.RecordDrop(kube.WithoutSnapshot(ctx), flux.Drop{Object: id, By: orphan.Owner, ByVersion: orphan.ownerVersion, At: r.Now()}))
+			kube.DropAnswers(ctx)
 		}
 	}
 	return err

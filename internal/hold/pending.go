@@ -33,14 +33,14 @@ func (r *Reconciler) pendingUntil(cause flux.HoldCause, obj *unstructured.Unstru
 }
 
 // whilePending marks the object for as long as work runs, so that the
-// controller does not take the holds for leftovers. It returns the object as it was last seen.
-func (r *Reconciler) whilePending(ctx context.Context, cause flux.HoldCause, obj *unstructured.Unstructured, work func(context.Context) error) (*unstructured.Unstructured, error) {
+// controller does not take the holds for leftovers. It returns the object as it was marked, which work also gets.
+func (r *Reconciler) whilePending(ctx context.Context, cause flux.HoldCause, obj *unstructured.Unstructured, work func(marked *unstructured.Unstructured) error) (*unstructured.Unstructured, error) {
 	marked, err := r.Client.Mutate(ctx, obj, markPending(cause, r.Now().Add(PendingFor)))
 	if err != nil {
 		return nil, err
 	}
 	result := make(chan error, 1)
-	go func() { result <- work(ctx) }()
+	go func() { result <- work(marked) }()
 	ticker := time.NewTicker(PendingFor / 3)
 	defer ticker.Stop()
 	for {
@@ -84,7 +84,7 @@ func stamp(t time.Time) string {
 // as the cause's plan has them, also if the work has failed or ctx has ended.
 func (r *Reconciler) setUp(ctx context.Context, cause flux.HoldCause, obj *unstructured.Unstructured, work func(context.Context, *Outcome) error) error {
 	written := &Outcome{objects: map[objmeta.ID]*unstructured.Unstructured{}}
-	marked, err := r.whilePending(ctx, cause, obj, func(ctx context.Context) error { return work(ctx, written) })
+	marked, err := r.whilePending(ctx, cause, obj, func(*unstructured.Unstructured) error { return work(ctx, written) })
 	if marked == nil {
 		return err
 	}

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/internal/text"
 	"github.com/fluxguard/fluxguard/internal/wake"
 	"github.com/fluxguard/fluxguard/pkg/flux"
@@ -253,7 +254,7 @@ func (p *pinMover) record(id objmeta.ID) {
 func (p *pinMover) awaitApply(ctx context.Context, id objmeta.ID) (*flux.Manager, error) {
 	var applied *flux.Manager
 	var askedAt time.Time
-	why, tellAt := "it has been asked to reconcile", time.Now().Add(2*time.Second)
+	why, tellAt := "it has been asked to reconcile", time.Now().Add(parallel.Patience)
 	err := wait.PollUntilContextCancel(ctx, pollInterval/2, true, func(ctx context.Context) (bool, error) {
 		obj, err := p.Client.Get(ctx, id)
 		if obj == nil {

@@ -20,7 +20,7 @@ func (r *Reconciler) isLocked(obj *unstructured.Unstructured) bool {
 // PlanLock works out the holds of a lock that is about to be taken.
 func (r *Reconciler) PlanLock(ctx context.Context, obj *unstructured.Unstructured, lock *guard.Lock) (*Plan, error) {
 	p := r.newPlanner(newPlan(obj))
-	return p.plan, p.stopOn(r.termsOf(lock)).holdLocked(ctx, obj)
+	return p.plan, p.stopOn(r.termsOf(lock)).holdLocked(r.Client.Snapshot(ctx), obj)
 }
 
 // planLock plans the holds of the lock that an object has, or has had.
@@ -51,6 +51,7 @@ func (p *stopper) holdLocked(ctx context.Context, obj *unstructured.Unstructured
 	if id.IsNamespace() {
 		return p.holdFrozen(ctx, obj)
 	}
+	p.Client.ReadAhead(ctx, p.surroundingsOf(obj)...)
 	if kinds.Of(id.GroupKind()).IsPausable() && !p.isPin {
 		p.plan.hold(obj, flux.Pause, 0)
 		p.paused[id] = true

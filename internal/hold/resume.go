@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/text"
 	"github.com/fluxguard/fluxguard/internal/wake"
 	"github.com/fluxguard/fluxguard/pkg/flux"
@@ -91,6 +92,7 @@ func (r *Reconciler) resume(ctx context.Context, cause flux.HoldCause, outcome *
 		if holds.Resume == nil || !HeldFor(obj, cause).Has(flux.Pause) {
 			continue
 		}
+		kube.DropAnswers(ctx) // The parent must be read after the record that says how far it had got.
 		wait, err := parents.advance(ctx, cause, obj, holds.Resume)
 		switch {
 		case err != nil:

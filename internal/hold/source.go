@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/internal/wake"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
@@ -24,9 +25,18 @@ type Source struct {
 	IsChart bool
 }
 
+// IDsOf returns the objects of some sources.
+func IDsOf(sources []Source) (ids []objmeta.ID) {
+	for _, source := range sources {
+		ids = append(ids, flux.SourceID(source.Ref))
+	}
+	return ids
+}
+
 // sourcesBehind returns the sources of some objects that are managers, and of the managers of all of them.
 // A manager that cannot be read is left out.
 func (r *Reconciler) sourcesBehind(ctx context.Context, objects []*unstructured.Unstructured) (sources []Source) {
+	r.Client.ReadAhead(ctx, r.ManagersOf(objects...)...)
 	lookups := r.newPlanner(newPlan())
 	for _, obj := range objects {
 		for _, owner := range append(r.fluxOwners(obj), objmeta.IDOf(obj).Ref()) {
@@ -53,7 +63,9 @@ func (r *Reconciler) sourcesBehind(ctx context.Context, objects []*unstructured.
 // ReadSources returns the sources behind some objects, with the revisions that Flux would apply now.
 // It leaves out those whose revision cannot be told.
 func (r *Reconciler) ReadSources(ctx context.Context, objects []*unstructured.Unstructured) (sources []Source) {
-	for _, source := range r.sourcesBehind(ctx, objects) {
+	behind := r.sourcesBehind(ctx, objects)
+	r.Client.ReadAhead(ctx, IDsOf(behind)...)
+	for _, source := range behind {
 		obj, _ := r.Client.Get(ctx, flux.SourceID(source.Ref))
 		source.Revision = flux.StatusOf(obj).Artifact.Revision
 		if source.Revision != "" {
@@ -72,13 +84,16 @@ func (r *Reconciler) RefreshSources(ctx context.Context, held []*unstructured.Un
 	}
 	// What cannot be read or asked is used as it stands, as Flux would.
 	sources := r.sourcesBehind(ctx, held)
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	r.Client.ReadAhead(ctx, IDsOf(sources)...)
+	fetching, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	for _, source := range sources {
-		if !source.IsChart && !r.Refresh(ctx, flux.SourceID(source.Ref)) {
+	parallel.InOrder(r.Client.InFlight(), sources, func(source Source, awaitTurn func()) {
+		if !source.IsChart && !r.Refresh(fetching, flux.SourceID(source.Ref)) {
+			awaitTurn()
 			stale = append(stale, source.Ref)
 		}
-	}
+	})
+	r.Client.ReadAhead(ctx, IDsOf(sources)...)
 	return stale
 }
 
@@ -92,21 +107,13 @@ func (r *Reconciler) Refresh(ctx context.Context, id objmeta.ID) bool {
 	if len(source.GetFinalizers()) == 0 {
 		return true
 	}
+	defer r.Slow.Begin("%s to fetch", id)()
 	if err := wake.AskSource(ctx, r.Client, source); err != nil {
 		return apierrors.IsForbidden(err)
 	}
-	for {
-		source, _ := r.Client.Get(ctx, id)
-		if source == nil {
-			return false
-		}
-		if flux.HasAnswered(source) {
-			return flux.StatusOf(source).Condition("Ready").Status == metav1.ConditionTrue
-		}
-		select {
-		case <-ctx.Done():
-			return false
-		case <-time.After(pollInterval):
-		}
-	}
+	err := r.Client.Await(ctx, id, func(latest *unstructured.Unstructured) (bool, error) {
+		source = latest
+		return source == nil || flux.HasAnswered(source), nil
+	})
+	return err == nil && source != nil && flux.StatusOf(source).Condition("Ready").Status == metav1.ConditionTrue
 }

@@ -115,6 +115,7 @@ func (p *stopper) pause(ctx context.Context, m *flux.Manager, depth int) (bool, 
 		return paused, nil
 	}
 	obj := p.plan.seen[m.ID]
+	p.Client.ReadAhead(ctx, p.ManagersOf(obj)...)
 	// Whoever recorded the cause there was allowed to.
 	allowed := HeldFor(obj, p.cause).Has(flux.Pause | flux.RunsForExemption)
 	if !allowed && !m.Deleting { // paused while it is deleted, it would orphan its objects

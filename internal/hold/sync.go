@@ -3,10 +3,12 @@ package hold
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
@@ -44,6 +46,11 @@ func (o *Outcome) Held(cause flux.HoldCause) []*unstructured.Unstructured {
 // Sync sets the holds that a cause needs now, and lifts all its others. It
 // looks for those wherever it would set them, and on alsoHeld.
 func (r *Reconciler) Sync(ctx context.Context, cause flux.HoldCause, alsoHeld ...objmeta.ID) (*Outcome, error) {
+	return r.sync(r.snapshotFor(ctx, cause, alsoHeld), cause, alsoHeld)
+}
+
+// sync takes a context from [Reconciler.snapshotFor].
+func (r *Reconciler) sync(ctx context.Context, cause flux.HoldCause, alsoHeld []objmeta.ID) (*Outcome, error) {
 	if isOwnKind := cause.Kind == flux.ForBan; !isOwnKind && !r.reaches(cause.Object.GroupKind()) {
 		// The cause cannot be read, but a pause that is ending says so itself.
 		plan, outcome := newPlan(), &Outcome{}
@@ -70,6 +77,9 @@ func (r *Reconciler) syncFrom(ctx context.Context, cause flux.HoldCause, obj *un
 		if state == synced {
 			return outcome, nil
 		}
+		if synced != "" {
+			kube.DropAnswers(ctx) // They were read for the cause as it was.
+		}
 		synced = state
 		plan, err := r.planFor(ctx, cause, obj)
 		if err == nil {
@@ -91,6 +101,7 @@ func (r *Reconciler) syncFrom(ctx context.Context, cause flux.HoldCause, obj *un
 }
 
 func (r *Reconciler) applyPlan(ctx context.Context, cause flux.HoldCause, plan *Plan, alsoHeld []objmeta.ID, outcome *Outcome) error {
+	r.Client.ReadAhead(ctx, slices.DeleteFunc(slices.Clone(alsoHeld), func(id objmeta.ID) bool { return plan.seen[id] != nil })...)
 	for _, id := range alsoHeld {
 		if _, err := r.readOnce(ctx, plan, id); err != nil {
 			return err
@@ -116,13 +127,18 @@ func (r *Reconciler) applyPlan(ctx context.Context, cause flux.HoldCause, plan *
 		}
 		lift = append(lift, step)
 	}
-	liftAll := r.write
+	err := r.write(ctx, cause, set, outcome)
 	if plan.ending == passingMarksOn {
-		liftAll = r.passMarksOn
+		err = errors.Join(err, r.passMarksOn(ctx, cause, lift, outcome))
+	} else if len(lift) > 0 {
+		err = errors.Join(err, r.write(ctx, cause, lift, outcome, cause.Object))
 	}
-	err := errors.Join(r.write(ctx, cause, set, outcome), liftAll(ctx, cause, lift, outcome))
 	known := len(outcome.Orphans)
-	err = errors.Join(err, r.resume(ctx, cause, outcome), r.report(ctx, cause, before, outcome))
+	err = errors.Join(err, r.resume(ctx, cause, outcome))
+	if outcome.hasWritten {
+		r.Client.ReadAhead(ctx, append(r.ManagersOf(before...), cause.Object)...)
+	}
+	err = errors.Join(err, r.report(ctx, cause, before, outcome))
 	if !cause.StopsChanges() {
 		return err
 	}

@@ -1,6 +1,7 @@
 package hold
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -9,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
@@ -42,17 +44,19 @@ func (p *stopper) findTargets(ctx context.Context, namespace string, managers []
 			targets.toSkipOtherKinds = append(targets.toSkipOtherKinds, m)
 		}
 	}
-	for _, kind := range kinds.Where(func(kind kinds.Kind) bool { return kind.Frozen }) {
-		err := p.Client.Each(ctx, kube.Query{Kind: kind.GroupKind(), Namespace: namespace}, func(workload *unstructured.Unstructured) {
+	parallel.InOrder(p.Client.InFlight(), kinds.Where(func(kind kinds.Kind) bool { return kind.Frozen }), func(kind kinds.Kind, awaitTurn func()) {
+		listErr := p.Client.Each(ctx, kube.Query{Kind: kind.GroupKind(), Namespace: namespace}, func(workload *unstructured.Unstructured) {
+			awaitTurn()
 			if metav1.GetControllerOfNoCopy(workload) == nil {
 				targets.workloads = append(targets.workloads, frozenWorkload{Unstructured: workload, owners: p.fluxOwners(workload)})
 			}
 		})
-		if err != nil && !apierrors.IsForbidden(err) { // What the client may not list is left to the webhook.
-			return targets, fmt.Errorf("listing %s: %w", kind.Resource, err)
+		// What the client may not list is left to the webhook.
+		if awaitTurn(); err == nil && listErr != nil && !apierrors.IsForbidden(listErr) {
+			err = fmt.Errorf("listing %s: %w", kind.Resource, listErr)
 		}
-	}
-	return targets, nil
+	})
+	return targets, err
 }
 
 // listManagers returns the managers that the client may see. It remembers those that it reads and that the freeze concerns.
@@ -67,11 +71,14 @@ func (p *stopper) listManagers(ctx context.Context, namespace string) (managers 
 			p.remember(obj)
 		}
 	}
-	for _, name := range []string{flux.Kustomization, flux.HelmRelease, flux.ResourceSet} {
+	parallel.InOrder(p.Client.InFlight(), []string{flux.Kustomization, flux.HelmRelease, flux.ResourceSet}, func(name string, awaitTurn func()) {
 		kind, _ := flux.FindManagerKind(name)
-		if err := p.eachVisible(ctx, kube.Query{Kind: kind.GroupKind}, namespace, visit); err != nil {
-			return nil, err
-		}
+		listErr := p.eachVisible(ctx, kube.Query{Kind: kind.GroupKind}, namespace, parallel.After(awaitTurn, visit))
+		awaitTurn()
+		err = cmp.Or(err, listErr)
+	})
+	if err != nil {
+		return nil, err
 	}
 	return managers, nil
 }

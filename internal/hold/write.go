@@ -51,8 +51,8 @@ func (r *Reconciler) edit(cause flux.HoldCause, step *Step) kube.Edit {
 }
 
 // write carries out steps, deepest first, and wakes the Kustomizations that
-// they concern. One failure does not stop the rest.
-func (r *Reconciler) write(ctx context.Context, cause flux.HoldCause, steps []*Step, outcome *Outcome) error {
+// they concern. One failure does not stop the rest. next is what the caller will read afterwards.
+func (r *Reconciler) write(ctx context.Context, cause flux.HoldCause, steps []*Step, outcome *Outcome, next ...objmeta.ID) error {
 	var mu sync.Mutex
 	var errs []error
 	var done int
@@ -103,6 +103,7 @@ func (r *Reconciler) write(ctx context.Context, cause flux.HoldCause, steps []*S
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	r.Client.ReadAhead(ctx, next...)
 	return errors.Join(FirstOf(errors.Join(errs...)), toWake.Wake(ctx, r.Client))
 }
 

@@ -34,6 +34,7 @@ func (c *Client) MutateTogether(ctx context.Context, obj *unstructured.Unstructu
 	if edited, err := changedBy(obj, edit); edited == nil {
 		return obj, err
 	}
+	defer DropAnswers(ctx) // The patch may go out under the context of another.
 	id, mine := objmeta.IDOf(obj), &queuedEdit{edit: edit, ready: make(chan bool, 1)}
 	b := &c.batches
 	b.mu.Lock()

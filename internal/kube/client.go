@@ -3,9 +3,12 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -19,6 +22,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
 
+	"github.com/fluxguard/fluxguard/internal/parallel"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
@@ -36,8 +41,11 @@ type Client struct {
 	Authorization authorizationclient.AuthorizationV1Interface
 	Mapper        Mapper
 
-	batches batches
-	reads   reads
+	// isFar is true for a client from [NewFar].
+	isFar       bool
+	batches     batches
+	reads       reads[objmeta.ID, *unstructured.Unstructured]
+	lastManager atomic.Pointer[flux.Manager]
 }
 
 // New connects to a cluster.
@@ -94,6 +102,9 @@ func (c *Client) Get(ctx context.Context, id objmeta.ID) (*unstructured.Unstruct
 	return obj, err
 }
 
+// nearPage is the size of a page of a list, as kubectl has it.
+const nearPage = 500
+
 // Query selects objects of one kind. An empty Namespace means all.
 type Query struct {
 	Kind      schema.GroupKind
@@ -111,7 +122,7 @@ func (c *Client) Each(ctx context.Context, q Query, visit func(*unstructured.Uns
 	if err != nil {
 		return ignoreAbsent(err)
 	}
-	return paged(ctx, q, resource.List, visit)
+	return paged(ctx, q, c.pageSize(q, farPage), resource.List, visit)
 }
 
 // EachMetadata is Each for metadata alone.
@@ -120,20 +131,48 @@ func (c *Client) EachMetadata(ctx context.Context, q Query, visit func(*metav1.P
 	if err != nil {
 		return ignoreAbsent(err)
 	}
-	return paged(ctx, q, c.Metadata.Resource(mapping.Resource).Namespace(namespace).List, func(obj *metav1.PartialObjectMetadata) {
+	return paged(ctx, q, c.pageSize(q, farMetadataPage), c.Metadata.Resource(mapping.Resource).Namespace(namespace).List, func(obj *metav1.PartialObjectMetadata) {
 		obj.SetGroupVersionKind(mapping.GroupVersionKind)
 		visit(obj)
 	})
 }
 
-func paged[List, Item runtime.Object](ctx context.Context, q Query, list func(context.Context, metav1.ListOptions) (List, error), visit func(Item)) error {
+// fewObjects is the most that [Client.EachLabelled] reads of a kind without a selector.
+const fewObjects = 100
+
+// EachLabelled is EachMetadata for the objects that have any of some labels. It may visit one twice, but never two at a time.
+// No selector says "any of", and most kinds have few objects. So it asks for each label only if one short page is not all.
+func (c *Client) EachLabelled(ctx context.Context, q Query, labels []string, visit func(*metav1.PartialObjectMetadata)) error {
+	mapping, namespace, err := c.locate(q.Kind, q.Namespace)
+	if err != nil {
+		return ignoreAbsent(err)
+	}
+	page, err := c.Metadata.Resource(mapping.Resource).Namespace(namespace).List(ctx, metav1.ListOptions{Limit: fewObjects})
+	if err != nil {
+		return ignoreAbsent(err)
+	}
+	if page.Continue == "" {
+		for _, obj := range page.Items {
+			if slices.ContainsFunc(labels, func(label string) bool { return metav1.HasLabel(obj.ObjectMeta, label) }) {
+				obj.SetGroupVersionKind(mapping.GroupVersionKind)
+				visit(&obj)
+			}
+		}
+		return nil
+	}
+	parallel.InOrder(c.InFlight(), labels, func(label string, awaitTurn func()) {
+		listErr := c.EachMetadata(ctx, Query{Kind: q.Kind, Namespace: q.Namespace, Labels: label}, parallel.After(awaitTurn, visit))
+		awaitTurn()
+		err = cmp.Or(err, listErr)
+	})
+	return err
+}
+
+func paged[List, Item runtime.Object](ctx context.Context, q Query, pageSize int64, list func(context.Context, metav1.ListOptions) (List, error), visit func(Item)) error {
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return list(ctx, options)
 	})
-	pages.PageBufferSize = 1
-	if q.Whole {
-		pages.PageSize = 0
-	}
+	pages.PageSize, pages.PageBufferSize = pageSize, 1
 	err := pages.EachListItemWithAlloc(ctx, metav1.ListOptions{LabelSelector: q.Labels, FieldSelector: q.Fields}, func(obj runtime.Object) error {
 		item, expected := obj.(Item)
 		if !expected {

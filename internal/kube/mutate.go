@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
@@ -25,8 +26,8 @@ import (
 // Edit changes a copy of an object. It may be called again with a newer one.
 type Edit func(*unstructured.Unstructured) error
 
-// Mutate applies an edit as one patch that is guarded by resourceVersion, and
-// returns the result. An edit that changes nothing sends nothing.
+// Mutate applies an edit as one patch, and returns the result. If the object has changed since it was read,
+// Mutate reads it again and repeats the edit. An edit that changes nothing sends nothing.
 func (c *Client) Mutate(ctx context.Context, obj *unstructured.Unstructured, edit Edit) (*unstructured.Unstructured, error) {
 	return c.MutateAs(ctx, obj, v1alpha1.FieldManager, edit)
 }
@@ -51,13 +52,27 @@ func (c *Client) mutate(ctx context.Context, obj *unstructured.Unstructured, sta
 	backoff := wait.Backoff{Steps: 20, Duration: 2 * time.Millisecond, Factor: 1.3, Jitter: 1}
 	err = retry.OnError(backoff, apierrors.IsConflict, func() (err error) {
 		if stale {
-			if obj, err = resource.Get(ctx, name, metav1.GetOptions{}); err != nil {
+			if obj, err = resource.Get(WithoutSnapshot(ctx), name, metav1.GetOptions{}); err != nil {
 				return err
 			}
 		}
+		isFirst := !stale
 		stale = true
-		patch, err := patchFor(obj, edit)
-		if err == nil && patch != nil {
+		edited, err := changedBy(obj, edit)
+		if edited == nil {
+			return err
+		}
+		if c.isFar && isFirst {
+			if patch, err := patchDespiteStatus(obj, edited); err == nil && patch != nil {
+				// The API server calls a failed test invalid. If the edit itself is, the next attempt says why.
+				if obj, err = resource.Patch(ctx, name, types.JSONPatchType, patch, options); apierrors.IsInvalid(err) {
+					return apierrors.NewConflict(schema.GroupResource{}, name, err)
+				}
+				return err
+			}
+		}
+		patch, err := mergePatch(obj, edited)
+		if err == nil {
 			obj, err = resource.Patch(ctx, name, types.MergePatchType, patch, options)
 		}
 		return err
@@ -68,12 +83,8 @@ func (c *Client) mutate(ctx context.Context, obj *unstructured.Unstructured, sta
 	return obj, nil
 }
 
-// patchFor returns the merge patch of an edit, with the object's resourceVersion. It is nil for an edit that changes nothing.
-func patchFor(obj *unstructured.Unstructured, edit Edit) ([]byte, error) {
-	edited, err := changedBy(obj, edit)
-	if edited == nil {
-		return nil, err
-	}
+// mergePatch returns the patch from an object to an edited copy, with the object's resourceVersion.
+func mergePatch(obj, edited *unstructured.Unstructured) ([]byte, error) {
 	// No edit changes the status, and a manager's inventory would be most of what there is to compare.
 	before := &unstructured.Unstructured{Object: maps.Clone(obj.Object)}
 	delete(before.Object, "status")
@@ -88,6 +99,16 @@ func changedBy(obj *unstructured.Unstructured, edit Edit) (*unstructured.Unstruc
 		return nil, err
 	}
 	return edited, nil
+}
+
+// RemoveAnnotation removes an annotation that an object was seen to have, whatever has become of the object since. It returns the result.
+func (c *Client) RemoveAnnotation(ctx context.Context, obj *unstructured.Unstructured, key string) (*unstructured.Unstructured, error) {
+	resource, err := c.Resource(obj.GroupVersionKind().GroupKind(), obj.GetNamespace())
+	if _, has := obj.GetAnnotations()[key]; !has || err != nil {
+		return obj, err
+	}
+	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:null}}}`, key)
+	return resource.Patch(ctx, obj.GetName(), types.MergePatchType, patch, metav1.PatchOptions{FieldManager: v1alpha1.FieldManager})
 }
 
 // ShareLabel makes fluxguard a field manager of a label, beside its others.

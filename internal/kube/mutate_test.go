@@ -14,6 +14,14 @@ import (
 	"github.com/fluxguard/fluxguard/test/must"
 )
 
+func patchFor(obj *unstructured.Unstructured, edit Edit) ([]byte, error) {
+	edited, err := changedBy(obj, edit)
+	if edited == nil {
+		return nil, err
+	}
+	return mergePatch(obj, edited)
+}
+
 func TestPatchFor(t *testing.T) {
 	obj := &unstructured.Unstructured{}
 	obj.SetResourceVersion("7")

@@ -13,7 +13,7 @@ import (
 
 func TestCallersShareOnlyAReadThatStartedAfterThem(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var shared reads
+		var shared reads[objmeta.ID, *unstructured.Unstructured]
 		var requests int64
 		answer := make(chan struct{})
 		read := func(ctx context.Context, _ objmeta.ID) (*unstructured.Unstructured, error) {

@@ -26,6 +26,46 @@ func AtMost[T any](limit int, items []T, do func(T)) {
 	_ = group.Wait() // no call returns an error
 }
 
+// InOrder is [AtMost] for work whose results are to be taken in the order of the items. Each call starts its work,
+// and calls awaitTurn before it touches what the calls share. That returns once all earlier calls have returned.
+func InOrder[T any](limit int, items []T, do func(item T, awaitTurn func())) {
+	if limit == 1 { // In the caller's goroutine, a panic reaches the caller.
+		for _, item := range items {
+			do(item, func() {})
+		}
+		return
+	}
+	var group errgroup.Group
+	group.SetLimit(limit)
+	awaitEarlier := func() {}
+	for _, item := range items {
+		awaitTurn, done := awaitEarlier, make(chan struct{})
+		awaitEarlier = func() { <-done }
+		group.Go(func() error {
+			defer close(done)
+			defer awaitTurn()
+			do(item, awaitTurn)
+			return nil
+		})
+	}
+	_ = group.Wait() // no call returns an error
+}
+
+// After returns a visitor that first awaits its turn.
+func After[T any](awaitTurn func(), visit func(T)) func(T) {
+	return func(item T) {
+		awaitTurn()
+		visit(item)
+	}
+}
+
+// Start begins some work, and returns a function that waits for its result. Nobody has to call that.
+func Start[T any](work func() (T, error)) (result func() (T, error)) {
+	result = sync.OnceValues(work)
+	go func() { _, _ = result() }()
+	return result
+}
+
 // Progress is told how far an activity has got. It may be nil, and is never called twice at the same time.
 type Progress func(activity string, done, total int)
 

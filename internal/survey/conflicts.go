@@ -19,9 +19,6 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
-// parallelReads is how many kinds are listed at a time.
-const parallelReads = 8
-
 // Harm is what a finding can lead to.
 type Harm string
 
@@ -80,7 +77,7 @@ func (s *Survey) Conflicts(ctx context.Context, scan Scan) ([]Finding, error) {
 
 	var done int
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelReads)
+	group.SetLimit(s.client.InFlight())
 	for _, kind := range scan.Kinds {
 		group.Go(func() error {
 			err := s.each(ctx, kind, scan.Namespace, judge)

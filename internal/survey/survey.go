@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
@@ -61,28 +62,34 @@ func newSurvey(client *kube.Client, tools owners.Tools) *Survey {
 // Take lists every manager that it may.
 func Take(ctx context.Context, client *kube.Client, tools owners.Tools, options Options) (*Survey, error) {
 	s := newSurvey(client, tools)
-	add := func(obj *unstructured.Unstructured) { s.add(flux.ReadManager(obj)) }
-	for _, kind := range flux.ManagerKinds() {
+	var failure error
+	parallel.InOrder(client.InFlight(), flux.ManagerKinds(), func(kind flux.ManagerKind, awaitTurn func()) {
+		var managers []*flux.Manager
+		collect := func(obj *unstructured.Unstructured) { managers = append(managers, flux.ReadManager(obj)) }
 		_, unmapped := client.Mapper.RESTMapping(kind.GroupKind)
-		s.unserved[kind.Kind] = meta.IsNoMatchError(unmapped)
 		query := kube.Query{Kind: kind.GroupKind, Whole: !options.Paged}
-		err := client.Each(ctx, query, add)
-		s.listed[kind.Kind] = err == nil
-		if err == nil {
-			continue
+		err := client.Each(ctx, query, collect)
+		if kube.IsAboutOneKind(err) {
+			s.gap("could not list %s in all namespaces: %s", kind.Resource, cause(err))
+			if query.Namespace = options.Namespace; query.Namespace != "" {
+				_ = client.Each(ctx, query, collect) // the gap above covers this too
+			}
 		}
-		if !kube.IsAboutOneKind(err) {
-			return nil, fmt.Errorf("listing %s: %w", kind.Resource, err)
+
+		awaitTurn()
+		s.unserved[kind.Kind], s.listed[kind.Kind] = meta.IsNoMatchError(unmapped), err == nil
+		for _, m := range managers {
+			s.add(m)
 		}
-		s.gap("could not list %s in all namespaces: %s", kind.Resource, cause(err))
-		if options.Namespace != "" {
-			query.Namespace = options.Namespace
-			_ = client.Each(ctx, query, add) // the gap above covers this too
+		if err != nil && !kube.IsAboutOneKind(err) && failure == nil {
+			failure = fmt.Errorf("listing %s: %w", kind.Resource, err)
 		}
+	})
+	if failure != nil {
+		return nil, failure
 	}
 	return s, nil
 }
-
 func cause(err error) string {
 	if apierrors.IsForbidden(err) {
 		return "forbidden"

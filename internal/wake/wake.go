@@ -10,6 +10,7 @@ package wake
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
@@ -93,15 +95,21 @@ func (o Owners) AddFor(before, after flux.HoldRecord, managers []objmeta.Ref) {
 // Wake asks the managers. Where the client lacks the right to ask, Flux's own interval does the same.
 func (o Owners) Wake(ctx context.Context, client *kube.Client) error {
 	var errs []error
-	for manager, when := range o {
-		id, _ := flux.ManagerID(manager)
-		obj, err := client.GetTogether(ctx, id)
-		if when == Always || obj != nil && guard.WasRefused(client.ReadManager(obj)) {
-			err = Ask(ctx, client, manager)
-		}
-		if !apierrors.IsForbidden(err) {
+	parallel.InOrder(client.InFlight(), slices.Collect(maps.Keys(o)), func(manager objmeta.Ref, awaitTurn func()) {
+		err := o.wake(ctx, client, manager)
+		if awaitTurn(); !apierrors.IsForbidden(err) {
 			errs = append(errs, err)
 		}
-	}
+	})
 	return errors.Join(errs...)
+}
+
+func (o Owners) wake(ctx context.Context, client *kube.Client, manager objmeta.Ref) error {
+	if o[manager] == IfRefused {
+		id, _ := flux.ManagerID(manager)
+		if obj, err := client.GetTogether(ctx, id); obj == nil || !guard.WasRefused(client.ReadManager(obj)) {
+			return err
+		}
+	}
+	return Ask(ctx, client, manager)
 }

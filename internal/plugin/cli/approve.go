@@ -63,7 +63,11 @@ func newApproveCommand(s *session) *cobra.Command {
 				}
 				return nil
 			}
-			return targets.each(cmd.Context(), c, args, func(obj *unstructured.Unstructured) error {
+			objects, errs, err := targets.resolveAsUser(cmd.Context(), c, args)
+			if err != nil {
+				return err
+			}
+			return c.each(cmd.Context(), objects, errs, func(obj *unstructured.Unstructured) error {
 				return out.print(gate.Approve(cmd.Context(), c.Cluster, obj, options))
 			})
 		},

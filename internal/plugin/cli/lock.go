@@ -114,12 +114,15 @@ func (f *lockFlags) run(cmd *cobra.Command, s *session, args []string) error {
 	if err != nil {
 		return err
 	}
+	objects, errs, err := f.resolveAsUser(cmd.Context(), c, args)
+	if err != nil {
+		return err
+	}
 	locker, err := lock.NewLocker(cmd.Context(), c.Cluster)
 	if err != nil {
 		return err
 	}
 	f.options.Confirm = func(shown *pin.Preview) error { return confirmPin(cmd.Context(), s, shown, f.yes || !c.Writes()) }
-	objects, errs := f.resolve(c, args)
 	lockOne := func(obj *unstructured.Unstructured) (*verb.Result, error) {
 		switch {
 		case extension > 0:

@@ -113,13 +113,16 @@ func expiry(at time.Time) string {
 	return "in " + duration.HumanDuration(time.Until(at))
 }
 
+// wipeLine clears the line of a terminal that has a counter.
+const wipeLine = "\r\x1b[K"
+
 // progress returns a counter that is drawn on a terminal, and wiped when full.
 func (s *session) progress(activity string) func(done, total int) {
 	if s.hidesProgress || !printers.IsTerminal(s.ErrOut) {
 		return nil
 	}
 	return func(done, total int) {
-		fmt.Fprint(s.ErrOut, "\r\x1b[K")
+		fmt.Fprint(s.ErrOut, wipeLine)
 		if done < total {
 			fmt.Fprintf(s.ErrOut, "%s %d/%d", activity, done, total)
 		}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/kubectl/pkg/util/templates"
 
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/internal/survey"
 	"github.com/fluxguard/fluxguard/internal/text"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
@@ -54,17 +55,27 @@ func (f *ownersFlags) run(cmd *cobra.Command, s *session, args []string) error {
 	if err != nil {
 		return err
 	}
+	ctx := c.Client.Snapshot(cmd.Context())
+	surveyIn := func(namespace string) (*survey.Survey, error) {
+		return survey.Take(ctx, c.Client, c.Tools, survey.Options{Namespace: namespace})
+	}
+	listManagers := parallel.Start(func() (*survey.Survey, error) { return surveyIn(c.Namespace) })
 	objects, errs := f.resolve(c, args)
 	if len(objects) == 0 {
 		return s.each(cmd.Context(), nil, errs, nil)
 	}
-	managers, err := survey.Take(cmd.Context(), c.Client, c.Tools, survey.Options{Namespace: objmeta.IDOf(objects[0]).Home()})
+	c.Client.ReadAhead(ctx, c.Holds("").ManagersOf(objects...)...)
+	managers, err := listManagers()
+	// Where the whole cluster may not be listed, the namespace to look in is that of the target.
+	if home := objmeta.IDOf(objects[0]).Home(); err == nil && len(managers.Gaps()) > 0 && home != c.Namespace {
+		managers, err = surveyIn(home)
+	}
 	if err != nil {
 		return err
 	}
 	var found report[survey.Explanation]
 	failed := s.each(cmd.Context(), objects, errs, func(obj *unstructured.Unstructured) error {
-		e := managers.Explain(cmd.Context(), obj)
+		e := managers.Explain(ctx, obj)
 		if f.fields || f.format.wide() {
 			e.Fields = survey.FieldsOf(obj)
 		}

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/spf13/cobra"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/match"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/internal/plugin/poison"
 )
 
@@ -105,9 +107,12 @@ func listPoison(ctx context.Context, c *cluster) (*v1alpha1.PoisonImageList, err
 	if err != nil {
 		return nil, err
 	}
+	readConfiguration := parallel.Start(func() (*admissionv1.ValidatingWebhookConfiguration, error) {
+		return c.Clientset.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(ctx, match.Name, metav1.GetOptions{})
+	})
 	list, err := store.List(ctx)
 	// Only the webhook writes the status, so after an uninstall that says what was last true.
-	_, unread := c.Clientset.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(ctx, match.Name, metav1.GetOptions{})
+	_, unread := readConfiguration()
 	for i, entry := range list.Items {
 		list.Items[i].ManagedFields = nil
 		if apierrors.IsNotFound(unread) {

@@ -6,14 +6,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/cli-runtime/pkg/printers"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -32,6 +36,8 @@ type session struct {
 	flags      *genericclioptions.ConfigFlags
 	configFile string
 	warned     sync.Map
+	// toldOfRequest is when the user last heard of a slow request, in Unix seconds.
+	toldOfRequest atomic.Int64
 	// hidesProgress is set while several targets are at work.
 	hidesProgress bool
 }
@@ -47,6 +53,9 @@ type cluster struct {
 func (s *session) tune(config *rest.Config) *rest.Config {
 	config.QPS = -1 // the API server has its own fairness, and a freeze is many writes
 	config.WarningHandlerWithContext = s
+	if slow := s.slowWaits(); slow != nil {
+		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return slowRequests{next, slow, &s.toldOfRequest} })
+	}
 	return config
 }
 
@@ -63,7 +72,7 @@ func (s *session) config() (config.Config, error) {
 }
 
 func (s *session) connect() (*cluster, error) {
-	c := &cluster{session: s, Cluster: &verb.Cluster{DryRun: verb.DryRunNone, Notify: s.tell, Progress: s.progress}}
+	c := &cluster{session: s, Cluster: &verb.Cluster{DryRun: verb.DryRunNone, Notify: s.tell, Slow: s.slowWaits(), Progress: s.progress}}
 	var err error
 	if c.Config, err = s.config(); err != nil {
 		return nil, err
@@ -84,15 +93,20 @@ func (s *session) connect() (*cluster, error) {
 	if c.Discovery, err = s.flags.ToDiscoveryClient(); err != nil {
 		return nil, err
 	}
-	if c.Mapper, err = s.flags.ToRESTMapper(); err != nil {
-		return nil, err
-	}
-	if c.Client, err = kube.New(c.REST, c.Mapper); err != nil {
+	c.Mapper = kube.NewCachedMapper(c.Discovery)
+	if c.Client, err = kube.NewFar(c.REST, c.Mapper); err != nil {
 		return nil, err
 	}
 	c.Clientset, err = kubernetes.NewForConfig(c.REST)
 	return c, err
 }
+
+// ToRESTConfig, ToDiscoveryClient and ToRESTMapper hand the connection to kubectl's builder of targets.
+func (c *cluster) ToRESTConfig() (*rest.Config, error) { return rest.CopyConfig(c.REST), nil }
+func (c *cluster) ToDiscoveryClient() (discovery.CachedDiscoveryInterface, error) {
+	return c.Discovery, nil
+}
+func (c *cluster) ToRESTMapper() (meta.RESTMapper, error) { return c.Mapper, nil }
 
 // scope returns the namespace that a report covers; empty means all.
 func (c *cluster) scope(allNamespaces bool) string {

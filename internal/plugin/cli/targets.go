@@ -16,6 +16,7 @@ import (
 	"k8s.io/cli-runtime/pkg/resource"
 	"k8s.io/client-go/util/workqueue"
 
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/internal/text"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
@@ -52,7 +53,7 @@ func splitV1(target string) (namespace, rest string, isV1 bool) {
 // resolve reads the targets. It returns those it found along with what failed.
 func (t *targets) resolve(c *cluster, args []string) (objects []*unstructured.Unstructured, errs []error) {
 	builder := func(namespace string) *resource.Builder {
-		return resource.NewBuilder(c.flags).Unstructured().ContinueOnError().NamespaceParam(namespace).DefaultNamespace().Flatten().Latest()
+		return resource.NewBuilder(c).Unstructured().ContinueOnError().NamespaceParam(namespace).DefaultNamespace().Flatten().Latest()
 	}
 	var builders []*resource.Builder
 	var plain []string
@@ -77,9 +78,9 @@ func (t *targets) resolve(c *cluster, args []string) (objects []*unstructured.Un
 	}
 
 	seen := map[objmeta.ID]bool{}
-	for _, b := range builders {
+	parallel.InOrder(parallelTargets, builders, func(b *resource.Builder, awaitTurn func()) {
 		infos, err := b.Do().Infos()
-		if err != nil {
+		if awaitTurn(); err != nil {
 			errs = append(errs, utilerrors.Flatten(utilerrors.NewAggregate([]error{err})).Errors()...)
 		}
 		for _, info := range infos {
@@ -88,11 +89,25 @@ func (t *targets) resolve(c *cluster, args []string) (objects []*unstructured.Un
 				objects = append(objects, obj)
 			}
 		}
-	}
+	})
 	if len(objects)+len(errs) == 0 {
 		errs = append(errs, errors.New("no objects match"))
 	}
 	return objects, errs
+}
+
+// resolveAsUser is resolve for a verb that acts in the user's name. It asks who that is meanwhile, which shows first if the cluster is away.
+func (t *targets) resolveAsUser(ctx context.Context, c *cluster, args []string) (_ []*unstructured.Unstructured, targetErrs []error, _ error) {
+	var errs []error
+	resolved := parallel.Start(func() (objects []*unstructured.Unstructured, _ error) {
+		objects, errs = t.resolve(c, args)
+		return objects, nil
+	})
+	if _, err := c.User(ctx); err != nil {
+		return nil, nil, err
+	}
+	objects, _ := resolved()
+	return objects, errs, nil
 }
 
 // each runs a verb on every target. One failure is reported, and the rest go on.

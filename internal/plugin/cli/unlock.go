@@ -71,11 +71,15 @@ func (f *unlockFlags) run(ctx context.Context, s *session, args []string) error 
 		}
 		return f.ask(ctx, s, preview)
 	}
+	objects, errs, err := f.resolveAsUser(ctx, c, args)
+	if err != nil {
+		return err
+	}
 	unlocker, err := unlock.NewUnlocker(ctx, c.Cluster, f.options)
 	if err != nil {
 		return err
 	}
-	return f.each(ctx, c, args, func(obj *unstructured.Unstructured) error { return out.print(unlocker.Unlock(ctx, obj)) })
+	return c.each(ctx, objects, errs, func(obj *unstructured.Unstructured) error { return out.print(unlocker.Unlock(ctx, obj)) })
 }
 
 // ask returns an error if the object is to stay locked.

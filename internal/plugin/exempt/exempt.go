@@ -111,6 +111,7 @@ func awaitResume(ctx context.Context, c *verb.Cluster, result *verb.Result, held
 	if timeout == 0 {
 		return
 	}
+	defer c.Slow.Begin("Flux to resume")()
 	var left []objmeta.ID
 	err := wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, timeout, true, func(ctx context.Context) (bool, error) {
 		var found []objmeta.ID

@@ -10,6 +10,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,6 +21,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/internal/text"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -62,15 +65,21 @@ func Add(ctx context.Context, c *verb.Cluster, wanted *v1alpha1.Freeze, parsed *
 	WarnIfItStaysShut(result, parsed)
 	explain(ctx, c, parsed, result)
 	if c.Writes() && timeout > 0 {
-		err = awaitStatus(ctx, store, resource, timeout)
+		err = awaitStatus(ctx, c, resource, timeout)
 	}
 	return result, err
 }
 
-func awaitStatus(ctx context.Context, store client.Client, resource *v1alpha1.Freeze, timeout time.Duration) error {
-	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, timeout, true, func(ctx context.Context) (bool, error) {
-		current := named(resource.Name)
-		err := store.Get(ctx, client.ObjectKeyFromObject(current), current)
+func awaitStatus(ctx context.Context, c *verb.Cluster, resource *v1alpha1.Freeze, timeout time.Duration) error {
+	defer c.Slow.Begin("the webhook to take up Freeze/%s", resource.Name)()
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	err := c.Client.Await(ctx, objmeta.IDOf(resource), func(obj *unstructured.Unstructured) (bool, error) {
+		if obj == nil {
+			return false, errors.New("it has been deleted")
+		}
+		var current v1alpha1.Freeze
+		err := runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &current)
 		active := meta.FindStatusCondition(current.Status.Conditions, v1alpha1.ConditionActive)
 		if active != nil && active.ObservedGeneration >= resource.Generation && active.Reason == v1alpha1.ReasonNotMarked {
 			return false, fmt.Errorf("it is stored, but does not cover every Namespace yet: %s", active.Message)

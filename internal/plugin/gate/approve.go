@@ -14,8 +14,10 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/preview"
 	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/internal/plugin/pin"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
+	"github.com/fluxguard/fluxguard/internal/survey"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
@@ -50,7 +52,7 @@ func approveGate(ctx context.Context, c *verb.Cluster, source *unstructured.Unst
 	if err != nil {
 		return nil, err
 	}
-	followed, revision, err := choose(ctx, c, source, gate, options)
+	followed, revision, err := choose(c.Client.Snapshot(ctx), c, source, gate, options)
 	if err != nil {
 		return nil, err
 	}
@@ -68,13 +70,14 @@ func approveGate(ctx context.Context, c *verb.Cluster, source *unstructured.Unst
 		objmeta.SetAnnotation(source, v1alpha1.ApprovalReasonAnnotation, options.Reason)
 		return flux.HoldAt(source, revision)
 	}
+	listManagers := parallel.Start(func() (*survey.Survey, error) { return c.Managers(ctx) })
 	// A refusal comes first, before the steps that take time.
 	if c.DryRun != verb.DryRunClient {
 		if _, err := c.Client.DryRun(ctx, source, approve); err != nil {
 			return nil, withApproverRole(err)
 		}
 	}
-	managers, err := c.Managers(ctx)
+	managers, err := listManagers()
 	if err != nil {
 		return nil, err
 	}

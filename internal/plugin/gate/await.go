@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/internal/survey"
 	"github.com/fluxguard/fluxguard/internal/text"
@@ -33,7 +34,7 @@ func awaitManagers(ctx context.Context, c *verb.Cluster, source objmeta.Ref, rev
 			}
 		}
 		i := slices.IndexFunc(outcomes, func(o outcome) bool { return !o.isFinal })
-		if i >= 0 && outcomes[i].manager != told && time.Since(began) > 2*time.Second {
+		if i >= 0 && outcomes[i].manager != told && time.Since(began) > parallel.Patience {
 			told = outcomes[i].manager
 			c.Notify("waiting for %s, which %s", told, outcomes[i].text)
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -44,12 +45,22 @@ type surroundings struct {
 	canaries []*unstructured.Unstructured
 }
 
-// lookAround ignores errors: without these objects, the explanation only has less detail.
-func (l *Locker) lookAround(ctx context.Context, obj *unstructured.Unstructured, lock *guard.Lock, plan *hold.Plan) surroundings {
+// lookAround reads while the lock is being taken. It ignores errors: without these objects, the explanation only has less detail.
+func (l *Locker) lookAround(ctx context.Context, obj *unstructured.Unstructured, lock *guard.Lock, plan *hold.Plan) (result func() surroundings) {
 	var around surroundings
+	var reading sync.WaitGroup
 	if lock.NoHold || slices.ContainsFunc(plan.Steps, func(step *hold.Step) bool { return step.Switches.Has(flux.Pause) }) {
-		around.managers, _ = l.Managers(ctx)
+		reading.Go(func() { around.managers, _ = l.Managers(ctx) })
 	}
+	reading.Go(func() { l.readWorkloads(ctx, obj, &around) })
+	return func() surroundings {
+		reading.Wait()
+		return around
+	}
+}
+
+// readWorkloads fills in all of an object's surroundings but the managers.
+func (l *Locker) readWorkloads(ctx context.Context, obj *unstructured.Unstructured, around *surroundings) {
 	id, cronJob := objmeta.IDOf(obj), schema.GroupKind{Group: "batch", Kind: "CronJob"}
 	if id.GroupKind() == cronJob {
 		around.cronJobs = []*unstructured.Unstructured{obj}
@@ -65,7 +76,6 @@ func (l *Locker) lookAround(ctx context.Context, obj *unstructured.Unstructured,
 			return canaries, nil // Most clusters have no such kind, and asking again would not help.
 		})
 	}
-	return around
 }
 
 // explainHolds says what a lock pauses, and what it leaves to stall.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/fluxguard/fluxguard/internal/hold"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/internal/survey"
 	"github.com/fluxguard/fluxguard/internal/text"
@@ -47,25 +48,26 @@ type FluxV1Lock struct {
 
 // List looks through every kind, in one namespace or, if that is empty, in all.
 func List(ctx context.Context, c *verb.Cluster, namespace string) (*Listing, error) {
+	isConfined := parallel.Start(func() (bool, error) { return namespace == "" && !c.MayListEverywhere(ctx), nil })
 	served, gaps, err := c.Kinds()
 	if err != nil {
 		return nil, err
 	}
 	// One refusal spares a tenant that of every kind.
-	if namespace == "" && !c.MayListEverywhere(ctx) {
+	if confined, _ := isConfined(); confined {
 		namespace, gaps = c.Namespace, append(gaps, "you may not list in all namespaces, so this shows only "+c.Namespace)
 	}
-	objects, unreadable, err := scan(ctx, c.Client, served, namespace)
+	managers := sync.OnceValue(func() *survey.Survey {
+		managers, _ := survey.Take(ctx, c.Client, c.Tools, survey.Options{Namespace: namespace}) // without them, a pause only has less detail
+		return managers
+	})
+	objects, unreadable, err := scan(ctx, c.Client, served, namespace, sync.OnceFunc(func() { go managers() }))
 	if err != nil {
 		return nil, err
 	}
 	if n := len(unreadable); n > 0 {
 		gaps = append(gaps, fmt.Sprintf("could not list %s, such as %s", text.Count(n, "kind"), strings.Join(unreadable[:min(n, 3)], ", ")))
 	}
-	managers := sync.OnceValue(func() *survey.Survey {
-		managers, _ := survey.Take(ctx, c.Client, c.Tools, survey.Options{Namespace: namespace}) // without them, a pause only has less detail
-		return managers
-	})
 	listing := listingOf(objects, c.Tools, namespace, managers)
 	listing.Gaps = gaps
 	return listing, nil

@@ -104,6 +104,7 @@ func (l *Locker) Lock(ctx context.Context, obj *unstructured.Unstructured, optio
 		lock.Expires = time.Time{}
 	}
 
+	isEnforced := parallel.Start(func() (bool, error) { return l.isEnforced(ctx, obj) })
 	back, err := l.planRollback(ctx, obj, request, options)
 	if err != nil {
 		return nil, err
@@ -119,7 +120,8 @@ func (l *Locker) Lock(ctx context.Context, obj *unstructured.Unstructured, optio
 	if err != nil {
 		return nil, err
 	}
-	enforced, err := l.isEnforced(ctx, obj)
+	lookAround := l.lookAround(ctx, obj, lock, plan)
+	enforced, err := isEnforced()
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +145,7 @@ func (l *Locker) Lock(ctx context.Context, obj *unstructured.Unstructured, optio
 	}
 	result := &verb.Result{Object: locked, Action: action + describeSettings(lock)}
 	explainReplacement(result, replaced, lock)
-	e := explainer{Result: result, config: l.Config, object: obj, lock: lock, plan: plan, isEnforced: enforced, around: l.lookAround(ctx, obj, lock, plan)}
+	e := explainer{Result: result, config: l.Config, object: obj, lock: lock, plan: plan, isEnforced: enforced, around: lookAround()}
 	e.explainHolds()
 	e.explainGaps()
 	if !enforced {

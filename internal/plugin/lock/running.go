@@ -79,11 +79,11 @@ func (r *releaseRollback) isBusy(ctx context.Context, id objmeta.ID) (isBusy boo
 	if err := wake.Ask(ctx, r.Client, id.Ref()); err != nil {
 		return false, err
 	}
+	defer r.Slow.Begin("helm-controller to say whether it is upgrading %s", id)()
 	deadline := time.Now().Add(answerTimeout)
-	err = wait.PollUntilContextCancel(ctx, answerTimeout/10, false, func(ctx context.Context) (bool, error) {
-		helmRelease, err := r.Client.Get(ctx, id)
+	err = r.Client.Await(ctx, id, func(helmRelease *unstructured.Unstructured) (bool, error) {
 		if helmRelease == nil {
-			return true, err
+			return true, nil
 		}
 		isBusy = !isIdle(helmRelease)
 		return flux.HasAnswered(helmRelease) || time.Now().After(deadline), nil

@@ -15,20 +15,23 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
-const parallelLists = 16
-
 // scan lists the objects that may have a lock, a protection or a hold: in one namespace or,
 // if that is empty, in all. It returns each once, in order, and the kinds that could not be listed.
-func scan(ctx context.Context, client *kube.Client, served []kube.Kind, namespace string) (objects []objmeta.Object, unreadable []string, err error) {
+// It calls seesHeldManager as soon as it meets a Flux object with a hold.
+func scan(ctx context.Context, client *kube.Client, served []kube.Kind, namespace string, seesHeldManager func()) (objects []objmeta.Object, unreadable []string, err error) {
 	var mu sync.Mutex
 	found := map[string]objmeta.Object{}
 	visit := func(obj objmeta.Object) {
 		mu.Lock()
 		defer mu.Unlock()
-		found[objmeta.IDOf(obj).InventoryID()] = obj
+		id := objmeta.IDOf(obj)
+		found[id.InventoryID()] = obj
+		if obj.GetLabels()[v1alpha1.HeldLabel] != "" && kinds.Of(id.GroupKind()).IsPausable() {
+			seesHeldManager()
+		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelLists)
+	group.SetLimit(client.InFlight())
 	for _, kind := range served {
 		group.Go(func() error {
 			err := scanKind(ctx, client, kind, namespace, visit)
@@ -50,13 +53,15 @@ func scan(ctx context.Context, client *kube.Client, served []kube.Kind, namespac
 }
 
 func scanKind(ctx context.Context, client *kube.Client, kind kube.Kind, namespace string, visit func(objmeta.Object)) error {
-	each := func(namespace, labels string) error {
-		return client.EachMetadata(ctx, kube.Query{Kind: kind.GroupKind, Namespace: namespace, Labels: labels},
-			func(obj *metav1.PartialObjectMetadata) { visit(obj) })
-	}
+	query, visitMetadata := kube.Query{Kind: kind.GroupKind, Namespace: namespace}, func(obj *metav1.PartialObjectMetadata) { visit(obj) }
 	facts, isNamespace := kinds.Of(kind.GroupKind), kind.GroupKind == objmeta.NamespaceID("").GroupKind()
 	if namespace != "" && facts.IsPausable() {
-		_ = each("", v1alpha1.HeldLabel) // owners often live elsewhere, where a tenant may not look
+		// Owners often live elsewhere, where a tenant may not look.
+		var elsewhere sync.WaitGroup
+		defer elsewhere.Wait()
+		elsewhere.Go(func() {
+			_ = client.EachMetadata(ctx, kube.Query{Kind: kind.GroupKind, Labels: v1alpha1.HeldLabel}, visitMetadata)
+		})
 	}
 	switch {
 	case namespace != "" && isNamespace:
@@ -68,16 +73,13 @@ func scanKind(ctx context.Context, client *kube.Client, kind kube.Kind, namespac
 	case namespace != "" && !kind.Namespaced:
 		return nil
 	case facts.FluxV1Lock:
-		return each(namespace, "") // no selector finds an annotation
+		return client.EachMetadata(ctx, query, visitMetadata) // no selector finds an annotation
+	case facts.Manager:
+		return client.EachMetadata(ctx, query, visitMetadata) // For each selector, the API server may decode every inventory again.
 	}
 	labels := []string{v1alpha1.LockedLabel, v1alpha1.ProtectedLabel}
 	if facts.Frozen || facts.IsPausable() || isNamespace {
 		labels = append(labels, v1alpha1.HeldLabel)
 	}
-	for _, label := range labels {
-		if err := each(namespace, label); err != nil {
-			return err
-		}
-	}
-	return nil
+	return client.EachLabelled(ctx, query, labels, visitMetadata)
 }

@@ -1,7 +1,6 @@
 package pin
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,19 +9,17 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/hold"
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/internal/text"
 	"github.com/fluxguard/fluxguard/internal/wake"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
-
-const pollInterval = 100 * time.Millisecond
 
 // makeCopy creates a copy of a source at a revision, or moves the copy that has the name. owner is what the copy is for.
 func makeCopy(ctx context.Context, c *verb.Cluster, original *unstructured.Unstructured, name, revision string, owner objmeta.ID) (objmeta.ID, error) {
@@ -58,12 +55,14 @@ func makeCopy(ctx context.Context, c *verb.Cluster, original *unstructured.Unstr
 
 // AwaitRevision returns a source once it has fetched a revision.
 func AwaitRevision(ctx context.Context, c *verb.Cluster, id objmeta.ID, revision string, timeout time.Duration) (source *unstructured.Unstructured, err error) {
-	slow := time.AfterFunc(2*time.Second, func() { c.Notify("waiting for %s to fetch %s", id, revision) })
+	slow := time.AfterFunc(parallel.Patience, func() { c.Notify("waiting for %s to fetch %s", id, revision) })
 	defer slow.Stop()
-	var hasAskedAgain bool
-	err = wait.PollUntilContextTimeout(ctx, pollInterval, timeout, true, func(ctx context.Context) (bool, error) {
-		if source, err = c.Client.Get(ctx, id); source == nil {
-			return false, cmp.Or(err, errors.New("it has been deleted"))
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	var hasFailed, hasAskedAgain bool
+	hasResult := func(latest *unstructured.Unstructured) (bool, error) {
+		if source = latest; source == nil {
+			return false, errors.New("it has been deleted")
 		}
 		status := flux.StatusOf(source)
 		ready := status.Condition("Ready")
@@ -71,14 +70,20 @@ func AwaitRevision(ctx context.Context, c *verb.Cluster, id objmeta.ID, revision
 		case ready.Status != metav1.ConditionFalse || ready.ObservedGeneration != source.GetGeneration():
 			return ready.Status == metav1.ConditionTrue && flux.IsSameRevision(status.Artifact.Revision, revision), nil
 		case !hasAskedAgain:
-			// An attempt that began before the revision was set reports its failure under the new generation.
-			hasAskedAgain = true
-			return false, wake.AskSource(ctx, c.Client, source)
+			hasFailed = true
+			return true, nil
 		case flux.HasAnswered(source):
 			return false, errors.New(text.Fold(ready.Message))
 		}
 		return false, nil
-	})
+	}
+	// An attempt that began before the revision was set reports its failure under the new generation.
+	if err = c.Client.Await(ctx, id, hasResult); err == nil && hasFailed {
+		hasAskedAgain = true
+		if err = wake.AskSource(ctx, c.Client, source); err == nil {
+			err = c.Client.Await(ctx, id, hasResult)
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s has not fetched %s: %w", id, revision, err)
 	}

@@ -14,7 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/diff/preview"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
+	"github.com/fluxguard/fluxguard/internal/survey"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
@@ -48,6 +50,7 @@ func Open(ctx context.Context, c *verb.Cluster, root *unstructured.Unstructured,
 		}
 	}
 	p := &Pinner{Pin: flux.PinOf(m.ID, m.Source), cluster: c, root: root, timeout: timeout}
+	listManagers := parallel.Start(func() (*survey.Survey, error) { return c.Managers(ctx) })
 	var err error
 	if p.original, err = c.Client.Get(ctx, flux.SourceID(p.Original)); p.original == nil {
 		return nil, cmp.Or(err, fmt.Errorf("its source %s does not exist", p.Original))
@@ -55,7 +58,7 @@ func Open(ctx context.Context, c *verb.Cluster, root *unstructured.Unstructured,
 	if _, err := flux.CopyOf(p.original, p.Copy.Name); err != nil {
 		return nil, fmt.Errorf("it cannot be pinned: %w. To suspend it as it is: kubectl fluxguard lock %s", err, m.ID.Target())
 	}
-	managers, err := c.Managers(ctx)
+	managers, err := listManagers()
 	if err != nil {
 		return nil, err
 	}
@@ -86,6 +89,11 @@ func (p *Pinner) checkNoOtherPin(root *flux.Manager) error {
 
 // ReadUnlocked returns the objects of some managers whose source is about to change. It fails if a lock of their own would refuse that.
 func ReadUnlocked(ctx context.Context, c *verb.Cluster, managers []*flux.Manager) (objects []*unstructured.Unstructured, err error) {
+	ids := make([]objmeta.ID, len(managers))
+	for i, m := range managers {
+		ids[i] = m.ID
+	}
+	ctx = c.Client.Snapshot(ctx, ids...)
 	for _, m := range managers {
 		switch obj, err := c.Client.Get(ctx, m.ID); {
 		case err != nil:

@@ -48,7 +48,8 @@ func (p *Preview) Show(ctx context.Context, c *verb.Cluster, source *unstructure
 		return
 	}
 	options.Revision.Artifact = flux.StatusOf(source).Artifact
-	ctx, cancel := context.WithTimeoutCause(ctx, previewTimeout, fmt.Errorf("it took more than %s", previewTimeout))
+	defer c.Slow.Begin("the preview of %s", p.Revision)()
+	ctx, cancel := context.WithTimeoutCause(c.Client.Snapshot(ctx, managers...), previewTimeout, fmt.Errorf("it took more than %s", previewTimeout))
 	defer cancel()
 	p.Sections, p.Err = verb.Interruptibly(ctx, func() ([]changeset.Section, error) {
 		return preview.Run(ctx, cluster, desired.Selection{Targets: managers}, options)

@@ -85,7 +85,7 @@ func Add(ctx context.Context, c *verb.Cluster, entries []Entry, options AddOptio
 
 	var enforced map[string]string
 	if c.Writes() && options.Timeout > 0 {
-		enforced, err = store.Await(ctx, entries, options.Timeout)
+		enforced, err = awaitEnforced(ctx, c, store, entries, options.Timeout)
 	}
 	for i, entry := range entries {
 		added[i].describe(entry.Resource, enforced)
@@ -186,7 +186,7 @@ func withReportedDigests(entries []Entry, impacts map[*guard.Poison]*Impact, aut
 	return changed
 }
 
-// describe takes the result of [Store.Await].
+// describe takes the result of [awaitEnforced].
 func (a Added) describe(resource *v1alpha1.PoisonImage, enforced map[string]string) {
 	if message, isEnforced := enforced[resource.Name]; isEnforced {
 		a.Action += " and enforced"

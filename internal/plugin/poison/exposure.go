@@ -32,7 +32,7 @@ type Exposed struct {
 
 // FindExposure looks in one namespace or, if that is empty, in all.
 func FindExposure(ctx context.Context, c *verb.Cluster, namespace string) (*Exposure, error) {
-	c.Discovery.Invalidate() // A kind that the cache lacks would pass for clean.
+	c.Rediscover() // A kind that the cache lacks would pass for clean.
 	entries, malformed, err := readEntries(ctx, c)
 	if err != nil {
 		return nil, err
@@ -42,8 +42,7 @@ func FindExposure(ctx context.Context, c *verb.Cluster, namespace string) (*Expo
 		return exposure, nil
 	}
 	census := NewCensus(entries, c.ImageKinds, reader.namespaceLabels(ctx, entries))
-	reader.eachWorkload(ctx, census.Add)
-	reader.each(ctx, flux.SourceID(objmeta.Ref{Kind: flux.OCIRepository}).GroupKind(), census.AddSource)
+	reader.eachWorkload(ctx, census.Add, listing{flux.SourceID(objmeta.Ref{Kind: flux.OCIRepository}).GroupKind(), census.AddSource})
 	if len(reader.gaps) > 0 {
 		exposure.Gaps = append(exposure.Gaps, "could not list everywhere: "+strings.Join(reader.gaps, ", "))
 	}

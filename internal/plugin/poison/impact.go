@@ -39,6 +39,7 @@ type User struct {
 
 // Assess reads the cluster once, and returns the impact of each entry.
 func Assess(ctx context.Context, c *verb.Cluster, entries []Entry) map[*guard.Poison]*Impact {
+	defer c.Slow.Begin("the workloads of the cluster, to see what runs the image")()
 	poisons := make([]*guard.Poison, len(entries))
 	for i, entry := range entries {
 		poisons[i] = entry.Poison
@@ -49,6 +50,8 @@ func Assess(ctx context.Context, c *verb.Cluster, entries []Entry) map[*guard.Po
 	// Only what uses an entry's repository is kept, with the links up to its top.
 	related, objects := map[*guard.Poison][]*unstructured.Unstructured{}, map[types.UID]*unstructured.Unstructured{}
 	uses := map[types.UID][]use{}
+	var selections []*flux.Selection
+	policies := listing{flux.ImageKind(flux.ImagePolicy), func(policy *unstructured.Unstructured) { selections = append(selections, flux.SelectionOf(policy)) }}
 	reader.eachWorkload(ctx, func(obj *unstructured.Unstructured) {
 		family.add(obj)
 		if finished(obj) {
@@ -62,10 +65,7 @@ func Assess(ctx context.Context, c *verb.Cluster, entries []Entry) map[*guard.Po
 				}
 			}
 		}
-	})
-	var selections []*flux.Selection
-	reader.each(ctx, flux.ImageKind(flux.ImagePolicy), func(policy *unstructured.Unstructured) { selections = append(selections, flux.SelectionOf(policy)) })
-
+	}, policies)
 	impacts := map[*guard.Poison]*Impact{}
 	for _, entry := range poisons {
 		impact, users := &Impact{Gaps: reader.gaps}, map[types.UID]*User{}

@@ -12,9 +12,11 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/internal/text"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/kinds"
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
@@ -45,6 +47,10 @@ func Remove(ctx context.Context, c *verb.Cluster, namesOrImages []string) ([]*ve
 		}
 	}
 
+	locks := sync.OnceValue(func() []*guard.Lock { return workloadLocks(ctx, c) })
+	if len(entries) > 0 {
+		go locks() // The deletes do not wait for these.
+	}
 	isRemoved := make([]bool, len(entries))
 	err = inParallel(ctx, len(entries), c.Progress("removing"), func(ctx context.Context, i int) (err error) {
 		if c.DryRun != verb.DryRunClient {
@@ -53,8 +59,6 @@ func Remove(ctx context.Context, c *verb.Cluster, namesOrImages []string) ([]*ve
 		isRemoved[i] = err == nil
 		return err
 	})
-	// The locks are listed after the deletes, which are what the user is waiting for.
-	locks := sync.OnceValue(func() []*guard.Lock { return workloadLocks(ctx, c) })
 	var results []*verb.Result
 	for i := range entries {
 		if isRemoved[i] {
@@ -74,13 +78,14 @@ func Remove(ctx context.Context, c *verb.Cluster, namesOrImages []string) ([]*ve
 // workloadLocks returns the locks in force on workloads. It leaves out the kinds that may not be listed.
 func workloadLocks(ctx context.Context, c *verb.Cluster) []*guard.Lock {
 	var locks []*guard.Lock
-	for _, kind := range c.ImageKinds.WithImages() {
+	parallel.InOrder(c.Client.InFlight(), c.ImageKinds.WithImages(), func(kind kinds.Kind, awaitTurn func()) {
 		_ = c.Client.EachMetadata(ctx, kube.Query{Kind: kind.GroupKind(), Labels: v1alpha1.LockedLabel}, func(obj *metav1.PartialObjectMetadata) {
 			if lock := guard.ReadLock(obj, c.Tools); lock.Active(time.Now()) {
+				awaitTurn()
 				locks = append(locks, lock)
 			}
 		})
-	}
+	})
 	return locks
 }
 

@@ -3,10 +3,7 @@ package poison
 import (
 	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"reflect"
-	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -105,49 +102,6 @@ func (s *Store) checkSchema(ctx context.Context, entry *v1alpha1.PoisonImage) er
 		return errors.New("the cluster's PoisonImage has no anyRegistry, so nothing was banned: upgrade fluxguard, or leave out --any-registry")
 	}
 	return nil
-}
-
-// Await returns once the webhook reports every entry as enforced, or has reported none for a timeout.
-// It returns the message of each that is enforced, by name.
-func (s *Store) Await(ctx context.Context, entries []Entry, timeout time.Duration) (map[string]string, error) {
-	enforced, waiting := map[string]string{}, map[string]int64{}
-	for _, entry := range entries {
-		waiting[entry.Name] = entry.Resource.Generation
-	}
-	interval := min(100*time.Millisecond*time.Duration(len(entries)), time.Second)
-	for deadline := time.Now().Add(timeout); ; {
-		first := slices.Min(slices.Collect(maps.Keys(waiting)))
-		var options []client.ListOption
-		if len(waiting) == 1 {
-			options = append(options, client.MatchingFields{"metadata.name": first})
-		}
-		var list v1alpha1.PoisonImageList
-		if err := s.client.List(ctx, &list, options...); err != nil {
-			return enforced, fmt.Errorf("PoisonImage %s is stored, but its status is unknown: %w", first, err)
-		}
-		for _, entry := range list.Items {
-			condition := meta.FindStatusCondition(entry.Status.Conditions, v1alpha1.ConditionEnforced)
-			generation, isAwaited := waiting[entry.Name]
-			switch {
-			case !isAwaited || condition == nil || condition.ObservedGeneration < generation:
-			case condition.Status != metav1.ConditionTrue:
-				return enforced, fmt.Errorf("PoisonImage %s is stored, but not enforced: %s", entry.Name, condition.Message)
-			default:
-				delete(waiting, entry.Name)
-				enforced[entry.Name], deadline = condition.Message, time.Now().Add(timeout)
-			}
-		}
-		if len(waiting) == 0 {
-			return enforced, nil
-		}
-		if time.Now().After(deadline) {
-			return enforced, fmt.Errorf("PoisonImage %s is stored, but no webhook has reported it as enforced within %s: run kubectl fluxguard check", first, timeout)
-		}
-		select {
-		case <-ctx.Done(): // The next list says so.
-		case <-time.After(interval):
-		}
-	}
 }
 
 // Delete removes an entry.

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
@@ -31,20 +32,33 @@ type reader struct {
 	gaps []string
 }
 
-func (r *reader) each(ctx context.Context, kind schema.GroupKind, visit func(*unstructured.Unstructured)) {
-	if err := r.Client.Each(ctx, kube.Query{Kind: kind, Namespace: r.only}, visit); err != nil {
-		r.gaps = append(r.gaps, kind.Kind)
-		_ = r.Client.Each(ctx, kube.Query{Kind: kind, Namespace: r.Namespace}, visit) // the gap covers this too
-	}
+// listing is a kind, and what to do with each of its objects.
+type listing struct {
+	kind  schema.GroupKind
+	visit func(*unstructured.Unstructured)
 }
 
-// eachWorkload also visits operators' resources.
-func (r *reader) eachWorkload(ctx context.Context, visit func(*unstructured.Unstructured)) {
+// each asks for some kinds together, and visits their objects in the order of the kinds.
+func (r *reader) each(ctx context.Context, listings ...listing) {
+	parallel.InOrder(r.Client.InFlight(), listings, func(l listing, awaitTurn func()) {
+		visit := parallel.After(awaitTurn, l.visit)
+		if err := r.Client.Each(ctx, kube.Query{Kind: l.kind, Namespace: r.only}, visit); err != nil {
+			_ = r.Client.Each(ctx, kube.Query{Kind: l.kind, Namespace: r.Namespace}, visit) // the gap covers this too
+			awaitTurn()
+			r.gaps = append(r.gaps, l.kind.Kind)
+		}
+	})
+}
+
+// eachWorkload also visits operators' resources, and then lists one further kind.
+func (r *reader) eachWorkload(ctx context.Context, visit func(*unstructured.Unstructured), further listing) {
+	var listings []listing
 	for _, kind := range r.ImageKinds.WithImages() {
 		if r.only == "" || !kind.ClusterScoped {
-			r.each(ctx, kind.GroupKind(), visit)
+			listings = append(listings, listing{kind.GroupKind(), visit})
 		}
 	}
+	r.each(ctx, append(listings, further)...)
 }
 
 // namespaceLabels reads only what the entries' selectors need, since a tenant may not list Namespaces.
@@ -55,7 +69,7 @@ func (r *reader) namespaceLabels(ctx context.Context, entries []*guard.Poison) m
 	}
 	note := func(namespace *unstructured.Unstructured) { labels[namespace.GetName()] = namespace.GetLabels() }
 	if r.only == "" {
-		r.each(ctx, objmeta.NamespaceID("").GroupKind(), note)
+		r.each(ctx, listing{objmeta.NamespaceID("").GroupKind(), note})
 	} else if namespace, err := r.Client.Get(ctx, objmeta.NamespaceID(r.only)); err != nil {
 		r.gaps = append(r.gaps, "Namespace")
 	} else if namespace != nil {

@@ -143,6 +143,7 @@ func (r *Release) RollBack(ctx context.Context, plan *Plan) error {
 	rollback.WaitStrategy, rollback.WaitForJobs = waitStrategy(r.resource), !wanted.DisableWaitForJobs
 	rollback.WaitOptions = []helmkube.WaitOption{helmkube.WithKStatusReaders(newHealthReader(r.cluster.Mapper))}
 	rollback.DisableHooks, rollback.CleanupOnFail = wanted.DisableHooks, wanted.CleanupOnFail
+	defer r.cluster.Slow.Begin("Helm to roll %s back, and for its objects to be ready", r.target.Ref())()
 	_, err = verb.Interruptibly(ctx, func() (struct{}, error) { return struct{}{}, rollback.Run(r.target.Name) })
 	return err
 }

@@ -27,8 +27,6 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
-const parallelLists = 16
-
 // scan is what one list of each kind has shown.
 type scan struct {
 	client    *kube.Client
@@ -61,19 +59,29 @@ func scanCluster(ctx context.Context, c *verb.Cluster, namespace string) (*scan,
 		return nil, err
 	}
 	s := &scan{client: c.Client, kinds: c.ImageKinds, tracks: c.Tracks, namespace: namespace, gaps: gaps, namespaces: map[string]map[string]string{}}
-	// Workloads come last, since the bans and the Namespaces say what to look for in them.
+	// The workloads wait for the bans and the Namespaces, which say what to look for in them.
 	isWorkload := func(kind kube.Kind) bool { return s.kinds.Of(kind.GroupKind).HasImages() }
-	if err := s.listAll(ctx, served, func(kind kube.Kind) bool { return !isWorkload(kind) && kind.Kind != "Event" }); err != nil {
+	precedesWorkloads := func(kind kube.Kind) bool {
+		return isPoisonImage(s.kinds.Of(kind.GroupKind)) || kind.GroupKind == objmeta.NamespaceID("").GroupKind()
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		return s.listAll(ctx, served, func(kind kube.Kind) bool { return !isWorkload(kind) && !precedesWorkloads(kind) })
+	})
+	group.Go(func() error {
+		if err := s.listAll(ctx, served, precedesWorkloads); err != nil {
+			return err
+		}
+		s.census = poison.NewCensus(s.entries, s.kinds, s.namespaces)
+		return s.listAll(ctx, served, isWorkload)
+	})
+	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	s.census = poison.NewCensus(s.entries, s.kinds, s.namespaces)
 	for _, source := range s.sources {
 		if source.GetKind() == flux.OCIRepository && (namespace == "" || source.GetNamespace() == namespace) {
 			s.census.AddSource(source)
 		}
-	}
-	if err := s.listAll(ctx, served, isWorkload); err != nil {
-		return nil, err
 	}
 	slices.SortFunc(s.marked, func(a, b objmeta.Object) int { return cmp.Compare(objmeta.IDOf(a).String(), objmeta.IDOf(b).String()) })
 	slices.SortFunc(s.managers, func(a, b *flux.Manager) int { return cmp.Compare(a.ID.String(), b.ID.String()) })
@@ -83,7 +91,7 @@ func scanCluster(ctx context.Context, c *verb.Cluster, namespace string) (*scan,
 
 func (s *scan) listAll(ctx context.Context, served []kube.Kind, isChosen func(kube.Kind) bool) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelLists)
+	group.SetLimit(s.client.InFlight())
 	for _, kind := range served {
 		if !isChosen(kind) {
 			continue

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/internal/plugin/freeze"
 	"github.com/fluxguard/fluxguard/internal/plugin/gate"
 	"github.com/fluxguard/fluxguard/internal/plugin/install"
@@ -91,15 +92,16 @@ func (r *Report) IsPartial() bool {
 
 // Take reports on a namespace, with the managers that deploy to it, or on all if namespace is empty.
 func Take(ctx context.Context, c *verb.Cluster, namespace string) (*Report, error) {
+	checkHealth := parallel.Start(func() (install.Health, error) { return healthOf(ctx, c) })
 	found, err := scanCluster(ctx, c, namespace)
 	if err != nil {
 		return nil, err
 	}
-	installation, err := install.Connect(c)
+	health, err := checkHealth()
 	if err != nil {
 		return nil, err
 	}
-	health, listing, concerns := installation.Health(ctx), lock.ListingOf(found.marked, c.Tools, namespace), concernsOf(found.managers, namespace)
+	listing, concerns := lock.ListingOf(found.marked, c.Tools, namespace), concernsOf(found.managers, namespace)
 	report := reportOf(found, listing, c.Tools, concerns)
 	report.Guard = health.Results
 	report.addManagers(found, concerns)

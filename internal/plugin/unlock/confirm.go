@@ -1,6 +1,7 @@
 package unlock
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -10,8 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/hold"
+	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
 const (
@@ -22,9 +25,11 @@ const (
 )
 
 // confirm has the user confirm what Flux will make of the sources, until these are where the preview saw them. It returns that preview.
+// ctx may have a snapshot, which the first preview then shares.
 func (u *Unlocker) confirm(ctx context.Context, obj *unstructured.Unstructured, lock *guard.Lock, held []*unstructured.Unstructured) (*Preview, error) {
 	if u.Writes() && len(lock.Allow) > 0 {
 		_, _ = u.holds.Sync(ctx, hold.ForLock(lock.Object)) // notes a last edit, which the webhook may not have seen yet
+		kube.DropAnswers(ctx)
 	}
 	freed := append([]*unstructured.Unstructured{obj}, held...)
 	shown := u.readSources(ctx, freed, true)
@@ -42,6 +47,7 @@ func (u *Unlocker) confirm(ctx context.Context, obj *unstructured.Unstructured, 
 			return shown, err
 		}
 		// A commit that was pushed while the user made up their mind would deploy at the source's next poll.
+		ctx = u.Client.Snapshot(ctx, hold.IDsOf(shown.Sources)...)
 		next := u.readSources(ctx, freed, hasAsked)
 		if slices.Equal(next.Sources, shown.Sources) {
 			return shown, nil
@@ -59,6 +65,9 @@ func (u *Unlocker) readSources(ctx context.Context, freed []*unstructured.Unstru
 		for _, source := range u.holds.RefreshSources(ctx, freed, min(fetchTimeout, u.options.Timeout)) {
 			p.warnf("%s has not fetched just now, so Flux goes on from the revision that it has", source)
 		}
+		// A fetch has dropped the answers, and the preview starts from these.
+		id := objmeta.IDOf(freed[0])
+		u.Client.ReadAhead(ctx, id, objmeta.NamespaceID(cmp.Or(id.Home(), u.Namespace)))
 	}
 	p.Sources = u.holds.ReadSources(ctx, freed)
 	return p

@@ -140,6 +140,7 @@ func (u *Unlocker) previewBriefly(ctx context.Context, target objmeta.ID, option
 	if err != nil {
 		return nil, err
 	}
+	defer u.Slow.Begin("the preview of what Flux will apply")()
 	ctx, cancel := context.WithTimeoutCause(ctx, previewTimeout, fmt.Errorf("it took more than %s", previewTimeout))
 	defer cancel()
 	return verb.Interruptibly(ctx, func() ([]changeset.Section, error) {

@@ -68,12 +68,13 @@ func (u *Unlocker) Unlock(ctx context.Context, obj *unstructured.Unstructured) (
 	// The holds are looked for now, since the webhook may lift them as soon as the lock is gone.
 	// What is not found is missing from the report, and does not stop the unlock.
 	untracked := kinds.Where(func(kind kinds.Kind) bool { return kind.UsedByPods && !kind.Tracked })
-	held, _ := u.holds.Find(ctx, cause, obj, kinds.GroupKinds(untracked)...)
+	looking := u.Client.Snapshot(ctx, cause.Object)
+	held, _ := u.holds.Find(looking, cause, obj, kinds.GroupKinds(untracked)...)
 
 	result := &verb.Result{Action: "was not locked"}
 	if lock != nil {
 		result.Action = "unlocked"
-		shown, err := u.confirm(ctx, obj, lock, held)
+		shown, err := u.confirm(looking, obj, lock, held)
 		if err != nil {
 			return nil, err
 		}
@@ -157,10 +158,8 @@ func (u *Unlocker) withoutRevision(ctx context.Context, unlocked *unstructured.U
 		objmeta.SetAnnotation(unlocked, v1alpha1.UnlockRevisionAnnotation, "")
 		return unlocked, nil
 	}
-	return u.Client.Mutate(ctx, unlocked, func(obj *unstructured.Unstructured) error {
-		objmeta.SetAnnotation(obj, v1alpha1.UnlockRevisionAnnotation, "")
-		return nil
-	})
+	// The webhook is lifting the holds just now, so a write with a precondition would fail and be sent again.
+	return u.Client.RemoveAnnotation(ctx, unlocked, v1alpha1.UnlockRevisionAnnotation)
 }
 
 // whileResuming returns a test that is true while a pause will end without anyone's help.

@@ -5,7 +5,6 @@ package verb
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -14,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -59,9 +57,12 @@ type Cluster struct {
 
 	// Notify is told what a verb is waiting for.
 	Notify func(format string, args ...any)
+	// Slow is told what else takes long. It is nil if nobody would see that.
+	Slow parallel.Slow
 	// Progress returns a counter for an activity, or nil if nobody would see it.
 	Progress func(activity string) func(done, total int)
 
+	user     parallel.Memo[struct{}, string]
 	managers parallel.Memo[struct{}, *survey.Survey]
 	mayPause parallel.Memo[objmeta.ID, bool]
 }
@@ -93,18 +94,23 @@ func (c *Cluster) OwnKinds() (client.Client, error) {
 	return client.New(c.REST, client.Options{Scheme: scheme, Mapper: c.Mapper, DryRun: new(!c.Writes()), FieldOwner: v1alpha1.FieldManager})
 }
 
-// User returns the name that the API server knows the user by.
+// User returns the name that the API server knows the user by. It asks once for a command.
 func (c *Cluster) User(ctx context.Context) (string, error) {
-	review, err := c.Clientset.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
-	if err != nil {
-		return "", fmt.Errorf("asking who you are: %w", err)
-	}
-	return review.Status.UserInfo.Username, nil
+	return c.user.GetOrRetry(struct{}{}, func() (string, error) {
+		review, err := c.Clientset.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+		if err != nil {
+			return "", fmt.Errorf("asking who you are: %w", err)
+		}
+		return review.Status.UserInfo.Username, nil
+	})
 }
+
+// Rediscover has every later lookup of a kind go by what the cluster serves now, and not by the discovery cache.
+func (c *Cluster) Rediscover() { meta.MaybeResetRESTMapper(c.Mapper) }
 
 // Kinds returns every kind that can be listed. gaps names the APIs that did not answer.
 func (c *Cluster) Kinds() (kinds []kube.Kind, gaps []string, err error) {
-	c.Discovery.Invalidate() // a kind that the cache lacks would pass for clean
+	c.Rediscover() // a kind that the cache lacks would pass for clean
 	kinds, unavailable, err := kube.ListableKinds(c.Discovery)
 	for _, cause := range unavailable {
 		gaps = append(gaps, cause.Error())
@@ -115,7 +121,7 @@ func (c *Cluster) Kinds() (kinds []kube.Kind, gaps []string, err error) {
 // Holds returns a reconciler of holds that acts with the user's rights. activity labels its progress.
 func (c *Cluster) Holds(activity string) *hold.Reconciler {
 	return &hold.Reconciler{
-		Client: c.Client, Tools: c.Tools, Now: time.Now, Progress: c.Progress(activity),
+		Client: c.Client, Tools: c.Tools, Now: time.Now, Progress: c.Progress(activity), Slow: c.Slow,
 		MayPause: func(ctx context.Context, _ *guard.Lock, manager objmeta.ID) (bool, error) {
 			return c.mayPause.GetOrRetry(manager, func() (bool, error) { return c.Client.MayPatch(ctx, manager) })
 		},
@@ -134,14 +140,17 @@ func (c *Cluster) Managers(ctx context.Context) (*survey.Survey, error) {
 
 // MayListEverywhere is false for a user who may list neither workloads nor Flux's objects in all namespaces.
 func (c *Cluster) MayListEverywhere(ctx context.Context) bool {
+	one := metav1.ListOptions{Limit: 1}
+	// This list needs no discovery, and so does not wait for one that is under way.
+	if _, err := c.Clientset.AppsV1().Deployments(metav1.NamespaceAll).List(ctx, one); !apierrors.IsForbidden(err) {
+		return true
+	}
 	kustomization, _ := flux.FindManagerKind(flux.Kustomization)
-	return slices.ContainsFunc([]schema.GroupKind{{Group: "apps", Kind: "Deployment"}, kustomization.GroupKind}, func(kind schema.GroupKind) bool {
-		resource, err := c.Client.Resource(kind, metav1.NamespaceAll)
-		if err == nil {
-			_, err = resource.List(ctx, metav1.ListOptions{Limit: 1})
-		}
-		return !apierrors.IsForbidden(err) && !meta.IsNoMatchError(err)
-	})
+	resource, err := c.Client.Resource(kustomization.GroupKind, metav1.NamespaceAll)
+	if err == nil {
+		_, err = resource.List(ctx, one)
+	}
+	return !apierrors.IsForbidden(err) && !meta.IsNoMatchError(err)
 }
 
 // IsBeingDeleted reports whether an object or its Namespace is seen to be. No rule then stops its deletion.
