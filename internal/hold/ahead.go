@@ -3,6 +3,7 @@ package hold
 import (
 	"context"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"slices"
 
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/flux"
@@ -32,6 +33,16 @@ func (r *Reconciler) surroundingsOf(obj *unstructured.Unstructured) []objmeta.ID
 		ids = append(ids, objmeta.NamespaceID(obj.GetNamespace()))
 	}
 	return ids
+}
+
+// readAhead starts to read those of some objects that a plan has not seen.
+func (r *Reconciler) readAhead(ctx context.Context, plan *Plan, ids []objmeta.ID) {
+	r.Client.ReadAhead(ctx, slices.DeleteFunc(slices.Clone(ids), func(id objmeta.ID) bool { return plan.seen[id] != nil })...)
+}
+
+// LookAhead starts the reads of [Reconciler.PlanLock], and returns the context to call that with.
+func (r *Reconciler) LookAhead(ctx context.Context, obj *unstructured.Unstructured) context.Context {
+	return r.Client.Snapshot(ctx, r.surroundingsOf(obj)...)
 }
 
 // snapshotFor returns the context of one Sync, and starts to read some objects. Only the holds of a lock are planned from a snapshot.

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
-	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
@@ -61,15 +60,13 @@ func (r *Reconciler) Exemptions(ctx context.Context, namespace string) (exemptio
 	if r.Cache != nil {
 		return r.Cache.Exemptions(), nil
 	}
-	for _, kind := range kinds.Where(guard.CanBeExempt) {
-		err := r.eachVisible(ctx, kube.Query{Kind: kind.GroupKind(), Labels: v1alpha1.ExemptLabel}, namespace, func(obj *unstructured.Unstructured) {
-			if exemption := guard.ReadExemption(obj, r.Tools); exemption != nil {
-				exemptions = append(exemptions, *exemption)
-			}
-		})
-		if err != nil {
-			return nil, err
+	err = r.eachVisible(ctx, kinds.GroupKinds(kinds.Where(guard.CanBeExempt)), v1alpha1.ExemptLabel, namespace, func(obj *unstructured.Unstructured) {
+		if exemption := guard.ReadExemption(obj, r.Tools); exemption != nil {
+			exemptions = append(exemptions, *exemption)
 		}
+	})
+	if err != nil {
+		return nil, err
 	}
 	return exemptions, nil
 }

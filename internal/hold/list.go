@@ -17,6 +17,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/internal/text"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
@@ -121,15 +122,19 @@ func (r *Reconciler) Lift(ctx context.Context, holds Holds) (*Outcome, error) {
 	return outcome, errors.Join(errs...)
 }
 
-// eachVisible lists in all namespaces, or failing that in one. What is forbidden there too is left to the controller.
-func (r *Reconciler) eachVisible(ctx context.Context, query kube.Query, namespace string, visit func(*unstructured.Unstructured)) error {
-	err := r.Client.Each(ctx, query, visit)
-	if apierrors.IsForbidden(err) {
-		query.Namespace = namespace
-		err = r.Client.Each(ctx, query, visit)
-	}
-	if err != nil && !apierrors.IsForbidden(err) {
-		return fmt.Errorf("listing %s: %w", query.Kind, err)
-	}
-	return nil
+// eachVisible lists some kinds in all namespaces, or failing that in one. What is forbidden there too is left to the controller.
+// It visits the objects in the order of the kinds.
+func (r *Reconciler) eachVisible(ctx context.Context, kinds []schema.GroupKind, labels, namespace string, visit func(*unstructured.Unstructured)) (firstErr error) {
+	parallel.InOrder(r.Client.InFlight(), kinds, func(kind schema.GroupKind, awaitTurn func()) {
+		query := kube.Query{Kind: kind, Labels: labels}
+		err := r.Client.Each(ctx, query, parallel.After(awaitTurn, visit))
+		if apierrors.IsForbidden(err) {
+			query.Namespace = namespace
+			err = r.Client.Each(ctx, query, parallel.After(awaitTurn, visit))
+		}
+		if awaitTurn(); firstErr == nil && err != nil && !apierrors.IsForbidden(err) {
+			firstErr = fmt.Errorf("listing %s: %w", kind, err)
+		}
+	})
+	return firstErr
 }

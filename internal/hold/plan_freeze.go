@@ -90,6 +90,11 @@ func (p *stopper) holdTargets(ctx context.Context, namespace string, targets fre
 	if err := p.skipOtherKinds(ctx, namespace, targets.toSkipOtherKinds); err != nil {
 		return err
 	}
+	needs := sets.New[objmeta.ID]()
+	for _, workload := range targets.workloads {
+		needs.Insert(needsBeyond(workload.Unstructured, paused)...)
+	}
+	p.readAhead(ctx, p.plan, needs.UnsortedList())
 	for _, workload := range targets.workloads {
 		if err := p.holdWorkload(ctx, workload, paused); err != nil {
 			return err

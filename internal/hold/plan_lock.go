@@ -17,10 +17,10 @@ func (r *Reconciler) isLocked(obj *unstructured.Unstructured) bool {
 	return lock.Active(r.Now()) && !lock.NoHold && !lock.Declared() && obj.GetDeletionTimestamp() == nil
 }
 
-// PlanLock works out the holds of a lock that is about to be taken.
+// PlanLock works out the holds of a lock that is about to be taken. ctx may be from [Reconciler.LookAhead].
 func (r *Reconciler) PlanLock(ctx context.Context, obj *unstructured.Unstructured, lock *guard.Lock) (*Plan, error) {
 	p := r.newPlanner(newPlan(obj))
-	return p.plan, p.stopOn(r.termsOf(lock)).holdLocked(r.Client.Snapshot(ctx), obj)
+	return p.plan, p.stopOn(r.termsOf(lock)).holdLocked(ctx, obj)
 }
 
 // planLock plans the holds of the lock that an object has, or has had.

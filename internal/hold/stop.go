@@ -55,13 +55,16 @@ func (p *stopper) isAllowedToPause(ctx context.Context, id objmeta.ID) (bool, er
 	return p.mayPause(ctx, id)
 }
 
-// keepNeeds keeps what a workload's Pods need from a Kustomization's prune,
-// unless one of some paused managers lists it.
+// needsBeyond returns what a workload's Pods need, and none of some paused managers lists.
+func needsBeyond(workload *unstructured.Unstructured, paused []*flux.Manager) []objmeta.ID {
+	return slices.DeleteFunc(guard.Needs(workload), func(id objmeta.ID) bool {
+		return slices.ContainsFunc(paused, func(m *flux.Manager) bool { return m.Inventory.Lists(id) })
+	})
+}
+
+// keepNeeds keeps those needs from a Kustomization's prune.
 func (p *stopper) keepNeeds(ctx context.Context, workload *unstructured.Unstructured, paused []*flux.Manager) error {
-	for _, id := range guard.Needs(workload) {
-		if slices.ContainsFunc(paused, func(m *flux.Manager) bool { return m.Inventory.Lists(id) }) {
-			continue
-		}
+	for _, id := range needsBeyond(workload, paused) {
 		needed, err := p.readOnce(ctx, p.plan, id)
 		if err != nil {
 			return err

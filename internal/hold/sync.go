@@ -3,7 +3,6 @@ package hold
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -101,7 +100,7 @@ func (r *Reconciler) syncFrom(ctx context.Context, cause flux.HoldCause, obj *un
 }
 
 func (r *Reconciler) applyPlan(ctx context.Context, cause flux.HoldCause, plan *Plan, alsoHeld []objmeta.ID, outcome *Outcome) error {
-	r.Client.ReadAhead(ctx, slices.DeleteFunc(slices.Clone(alsoHeld), func(id objmeta.ID) bool { return plan.seen[id] != nil })...)
+	r.readAhead(ctx, plan, alsoHeld)
 	for _, id := range alsoHeld {
 		if _, err := r.readOnce(ctx, plan, id); err != nil {
 			return err

@@ -1,13 +1,13 @@
 package hold
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/parallel"
@@ -71,13 +71,12 @@ func (p *stopper) listManagers(ctx context.Context, namespace string) (managers 
 			p.remember(obj)
 		}
 	}
-	parallel.InOrder(p.Client.InFlight(), []string{flux.Kustomization, flux.HelmRelease, flux.ResourceSet}, func(name string, awaitTurn func()) {
+	var holdable []schema.GroupKind
+	for _, name := range []string{flux.Kustomization, flux.HelmRelease, flux.ResourceSet} {
 		kind, _ := flux.FindManagerKind(name)
-		listErr := p.eachVisible(ctx, kube.Query{Kind: kind.GroupKind}, namespace, parallel.After(awaitTurn, visit))
-		awaitTurn()
-		err = cmp.Or(err, listErr)
-	})
-	if err != nil {
+		holdable = append(holdable, kind.GroupKind)
+	}
+	if err := p.eachVisible(ctx, holdable, "", namespace, visit); err != nil {
 		return nil, err
 	}
 	return managers, nil

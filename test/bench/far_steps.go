@@ -6,7 +6,7 @@ type step struct {
 	args, note string
 	exit       int
 	prints     string
-	// rounds is the target for its round trips in sequence, if it has one. With waitsAfter, only those up to a request with that pattern count.
+	// rounds is the target for its round trips in sequence, if it has one. With waitsAfter, only those up to the last request with that pattern count.
 	rounds     int
 	waitsAfter string
 	reach      reach

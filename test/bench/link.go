@@ -107,10 +107,15 @@ func (all trips) rounds() (rounds int) {
 	return rounds
 }
 
-// upTo returns the requests up to the first that matches a pattern and is no dry-run. It is empty if there is none.
+// upTo returns the requests up to the last successful one that matches a pattern. It is empty if there is none.
 func (all trips) upTo(pattern string) trips {
 	wanted := regexp.MustCompile(pattern)
-	return all[:1+slices.IndexFunc(all, func(t trip) bool { return wanted.MatchString(t.line) && !strings.Contains(t.line, "dryRun") })]
+	for i, t := range slices.Backward(all) {
+		if wanted.MatchString(t.line) && t.status < http.StatusBadRequest {
+			return all[:i+1]
+		}
+	}
+	return nil
 }
 
 func (all trips) String() string {

@@ -51,7 +51,6 @@ func Check(ctx context.Context, c *verb.Cluster, name string, at time.Time) (*An
 	if namespace == nil {
 		return nil, fmt.Errorf("there is no Namespace %s", name)
 	}
-	c.Rediscover() // A kind that the cache lacks would pass for no Freezes.
 	isPresent := at.IsZero()
 	if isPresent {
 		at = time.Now()

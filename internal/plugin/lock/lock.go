@@ -105,6 +105,7 @@ func (l *Locker) Lock(ctx context.Context, obj *unstructured.Unstructured, optio
 	}
 
 	isEnforced := parallel.Start(func() (bool, error) { return l.isEnforced(ctx, obj) })
+	planning := l.holds.LookAhead(ctx, obj)
 	back, err := l.planRollback(ctx, obj, request, options)
 	if err != nil {
 		return nil, err
@@ -116,7 +117,7 @@ func (l *Locker) Lock(ctx context.Context, obj *unstructured.Unstructured, optio
 	if lock.Scope == guard.ScopeImages && !hasImages {
 		return nil, errors.New("it has no images for --images-only to protect")
 	}
-	plan, err := l.holds.PlanLock(ctx, obj, lock)
+	plan, err := l.holds.PlanLock(planning, obj, lock)
 	if err != nil {
 		return nil, err
 	}

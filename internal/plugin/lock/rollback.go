@@ -29,6 +29,9 @@ type plannedRollback interface {
 
 // planRollback returns nil if no rollback is asked for.
 func (l *Locker) planRollback(ctx context.Context, obj *unstructured.Unstructured, request *hold.LockOptions, options Options) (plannedRollback, error) {
+	if namespace := obj.GetNamespace(); options.RollBackTo != nil && namespace != "" {
+		go func() { _, _ = l.bansIn(ctx, namespace) }() // Every plan asks for these, and then gets this answer.
+	}
 	switch {
 	case options.RollBackTo == nil:
 		return nil, nil

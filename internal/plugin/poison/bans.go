@@ -16,6 +16,7 @@ type Bans []*guard.Poison
 
 // BansIn reads the entries that apply in a Namespace. One that may not be read is taken to have no labels.
 func BansIn(ctx context.Context, c *verb.Cluster, namespace string) (Bans, error) {
+	ctx = c.Client.Snapshot(ctx, objmeta.NamespaceID(namespace))
 	entries, _, err := readEntries(ctx, c)
 	if err != nil {
 		return nil, err

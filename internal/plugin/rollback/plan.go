@@ -7,12 +7,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	release "helm.sh/helm/v4/pkg/release/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/helmrelease"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
@@ -58,6 +60,7 @@ type ReleaseWish struct {
 
 // Plan changes nothing.
 func (r *Release) Plan(ctx context.Context, wish ReleaseWish) (plan *Plan, err error) {
+	ctx = r.cluster.Client.Snapshot(ctx, r.workloads...)
 	all, err := r.history()
 	if err != nil {
 		return nil, err
@@ -106,7 +109,11 @@ func (r *Release) faultOf(ctx context.Context, revision *release.Release, wish R
 		return faultBanned + image
 	}
 	// Helm calls a revision deployed without a look at its Pods, if it is told not to wait.
-	if slices.ContainsFunc(objects.ids(), func(id objmeta.ID) bool { return r.neverRan(ctx, id, objects.imagesOf(id)) }) {
+	var neverRan atomic.Bool
+	parallel.AtMost(r.cluster.Client.InFlight(), objects.ids(), func(id objmeta.ID) {
+		neverRan.CompareAndSwap(false, r.neverRan(ctx, id, objects.imagesOf(id)))
+	})
+	if neverRan.Load() {
 		return faultUnavailable
 	}
 	return ""
@@ -205,6 +212,7 @@ func (p *Plan) compareImages(before, after manifest) {
 // addDeletions adds a step for each object that the rollback deletes or keeps. It reads the resource policy
 // from the cluster, as Helm does. An object that cannot be read is taken to have no policy.
 func (r *Release) addDeletions(ctx context.Context, plan *Plan, before, after manifest) {
+	r.cluster.Client.ReadAhead(ctx, slices.DeleteFunc(before.ids(), func(id objmeta.ID) bool { return after[id] != nil })...)
 	for _, id := range before.ids() {
 		if after[id] != nil {
 			if deletesClaimsByScaling(before[id], after[id]) {

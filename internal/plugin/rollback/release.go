@@ -34,6 +34,8 @@ type Release struct {
 	target   flux.ReleaseTarget
 	resource *helmv2.HelmRelease
 	helm     *action.Configuration
+	// workloads are those in its inventory that have revisions. A plan is likely to read them.
+	workloads []objmeta.ID
 }
 
 // ignoresTests reports whether Flux counts a revision as good although its tests have failed.
@@ -66,6 +68,7 @@ func OpenRelease(c *verb.Cluster, helmRelease *unstructured.Unstructured) (*Rele
 		return nil, err
 	}
 	r := &Release{cluster: c, resource: &helmv2.HelmRelease{Spec: spec}, target: manager.Installed}
+	r.workloads = slices.DeleteFunc(slices.Collect(manager.Inventory.All()), func(id objmeta.ID) bool { return !hasRevisions(id) })
 	// Under another name, the fields that a rollback brings back would outlive Flux's next upgrade. Helm has no other way to set it.
 	helmkube.ManagedFieldsManager = "helm-controller"
 	r.helm = action.NewConfiguration(action.ConfigurationSetLogger(slog.DiscardHandler))
