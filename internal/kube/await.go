@@ -25,17 +25,16 @@ type Condition func(*unstructured.Unstructured) (isOver bool, err error)
 // Await returns once an object meets a condition, or ctx has ended. It watches the object, and polls where it may not.
 // The condition may still get an older state after a write of its own, so start a new wait after a write.
 func (c *Client) Await(ctx context.Context, id objmeta.ID, condition Condition) error {
-	for {
-		obj, err := c.GetTogether(ctx, id)
+	for reading := ctx; ; reading = WithoutSnapshot(ctx) {
+		obj, err := c.GetTogether(reading, id)
 		if err != nil {
 			return err
 		}
 		if isOver, err := condition(obj); isOver || err != nil {
 			return err
 		}
-		DropAnswers(ctx)
-		ctx = WithoutSnapshot(ctx)
-		if isOver, err := c.follow(ctx, id, obj, condition); isOver || err != nil {
+		isOver, err := c.follow(WithoutSnapshot(ctx), id, obj, condition)
+		if DropAnswers(ctx); isOver || err != nil {
 			return err
 		}
 	}

@@ -49,6 +49,8 @@ var (
 	volatile = regexp.MustCompile(`\d{4}-\d\d-\d\d(T[\d:]+Z)?|\b(\d+[dhms])+\b|\b[0-9a-f]{12,}\b`)
 	// noReplicas is true only of the sandbox, whose webhook runs outside its Deployment. The pages leave that line out.
 	noReplicas = regexp.MustCompile(`(?m)^Guard: +replicas: 0 of 2 .*\n`)
+	// longWait depends on the speed of the machine.
+	longWait = regexp.MustCompile(`(?m)^waiting for .*\n`)
 	// lacksARight is what … must never hide.
 	lacksARight = regexp.MustCompile("Not seen|No preview|is forbidden")
 )
@@ -87,7 +89,7 @@ func (p page) play(t *testing.T, sh shell) {
 		attempt := func() error {
 			var succeeded bool
 			output, succeeded = sh.run(t, s.command)
-			output = noReplicas.ReplaceAllString(output, "")
+			output = longWait.ReplaceAllString(noReplicas.ReplaceAllString(output, ""), "")
 			if s.hidden && succeeded || !s.hidden && s.matches(output) {
 				return nil
 			}
