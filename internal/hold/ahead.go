@@ -2,8 +2,9 @@ package hold
 
 import (
 	"context"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/flux"
