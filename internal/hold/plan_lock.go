@@ -17,7 +17,7 @@ func (r *Reconciler) isLocked(obj *unstructured.Unstructured) bool {
 	return lock.Active(r.Now()) && !lock.NoHold && !lock.Declared() && obj.GetDeletionTimestamp() == nil
 }
 
-// PlanLock works out the holds of a lock that is about to be taken.
+// PlanLock works out the holds of a lock that is about to be taken. ctx may be from [Reconciler.LookAhead].
 func (r *Reconciler) PlanLock(ctx context.Context, obj *unstructured.Unstructured, lock *guard.Lock) (*Plan, error) {
 	p := r.newPlanner(newPlan(obj))
 	return p.plan, p.stopOn(r.termsOf(lock)).holdLocked(ctx, obj)
@@ -51,6 +51,7 @@ func (p *stopper) holdLocked(ctx context.Context, obj *unstructured.Unstructured
 	if id.IsNamespace() {
 		return p.holdFrozen(ctx, obj)
 	}
+	p.Client.ReadAhead(ctx, p.surroundingsOf(obj)...)
 	if kinds.Of(id.GroupKind()).IsPausable() && !p.isPin {
 		p.plan.hold(obj, flux.Pause, 0)
 		p.paused[id] = true

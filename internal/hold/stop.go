@@ -55,13 +55,16 @@ func (p *stopper) isAllowedToPause(ctx context.Context, id objmeta.ID) (bool, er
 	return p.mayPause(ctx, id)
 }
 
-// keepNeeds keeps what a workload's Pods need from a Kustomization's prune,
-// unless one of some paused managers lists it.
+// needsBeyond returns what a workload's Pods need, and none of some paused managers lists.
+func needsBeyond(workload *unstructured.Unstructured, paused []*flux.Manager) []objmeta.ID {
+	return slices.DeleteFunc(guard.Needs(workload), func(id objmeta.ID) bool {
+		return slices.ContainsFunc(paused, func(m *flux.Manager) bool { return m.Inventory.Lists(id) })
+	})
+}
+
+// keepNeeds keeps those needs from a Kustomization's prune.
 func (p *stopper) keepNeeds(ctx context.Context, workload *unstructured.Unstructured, paused []*flux.Manager) error {
-	for _, id := range guard.Needs(workload) {
-		if slices.ContainsFunc(paused, func(m *flux.Manager) bool { return m.Inventory.Lists(id) }) {
-			continue
-		}
+	for _, id := range needsBeyond(workload, paused) {
 		needed, err := p.readOnce(ctx, p.plan, id)
 		if err != nil {
 			return err
@@ -115,6 +118,7 @@ func (p *stopper) pause(ctx context.Context, m *flux.Manager, depth int) (bool, 
 		return paused, nil
 	}
 	obj := p.plan.seen[m.ID]
+	p.Client.ReadAhead(ctx, p.ManagersOf(obj)...)
 	// Whoever recorded the cause there was allowed to.
 	allowed := HeldFor(obj, p.cause).Has(flux.Pause | flux.RunsForExemption)
 	if !allowed && !m.Deleting { // paused while it is deleted, it would orphan its objects
