@@ -7,7 +7,6 @@ import (
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
-	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
@@ -18,9 +17,7 @@ func Share(ctx context.Context, c *verb.Cluster, obj *unstructured.Unstructured)
 	if result == nil || !c.Writes() {
 		return result, err
 	}
-	if contest, stalled := guard.RecordedContest(obj); stalled {
-		c.Wake(ctx, result, contest.Claimant)
-	}
+	c.WakeRefused(ctx, result, objmeta.IDOf(obj))
 	return result, err
 }
 

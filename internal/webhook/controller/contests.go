@@ -93,6 +93,9 @@ func isWaiting(claimant *flux.Manager) bool {
 
 // isFree reports whether the owner rule would now admit the claimant.
 func isFree(contest guard.Contest, contested objmeta.Object, managers []*flux.Manager) bool {
+	if _, isTransferred := owners.TransferOf(contested); owners.IsShared(contested) && !isTransferred {
+		return true
+	}
 	owner := find(contest.Owner, managers)
 	if _, isManager := flux.FindManagerKind(contest.Owner.Kind); contest.OwnerDropped || owner == nil {
 		return contest.OwnerDropped || isManager

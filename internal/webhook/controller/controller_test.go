@@ -8,10 +8,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/internal/transfer"
 	"github.com/fluxguard/fluxguard/internal/webhook/state"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
+	"github.com/fluxguard/fluxguard/test/must"
 	"github.com/fluxguard/fluxguard/test/object"
 )
 
@@ -39,6 +42,20 @@ func TestWhenAContestedObjectIsFree(t *testing.T) {
 		if got := isFree(contest, object.Parse("{apiVersion: v1, kind: Namespace, metadata: {name: shop}}"), []*flux.Manager{manager(tc.owner)}); got != tc.want {
 			t.Errorf("%s: got %t", name, got)
 		}
+	}
+}
+
+// The object may be shared before the contest is on record, or by a label from Git.
+func TestASharedObjectIsFree(t *testing.T) {
+	owner := flux.ReadManager(object.Manager(flux.Kustomization, "old", "_shop__Namespace").Unstructured)
+	contest := guard.Contest{Owner: owner.Ref()}
+	shared := object.Parse("{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {" + v1alpha1.SharedLabel + ": 'true'}}}")
+	if !isFree(contest, shared, []*flux.Manager{owner}) {
+		t.Error("a shared Namespace is not free")
+	}
+	transferred := must.Value(shared.Edited(transfer.Edit(owner.Ref(), nil)))
+	if isFree(contest, transferred, []*flux.Manager{owner}) {
+		t.Error("the sharing overrides a transfer")
 	}
 }
 
