@@ -89,7 +89,7 @@ func TestHistory(t *testing.T) {
 	step("fluxguard poison add acme/web:2 -m leaks --as alice", "alice banned PoisonImage/web-2")
 	refused("annotate poisonimages --all --overwrite fluxguard.io/banned-by=bob --as alice", "may not ban in another user's name")
 	step("delete poisonimages --all", "admin unbanned PoisonImage/web-2")
-	step("fluxguard poison add acme/web:3 --for 3s", "admin banned PoisonImage/web-3", "PoisonImage/web-3")
+	step("fluxguard poison add acme/web:3 --for 3s --timeout=0", "admin banned PoisonImage/web-3", "PoisonImage/web-3")
 
 	// A write that loses to another is admitted again, and is still one fact.
 	step("create configmap busy")

@@ -92,7 +92,7 @@ func TestWhatNothingRenders(t *testing.T) {
 			want: []string{`^unrendered: spare/a.conf: `, `^unrendered: spare/kustomization.yaml: `},
 		},
 		"an app that was not deployed before either": {
-			tree: base + "-- spare/kustomization.yaml --\nresources: [web.yaml]\n-- spare/web.yaml --\n" + web(), want: []string{`^no cluster renders spare/web.yaml: nothing deployed spare before the change either.*supply`},
+			tree: base + "-- spare/kustomization.yaml --\nresources: [web.yaml]\n-- spare/web.yaml --\n" + web(), want: []string{`^no cluster renders spare/web.yaml: nothing was seen to deploy spare before the change either.*supply`},
 		},
 		"but a file that this app forgets": {
 			tree: base + "-- spare/kustomization.yaml --\nresources: []\n-- spare/web.yaml --\n" + web(), want: []string{`^unrendered: spare/web.yaml`},

@@ -3,8 +3,10 @@ package offline_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/fluxguard/fluxguard/internal/diff/offline"
+	"github.com/fluxguard/fluxguard/test/must"
 )
 
 func TestVariables(t *testing.T) {
@@ -80,6 +82,13 @@ func TestReleases(t *testing.T) {
 			tree: release("", object("v1", "Secret", "name: auth", `stringData: {a: '{{ htpasswd "user" "«one|two»" }}'}`)), want: []string{`^changed .*Secret/auth.yaml \| a: '\*\*\* \(after\)'`},
 		},
 	})
+}
+
+func TestALimitOnAnUntouchedBuildIsAnError(t *testing.T) {
+	options := newOptions(t, t.TempDir())
+	options.Renderer.TimeLimit = time.Nanosecond
+	from, to := change{tree: prod() + appsWithWeb() + "-- apps/kustomization.yaml --\nresources: [web.yaml]\n"}.sides()
+	must.MatchExpressions(t, sectionsOf(t, options, from, to)[0].Errors, `^to: Kustomization/flux-system/flux-system: .*longer than the limit`)
 }
 
 func TestOnlyWhatTheChangeBreaksIsAnError(t *testing.T) {

@@ -81,6 +81,8 @@ func (c *comparison) explainFailures(k key) (notes []string) {
 	workedBefore, isTouched := before != nil && before.err == nil, c.isTouched(k)
 	// Without a manager or a cluster, the part is all that the user has asked for. Nothing then excuses its failure.
 	isAskedFor := k.Kind == "" && c.scope.dir == "."
+	// A limit is no fault of the tree, and the change may touch any manager that this one applies.
+	hidesManagers := after != nil && (errors.Is(after.err, limitError{}) || k.Kind != flux.HelmRelease && worker.WasCutShort(after.err))
 	switch {
 	case after == nil || after.err == nil:
 	case isAskedFor && isTouched:
@@ -97,7 +99,7 @@ func (c *comparison) explainFailures(k key) (notes []string) {
 	case isTouched && !after.isUnfetched() && c.failsAlike(before, after):
 		c.section.IsPartial = true
 		return []string{"it fails as it did before the change: " + after.err.Error()}
-	case isTouched || workedBefore || errors.Is(after.err, limitError{}):
+	case isTouched || workedBefore || hidesManagers:
 		c.fail(c.after, k, withAdvice(after.err))
 		return c.after.state.nodes[k].notes // They may have the cause.
 	default:
@@ -115,7 +117,7 @@ func (c *comparison) explainFailures(k key) (notes []string) {
 		notes = append(notes, "not rendered before the change: "+before.err.Error())
 	default:
 		// What the old chart had and the new one lacks will be deleted, and that may be data.
-		c.section.IsPartial = c.section.IsPartial || before.isUnfetched()
+		c.section.IsPartial = c.section.IsPartial || before.isUnfetched() || worker.WasCutShort(before.err)
 		notes = append(notes, "it failed before the change, so all its objects show as created: "+before.err.Error())
 	}
 	return notes

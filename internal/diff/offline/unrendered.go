@@ -102,7 +102,7 @@ func (r *run) findUnrendered(scopes []*scope) {
 			reasons[reason] = append(reasons[reason], path)
 		case !foundNothing && r.dormantDirOf(file, isDeployed) != "":
 			r.general.IsPartial = true
-			reason = fmt.Sprintf("nothing deployed %s before the change either. If something outside this repository syncs it: diff: {supply: [FILE]}", r.dormantDirOf(file, isDeployed))
+			reason = fmt.Sprintf("nothing was seen to deploy %s before the change either. If something outside this repository syncs it: diff: {supply: [FILE]}", r.dormantDirOf(file, isDeployed))
 			reasons[reason] = append(reasons[reason], path)
 		default:
 			r.general.IsPartial = true

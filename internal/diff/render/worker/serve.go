@@ -63,6 +63,7 @@ func Serve[Job, Result any](work Work[Job, Result]) {
 		go func() {
 			done := answer(work, next.Job, func(file string) { send(message[Result]{At: file}) })
 			deadline.Store(math.MaxInt64)
+			checkMemory() // Otherwise the next job would fail for what this one has taken.
 			send(done)
 		}()
 	}
@@ -82,13 +83,17 @@ func answer[Job, Result any](work Work[Job, Result], job Job, at func(string)) (
 	return m
 }
 
-func watchLimits(deadline *atomic.Int64) {
+func checkMemory() {
 	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
+	metrics.Read(samples)
+	if samples[0].Value.Uint64()-samples[1].Value.Uint64() > MaxMemory {
+		crash(outOfMemory)
+	}
+}
+
+func watchLimits(deadline *atomic.Int64) {
 	for range time.Tick(limitCheckTime) {
-		metrics.Read(samples)
-		if samples[0].Value.Uint64()-samples[1].Value.Uint64() > MaxMemory {
-			crash(outOfMemory)
-		}
+		checkMemory()
 		if int64(cpuTime()) > deadline.Load() {
 			crash(outOfTime)
 		}
