@@ -2,7 +2,6 @@ package flux
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -61,11 +60,7 @@ func ReadManager(obj *unstructured.Unstructured) *Manager {
 // decodeField decodes as much of a field as fits a type, and returns an error for the rest.
 func decodeField[T any](obj *unstructured.Unstructured, into *T, path ...string) error {
 	value, _, _ := unstructured.NestedFieldNoCopy(obj.Object, path...)
-	encoded, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(encoded, into)
+	return objmeta.Decode(value, into)
 }
 
 func (m *Manager) readSpec(obj *unstructured.Unstructured, spec *managerSpec) {

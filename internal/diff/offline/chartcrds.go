@@ -20,31 +20,40 @@ func (c *comparison) applyCRDPolicies() {
 		if k.GroupKind() != objmeta.CRDKind() {
 			continue
 		}
-		c.after.state.claims[k] = slices.DeleteFunc(claims, func(o *object) bool {
-			release := c.before.state.nodes[o.Manager]
-			if !o.IsOutsideRelease || flux.IsHook(o.Content) || !c.isUpgrade(o.Manager) || release.rendering == nil {
-				return false
-			}
-			policy, _, _ := unstructured.NestedString(c.after.state.definitions[o.Manager].Object, "spec", "upgrade", "crds")
-			earlier := c.before.state.claims[k]
-			switch {
-			case policy == "CreateReplace" || policy == "Create" && len(earlier) == 0:
-				return false
-			case len(earlier) == 0:
-				leftOut[o.Manager]++
-				return true
-			}
-			if i := slices.IndexFunc(earlier, func(e *object) bool { return e.Manager == o.Manager && e.IsOutsideRelease }); i >= 0 && !reflect.DeepEqual(earlier[i].Content, o.Content) {
-				o.Content = earlier[i].Content
+		var kept []*object
+		for _, o := range claims {
+			applied := c.appliedInPlaceOf(o)
+			if applied != o.Content {
 				leftOut[o.Manager]++
 			}
-			return false
-		})
-		if len(c.after.state.claims[k]) == 0 {
+			if applied != nil {
+				o.Content, kept = applied, append(kept, o)
+			}
+		}
+		if c.after.state.claims[k] = kept; len(kept) == 0 {
 			delete(c.after.state.claims, k)
 		}
 	}
 	for release, count := range leftOut {
 		c.section.Notes = append(c.section.Notes, fmt.Sprintf("%s: its chart changes %s in crds/, which Flux will not apply without upgrade.crds: CreateReplace", release, text.Count(count, "CRD")))
 	}
+}
+
+// appliedInPlaceOf returns the version of a CRD that the cluster has after the change. It is nil for a new one that is not applied.
+func (c *comparison) appliedInPlaceOf(crd *object) *unstructured.Unstructured {
+	if !crd.IsOutsideRelease || flux.IsHook(crd.Content) || !c.isUpgrade(crd.Manager) || c.before.state.nodes[crd.Manager].rendering == nil {
+		return crd.Content
+	}
+	policy, _, _ := unstructured.NestedString(c.after.state.definitions[crd.Manager].Object, "spec", "upgrade", "crds")
+	earlier := c.before.state.claims[crd.Key]
+	i := slices.IndexFunc(earlier, func(e *object) bool { return e.Manager == crd.Manager && e.IsOutsideRelease })
+	switch {
+	case policy == "CreateReplace" || policy == "Create" && len(earlier) == 0:
+		return crd.Content
+	case len(earlier) == 0:
+		return nil
+	case i >= 0 && !reflect.DeepEqual(earlier[i].Content, crd.Content):
+		return earlier[i].Content
+	}
+	return crd.Content
 }

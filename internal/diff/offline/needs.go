@@ -35,6 +35,7 @@ const (
 // needs says which managers must be rendered though the change does not touch them. A manager can apply
 // an object only if its files or its spec have that object's kind, so a search stands in for a build.
 type needs struct {
+	specs      *specs
 	everything bool
 	// ofAll are looked for in builds and in the tree's charts, and ofBuilds only in builds.
 	ofAll, ofBuilds sets.Set[string]
@@ -101,7 +102,7 @@ func (c *comparison) patchesOf(k key) string {
 
 func (c *comparison) needs() needs {
 	// Any file of the repository may be an input of these.
-	n := needs{everything: c.RendersAll, ofAll: sets.New(kustomizations, resourceSets, generators, valuesFiles), ofBuilds: sets.New[string](), inputs: sets.New[string]()}
+	n := needs{specs: &c.specs, everything: c.RendersAll, ofAll: sets.New(kustomizations, resourceSets, generators, valuesFiles), ofBuilds: sets.New[string](), inputs: sets.New[string]()}
 	if c.mayChangeCharts() {
 		n.ofAll.Insert(releases)
 	}
@@ -185,7 +186,7 @@ func (n *needs) addDifference(claims, others []*object, hashed *regexp.Regexp) b
 		}
 	case row.Generated:
 		n.inputs.Insert(hashed.ReplaceAllString(id.Name, ""))
-	case id.Kind == flux.HelmRelease && len(others) > 0 && relatesAlike(claims[0].Content, others[0].Content):
+	case id.Kind == flux.HelmRelease && len(others) > 0 && n.specs.relatesAlike(claims[0].Content, others[0].Content):
 	case isRendered(id):
 		n.ofAll.Insert(releases)
 	}
@@ -193,8 +194,8 @@ func (n *needs) addDifference(claims, others []*object, hashed *regexp.Regexp) b
 }
 
 // relatesAlike reports whether two versions of a HelmRelease have the same release and dependencies, by which it can clash with others.
-func relatesAlike(a, b *unstructured.Unstructured) bool {
-	first, second := flux.ReadManager(a), flux.ReadManager(b)
+func (s *specs) relatesAlike(a, b *unstructured.Unstructured) bool {
+	first, second := s.manager(a), s.manager(b)
 	return first.Target == second.Target && slices.Equal(first.DependsOn, second.DependsOn) && first.Source == second.Source && kubeConfigOf(a) == kubeConfigOf(b)
 }
 

@@ -10,10 +10,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -77,6 +79,8 @@ type run struct {
 	reached       reached
 	// general has the findings and notes that belong to no one section.
 	general changeset.Section
+	// firstRender is when the rest gets ready: the builds at the root of a cluster leave cores idle.
+	firstRender sync.Once
 	// artifacts are keyed by what they are made from, so that clusters share them.
 	artifacts parallel.Memo[string, *fileset.Tree]
 }
@@ -170,12 +174,22 @@ func withScratch(do func(dir string) ([]changeset.Section, error)) ([]changeset.
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(dir)
+	defer removeAll(dir)
 	resolved, err := filepath.EvalSymlinks(dir)
 	if err != nil {
 		return nil, err
 	}
 	return do(resolved)
+}
+
+// removeAll removes the directories at the depth of a repository's apps side by side, and then the rest.
+func removeAll(dir string) {
+	if root, err := os.OpenRoot(dir); err == nil { // It follows no link out of the directory.
+		deep, _ := fs.Glob(root.FS(), "*/*/*/*")
+		parallel.Each(deep, func(name string) { _ = root.RemoveAll(name) })
+		_ = root.Close()
+	}
+	_ = os.RemoveAll(dir) // What is left is among the temporary files.
 }
 
 func (r *run) compare(ctx context.Context, openFrom, openTo func() (*layout.Directory, error)) (_ []changeset.Section, err error) {
@@ -193,7 +207,6 @@ func (r *run) compare(ctx context.Context, openFrom, openTo func() (*layout.Dire
 	r.changesCharts = slices.ContainsFunc(r.changedFiles, func(file string) bool { return isPartOfChart(file, from, to) })
 	together(func() { r.from = r.newSide(from) }, func() { r.to = r.newSide(to) })
 
-	go r.validator.Prepare() // The first builds leave a core idle.
 	scopes, err := r.scopes()
 	if err != nil {
 		return nil, err

@@ -95,14 +95,14 @@ func (r *run) findUnrendered(scopes []*scope) {
 			continue
 		}
 		path := cmp.Or(r.to.ChartOf(file), r.from.ChartOf(file), file)
-		switch reason := r.to.WhyNotForCluster(file, isDeployed); {
+		switch reason, dormant := r.to.WhyNotForCluster(file, isDeployed), r.dormantDirOf(file, isDeployed); {
 		case isAmong(hidden):
 			r.general.Notes = append(r.general.Notes, file+" changes, and Flux does not get it: it is ignored, or a symbolic link")
 		case reason != "" && !foundNothing:
 			reasons[reason] = append(reasons[reason], path)
-		case !foundNothing && r.dormantDirOf(file, isDeployed) != "":
+		case !foundNothing && dormant != "":
 			r.general.IsPartial = true
-			reason = fmt.Sprintf("nothing was seen to deploy %s before the change either. If something outside this repository syncs it: diff: {supply: [FILE]}", r.dormantDirOf(file, isDeployed))
+			reason = fmt.Sprintf("nothing was seen to deploy %s before the change either. If something outside this repository syncs it: diff: {supply: [FILE]}", dormant)
 			reasons[reason] = append(reasons[reason], path)
 		default:
 			r.general.IsPartial = true

@@ -129,3 +129,16 @@ func TestAsHelmControllerUpgrades(t *testing.T) {
 		},
 	})
 }
+
+func TestASuppliedSecretStaysHiddenHoweverItIsWritten(t *testing.T) {
+	const looksUp = `{{ if eq "«a|b»" "b" }}{{ (lookup "v1" "Secret" "shop" "db").data.key | quote }}{{ else }}none{{ end }}`
+	tree := prod() + apps() + helmRelease("web", localChart("web")) + chart("web", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  key: "+looksUp+"\n")
+	hidden := func(data string) change {
+		return change{tree: tree, supplied: object("v1", "Secret", "name: db, namespace: shop", data), want: []string{`^changed .*ConfigMap/a.yaml \| key: '\*\*\* \(after\)'$`}}
+	}
+	play(t, map[string]change{
+		"in plain text":    hidden("stringData: {key: correct horse battery}"),
+		"in base64":        hidden("data: {key: Y29ycmVjdCBob3JzZSBiYXR0ZXJ5}"),
+		"in wrapped lines": hidden(`data: {key: "Y29ycmVjdCBob3Jz\nZSBiYXR0ZXJ5\n"}`),
+	})
+}

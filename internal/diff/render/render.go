@@ -5,7 +5,6 @@ package render
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -81,11 +80,7 @@ func (c lookupClient) Get(ctx context.Context, key client.ObjectKey, into client
 
 // Spec reads the spec of an object into a struct that names the wanted fields.
 func Spec[T any](object *unstructured.Unstructured) (spec T, err error) {
-	encoded, err := json.Marshal(object.Object["spec"])
-	if err == nil {
-		err = json.Unmarshal(encoded, &spec)
-	}
-	if err != nil {
+	if err := objmeta.Decode(object.Object["spec"], &spec); err != nil {
 		return spec, fmt.Errorf("reading spec: %w", err)
 	}
 	return spec, nil

@@ -3,8 +3,6 @@ package render
 import (
 	"context"
 	"crypto/rand"
-	"runtime"
-	"sync"
 	"time"
 
 	"sigs.k8s.io/kustomize/kyaml/openapi"
@@ -54,14 +52,9 @@ func NewRenderer() *Renderer {
 	return &Renderer{TimeLimit: DefaultTimeLimit, workers: worker.NewPool[job, result](), key: rand.Text()}
 }
 
-// Start has the workers start and read Kubernetes' schema, so that they are ready when the first files are.
-// Call the function that it returns before Close.
-func (r *Renderer) Start(ctx context.Context) (wait func()) {
-	var group sync.WaitGroup
-	for range runtime.GOMAXPROCS(0) {
-		group.Go(func() { _, _ = r.workers.Do(ctx, job{}, r.TimeLimit) }) // The first real job meets any error again.
-	}
-	return group.Wait
+// Prepare has up to so many more workers start and read Kubernetes' schema, so that they are ready when their first files are.
+func (r *Renderer) Prepare(ctx context.Context, workers int) {
+	r.workers.Prepare(ctx, workers, job{}, r.TimeLimit)
 }
 
 // Close ends the workers.

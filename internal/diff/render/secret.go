@@ -13,9 +13,17 @@ import (
 	"github.com/fluxguard/fluxguard/internal/diff/report/redact"
 )
 
-// asStored returns a copy of an object, in which a Secret's stringData has become data. A Secret from Git has not been through the API server.
+// asStored returns a copy of an object as the API server would store it, which a Secret from Git has not been through.
+// Its stringData has become data, and its base64 has no line breaks.
 func asStored(object *unstructured.Unstructured) *unstructured.Unstructured {
 	stored := object.DeepCopy()
+	if data, _ := stored.Object["data"].(map[string]any); redact.IsSecret(stored) {
+		for key, value := range data {
+			if encoded, isText := value.(string); isText {
+				data[key] = strings.NewReplacer("\r", "", "\n", "").Replace(encoded)
+			}
+		}
+	}
 	plain, _, _ := unstructured.NestedStringMap(stored.Object, "stringData")
 	if _, hasData := stored.Object["data"].(map[string]any); !hasData && len(plain) > 0 {
 		delete(stored.Object, "data") // It may be null.

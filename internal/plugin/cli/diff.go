@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -178,7 +179,7 @@ func (f *diffFlags) withoutCluster(ctx context.Context, s *session, args []strin
 		return nil, err
 	}
 	defer options.Renderer.Close()
-	defer options.Renderer.Start(ctx)()
+	options.Renderer.Prepare(ctx, max(1, runtime.GOMAXPROCS(0)-1)) // One core reads the files meanwhile.
 	options.ReleaseName, options.ValuesFiles, options.RendersAll = f.releaseName, f.values, f.outputDir != ""
 	if f.base != "" {
 		return offline.CompareWithBase(ctx, f.base, path, options)

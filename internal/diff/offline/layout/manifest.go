@@ -9,7 +9,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/fluxguard/fluxguard/internal/diff/render"
-	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
@@ -45,7 +44,6 @@ func newKustomization(object *unstructured.Unstructured) kustomization {
 
 // readManifest passes over a broken file, which the build reports.
 func readManifest(content []byte, oldController *regexp.Regexp) *manifest {
-	content, _ = fileset.ToUTF8(content)
 	mentions := func(word string) bool { return bytes.Contains(content, []byte(word)) }
 	m := &manifest{
 		hasOldController: oldController.Match(content),

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -21,14 +22,14 @@ import (
 // The zero value is ready for use, and is safe for concurrent use.
 type Reader struct {
 	fileset.Disk
-	manifests parallel.Memo[[sha256.Size]byte, *manifest]
+	entries parallel.Memo[[sha256.Size]byte, entry]
 }
 
-// entry is what is kept of a file. manifest is nil unless the file has the name of one.
+// entry is what is kept of a file. manifest is nil unless the file has the name of one, and parses the file once.
 type entry struct {
 	// sum is the same for two files that Git takes to be the same.
 	sum      [sha256.Size]byte
-	manifest *manifest
+	manifest func() *manifest
 }
 
 // Open reads a directory, or takes a packaged chart.
@@ -62,39 +63,55 @@ func topOf(checkout render.Checkout) string {
 func (r *Reader) list(d *Directory) error {
 	hasSubmodules, untracked := Exists(filepath.Join(d.Root, ".gitmodules")), sets.New(d.Untracked...)
 	oldController := regexp.MustCompile(`kustomize-controller:v(0|1\.[0-8])\.`)
-	err := filepath.WalkDir(d.Dir, func(file string, found fs.DirEntry, err error) error {
-		isLeftOut := err == nil && (found.Name() == ".git" || untracked.Has(file))
-		switch {
-		case err != nil || file == d.Dir:
+	var walk func(dir string) error
+	walk = func(dir string) error {
+		entries, err := r.List(dir)
+		if err != nil || dir != d.Dir && !hasSubmodules && fileset.Find(entries, ".git") != nil {
 			return err
-		case found.IsDir() && (isLeftOut || !hasSubmodules && Exists(filepath.Join(file, ".git"))):
-			return fs.SkipDir
-		case !found.IsDir() && !isLeftOut:
-			relative := d.relative(file)
-			d.files, d.entries[relative] = append(d.files, relative), r.read(file, found.Type(), oldController)
+		}
+		for _, found := range entries {
+			switch file := filepath.Join(dir, found.Name()); {
+			case found.Name() == ".git" || untracked.Has(file):
+			case found.IsDir():
+				if err := walk(file); err != nil {
+					return err
+				}
+			default:
+				relative := d.relative(file)
+				d.files, d.entries[relative] = append(d.files, relative), r.read(file, found.Type(), oldController)
+			}
 		}
 		return nil
-	})
+	}
+	err := walk(d.Dir)
 	slices.Sort(d.files)
 	return err
 }
 
-// read takes a file as Git compares it: a symbolic link is its target's name, and CRLF is LF.
+// read takes a file as Git compares it, where a symbolic link is its target's name.
 func (r *Reader) read(file string, kind fs.FileMode, oldController *regexp.Regexp) (e entry) {
-	var content []byte
-	var err error
-	if kind.IsRegular() || kind == fs.ModeSymlink && hasManifestSuffix(file) {
-		content, err = fileset.ReadBytes(file)
-	}
-	if e.sum = sha256.Sum256(bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))); err != nil {
-		e.sum, _ = fileset.Sum(file) // The render reports a file that cannot be read.
-	}
 	if hasManifestSuffix(file) {
-		e.manifest, _ = r.manifests.Get(e.sum, func() (*manifest, error) { return readManifest(content, oldController), nil })
+		text, sum := r.Text(file) // The disk keeps it for the builds.
+		e, _ = r.entries.Get(sum, func() (entry, error) {
+			if len(text) > 0 {
+				sum = sumOf(text)
+			}
+			return entry{sum, sync.OnceValue(func() *manifest { return readManifest(text, oldController) })}, nil
+		})
+	} else if kind.IsRegular() {
+		content, err := fileset.ReadBytes(file)
+		if e.sum = sumOf(content); err != nil {
+			e.sum, _ = fileset.Sum(file) // The render reports a file that cannot be read.
+		}
 	}
 	if kind == fs.ModeSymlink {
 		target, _ := os.Readlink(file) // It was just listed.
 		e.sum = sha256.Sum256([]byte(target))
 	}
 	return e
+}
+
+// sumOf takes CRLF for LF, as Git does.
+func sumOf(content []byte) [sha256.Size]byte {
+	return sha256.Sum256(bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n")))
 }

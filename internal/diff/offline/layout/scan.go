@@ -24,10 +24,10 @@ func (d *Directory) Scan(root string) *Scan {
 	s := &Scan{Directory: d}
 	var isOld, isTurnedOn, isTurnedOff bool
 	for _, file := range d.files {
-		m := d.entries[file].manifest
-		if m == nil || d.ChartOf(file) != "" {
+		if d.entries[file].manifest == nil || d.ChartOf(file) != "" {
 			continue
 		}
+		m := d.entries[file].manifest()
 		isOld, isTurnedOn, isTurnedOff = isOld || m.hasOldController, isTurnedOn || m.turnsStrictOn, isTurnedOff || m.turnsStrictOff
 		for _, k := range m.kustomizations {
 			k.file = file

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"sync"
 	"time"
 )
 
@@ -18,21 +19,41 @@ const MaxMemory = 512 << 20
 // Pool has a worker for each core, and starts each when it is first needed. It is safe for concurrent use.
 // The program must call [Serve] with the same types when it starts.
 type Pool[Job, Result any] struct {
-	// idle has the workers that wait for a job, and slots a token for each job that is running.
-	idle  chan *process
-	slots chan struct{}
+	// idle has the workers that wait for a job, and unstarted a token for each worker that may yet start.
+	idle      chan *process
+	unstarted chan struct{}
+	preparing sync.WaitGroup
 }
 
 // NewPool returns a Pool. Close it when done.
 func NewPool[Job, Result any]() *Pool[Job, Result] {
 	size := runtime.GOMAXPROCS(0)
-	return &Pool[Job, Result]{idle: make(chan *process, size), slots: make(chan struct{}, size)}
+	p := &Pool[Job, Result]{idle: make(chan *process, size), unstarted: make(chan struct{}, size)}
+	for range size {
+		p.unstarted <- struct{}{}
+	}
+	return p
 }
 
-// Close ends the workers. No job may be running.
+// Close ends the workers. No call of Do may be running.
 func (p *Pool[Job, Result]) Close() {
+	p.preparing.Wait()
+	var stopping sync.WaitGroup
 	for len(p.idle) > 0 {
-		_ = (<-p.idle).stop() // It has no job that could have failed.
+		worker := <-p.idle
+		stopping.Go(func() { _ = worker.stop() }) // It has no job that could have failed.
+	}
+	stopping.Wait()
+}
+
+// Prepare starts up to so many more workers, and gives each a job that gets it ready. It returns at once.
+func (p *Pool[Job, Result]) Prepare(ctx context.Context, workers int, job Job, limit time.Duration) {
+	for range workers {
+		select {
+		case <-p.unstarted:
+			p.preparing.Go(func() { _, _ = p.doOn(ctx, nil, job, limit) }) // The first real job meets any error again.
+		default:
+		}
 	}
 }
 
@@ -55,17 +76,28 @@ func WasCutShort(err error) bool {
 
 // Do runs a job. The limit is on CPU time, so that a busy machine does not fail the job.
 func (p *Pool[Job, Result]) Do(ctx context.Context, job Job, limit time.Duration) (result Result, err error) {
+	var worker *process
 	select {
-	case p.slots <- struct{}{}:
-		defer func() { <-p.slots }()
-	case <-ctx.Done():
-		return result, context.Cause(ctx)
+	case worker = <-p.idle: // One that is ready goes before a new one.
+	default:
+		select {
+		case worker = <-p.idle:
+		case <-p.unstarted:
+		case <-ctx.Done():
+			return result, context.Cause(ctx)
+		}
 	}
-	worker, err := p.take()
-	if err != nil {
-		return result, fmt.Errorf("starting a worker: %w", err)
-	}
+	return p.doOn(ctx, worker, job, limit)
+}
 
+// doOn starts a worker if that is nil. It gives back to the pool either the worker, or a token for its successor.
+func (p *Pool[Job, Result]) doOn(ctx context.Context, worker *process, job Job, limit time.Duration) (result Result, err error) {
+	if worker == nil {
+		if worker, err = start(); err != nil {
+			p.unstarted <- struct{}{}
+			return result, fmt.Errorf("starting a worker: %w", err)
+		}
+	}
 	limited, cancel := context.WithTimeoutCause(ctx, waitFactor*limit, fmt.Errorf("%w of %s on the clock", ErrTimeLimit, waitFactor*limit))
 	defer cancel()
 	keepAlive := context.AfterFunc(limited, worker.kill)
@@ -76,6 +108,7 @@ func (p *Pool[Job, Result]) Do(ctx context.Context, job Job, limit time.Duration
 		return answer.Result, answer.err()
 	}
 
+	defer func() { p.unstarted <- struct{}{} }()
 	switch err = worker.stop(); {
 	case wasKilled:
 		err = context.Cause(limited)
@@ -86,15 +119,6 @@ func (p *Pool[Job, Result]) Do(ctx context.Context, job Job, limit time.Duration
 		err = fmt.Errorf("%s: %w", at, err)
 	}
 	return result, cutShortError{err}
-}
-
-func (p *Pool[Job, Result]) take() (*process, error) {
-	select {
-	case worker := <-p.idle:
-		return worker, nil
-	default:
-		return start()
-	}
 }
 
 // exchange sends a job, and returns the answer. at is what the worker last said that it was working on.

@@ -26,7 +26,8 @@ func start() (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	command := exec.Command(program, argument) //nolint:noctx // It outlives a job's context, and ends with its standard input.
+	command := exec.Command(program, argument)     //nolint:noctx // It outlives a job's context, and ends with its standard input.
+	command.Env = append(os.Environ(), "GOGC=off") // Serve turns the collector on. The libraries' initialisers do not need it.
 	jobs, jobsErr := command.StdinPipe()
 	answers, answersErr := command.StdoutPipe()
 	log, logErr := command.StderrPipe()
@@ -47,6 +48,8 @@ func crashIn(log io.Reader) (reason string) {
 		line, err := lines.ReadString('\n')
 		if found, isCrash := strings.CutPrefix(line, crashPrefix); isCrash && reason == "" {
 			reason = strings.TrimSpace(found)
+		} else if strings.HasPrefix(line, "SIGSEGV:") && reason == "" {
+			reason = outOfMemory // Go's collector does not check whether it got the memory that it asked for. Any other bad address is a panic.
 		}
 		if err != nil {
 			return reason

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/fxamacker/cbor/v2"
+
+	"github.com/fluxguard/fluxguard/internal/heap"
 )
 
 const (
@@ -39,8 +41,7 @@ func Serve[Job, Result any](work Work[Job, Result]) {
 	// One thread works, and the other collects garbage and watches the limits.
 	runtime.GOMAXPROCS(2)
 	debug.SetMaxStack(maxStack)
-	debug.SetGCPercent(200)
-	debug.SetMemoryLimit(MaxMemory * 3 / 4) // so that garbage does not count against the limit
+	heap.StartLazily(200, MaxMemory*3/4) // so that garbage does not count against the limit
 	capMemory()
 	var deadline atomic.Int64 // in CPU time
 	deadline.Store(math.MaxInt64)

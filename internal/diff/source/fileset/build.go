@@ -2,7 +2,6 @@ package fileset
 
 import (
 	"bytes"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,7 +26,7 @@ func (t *Tree) Build(dir string, components ...string) *Inputs {
 
 // scan adds what Flux builds of a directory that has no kustomization.yaml.
 func (c *collector) scan(dir string) {
-	entries, _ := os.ReadDir(dir) // The build reports it.
+	entries, _ := c.disk.List(dir) // The build reports it.
 	for _, entry := range entries {
 		switch path := filepath.Join(dir, entry.Name()); {
 		case !entry.IsDir() && (filepath.Ext(path) == ".yaml" || filepath.Ext(path) == ".yml"):

@@ -1,7 +1,6 @@
 package fileset
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -39,7 +38,7 @@ func (c *collector) addAll(path string) {
 		c.addFile(path)
 		return
 	}
-	entries, _ := os.ReadDir(path) // The render reports it.
+	entries, _ := c.disk.List(path) // The render reports it.
 	for _, entry := range entries {
 		c.addAll(filepath.Join(path, entry.Name()))
 	}

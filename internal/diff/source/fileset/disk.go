@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"sigs.k8s.io/kustomize/api/types"
@@ -18,9 +19,12 @@ import (
 // Disk is what some trees share. It looks at each path once, and keeps and parses equal files once,
 // so no file may change after it was asked for. The zero value is ready for use.
 type Disk struct {
+	listings parallel.Memo[string, []fs.DirEntry]
 	types    parallel.Memo[string, fs.FileMode]
 	files    parallel.Memo[string, *file]
 	contents parallel.Memo[[sha256.Size]byte, *file]
+	// ignores are keyed by the text of their patterns.
+	ignores parallel.Memo[string, *ignore]
 }
 
 type file struct {
@@ -30,8 +34,26 @@ type file struct {
 	kustomization func() types.Kustomization
 }
 
+// List returns the entries of a directory, sorted by name. The caller must not change them.
+func (d *Disk) List(dir string) ([]fs.DirEntry, error) {
+	return d.listings.Get(dir, func() ([]fs.DirEntry, error) { return os.ReadDir(dir) })
+}
+
+// Find returns the entry with a name from the result of [Disk.List], or nil.
+func Find(entries []fs.DirEntry, name string) fs.DirEntry {
+	if i, found := slices.BinarySearchFunc(entries, name, func(entry fs.DirEntry, name string) int { return cmp.Compare(entry.Name(), name) }); found {
+		return entries[i]
+	}
+	return nil
+}
+
 // typeOf returns the type of a path itself, and not that of a link's target.
 func (d *Disk) typeOf(path string) (fs.FileMode, error) {
+	// A path that is not listed may still exist, on a disk that ignores case.
+	siblings, _ := d.listings.Known(filepath.Dir(path))
+	if entry := Find(siblings, filepath.Base(path)); entry != nil {
+		return entry.Type(), nil
+	}
 	return d.types.Get(path, func() (fs.FileMode, error) {
 		info, err := os.Lstat(path)
 		if err != nil {
@@ -60,6 +82,14 @@ func (d *Disk) resolved(path string) string {
 		}
 	}
 	return path
+}
+
+// Text returns a regular file as UTF-8, and the SHA-256 of its bytes. The text is empty if the file cannot be read.
+func (d *Disk) Text(path string) (text []byte, sum [sha256.Size]byte) {
+	if found := d.read(path); found != nil {
+		return found.content, found.sum
+	}
+	return nil, sum
 }
 
 // read returns the content of a regular file, and nil for any other path.

@@ -9,9 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fluxcd/pkg/sourceignore"
-	"github.com/fluxcd/pkg/sourceignore/gitignore"
-
 	"github.com/fluxguard/fluxguard/internal/parallel"
 )
 
@@ -20,7 +17,7 @@ type Tree struct {
 	// Root is where the paths of a Kustomization start.
 	Root string
 	// ignore is nil unless the tree is an artifact.
-	ignore gitignore.Matcher
+	ignore *ignore
 	// sparse, if set, are the only directories that are checked out.
 	sparse []string
 	// untracked are the files and directories that never reach Git.
@@ -43,16 +40,10 @@ type Source struct {
 }
 
 // Artifact returns a directory as source-controller would pack it.
-// Any pattern, in the spec or in a .sourceignore, switches the default ones off.
 func (d *Disk) Artifact(root string, source Source, untracked []string) (*Tree, error) {
-	domain := parts(root)
-	patterns, err := sourceignore.LoadIgnorePatterns(root, domain)
-	patterns = append(patterns, sourceignore.ReadPatterns(strings.NewReader(source.Ignore), domain)...)
-	if len(patterns) == 0 {
-		patterns = sourceignore.DefaultPatterns(domain)
-	}
 	t := d.Plain(root, untracked...)
-	t.ignore, t.sparse = sourceignore.NewMatcher(append(sourceignore.VCSPatterns(domain), patterns...)), source.SparseCheckout
+	files, err := t.ignoreFiles(".")
+	t.ignore, t.sparse = d.ignoreOf(append(files, ignoreFile{".", source.Ignore})), source.SparseCheckout
 	return t, err
 }
 
@@ -66,7 +57,7 @@ func (t *Tree) Hides(path string) bool {
 }
 
 func (t *Tree) hides(path string) bool {
-	if slices.ContainsFunc(t.untracked, func(untracked string) bool { return Within(untracked, path) }) {
+	if t.isUntracked(path) {
 		return true
 	}
 	if t.ignore == nil {
@@ -82,7 +73,11 @@ func (t *Tree) hides(path string) bool {
 		return true
 	}
 	isCheckedOut := len(t.sparse) == 0 || slices.ContainsFunc(t.sparse, func(dir string) bool { return Within(filepath.Join(t.Root, dir), path) })
-	return !isCheckedOut || t.ignore.Match(parts(path), false)
+	return !isCheckedOut || Within(t.Root, path) && t.ignore.matches(path[len(t.Root):])
+}
+
+func (t *Tree) isUntracked(path string) bool {
+	return slices.ContainsFunc(t.untracked, func(untracked string) bool { return Within(untracked, path) })
 }
 
 // Files returns the files at or below a path that the tree does not hide, in lexical order.

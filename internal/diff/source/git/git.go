@@ -149,6 +149,13 @@ func (r Repository) Export(ctx context.Context, commit, dir string) error {
 	if _, err := r.run(ctx, ownIndex, "checkout-index", "--all", "--prefix="+filepath.ToSlash(dir)+"/"); err != nil {
 		return err
 	}
+	if _, err := os.Stat(filepath.Join(dir, ".gitmodules")); errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	return r.exportSubmodules(ctx, commit, dir)
+}
+
+func (r Repository) exportSubmodules(ctx context.Context, commit, dir string) error {
 	for _, entry := range r.list(ctx, 0, "ls-tree", "-r", "-z", commit) {
 		pinned, isSubmodule := strings.CutPrefix(entry, "160000 commit ")
 		pinned, path, _ := strings.Cut(pinned, "\t")
