@@ -1,7 +1,7 @@
 # The programs and CRDs that the sandbox and the tests run. All of them land under bin/.
 
 KUBERNETES := 1.34.3
-CLUSTER := kubernetes-server=$(KUBERNETES) kubernetes-client=$(KUBERNETES) etcd=3.4.16 kubernetes-helm=4.2.0 flux=2.8.8
+CLUSTER := kubernetes-server=$(KUBERNETES) kubernetes-client=$(KUBERNETES) kubernetes-helm=4.2.0 flux=2.8.8
 HELM3 := kubernetes-helm=3.19.0
 LINTER := golangci-lint=2.12.2
 ACTION := actionlint=1.7.12 shellcheck=0.11.0 jq=1.8.2
@@ -19,19 +19,23 @@ KNOWN_CRDS := internal/diff/validate/crds
 conda = rm -rf bin/.conda/$(1) && micromamba create --quiet --yes --override-channels --channel conda-forge --prefix '$(CURDIR)/bin/.conda/$(1)' $(2)
 
 .PHONY: tools test-tools
-tools: bin/.cluster bin/crds/.flux
+tools: bin/.cluster bin/etcd bin/crds/.flux
 test-tools: bin/krew bin/cert-manager-crds.yaml bin/promtool bin/actionlint bin/cosign
 
 bin/.cluster: tools/tools.mk
 ifneq ($(shell command -v micromamba),)
 	$(call conda,cluster,$(CLUSTER))
 	$(call conda,helm3,$(HELM3))
-	for p in etcd kube-apiserver kube-controller-manager kubectl helm flux; do ln -sf .conda/cluster/bin/$$p bin/$$p; done
+	for p in kube-apiserver kube-controller-manager kubectl helm flux; do ln -sf .conda/cluster/bin/$$p bin/$$p; done
 	ln -sf .conda/helm3/bin/helm bin/helm3
 else
-	mkdir -p bin && assets=$$(go run sigs.k8s.io/controller-runtime/tools/setup-envtest@v0.25.3 use '$(basename $(KUBERNETES)).x' -p path) && ln -sf "$$assets"/* bin/
+	mkdir -p bin && assets=$$(go run sigs.k8s.io/controller-runtime/tools/setup-envtest@v0.25.3 use '$(basename $(KUBERNETES)).x' -p path) && ln -sf "$$assets"/kube* bin/
 endif
 	@touch $@
+
+# With conda-forge's etcd 3.4, the API server cannot serve lists from its cache, as it does in a real cluster.
+bin/etcd: tools/etcd/go.mod bin/.cluster
+	rm -f $@ && go -C tools/etcd build -o ../../$@ go.etcd.io/etcd/server/v3
 
 bin/golangci-lint: tools/tools.mk
 	$(call conda,lint,$(LINTER))

@@ -10,13 +10,20 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
-const pollInterval = 250 * time.Millisecond
+const (
+	// resyncInterval bounds a wait for something that no watch shows, such as a timeout.
+	resyncInterval = time.Second
+	// maxWatched is how many objects one wait watches. It lasts until all are done, so any few of them will do.
+	maxWatched = 8
+)
 
 // Find returns the objects that are held for a cause: where its plan leads,
 // and among some further kinds in its namespace.
@@ -52,7 +59,9 @@ func (r *Reconciler) Follow(ctx context.Context, cause flux.HoldCause, held []*u
 	for _, obj := range held {
 		ids, ahead = append(ids, objmeta.IDOf(obj)), append(ahead, r.surroundingsOf(obj)...)
 	}
-	timeout := time.After(options.Timeout)
+	watching, stopWatching := context.WithCancel(kube.WithoutSnapshot(ctx))
+	defer stopWatching()
+	timeout, changed, watched := time.After(options.Timeout), make(chan struct{}, 1), sets.New[objmeta.ID]()
 	for expired := false; ; {
 		ctx := r.snapshotFor(ctx, cause, slices.Concat(ids, ahead))
 		outcome, err := r.sync(ctx, cause, ids)
@@ -61,12 +70,50 @@ func (r *Reconciler) Follow(ctx context.Context, cause flux.HoldCause, held []*u
 			outcome.Resumed, outcome.Orphans = nil, nil
 			return outcome, errors.Join(err, r.report(ctx, cause, held, outcome))
 		}
+		for _, id := range outcome.awaitedObjects() {
+			if !watched.Has(id) && watched.Len() < maxWatched {
+				watched.Insert(id)
+				go r.signalChanges(watching, id, changed)
+			}
+		}
 		select {
+		case <-changed:
 		case <-ctx.Done():
 			return outcome, ctx.Err()
 		case <-timeout:
 			expired = true
-		case <-time.After(pollInterval):
+		case <-time.After(resyncInterval):
 		}
 	}
+}
+
+// awaitedObjects returns the objects whose change may end a wait.
+func (o *Outcome) awaitedObjects() (ids []objmeta.ID) {
+	for _, wait := range o.Waiting {
+		ids = append(ids, objmeta.IDOf(wait.Object))
+	}
+	for _, ref := range o.Awaited {
+		if manager, isManager := flux.ManagerID(ref); isManager {
+			ids = append(ids, manager)
+		}
+	}
+	if o.Object != nil {
+		ids = append(ids, objmeta.IDOf(o.Object))
+	}
+	return ids
+}
+
+// signalChanges sends a signal for an object's present version, and for each later one. It ends with ctx, or if the object cannot be read.
+func (r *Reconciler) signalChanges(ctx context.Context, id objmeta.ID, changed chan<- struct{}) {
+	var last string
+	_ = r.Client.Await(ctx, id, func(obj *unstructured.Unstructured) (bool, error) {
+		if obj != nil && obj.GetResourceVersion() != last {
+			last = obj.GetResourceVersion()
+			select {
+			case changed <- struct{}{}:
+			default:
+			}
+		}
+		return false, nil
+	})
 }

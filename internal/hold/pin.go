@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/parallel"
@@ -255,10 +254,10 @@ func (p *pinMover) awaitApply(ctx context.Context, id objmeta.ID) (*flux.Manager
 	var applied *flux.Manager
 	var askedAt time.Time
 	why, tellAt := "it has been asked to reconcile", time.Now().Add(parallel.Patience)
-	err := wait.PollUntilContextCancel(ctx, pollInterval/2, true, func(ctx context.Context) (bool, error) {
-		obj, err := p.Client.Get(ctx, id)
+	var isFreed bool
+	hasApplied := func(obj *unstructured.Unstructured) (isOver bool, err error) {
 		if obj == nil {
-			return true, err
+			return true, nil
 		}
 		m := flux.ReadManager(obj)
 		isOnRevision := id.Kind != flux.Kustomization || m.Source != p.Copy || flux.IsSameRevision(m.AttemptedRevision, p.Revision)
@@ -267,9 +266,9 @@ func (p *pinMover) awaitApply(ctx context.Context, id objmeta.ID) (*flux.Manager
 			applied = m // Its children keep the specs that they have.
 			return true, nil
 		case progress == flux.ProgressApplied && isOnRevision:
-			isFreed, err := p.freeRefusedPrunes(ctx, m)
+			isFreed, err = p.freeRefusedPrunes(ctx, m)
 			applied = m
-			return !isFreed, err
+			return true, err
 		case progress == flux.ProgressFailed && isOnRevision:
 			return false, fmt.Errorf("it cannot apply that revision: %s", text.Fold(m.Failure))
 		case progress == flux.ProgressApplied && flux.StatusOf(obj).IsRunning():
@@ -286,7 +285,12 @@ func (p *pinMover) awaitApply(ctx context.Context, id objmeta.ID) (*flux.Manager
 			tellAt = time.Time{}
 		}
 		return false, nil
-	})
+	}
+	err := p.Client.Await(ctx, id, hasApplied)
+	for isFreed && err == nil { // The manager has been asked to prune again.
+		isFreed = false
+		err = p.Client.Await(ctx, id, hasApplied)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("waiting for %s: %w", id, cmp.Or(context.Cause(ctx), err))
 	}

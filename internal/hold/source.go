@@ -25,8 +25,12 @@ type Source struct {
 	IsChart bool
 }
 
-// IDsOf returns the objects of some sources.
-func IDsOf(sources []Source) (ids []objmeta.ID) {
+// SourceIDs returns all that [Reconciler.ReadSources] reads of the sources behind some objects, whether these exist or not.
+func (r *Reconciler) SourceIDs(ctx context.Context, objects []*unstructured.Unstructured) []objmeta.ID {
+	return idsOf(r.sourcesBehind(ctx, objects))
+}
+
+func idsOf(sources []Source) (ids []objmeta.ID) {
 	for _, source := range sources {
 		ids = append(ids, flux.SourceID(source.Ref))
 	}
@@ -64,7 +68,7 @@ func (r *Reconciler) sourcesBehind(ctx context.Context, objects []*unstructured.
 // It leaves out those whose revision cannot be told.
 func (r *Reconciler) ReadSources(ctx context.Context, objects []*unstructured.Unstructured) (sources []Source) {
 	behind := r.sourcesBehind(ctx, objects)
-	r.Client.ReadAhead(ctx, IDsOf(behind)...)
+	r.Client.ReadAhead(ctx, idsOf(behind)...)
 	for _, source := range behind {
 		obj, _ := r.Client.Get(ctx, flux.SourceID(source.Ref))
 		source.Revision = flux.StatusOf(obj).Artifact.Revision
@@ -84,7 +88,7 @@ func (r *Reconciler) RefreshSources(ctx context.Context, held []*unstructured.Un
 	}
 	// What cannot be read or asked is used as it stands, as Flux would.
 	sources := r.sourcesBehind(ctx, held)
-	r.Client.ReadAhead(ctx, IDsOf(sources)...)
+	r.Client.ReadAhead(ctx, idsOf(sources)...)
 	fetching, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	parallel.InOrder(r.Client.InFlight(), sources, func(source Source, awaitTurn func()) {
@@ -93,7 +97,7 @@ func (r *Reconciler) RefreshSources(ctx context.Context, held []*unstructured.Un
 			stale = append(stale, source.Ref)
 		}
 	})
-	r.Client.ReadAhead(ctx, IDsOf(sources)...)
+	r.Client.ReadAhead(ctx, idsOf(sources)...)
 	return stale
 }
 

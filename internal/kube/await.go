@@ -75,3 +75,41 @@ func (c *Client) follow(ctx context.Context, id objmeta.ID, last *unstructured.U
 	}
 	return isOver, err
 }
+
+// AwaitEach gives a condition each selected object, and then each change of one, until that ends the wait or ctx has ended.
+// It watches the objects, and lists them every second where it may not. The condition does not learn of a deletion.
+func (c *Client) AwaitEach(ctx context.Context, q Query, condition Condition) error {
+	ctx = WithoutSnapshot(ctx)
+	resource, err := c.Resource(q.Kind, q.Namespace)
+	var isOver bool
+	ask := func(obj *unstructured.Unstructured) {
+		if !isOver && err == nil {
+			isOver, err = condition(obj)
+		}
+	}
+	for err == nil {
+		// Without a resourceVersion, the first events have the present state.
+		if watcher, watchErr := resource.Watch(ctx, metav1.ListOptions{LabelSelector: q.Labels, FieldSelector: q.Fields}); watchErr == nil {
+			for event := range watcher.ResultChan() {
+				if obj, isObject := event.Object.(*unstructured.Unstructured); isObject && event.Type != watch.Deleted {
+					ask(obj)
+				}
+				if isOver || err != nil {
+					break
+				}
+			}
+			watcher.Stop()
+		} else if listErr := c.Each(ctx, q, ask); listErr != nil {
+			return listErr
+		}
+		if isOver || err != nil {
+			break
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(time.Second):
+		}
+	}
+	return err
+}

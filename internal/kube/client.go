@@ -41,6 +41,8 @@ type Client struct {
 	Authorization authorizationclient.AuthorizationV1Interface
 	Mapper        Mapper
 
+	// builtIn reads Kubernetes' own kinds into their Go types.
+	builtIn rest.Interface
 	// isFar is true for a client from [NewFar].
 	isFar       bool
 	batches     batches
@@ -55,10 +57,11 @@ func New(config *rest.Config, mapper Mapper) (*Client, error) {
 		return nil, err
 	}
 	c := &Client{Mapper: mapper}
-	var errs [3]error
-	c.Dynamic, errs[0] = dynamic.NewForConfigAndClient(config, httpClient)
+	var errs [4]error
+	c.Dynamic, errs[0] = newDynamic(config, httpClient)
 	c.Metadata, errs[1] = metadata.NewForConfigAndClient(config, httpClient)
 	c.Authorization, errs[2] = authorizationclient.NewForConfigAndClient(config, httpClient)
+	c.builtIn, errs[3] = newBuiltIn(config, httpClient)
 	return c, errors.Join(errs[:]...)
 }
 

@@ -9,8 +9,9 @@ import (
 const (
 	// farInFlight is about what the API server queues for one user by default: 50 requests in each of 6 queues.
 	farInFlight = 300
-	// farPage and farMetadataPage bound the memory of a list. Each page is a round trip.
+	// These bound the memory of a list. Each page is a round trip.
 	farPage         = 2_500
+	farWorkloadPage = 8_000
 	farMetadataPage = 20_000
 )
 

@@ -91,14 +91,11 @@ func lockWebhooks() []admissionv1.ValidatingWebhook {
 		notKubernetes(), notFluxguard(), notTerminating(), undoesHold())
 	hold.ObjectSelector = &metav1.LabelSelector{MatchLabels: map[string]string{v1alpha1.HeldLabel: "true"}}
 
-	usedByPods := kinds.Where(func(kind kinds.Kind) bool { return kind.UsedByPods })
 	return []admissionv1.ValidatingWebhook{
 		lock, hold,
-		// None of these requests shows the labels that would tell whether it matters.
+		// Neither of these requests shows the labels that would tell whether it matters.
 		webhook("scale.fluxguard.io", Path(guard.CheckScale), failOpen, rule("*", []string{"*/scale"}, onUpdate), notKubernetes(), changes()),
 		webhook("contents.fluxguard.io", Path(guard.CheckContents), failOpen, rule("", []string{"namespaces"}, onDelete), notKubernetes(), notTerminating()),
-		webhook("needed.fluxguard.io", Path(guard.CheckNeeded), failOpen,
-			rulesFor(usedByPods, onDelete), notKubernetes(), notTerminating(), fluxPrune()),
 	}
 }
 

@@ -21,12 +21,6 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/owners"
 )
 
-// AddReleases makes a manager of each release of the Helm CLI, and supplies
-// the inventory of a HelmRelease that is too old to publish one.
-func (s *Survey) AddReleases(ctx context.Context, namespace string) {
-	s.listed[flux.Helm] = s.addReleases(ctx, namespace, "owner=helm") && namespace == ""
-}
-
 // WithInventory reads one Helm release or HelmRelease, with the inventory that only
 // Helm's Secrets have. searched is false when a missing one may be out of sight.
 func WithInventory(ctx context.Context, client *kube.Client, tools owners.Tools, ref objmeta.Ref) (m *flux.Manager, searched bool) {
@@ -42,16 +36,19 @@ func WithInventory(ctx context.Context, client *kube.Client, tools owners.Tools,
 
 func (s *Survey) addRelease(ctx context.Context, release objmeta.Ref) {
 	if _, tried := s.fetched[release]; !tried {
-		s.fetched[release] = s.addReleases(ctx, release.Namespace, "owner=helm,name="+release.Name)
+		s.fetched[release] = s.addReleases(ctx, s.listReleases(ctx, release.Namespace, "owner=helm,name="+release.Name))
 	}
 }
 
-func (s *Survey) addReleases(ctx context.Context, namespace, selector string) (complete bool) {
+// latestReleases has the newest Secret of each release, by namespace and name. It is nil if they could not be listed.
+type latestReleases map[[2]string]*metav1.PartialObjectMetadata
+
+func (s *Survey) listReleases(ctx context.Context, namespace, selector string) latestReleases {
 	revision := func(secret *metav1.PartialObjectMetadata) int {
 		n, _ := strconv.Atoi(secret.Labels["version"])
 		return n
 	}
-	latest := map[[2]string]*metav1.PartialObjectMetadata{}
+	latest := latestReleases{}
 	query := kube.Query{Kind: schema.GroupKind{Kind: "Secret"}, Namespace: namespace, Labels: selector + ",status notin (superseded,uninstalled)"}
 	err := s.client.EachMetadata(ctx, query, func(secret *metav1.PartialObjectMetadata) {
 		if key := [2]string{secret.Namespace, secret.Labels["name"]}; latest[key] == nil || revision(latest[key]) < revision(secret) {
@@ -60,9 +57,13 @@ func (s *Survey) addReleases(ctx context.Context, namespace, selector string) (c
 	})
 	if err != nil {
 		s.gap("could not list Helm's release Secrets: %s", cause(err))
-		return false
+		return nil
 	}
+	return latest
+}
 
+// addReleases makes a manager of each release of the Helm CLI, and supplies the inventory of a HelmRelease that is too old to publish one.
+func (s *Survey) addReleases(ctx context.Context, latest latestReleases) (complete bool) {
 	unlisted := map[objmeta.Ref]*flux.Manager{}
 	for _, m := range s.managers {
 		hasReleaseHere := m.ID.Kind == flux.HelmRelease && !m.Remote && m.Release.Name != ""
@@ -97,7 +98,7 @@ func (s *Survey) addReleases(ctx context.Context, namespace, selector string) (c
 			s.index(m)
 		}
 	})
-	return true
+	return latest != nil
 }
 
 // drivenBy reports whether a field manager has stored a release. It ignores case, since the Helm CLI writes as its User-Agent, "Helm".

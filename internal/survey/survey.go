@@ -48,6 +48,8 @@ type Options struct {
 	Namespace string
 	// Paged spares the API server at the cost of more requests.
 	Paged bool
+	// WithReleases also reads Helm's releases, in Namespace or, if that is empty, in all.
+	WithReleases bool
 }
 
 func newSurvey(client *kube.Client, tools owners.Tools) *Survey {
@@ -62,6 +64,11 @@ func newSurvey(client *kube.Client, tools owners.Tools) *Survey {
 // Take lists every manager that it may.
 func Take(ctx context.Context, client *kube.Client, tools owners.Tools, options Options) (*Survey, error) {
 	s := newSurvey(client, tools)
+	var releases latestReleases
+	var listing sync.WaitGroup
+	if options.WithReleases {
+		listing.Go(func() { releases = s.listReleases(ctx, options.Namespace, "owner=helm") })
+	}
 	var failure error
 	parallel.InOrder(client.InFlight(), flux.ManagerKinds(), func(kind flux.ManagerKind, awaitTurn func()) {
 		var managers []*flux.Manager
@@ -85,11 +92,15 @@ func Take(ctx context.Context, client *kube.Client, tools owners.Tools, options 
 			failure = fmt.Errorf("listing %s: %w", kind.Resource, err)
 		}
 	})
-	if failure != nil {
+	if listing.Wait(); failure != nil {
 		return nil, failure
+	}
+	if options.WithReleases {
+		s.listed[flux.Helm] = s.addReleases(ctx, releases) && options.Namespace == ""
 	}
 	return s, nil
 }
+
 func cause(err error) string {
 	if apierrors.IsForbidden(err) {
 		return "forbidden"

@@ -178,47 +178,6 @@ webhooks:
     service:
       name: fluxguard
       namespace: fluxguard-system
-      path: /validate/needed
-      port: 443
-  failurePolicy: Ignore
-  matchConditions:
-  - expression: '!request.userInfo.username.matches(''^system:(apiserver|kube-controller-manager|kube-scheduler|vpa-recommender|serviceaccount:karpenter:karpenter|serviceaccount:kube-system:karpenter|node:.*|serviceaccount:kube-system:(attachdetach-controller|certificate-controller|clusterrole-aggregation-controller|cronjob-controller|daemon-set-controller|deployment-controller|device-taint-eviction-controller|endpoint-controller|endpointslice-controller|endpointslicemirroring-controller|ephemeral-volume-controller|expand-controller|generic-garbage-collector|horizontal-pod-autoscaler|job-controller|legacy-service-account-token-cleaner|namespace-controller|node-controller|persistent-volume-binder|pod-garbage-collector|pv-protection-controller|pvc-protection-controller|replicaset-controller|replication-controller|resource-claim-controller|root-ca-cert-publisher|service-account-controller|service-controller|statefulset-controller|token-cleaner|ttl-after-finished-controller))$'')'
-    name: not-by-kubernetes
-  - expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
-    name: not-being-deleted
-  - expression: request.userInfo.username.startsWith('system:serviceaccount:') &&
-      (['kustomize.toolkit.fluxcd.io/name', 'helm.toolkit.fluxcd.io/name', 'source.extensions.fluxcd.io/generator',
-      'resourceset.fluxcd.controlplane.io/name', 'fluxcd.controlplane.io/name'].exists(key,
-      oldObject.metadata.?labels[?key].hasValue()))
-    name: pruned-by-flux
-  name: needed.fluxguard.io
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - fluxguard-system
-  rules:
-  - apiGroups:
-    - ""
-    apiVersions:
-    - '*'
-    operations:
-    - DELETE
-    resources:
-    - configmaps
-    - secrets
-    - persistentvolumeclaims
-    - serviceaccounts
-  sideEffects: NoneOnDryRun
-  timeoutSeconds: 5
-- admissionReviewVersions:
-  - v1
-  clientConfig:
-    service:
-      name: fluxguard
-      namespace: fluxguard-system
       path: /validate/gate
       port: 443
   failurePolicy: Fail

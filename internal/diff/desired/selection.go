@@ -8,9 +8,11 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fluxguard/fluxguard/internal/diff/desired/live"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 	"github.com/fluxguard/fluxguard/pkg/owners"
@@ -197,16 +199,22 @@ func (s selector) listingOwnersOf(ctx context.Context, id objmeta.ID) ([]*Manage
 // listManagers returns every manager in the cluster or, where RBAC forbids that,
 // in one namespace. A kind that may not be listed at all goes into Unlisted.
 func (s selector) listManagers(ctx context.Context, namespace string) ([]*Manager, error) {
-	var managers []*Manager
-	hasHelmRelease := map[objmeta.Ref]bool{}
-	for _, kind := range flux.ManagerKinds() {
-		if !canBeLoaded(kind.Kind) {
-			continue
-		}
+	listReleases := parallel.Start(func() ([]live.StoredRelease, error) { return s.cluster.Releases(ctx, namespace) })
+	list := func(kind flux.ManagerKind) ([]*unstructured.Unstructured, error) {
 		resources, err := s.cluster.List(ctx, kind.GroupKind, metav1.NamespaceAll)
 		if apierrors.IsForbidden(err) && namespace != metav1.NamespaceAll {
-			resources, err = s.cluster.List(ctx, kind.GroupKind, namespace)
+			return s.cluster.List(ctx, kind.GroupKind, namespace)
 		}
+		return resources, err
+	}
+	loadable := slices.DeleteFunc(flux.ManagerKinds(), func(kind flux.ManagerKind) bool { return !canBeLoaded(kind.Kind) })
+	parallel.Each(loadable, func(kind flux.ManagerKind) { _, _ = list(kind) }) // The cluster remembers the answers.
+	releases, releasesErr := listReleases()
+
+	var managers []*Manager
+	hasHelmRelease := map[objmeta.Ref]bool{}
+	for _, kind := range loadable {
+		resources, err := list(kind)
 		if apierrors.IsForbidden(err) {
 			s.Unlisted[kind.Kind] = err
 		} else if err != nil {
@@ -221,11 +229,10 @@ func (s selector) listManagers(ctx context.Context, namespace string) ([]*Manage
 		}
 	}
 
-	releases, err := s.cluster.Releases(ctx, namespace)
-	if apierrors.IsForbidden(err) {
-		s.Unlisted[flux.Helm] = err
-	} else if err != nil {
-		return nil, err
+	if apierrors.IsForbidden(releasesErr) {
+		s.Unlisted[flux.Helm] = releasesErr
+	} else if releasesErr != nil {
+		return nil, releasesErr
 	}
 	for _, stored := range releases {
 		if !hasHelmRelease[stored.Ref()] {

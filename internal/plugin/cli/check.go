@@ -23,7 +23,7 @@ func newCheckCommand(s *session) *cobra.Command {
 		Annotations: exitsLikeDiff(),
 		Args:        cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			installer, err := s.connectInstaller()
+			installer, err := s.connectInstaller(install.Connect)
 			if err != nil {
 				return err
 			}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/internal/plugin/install"
+	"github.com/fluxguard/fluxguard/internal/plugin/verb"
 	"github.com/fluxguard/fluxguard/internal/text"
 	"github.com/fluxguard/fluxguard/manifests"
 )
@@ -97,7 +98,7 @@ func (f *installFlags) run(ctx context.Context, s *session, given *pflag.FlagSet
 		}
 		return err
 	}
-	installer, err := s.connectInstaller()
+	installer, err := s.connectInstaller(install.ConnectToChange)
 	if err != nil {
 		return err
 	}
@@ -201,10 +202,10 @@ func export(s *session, options install.Options) error {
 	return err
 }
 
-func (s *session) connectInstaller() (*install.Cluster, error) {
+func (s *session) connectInstaller(connect func(*verb.Cluster) (*install.Cluster, error)) (*install.Cluster, error) {
 	c, err := s.connect()
 	if err != nil {
 		return nil, err
 	}
-	return install.Connect(c.Cluster)
+	return connect(c.Cluster)
 }

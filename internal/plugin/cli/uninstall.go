@@ -42,7 +42,7 @@ func newUninstallCommand(s *session) *cobra.Command {
 }
 
 func (f *uninstallFlags) run(ctx context.Context, s *session) error {
-	installer, err := s.connectInstaller()
+	installer, err := s.connectInstaller(install.ConnectToChange)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/kubectl/pkg/util/templates"
 
+	"github.com/fluxguard/fluxguard/internal/plugin/install"
 	"github.com/fluxguard/fluxguard/internal/version"
 )
 
@@ -53,7 +54,7 @@ func newVersionCommand(s *session) *cobra.Command {
 }
 
 func (v *versions) addWebhook(ctx context.Context, s *session) error {
-	installer, err := s.connectInstaller()
+	installer, err := s.connectInstaller(install.Connect)
 	if err != nil {
 		return err
 	}

@@ -41,9 +41,5 @@ func Find(ctx context.Context, c *verb.Cluster, options Options) (*Report, error
 }
 
 func surveyManagers(ctx context.Context, c *verb.Cluster, namespace string) (*survey.Survey, error) {
-	managers, err := survey.Take(ctx, c.Client, c.Tools, survey.Options{Namespace: namespace, Paged: true})
-	if err == nil {
-		managers.AddReleases(ctx, namespace)
-	}
-	return managers, err
+	return survey.Take(ctx, c.Client, c.Tools, survey.Options{Namespace: namespace, Paged: true, WithReleases: true})
 }

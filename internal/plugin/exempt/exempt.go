@@ -4,17 +4,19 @@
 package exempt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/hold"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
+	"github.com/fluxguard/fluxguard/internal/survey"
 	"github.com/fluxguard/fluxguard/internal/text"
 	"github.com/fluxguard/fluxguard/internal/wake"
 	"github.com/fluxguard/fluxguard/pkg/flux"
@@ -39,6 +41,7 @@ func Exempt(ctx context.Context, c *verb.Cluster, target *unstructured.Unstructu
 	if !guard.CanBeExempt(kinds.Of(objmeta.IDOf(target).GroupKind())) {
 		return nil, errors.New("a freeze does not cover it: exempt a workload, a Kustomization or a HelmRelease")
 	}
+	parallel.Start(func() (*survey.Survey, error) { return c.Managers(ctx) })
 	author, err := c.User(ctx)
 	if err != nil {
 		return nil, err
@@ -59,16 +62,17 @@ func Exempt(ctx context.Context, c *verb.Cluster, target *unstructured.Unstructu
 	}
 
 	result := &verb.Result{Object: exempted, Action: "exempt until " + options.Expires.UTC().Format(time.RFC3339)}
-	e, err := newExplainer(ctx, c, result, *guard.ReadExemption(exempted, c.Tools))
+	looking := c.Client.Snapshot(ctx, append(c.Holds("").ManagersOf(obj), objmeta.NamespaceID(obj.GetNamespace()))...)
+	e, err := newExplainer(looking, c, result, *guard.ReadExemption(exempted, c.Tools))
 	if err != nil {
 		return nil, err
 	}
 	if c.Writes() {
-		for _, source := range c.Holds("").RefreshSources(ctx, append([]*unstructured.Unstructured{obj}, e.paused...), min(fetchTimeout, options.Timeout)) {
+		for _, source := range c.Holds("").RefreshSources(looking, append([]*unstructured.Unstructured{obj}, e.paused...), min(fetchTimeout, options.Timeout)) {
 			result.Warnf("%s has not fetched just now, so Flux goes on from the revision that it has", source)
 		}
 	}
-	e.explain(ctx, target, obj)
+	e.explain(looking, target, obj)
 	if !c.Writes() {
 		return result, nil
 	}
@@ -112,20 +116,20 @@ func awaitResume(ctx context.Context, c *verb.Cluster, result *verb.Result, held
 		return
 	}
 	defer c.Slow.Begin("Flux to resume")()
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
 	var left []objmeta.ID
-	err := wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, timeout, true, func(ctx context.Context) (bool, error) {
-		var found []objmeta.ID
-		for _, was := range held {
-			obj, err := c.Client.Get(ctx, objmeta.IDOf(was))
-			if err != nil {
-				return false, err
-			}
-			if obj != nil && isHeldForFreeze(obj) && !slices.Contains(found, objmeta.IDOf(obj)) {
-				found = append(found, objmeta.IDOf(obj))
-			}
+	var err error
+	parallel.InOrder(c.Client.InFlight(), held, func(was *unstructured.Unstructured, awaitTurn func()) {
+		id, isHeld := objmeta.IDOf(was), false
+		waitErr := c.Client.Await(ctx, id, func(obj *unstructured.Unstructured) (bool, error) {
+			isHeld = obj != nil && isHeldForFreeze(obj)
+			return !isHeld, nil
+		})
+		awaitTurn()
+		if err = cmp.Or(err, waitErr); isHeld && !slices.Contains(left, id) {
+			left = append(left, id)
 		}
-		left = found
-		return len(left) == 0, nil
 	})
 	switch {
 	case len(left) > 0:

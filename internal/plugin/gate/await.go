@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
@@ -16,16 +16,21 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
+// relistInterval is how soon a wait notices a manager that the revision has brought.
+const relistInterval = 5 * time.Second
+
 // awaitManagers waits until each manager that reads a source has a result for a revision, and adds those results.
-// It lists the managers anew each time, since the revision may bring some and drop others.
+// It lists the managers anew after each wait, since the revision may bring some and drop others.
 func awaitManagers(ctx context.Context, c *verb.Cluster, source objmeta.Ref, revision string, timeout time.Duration, result *verb.Result) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
 	var outcomes []outcome
 	var told objmeta.Ref
-	began := time.Now()
-	err := wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, timeout, true, func(ctx context.Context) (bool, error) {
-		managers, err := survey.Take(ctx, c.Client, c.Tools, survey.Options{Namespace: c.Namespace})
-		if err != nil {
-			return false, err
+	var err error
+	for began, patience := time.Now(), parallel.Patience; ; patience = relistInterval {
+		var managers *survey.Survey
+		if managers, err = survey.Take(ctx, c.Client, c.Tools, survey.Options{Namespace: c.Namespace}); err != nil {
+			break
 		}
 		outcomes = nil
 		for _, m := range behind(flux.SourceID(source), managers.All()) {
@@ -34,12 +39,15 @@ func awaitManagers(ctx context.Context, c *verb.Cluster, source objmeta.Ref, rev
 			}
 		}
 		i := slices.IndexFunc(outcomes, func(o outcome) bool { return !o.isFinal })
-		if i >= 0 && outcomes[i].manager != told && time.Since(began) > parallel.Patience {
+		if i < 0 {
+			break
+		}
+		if outcomes[i].manager != told && time.Since(began) > parallel.Patience {
 			told = outcomes[i].manager
 			c.Notify("waiting for %s, which %s", told, outcomes[i].text)
 		}
-		return i < 0, nil
-	})
+		awaitResults(ctx, c, outcomes, revision, patience)
+	}
 	var unready []objmeta.Ref
 	for _, o := range outcomes {
 		if result.Detailf("%s %s", o.manager, o.text); o.isBad || !o.isFinal {
@@ -47,12 +55,34 @@ func awaitManagers(ctx context.Context, c *verb.Cluster, source objmeta.Ref, rev
 		}
 	}
 	switch {
-	case err != nil && !wait.Interrupted(err):
+	case err != nil && (ctx.Err() == nil || len(outcomes) == 0):
 		return err
 	case len(unready) > 0:
 		return fmt.Errorf("the revision is approved, and these are not ready on it: %s", text.FirstFew(unready))
 	}
 	return nil
+}
+
+// awaitResults watches one unfinished manager after the other, for some time at most.
+func awaitResults(ctx context.Context, c *verb.Cluster, outcomes []outcome, revision string, patience time.Duration) {
+	watching, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for i, o := range outcomes {
+		if o.isFinal {
+			continue
+		}
+		id, _ := flux.ManagerID(o.manager)
+		err := c.Client.Await(watching, id, func(obj *unstructured.Unstructured) (bool, error) {
+			if obj != nil {
+				outcomes[i] = outcomeOf(ctx, c, flux.ReadManager(obj), revision)
+			}
+			return obj == nil || obj.GetDeletionTimestamp() != nil || outcomes[i].isFinal, nil
+		})
+		if err != nil { // The next list goes on from here.
+			<-watching.Done()
+			return
+		}
+	}
 }
 
 // outcome is how far one manager has got with a revision.

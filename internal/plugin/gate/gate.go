@@ -12,7 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
+	"github.com/fluxguard/fluxguard/internal/survey"
 	"github.com/fluxguard/fluxguard/internal/text"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
@@ -58,11 +60,12 @@ func dryRunOf(c *verb.Cluster) []string {
 
 // Remove deletes the gate of a name in the user's namespace. Unless forced, it refuses while a manager is behind the gate.
 func Remove(ctx context.Context, c *verb.Cluster, name string, force bool) (*verb.Result, error) {
+	listManagers := parallel.Start(func() (*survey.Survey, error) { return c.Managers(ctx) })
 	source, err := find(ctx, c, name)
 	if err != nil {
 		return nil, err
 	}
-	managers, err := c.Managers(ctx)
+	managers, err := listManagers()
 	if err != nil {
 		return nil, err
 	}

@@ -10,10 +10,13 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
 	"github.com/fluxguard/fluxguard/internal/kube"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/internal/plugin/verb"
+	"github.com/fluxguard/fluxguard/internal/survey"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
@@ -35,20 +38,22 @@ type Row struct {
 
 // List returns the gates in a namespace, or in all if that is empty, with what gets past each. gaps says what could not be read.
 func List(ctx context.Context, c *verb.Cluster, namespace string) (rows []Row, gaps []string, err error) {
-	survey, err := c.Managers(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	managers := survey.All()
+	listManagers := parallel.Start(func() (*survey.Survey, error) { return c.Managers(ctx) })
 	var sources []*unstructured.Unstructured
-	for _, kind := range flux.HoldableKinds() {
+	parallel.InOrder(c.Client.InFlight(), flux.HoldableKinds(), func(kind schema.GroupKind, awaitTurn func()) {
 		listed, err := c.Client.List(ctx, kube.Query{Kind: kind, Namespace: namespace})
+		awaitTurn()
 		if sources = append(sources, listed...); err != nil {
 			gaps = append(gaps, fmt.Sprintf("could not list the gates of the kind %s: %s", kind.Kind, verb.Describe(err)))
 		}
+	})
+	found, err := listManagers()
+	if err != nil {
+		return nil, nil, err
 	}
+	managers := found.All()
 	if rows = RowsOf(sources, managers); len(rows) > 0 {
-		gaps = append(gaps, survey.Gaps()...)
+		gaps = append(gaps, found.Gaps()...)
 	}
 	for i := range rows {
 		if rows[i].Problem != "" {

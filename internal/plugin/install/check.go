@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fluxguard/fluxguard/internal/match"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/internal/version"
 	"github.com/fluxguard/fluxguard/manifests"
 	"github.com/fluxguard/fluxguard/pkg/guard"
@@ -77,12 +79,10 @@ func (r *Report) Has(status Status) bool {
 
 // Check examines the installation and the holds, with reads and dry-runs. With liftStaleHolds it also lifts those, and sets the marks that are missing.
 func (c *Cluster) Check(ctx context.Context, liftStaleHolds bool) (*Report, error) {
-	results, err := c.checkInstallation(ctx)
-	if err != nil {
-		return nil, err
-	}
-	served, gaps, err := c.Kinds()
-	if err != nil {
+	checkInstallation := parallel.Start(func() ([]Result, error) { return c.checkInstallation(ctx) })
+	served, gaps, kindsErr := c.Kinds()
+	results, err := checkInstallation()
+	if err := cmp.Or(err, kindsErr); err != nil {
 		return nil, err
 	}
 	reconciler := c.Holds("lifting holds")
@@ -99,17 +99,22 @@ func (c *Cluster) Check(ctx context.Context, liftStaleHolds bool) (*Report, erro
 }
 
 func (c *Cluster) checkInstallation(ctx context.Context) ([]Result, error) {
+	ctx = c.Client.Snapshot(ctx)
+	c.readAhead(ctx)
+	checkFlux := parallel.Start(func() (Result, error) { return c.CheckFlux(ctx), nil })
 	var config admissionv1.ValidatingWebhookConfiguration
 	if err := c.client.Get(ctx, client.ObjectKey{Name: manifests.Name}, &config); absent(err) {
 		return []Result{notInstalled()}, nil
 	} else if err != nil {
 		return nil, err
 	}
-	return slices.Concat([]Result{checkWebhooks(&config).named("webhooks")}, c.checkRules(ctx, &config, c.Tools), []Result{
+	rules := c.checkRules(ctx, &config, c.Tools)
+	fluxResult, _ := checkFlux()
+	return slices.Concat([]Result{checkWebhooks(&config).named("webhooks")}, rules, []Result{
 		c.checkReplicas(ctx).named("replicas"),
 		c.checkCertificate(ctx, &config, time.Now()).named("certificate"),
 		c.checkVersion(ctx, version.String()).named("version"),
-		c.CheckFlux(ctx).named("flux"),
+		fluxResult.named("flux"),
 	}, c.checkNetwork(ctx), c.checkHandOver(ctx), c.checkWatcher(ctx)), nil
 }
 

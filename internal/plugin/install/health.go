@@ -27,6 +27,8 @@ type Health struct {
 
 // Health makes a few reads, and one dry-run.
 func (c *Cluster) Health(ctx context.Context) Health {
+	ctx = c.Client.Snapshot(ctx)
+	c.readAhead(ctx)
 	var config admissionv1.ValidatingWebhookConfiguration
 	var webhooks Result
 	switch err := c.client.Get(ctx, client.ObjectKey{Name: manifests.Name}, &config); {
@@ -44,6 +46,16 @@ func (c *Cluster) Health(ctx context.Context) Health {
 		results = append(results, modes.named("modes"))
 	}
 	return Health{Results: slices.Concat(results, c.checkExpiry(ctx, &config), c.checkWatcher(ctx)), AdmitsLocked: admitsLocked}
+}
+
+// readAhead starts the reads that several checks make. The snapshot of ctx keeps the answers, and each check judges its own.
+func (c *Cluster) readAhead(ctx context.Context) {
+	for _, name := range []string{manifests.Name, manifests.Watcher} {
+		go func() { _, _ = c.deployment(ctx, name) }()
+	}
+	go func() {
+		_ = c.client.Get(ctx, client.ObjectKey{Namespace: manifests.Namespace, Name: manifests.TLSSecret}, &corev1.Secret{})
+	}()
 }
 
 // checkExpiry has a result only for a certificate that expires soon. Few may read its Secret, and then only its CAs are looked at.

@@ -33,8 +33,14 @@ type Cluster struct {
 	client client.Client
 }
 
-// Connect makes no request yet.
+// Connect makes no request yet. The result goes by kubectl's discovery cache, and so is only for looking at an installation.
 func Connect(cluster *verb.Cluster) (*Cluster, error) {
+	c, err := client.New(cluster.REST, client.Options{Mapper: cluster.Mapper})
+	return &Cluster{Cluster: cluster, client: c}, err
+}
+
+// ConnectToChange is [Connect] for an install or an uninstall, during which kinds come and go.
+func ConnectToChange(cluster *verb.Cluster) (*Cluster, error) {
 	c, err := client.New(cluster.REST, client.Options{})
 	return &Cluster{Cluster: cluster, client: c}, err
 }

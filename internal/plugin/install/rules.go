@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -26,16 +27,14 @@ import (
 // checkRules dry-runs, for each rule, a write that it must refuse. A release is refused only for
 // breaking another rule, so it is tried with what those rules have just refused.
 func (c *Cluster) checkRules(ctx context.Context, config *admissionv1.ValidatingWebhookConfiguration, tools owners.Tools) []Result {
-	lock := c.expectRefusal(ctx, "an unreadable lock", unreadableLock)
-	if lock.Status == OK {
-		if freeze := c.expectRefusal(ctx, "a malformed Freeze", malformed("Freeze", map[string]any{"namespaceSelector": map[string]any{}})); freeze.Status == OK {
-			lock.Detail += ", and so is a malformed Freeze"
-		} else {
-			lock = freeze
-		}
-	}
-	poison, banned := c.checkPoison(ctx)
-	owner, owned := c.checkOwner(ctx, tools)
+	var lock, poison, owner, protect Result
+	var banned, owned string
+	var probing sync.WaitGroup
+	probing.Go(func() { lock = c.checkLock(ctx) })
+	probing.Go(func() { poison, banned = c.checkPoison(ctx) })
+	probing.Go(func() { owner, owned = c.checkOwner(ctx, tools) })
+	probing.Go(func() { protect = c.checkProtect(ctx, config) })
+	probing.Wait()
 
 	var refusedObjects []string
 	if banned != "" && poison.Code == guard.CodeImageBanned {
@@ -46,8 +45,20 @@ func (c *Cluster) checkRules(ctx context.Context, config *admissionv1.Validating
 	}
 	return []Result{
 		lock.named("lock rule"), poison.named("poison rule"), owner.named("owner rule"),
-		c.checkRelease(ctx, config, refusedObjects).named("release rule"), c.checkProtect(ctx, config).named("protect rule"),
+		c.checkRelease(ctx, config, refusedObjects).named("release rule"), protect.named("protect rule"),
 	}
+}
+
+func (c *Cluster) checkLock(ctx context.Context) Result {
+	lock := c.expectRefusal(ctx, "an unreadable lock", unreadableLock)
+	if lock.Status != OK {
+		return lock
+	}
+	if freeze := c.expectRefusal(ctx, "a malformed Freeze", malformed("Freeze", map[string]any{"namespaceSelector": map[string]any{}})); freeze.Status != OK {
+		return freeze
+	}
+	lock.Detail += ", and so is a malformed Freeze"
+	return lock
 }
 
 func (c *Cluster) checkProtect(ctx context.Context, config *admissionv1.ValidatingWebhookConfiguration) Result {

@@ -85,7 +85,7 @@ func Add(ctx context.Context, c *verb.Cluster, entries []Entry, options AddOptio
 
 	var enforced map[string]string
 	if c.Writes() && options.Timeout > 0 {
-		enforced, err = awaitEnforced(ctx, c, store, entries, options.Timeout)
+		enforced, err = awaitEnforced(ctx, c, entries, options.Timeout)
 	}
 	for i, entry := range entries {
 		added[i].describe(entry.Resource, enforced)

@@ -42,7 +42,7 @@ func FindExposure(ctx context.Context, c *verb.Cluster, namespace string) (*Expo
 		return exposure, nil
 	}
 	census := NewCensus(entries, c.ImageKinds, reader.namespaceLabels(ctx, entries))
-	reader.eachWorkload(ctx, census.Add, listing{flux.SourceID(objmeta.Ref{Kind: flux.OCIRepository}).GroupKind(), census.AddSource})
+	reader.eachWorkload(ctx, census.list, census.Add, reader.wholeObjects(flux.SourceID(objmeta.Ref{Kind: flux.OCIRepository}).GroupKind(), census.AddSource))
 	if len(reader.gaps) > 0 {
 		exposure.Gaps = append(exposure.Gaps, "could not list everywhere: "+strings.Join(reader.gaps, ", "))
 	}

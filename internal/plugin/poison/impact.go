@@ -51,10 +51,11 @@ func Assess(ctx context.Context, c *verb.Cluster, entries []Entry) map[*guard.Po
 	related, objects := map[*guard.Poison][]*unstructured.Unstructured{}, map[types.UID]*unstructured.Unstructured{}
 	uses := map[types.UID][]use{}
 	var selections []*flux.Selection
-	policies := listing{flux.ImageKind(flux.ImagePolicy), func(policy *unstructured.Unstructured) { selections = append(selections, flux.SelectionOf(policy)) }}
-	reader.eachWorkload(ctx, func(obj *unstructured.Unstructured) {
-		family.add(obj)
-		if finished(obj) {
+	policies := reader.wholeObjects(flux.ImageKind(flux.ImagePolicy), func(policy *unstructured.Unstructured) { selections = append(selections, flux.SelectionOf(policy)) })
+	reader.eachWorkload(ctx, list, func(workload objmeta.Object) {
+		family.add(workload)
+		obj, isWhole := workload.(*unstructured.Unstructured)
+		if !isWhole || finished(obj) {
 			return
 		}
 		own := usesOf(obj, c.ImageKinds)

@@ -42,10 +42,14 @@ func NewCensus(entries []*guard.Poison, extra kinds.Extra, namespaces map[string
 	return &Census{guard.NewPoisonList(entries), extra, namespaces, newFamily(), map[types.UID][]Running{}}
 }
 
-// Add looks at one workload.
-func (c *Census) Add(workload *unstructured.Unstructured) {
-	c.family.add(workload)
-	if finished(workload) {
+// Concerns tells [kube.Client.EachWorkload] which workloads [Census.Add] needs whole.
+func (c *Census) Concerns() func(image string) bool { return concerns(c.list) }
+
+// Add looks at one workload. One that is not whole only shows what controls it.
+func (c *Census) Add(obj objmeta.Object) {
+	c.family.add(obj)
+	workload, isWhole := obj.(*unstructured.Unstructured)
+	if !isWhole || finished(workload) {
 		return
 	}
 	for _, use := range usesOf(workload, c.kinds) {

@@ -32,33 +32,53 @@ type reader struct {
 	gaps []string
 }
 
-// listing is a kind, and what to do with each of its objects.
+// listing is a kind, and how to go through its objects. It calls awaitTurn before it visits any.
 type listing struct {
-	kind  schema.GroupKind
-	visit func(*unstructured.Unstructured)
+	kind schema.GroupKind
+	list func(ctx context.Context, q kube.Query, awaitTurn func()) error
+}
+
+func (r *reader) wholeObjects(kind schema.GroupKind, visit func(*unstructured.Unstructured)) listing {
+	return listing{kind, func(ctx context.Context, q kube.Query, awaitTurn func()) error {
+		return r.Client.Each(ctx, q, parallel.After(awaitTurn, visit))
+	}}
 }
 
 // each asks for some kinds together, and visits their objects in the order of the kinds.
 func (r *reader) each(ctx context.Context, listings ...listing) {
 	parallel.InOrder(r.Client.InFlight(), listings, func(l listing, awaitTurn func()) {
-		visit := parallel.After(awaitTurn, l.visit)
-		if err := r.Client.Each(ctx, kube.Query{Kind: l.kind, Namespace: r.only}, visit); err != nil {
-			_ = r.Client.Each(ctx, kube.Query{Kind: l.kind, Namespace: r.Namespace}, visit) // the gap covers this too
+		if err := l.list(ctx, kube.Query{Kind: l.kind, Namespace: r.only}, awaitTurn); err != nil {
+			_ = l.list(ctx, kube.Query{Kind: l.kind, Namespace: r.Namespace}, awaitTurn) // the gap covers this too
 			awaitTurn()
 			r.gaps = append(r.gaps, l.kind.Kind)
 		}
 	})
 }
 
-// eachWorkload also visits operators' resources, and then lists one further kind.
-func (r *reader) eachWorkload(ctx context.Context, visit func(*unstructured.Unstructured), further listing) {
+// eachWorkload also visits operators' resources, and then lists one further kind. A workload comes whole if it may concern an entry.
+func (r *reader) eachWorkload(ctx context.Context, entries *guard.PoisonList, visit func(objmeta.Object), further listing) {
+	list := func(ctx context.Context, q kube.Query, awaitTurn func()) error {
+		return r.Client.EachWorkload(ctx, q, concerns(entries), parallel.After(awaitTurn, visit))
+	}
 	var listings []listing
 	for _, kind := range r.ImageKinds.WithImages() {
 		if r.only == "" || !kind.ClusterScoped {
-			listings = append(listings, listing{kind.GroupKind(), visit})
+			listings = append(listings, listing{kind.GroupKind(), list})
 		}
 	}
 	r.each(ctx, append(listings, further)...)
+}
+
+// concerns returns a test for the images, and the IDs that Pods report, whose repository or digest an entry has.
+func concerns(entries *guard.PoisonList) func(image string) bool {
+	isAbout := func(image string) bool {
+		ref, err := guard.ParseReference(image)
+		return err == nil && len(entries.About(ref)) > 0
+	}
+	return func(image string) bool {
+		_, digest, hasDigest := strings.Cut(image, "@")
+		return isAbout(image) || hasDigest && isAbout("any@"+digest) // An ID may start with docker-pullable://.
+	}
 }
 
 // namespaceLabels reads only what the entries' selectors need, since a tenant may not list Namespaces.
@@ -69,7 +89,7 @@ func (r *reader) namespaceLabels(ctx context.Context, entries []*guard.Poison) m
 	}
 	note := func(namespace *unstructured.Unstructured) { labels[namespace.GetName()] = namespace.GetLabels() }
 	if r.only == "" {
-		r.each(ctx, listing{objmeta.NamespaceID("").GroupKind(), note})
+		r.each(ctx, r.wholeObjects(objmeta.NamespaceID("").GroupKind(), note))
 	} else if namespace, err := r.Client.Get(ctx, objmeta.NamespaceID(r.only)); err != nil {
 		r.gaps = append(r.gaps, "Namespace")
 	} else if namespace != nil {
@@ -86,7 +106,7 @@ type family struct {
 
 func newFamily() family { return family{map[types.UID]objmeta.ID{}, map[types.UID]types.UID{}} }
 
-func (f family) add(workload *unstructured.Unstructured) {
+func (f family) add(workload objmeta.Object) {
 	f.ids[workload.GetUID()] = objmeta.IDOf(workload)
 	if controller := metav1.GetControllerOfNoCopy(workload); controller != nil {
 		f.controllers[workload.GetUID()] = controller.UID

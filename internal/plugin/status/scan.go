@@ -136,8 +136,15 @@ func (s *scan) list(ctx context.Context, kind kube.Kind) error {
 		}
 		s.locked(func() { s.confined = append(s.confined, kind.Kind) })
 		return s.client.Each(ctx, query, whole)
-	case isPoisonImage(row) || kind.GroupKind == freeze.Kind() || row.HasImages() && len(s.entries) > 0:
+	case isPoisonImage(row) || kind.GroupKind == freeze.Kind():
 		return s.client.Each(ctx, query, whole)
+	case row.HasImages() && len(s.entries) > 0:
+		return s.client.EachWorkload(ctx, query, s.census.Concerns(), func(obj objmeta.Object) {
+			s.locked(func() {
+				s.addMetadata(obj)
+				s.census.Add(obj)
+			})
+		})
 	case s.namespace != "" && kind.GroupKind == objmeta.NamespaceID("").GroupKind():
 		obj, err := s.client.Get(ctx, objmeta.NamespaceID(s.namespace))
 		if obj != nil {
@@ -176,8 +183,6 @@ func (s *scan) addWhole(obj *unstructured.Unstructured, row kinds.Kind) {
 		} else if row.Kind == flux.ImagePolicy {
 			s.selections = append(s.selections, flux.SelectionOf(obj))
 		}
-	case row.HasImages():
-		s.census.Add(obj)
 	case row.GroupKind() == freeze.Kind():
 		if parsed, err := guard.ReadFreeze(obj); err == nil {
 			s.freezes = append(s.freezes, parsed)

@@ -92,7 +92,13 @@ func (r *Report) IsPartial() bool {
 
 // Take reports on a namespace, with the managers that deploy to it, or on all if namespace is empty.
 func Take(ctx context.Context, c *verb.Cluster, namespace string) (*Report, error) {
-	checkHealth := parallel.Start(func() (install.Health, error) { return healthOf(ctx, c) })
+	checkHealth := parallel.Start(func() (install.Health, error) {
+		installation, err := install.Connect(c)
+		if err != nil {
+			return install.Health{}, err
+		}
+		return installation.Health(ctx), nil
+	})
 	found, err := scanCluster(ctx, c, namespace)
 	if err != nil {
 		return nil, err

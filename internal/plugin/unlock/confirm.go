@@ -47,7 +47,7 @@ func (u *Unlocker) confirm(ctx context.Context, obj *unstructured.Unstructured, 
 			return shown, err
 		}
 		// A commit that was pushed while the user made up their mind would deploy at the source's next poll.
-		ctx = u.Client.Snapshot(ctx, hold.IDsOf(shown.Sources)...)
+		ctx = u.Client.Snapshot(ctx, u.holds.SourceIDs(ctx, freed)...)
 		next := u.readSources(ctx, freed, hasAsked)
 		if slices.Equal(next.Sources, shown.Sources) {
 			return shown, nil

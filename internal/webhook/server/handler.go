@@ -8,6 +8,7 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/record"
 
 	"github.com/fluxguard/fluxguard/internal/config"
@@ -18,6 +19,7 @@ import (
 	"github.com/fluxguard/fluxguard/internal/webhook/recorder"
 	"github.com/fluxguard/fluxguard/internal/webhook/state"
 	"github.com/fluxguard/fluxguard/pkg/guard"
+	"github.com/fluxguard/fluxguard/pkg/kinds"
 )
 
 // deadlineOf ends the lookups before the API server gives up on the answer. It sends its timeout with each review.
@@ -49,29 +51,49 @@ type judge func(context.Context, *request) (guard.Verdict, error)
 func (a *admitter) routes() map[string]http.Handler {
 	admit := func(context.Context, *request) (guard.Verdict, error) { return guard.Verdict{}, nil }
 	routes := map[string]http.Handler{
-		match.ReleasePath:  inTurn(a.handler(guard.RuleRelease, a.judgeRelease, nil)),
-		match.TransferPath: a.handler(guard.RuleOwner, admit, new(history.Transfers())),
+		match.ReleasePath:  inTurn(a.handler(a.newDuty(guard.RuleRelease, a.judgeRelease, nil))),
+		match.TransferPath: a.handler(a.newDuty(guard.RuleOwner, admit, new(history.Transfers()))),
 	}
 	topics := map[guard.Check]*history.Topic{
 		guard.CheckLock: new(history.Locks()), guard.CheckProtect: new(history.Protections()), guard.CheckPoisonImage: new(history.Bans()),
 		guard.CheckSchedule: new(history.Freezes()), guard.CheckExempt: new(history.Exemptions()), guard.CheckGate: new(history.Gates()),
 	}
+	duties := map[guard.Check]duty{}
 	for _, check := range guard.Checks() {
-		routes[match.Path(check)] = a.handler(check.Rule(), func(ctx context.Context, r *request) (guard.Verdict, error) {
-			return a.judge(ctx, check, r)
-		}, topics[check])
+		duties[check] = a.newDuty(check.Rule(), func(ctx context.Context, r *request) (guard.Verdict, error) { return a.judge(ctx, check, r) }, topics[check])
+		routes[match.Path(check)] = a.handler(duties[check])
 	}
+	// A second webhook for the same deletes would have the API server convert and send each object twice.
+	needed := duties[guard.CheckNeeded]
+	needed.concerns = func(r *request) bool {
+		return kinds.Of(schema.GroupKind{Group: r.Kind.Group, Kind: r.Kind.Kind}).UsedByPods
+	}
+	routes[match.Path(guard.CheckPrune)] = a.handler(needed, duties[guard.CheckPrune])
 	return routes
 }
 
-// handler serves one route. topic, if set, is what the route's writes may add to the history, in any mode.
-func (a *admitter) handler(rule guard.Rule, judge judge, topic *history.Topic) http.Handler {
-	meter := a.metrics.forRule(rule)
+// duty is one judgement that a route makes of a review.
+type duty struct {
+	rule  guard.Rule
+	judge judge
+	meter ruleMeter
+	// topic, if set, is what the writes may add to the history, in any mode.
+	topic *history.Topic
+	// concerns, if set, is false for the reviews that this duty passes over.
+	concerns func(*request) bool
+}
+
+func (a *admitter) newDuty(rule guard.Rule, judge judge, topic *history.Topic) duty {
+	return duty{rule: rule, judge: judge, meter: a.metrics.forRule(rule), topic: topic}
+}
+
+// handler serves one route. It answers as the API server would for a webhook for each duty: each is done, and a denial outweighs a failure.
+func (a *admitter) handler(duties ...duty) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, httpRequest *http.Request) {
 		started := time.Now()
 		r, err := a.requests.read(w, httpRequest)
 		if err != nil {
-			meter.observe(outcomeError, started)
+			duties[len(duties)-1].meter.observe(outcomeError, started)
 			response := &admissionv1.AdmissionResponse{Result: &apierrors.NewBadRequest(err.Error()).ErrStatus}
 			if r != nil {
 				response.UID = r.UID
@@ -84,26 +106,55 @@ func (a *admitter) handler(rule guard.Rule, judge judge, topic *history.Topic) h
 			// An open connection outlives a change of the network, and so proves nothing about the next one.
 			w.Header().Set("Connection", "close")
 		}
-		var verdict guard.Verdict
-		if a.modes.Of(rule) != config.Off {
-			ctx, cancel := context.WithDeadline(httpRequest.Context(), deadlineOf(httpRequest))
-			defer cancel()
-			verdict, err = judge(ctx, r)
-			if err != nil {
-				// No verdict is an HTTP error, so that the failure policy decides.
-				meter.observe(outcomeError, started)
-				a.log.Error("no verdict", append(r.logFields(rule), "error", err)...)
-				http.Error(w, "fluxguard could not look up what it needs: see its log", http.StatusServiceUnavailable)
-				return
+		ctx, cancel := context.WithDeadline(httpRequest.Context(), deadlineOf(httpRequest))
+		defer cancel()
+		answer, hasFailed := &admissionv1.AdmissionResponse{UID: r.UID, Allowed: true}, false
+		for _, d := range duties {
+			if d.concerns != nil && !d.concerns(r) {
+				continue
+			}
+			if response := a.do(ctx, d, r, started); response == nil {
+				hasFailed = true
+			} else {
+				answer = merged(answer, response)
 			}
 		}
-		response, outcome := a.respond(rule, r, verdict)
-		if topic != nil && response.Allowed && !r.DryRun && r.SubResource == "" {
-			a.recorder.Admitted(*topic, r.forGuard())
+		if hasFailed && answer.Allowed {
+			// No verdict is an HTTP error, so that the failure policy decides.
+			http.Error(w, "fluxguard could not look up what it needs: see its log", http.StatusServiceUnavailable)
+			return
 		}
-		meter.observe(outcome, started)
-		writeResponse(w, response)
+		writeResponse(w, answer)
 	})
+}
+
+// do returns nil if there is no verdict.
+func (a *admitter) do(ctx context.Context, d duty, r *request, started time.Time) *admissionv1.AdmissionResponse {
+	var verdict guard.Verdict
+	if a.modes.Of(d.rule) != config.Off {
+		var err error
+		if verdict, err = d.judge(ctx, r); err != nil {
+			d.meter.observe(outcomeError, started)
+			a.log.Error("no verdict", append(r.logFields(d.rule), "error", err)...)
+			return nil
+		}
+	}
+	response, outcome := a.respond(d.rule, r, verdict)
+	if d.topic != nil && response.Allowed && !r.DryRun && r.SubResource == "" {
+		a.recorder.Admitted(*d.topic, r.forGuard())
+	}
+	d.meter.observe(outcome, started)
+	return response
+}
+
+// merged returns the later of two responses, with the warnings of both. The earlier one stays if it alone refuses, or alone warns.
+func merged(earlier, later *admissionv1.AdmissionResponse) *admissionv1.AdmissionResponse {
+	warnings := append(earlier.Warnings, later.Warnings...)
+	if later.Allowed && (!earlier.Allowed || len(later.Warnings) == 0) {
+		later = earlier
+	}
+	later.Warnings = warnings
+	return later
 }
 
 func (a *admitter) respond(rule guard.Rule, r *request, verdict guard.Verdict) (*admissionv1.AdmissionResponse, outcome) {

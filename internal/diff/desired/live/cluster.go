@@ -25,7 +25,7 @@ import (
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
 
-const pageSize = 1000
+const pageSize = 2500
 
 // WatchFunc is called before a kind is read in a namespace, or in all.
 type WatchFunc func(ctx context.Context, kind *meta.RESTMapping, namespace string) error
