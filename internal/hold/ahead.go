@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/flux"
@@ -25,6 +26,20 @@ func (r *Reconciler) ManagersOf(objects ...*unstructured.Unstructured) (ids []ob
 		}
 	}
 	return ids
+}
+
+// ReadManagersAbove reads the managers of some objects into the snapshot of ctx, and then the managers of those, and so on.
+func (r *Reconciler) ReadManagersAbove(ctx context.Context, objects ...*unstructured.Unstructured) {
+	for seen := sets.New[objmeta.ID](); len(objects) > 0; {
+		ids := sets.New(r.ManagersOf(objects...)...).Difference(seen).UnsortedList()
+		r.Client.ReadAhead(ctx, ids...)
+		seen, objects = seen.Insert(ids...), nil
+		for _, id := range ids {
+			if manager, _ := r.Client.Get(ctx, id); manager != nil {
+				objects = append(objects, manager)
+			}
+		}
+	}
 }
 
 // surroundingsOf returns an object's managers, its Namespace, and what its Pods need.

@@ -39,7 +39,7 @@ func (d onePassDecoder) Decode(data []byte, defaults *schema.GroupVersionKind, i
 	}
 	kind := decoded.GroupVersionKind()
 	switch {
-	case kind.Kind == "" || kind.Kind == "Status" && kind.Group == "":
+	case kind.Kind == "" || kind.Kind == "Status":
 		return d.Decoder.Decode(data, defaults, into)
 	case wantsList:
 		splitList(decoded, list)

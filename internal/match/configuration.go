@@ -50,8 +50,13 @@ const (
 	pathPrefix   = "/validate/"
 )
 
-// Path returns the route of a check.
-func Path(check guard.Check) string { return pathPrefix + string(check) }
+// Path returns the route of a check. Two checks share the route of prunes: with a webhook each, the API server would convert and send every object twice.
+func Path(check guard.Check) string {
+	if check == guard.CheckNeeded {
+		check = guard.CheckPrune
+	}
+	return pathPrefix + string(check)
+}
 
 const (
 	failClosed = admissionv1.Fail

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
@@ -82,11 +81,17 @@ func inventoryOf(manager *unstructured.Unstructured) Inventory {
 }
 
 func readEntries(manager *unstructured.Unstructured) ([]objmeta.ID, error) {
-	var inventory kustomizev1.ResourceInventory
-	damage := decodeField(manager, &inventory, "status", "inventory")
-	ids := make([]objmeta.ID, 0, len(inventory.Entries))
-	for _, entry := range inventory.Entries {
-		id, err := objmeta.ParseInventoryID(entry.ID)
+	// A round through JSON would be most of the time that it takes to read a manager.
+	found, _, damage := unstructured.NestedFieldNoCopy(manager.Object, "status", "inventory", "entries")
+	entries, isList := found.([]any)
+	if found != nil && !isList {
+		damage = errors.New("the entries are no list")
+	}
+	ids := make([]objmeta.ID, 0, len(entries))
+	for _, entry := range entries {
+		fields, _ := entry.(map[string]any)
+		text, _ := fields["id"].(string)
+		id, err := objmeta.ParseInventoryID(text)
 		if damage = cmp.Or(damage, err); err == nil {
 			ids = append(ids, id)
 		}

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -88,7 +90,18 @@ func (s *site) take(ctx context.Context, step step) (farCost, error) {
 	if err := errors.Join(s.prepare(ctx, step.before...), s.awaitQuiet(ctx)); err != nil {
 		return farCost{}, err
 	}
-	return s.runOver(ctx, s.link, command{line: "kubectl fluxguard " + s.expand(step.args), exit: step.exit, prints: step.prints})
+	runs := make([]farCost, 1)
+	if step.onlyReads {
+		runs = make([]farCost, 3)
+	}
+	for i := range runs {
+		var err error
+		if runs[i], err = s.runOver(ctx, s.link, command{line: "kubectl fluxguard " + s.expand(step.args), exit: step.exit, prints: step.prints}); err != nil {
+			return farCost{}, err
+		}
+	}
+	slices.SortFunc(runs, func(a, b farCost) int { return cmp.Compare(a.time, b.time) })
+	return runs[len(runs)/2], nil
 }
 
 // saveTrips adds a command's requests to far.log, if profiles are wanted.

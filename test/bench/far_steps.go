@@ -10,6 +10,8 @@ type step struct {
 	rounds     int
 	waitsAfter string
 	reach      reach
+	// onlyReads is true for a step that can be repeated. The median of three runs then counts.
+	onlyReads bool
 	// rival does a comparable job.
 	rival command
 	// before are commands that are not measured.
@@ -33,14 +35,14 @@ func steps() []step {
 		readFrom       = `kubectl patch` + apps + ` --type merge -p {"spec":{"sourceRef":{"name":`
 	)
 	return []step{
-		{args: "__complete lock dep", note: "completion of a kind", prints: "deployments/", rival: command{line: "kubectl __complete get dep", prints: "deployments"}},
-		{args: "__complete lock -n shop deploy/w", note: "completion of a name", prints: "deploy/web", rival: command{line: "kubectl __complete get -n shop deploy w", prints: "web"}},
-		{args: "completion bash", prints: "complete"},
-		{args: "version", prints: "Webhook Version", rival: command{line: "kubectl version", prints: "Server Version"}},
-		{args: "owners" + web, prints: "Kustomization/flux-system/apps", rounds: 4, rival: command{line: "flux trace deployment web -n shop", prints: "apps"}},
-		{args: "owners" + pay, note: "under a HelmRelease", prints: "HelmRelease/shop/pay <- Kustomization/flux-system/apps", rounds: 4},
-		{args: "drift" + web, prints: "clean"},
-		{args: "diff" + apps + " --path DIR/shop-1", exit: 1, prints: "web:1", rival: command{line: "flux diff kustomization apps --progress-bar=false --path DIR/shop-1", exit: 1, prints: "web:1"}},
+		{args: "__complete lock dep", onlyReads: true, note: "completion of a kind", prints: "deployments/", rival: command{line: "kubectl __complete get dep", prints: "deployments"}},
+		{args: "__complete lock -n shop deploy/w", onlyReads: true, note: "completion of a name", prints: "deploy/web", rival: command{line: "kubectl __complete get -n shop deploy w", prints: "web"}},
+		{args: "completion bash", onlyReads: true, prints: "complete"},
+		{args: "version", onlyReads: true, prints: "Webhook Version", rival: command{line: "kubectl version", prints: "Server Version"}},
+		{args: "owners" + web, onlyReads: true, prints: "Kustomization/flux-system/apps", rounds: 4, rival: command{line: "flux trace deployment web -n shop", prints: "apps"}},
+		{args: "owners" + pay, onlyReads: true, note: "under a HelmRelease", prints: "HelmRelease/shop/pay <- Kustomization/flux-system/apps", rounds: 4},
+		{args: "drift" + web, onlyReads: true, prints: "clean"},
+		{args: "diff" + apps + " --path DIR/shop-1", onlyReads: true, exit: 1, prints: "web:1", rival: command{line: "flux diff kustomization apps --progress-bar=false --path DIR/shop-1", exit: 1, prints: "web:1"}},
 
 		{args: "lock" + web, prints: "skips 1 object", rounds: 8, rival: command{line: "kubectl label configmap/settings -n shop raced=true", prints: "labeled"}},
 		{args: "lock" + pay, note: "under a HelmRelease", prints: "pauses HelmRelease/shop/pay", rounds: 11},
@@ -52,7 +54,7 @@ func steps() []step {
 		{args: "check", prints: "lock", reach: wholeCluster},
 		{args: "unlock" + web, prints: "unlocked", rounds: 10},
 		{args: "unlock" + pay, note: "under a HelmRelease, with the wait for its parent", prints: "HelmRelease/shop/pay is resumed"},
-		{args: "history" + web, prints: "unlocked"},
+		{args: "history" + web, onlyReads: true, prints: "unlocked"},
 
 		{args: "lock" + web + " --rollback=1", prints: "rolled back to revision 1", rounds: 12},
 		{args: "lock hr/pay -n shop --rollback", prints: "rolled back to revision 1", rounds: 12, waitsAfter: "^PATCH .*/helmreleases/pay", before: []string{"kubectl fluxguard unlock --yes" + web}},

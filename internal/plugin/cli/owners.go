@@ -64,7 +64,7 @@ func (f *ownersFlags) run(cmd *cobra.Command, s *session, args []string) error {
 	if len(objects) == 0 {
 		return s.each(cmd.Context(), nil, errs, nil)
 	}
-	c.Client.ReadAhead(ctx, c.Holds("").ManagersOf(objects...)...)
+	go c.Holds("").ReadManagersAbove(ctx, objects...)
 	managers, err := listManagers()
 	// Where the whole cluster may not be listed, the namespace to look in is that of the target.
 	if home := objmeta.IDOf(objects[0]).Home(); err == nil && len(managers.Gaps()) > 0 && home != c.Namespace {

@@ -58,17 +58,19 @@ func (a *admitter) routes() map[string]http.Handler {
 		guard.CheckLock: new(history.Locks()), guard.CheckProtect: new(history.Protections()), guard.CheckPoisonImage: new(history.Bans()),
 		guard.CheckSchedule: new(history.Freezes()), guard.CheckExempt: new(history.Exemptions()), guard.CheckGate: new(history.Gates()),
 	}
-	duties := map[guard.Check]duty{}
+	duties := map[string][]duty{}
 	for _, check := range guard.Checks() {
-		duties[check] = a.newDuty(check.Rule(), func(ctx context.Context, r *request) (guard.Verdict, error) { return a.judge(ctx, check, r) }, topics[check])
-		routes[match.Path(check)] = a.handler(duties[check])
+		d := a.newDuty(check.Rule(), func(ctx context.Context, r *request) (guard.Verdict, error) { return a.judge(ctx, check, r) }, topics[check])
+		if check == guard.CheckNeeded {
+			d.concerns = func(r *request) bool {
+				return kinds.Of(schema.GroupKind{Group: r.Kind.Group, Kind: r.Kind.Kind}).UsedByPods
+			}
+		}
+		duties[match.Path(check)] = append(duties[match.Path(check)], d)
 	}
-	// A second webhook for the same deletes would have the API server convert and send each object twice.
-	needed := duties[guard.CheckNeeded]
-	needed.concerns = func(r *request) bool {
-		return kinds.Of(schema.GroupKind{Group: r.Kind.Group, Kind: r.Kind.Kind}).UsedByPods
+	for path, shared := range duties {
+		routes[path] = a.handler(shared...)
 	}
-	routes[match.Path(guard.CheckPrune)] = a.handler(needed, duties[guard.CheckPrune])
 	return routes
 }
 
