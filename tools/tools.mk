@@ -34,8 +34,10 @@ endif
 	@touch $@
 
 # With conda-forge's etcd 3.4, the API server cannot serve lists from its cache, as it does in a real cluster.
+# So a newer one is built, and goes beside the rest of the control plane.
 bin/etcd: tools/etcd/go.mod bin/.cluster
-	rm -f $@ && go -C tools/etcd build -o ../../$@ go.etcd.io/etcd/server/v3
+	go -C tools/etcd build -o ../../bin/.conda/cluster/bin/etcd go.etcd.io/etcd/server/v3
+	ln -sf .conda/cluster/bin/etcd $@ && touch $@
 
 bin/golangci-lint: tools/tools.mk
 	$(call conda,lint,$(LINTER))
