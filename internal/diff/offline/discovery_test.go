@@ -97,6 +97,14 @@ func TestWhatNothingRenders(t *testing.T) {
 		"but a file that this app forgets": {
 			tree: base + "-- spare/kustomization.yaml --\nresources: []\n-- spare/web.yaml --\n" + web(), want: []string{`^unrendered: spare/web.yaml`},
 		},
+		"a new component, which waits for its first user": {
+			tree: base + added("-- backup/kustomization.yaml --\n{apiVersion: kustomize.config.k8s.io/v1alpha1, kind: Component, resources: [a.yaml]}\n-- backup/a.yaml --\n"+configMap("a", "")),
+			want: []string{`^no cluster renders backup/a.yaml, backup/kustomization.yaml: nothing uses the component backup yet`},
+		},
+		"a list of bases that was not used before either": {
+			tree: cluster("prod") + kustomization("apps", "path: ./bases/web") + "-- bases/web/web.yaml --\n" + configMap("a", "") + "-- bases/kustomization.yaml --\nresources: [«|web»]\n",
+			want: []string{`^no cluster renders bases/kustomization.yaml: nothing was seen to deploy bases before the change either`},
+		},
 		"in a cluster named test": {tree: base + "-- clusters/test/web.yaml --\n" + web(), want: []string{`^unrendered: clusters/test/web.yaml`}},
 		"prose and other tools' settings": {
 			tree: base + "-- README.md --\n«a|b»\n-- .github/workflows/ci.yaml --\n" + web() + "-- kind.yaml --\n{apiVersion: kind/v1, kind: Cluster, name: «a|b»}\n",
@@ -211,4 +219,14 @@ func TestResourceSets(t *testing.T) {
 			supplied: provider(fromService + ", status: {exportedInputs: [{a: old, b: new}]}"), want: []string{changesWeb, changesSet, noSchema},
 		},
 	})
+}
+
+// Flux's example repository has this layout, with an empty gotk-sync.yaml until someone bootstraps it.
+func TestThePathInAGeneratedArtifactSaysNothingOfTheRepository(t *testing.T) {
+	generator := object("source.extensions.fluxcd.io/v1beta1", "ArtifactGenerator", "name: split, namespace: flux-system",
+		"spec: {sources: [{alias: repo, kind: GitRepository, name: flux-system}], artifacts: [{name: apps, copy: [{from: '@repo/apps/staging/**', to: '@artifact/staging/'}]}]}")
+	play(t, map[string]change{"the path is also the cluster's name": {
+		tree: "-- clusters/staging/apps.yaml --\n" + generator + kustomizationOf("apps", "ExternalArtifact, name: apps", "path: ./staging") + "-- apps/staging/web.yaml --\n" + web(),
+		want: []string{`^changed shop/ConfigMap/web.yaml`},
+	}})
 }

@@ -233,3 +233,13 @@ func TestAChangeThatWouldWaitForAFreeze(t *testing.T) {
 		"a bad schedule":    {tree: prod() + apps() + freeze("«Sat|Caturday»"), want: []string{`^changed`, `^refused: .*no day of the week`}},
 	})
 }
+
+func TestAMoveThatMayDeleteIsToldThoughNothingDiffers(t *testing.T) {
+	moving := func(spec string) string {
+		return cluster("prod") + pruning("old", spec) + pruning("new", "") + "-- old/a.yaml --\n«" + deployment("", "") + "|»-- new/a.yaml --\n«|" + deployment("", "") + "»"
+	}
+	play(t, map[string]change{
+		"a race":   {tree: moving(""), want: []string{`^Deployment/shop/web: it moves from Kustomization/flux-system/old to Kustomization/flux-system/new, and may be deleted.*kubectl fluxguard transfer`}},
+		"in order": {tree: moving("dependsOn: [{name: new}]")},
+	})
+}

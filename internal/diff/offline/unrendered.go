@@ -119,7 +119,9 @@ func (r *run) findUnrendered(scopes []*scope) {
 func (r *run) dormantDirOf(file string, isDeployed func(dir string) bool) string {
 	dir := r.to.BuilderOf(file)
 	_, mayBeUnseen := r.unmappedSourceOf(file)
-	if dir == "" || mayBeUnseen || render.KustomizationFile(r.from.Abs(dir)) == "" || isDeployed(r.from.Abs(dir)) || isDeployed(r.to.Abs(dir)) {
+	// Clusters may take the directories that an unused kustomization.yaml lists one by one.
+	isInUse := !render.IsKustomizationFile(file) && (isDeployed(r.from.Abs(dir)) || isDeployed(r.to.Abs(dir)))
+	if dir == "" || mayBeUnseen || render.KustomizationFile(r.from.Abs(dir)) == "" || isInUse {
 		return ""
 	}
 	return dir

@@ -96,7 +96,9 @@ func JudgeWithoutCluster(ctx context.Context, change Change, supplied []*unstruc
 	j.findUndecryptedSecrets()
 	j.findInvalidVariables()
 	err := j.findRefusals(ctx, supplied)
-	return j.findAllButRefusals(), err
+	j.findAllButRefusals()
+	j.noteRiskyMoves()
+	return j.Result, err
 }
 
 // judge has the state of one judgement.

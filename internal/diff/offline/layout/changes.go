@@ -6,6 +6,9 @@ import (
 	"regexp"
 	"slices"
 
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/yaml"
+
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 )
@@ -54,6 +57,8 @@ func (d *Directory) WhyNotForCluster(file string, isDeployed func(dir string) bo
 		return "nothing applied it before it was deleted"
 	case d.isCommentedOut(file):
 		return "a kustomization.yaml has it commented out"
+	case d.isComponent(d.BuilderOf(file)):
+		return fmt.Sprintf("nothing uses the component %s yet", d.BuilderOf(file))
 	}
 	for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
 		if asides.MatchString(path.Base(dir)) && path.Base(path.Dir(dir)) != "clusters" && !isDeployed(d.Abs(dir)) {
@@ -61,6 +66,13 @@ func (d *Directory) WhyNotForCluster(file string, isDeployed func(dir string) bo
 		}
 	}
 	return ""
+}
+
+// isComponent reports whether a directory, which may be "", is a kustomize component. Those are written for others to opt into.
+func (d *Directory) isComponent(dir string) bool {
+	var k types.TypeMeta
+	content, _ := fileset.ReadText(render.KustomizationFile(d.Abs(dir))) // There may be none.
+	return dir != "" && yaml.Unmarshal(content, &k) == nil && k.Kind == types.ComponentKind
 }
 
 // isCommentedOut reports whether a kustomization.yaml above a file has the file, or a directory of it, only in a comment.

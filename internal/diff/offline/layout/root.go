@@ -5,12 +5,15 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/fluxguard/fluxguard/pkg/flux"
 )
 
 // inferRoot finds the subdirectory that CI pushes as the cluster's artifact. The Kustomizations are inside it, and their paths start there.
 // It is empty if the paths fit the top of the repository at least as well.
 func (s *Scan) inferRoot() string {
-	declared := slices.Clone(s.declared)
+	// An ArtifactGenerator puts the files wherever it likes.
+	declared := slices.DeleteFunc(slices.Clone(s.declared), func(k kustomization) bool { return k.source.Kind == flux.ExternalArtifactKind().Kind })
 	for _, spec := range s.instances {
 		declared = append(declared, kustomization{path: spec.Sync.Path, file: spec.file})
 	}
