@@ -230,3 +230,34 @@ func TestThePathInAGeneratedArtifactSaysNothingOfTheRepository(t *testing.T) {
 		want: []string{`^changed shop/ConfigMap/web.yaml`},
 	}})
 }
+
+func TestARepositoryThatIsPublishedAsSeveralArtifacts(t *testing.T) {
+	artifact := func(name, url string) string {
+		return object("source.toolkit.fluxcd.io/v1", "OCIRepository", "name: "+name+", namespace: flux-system", "spec: {interval: 1h, url: '"+url+"'}")
+	}
+	tree := func(url string) string {
+		return "-- clusters/prod/sync.yaml --\n" + artifact("flux-system", "oci://registry.example/acme/cluster") + kustomizationOf("flux-system", "OCIRepository, name: flux-system", "path: ./clusters/prod") +
+			artifact("apps", url) + kustomizationOf("apps", "OCIRepository, name: apps", "path: ./") + appsWithWeb()
+	}
+	play(t, map[string]change{
+		"beside the cluster's own": {tree: tree("oci://registry.example/acme/apps"), want: []string{`^no cluster renders apps/web.yaml: .*OCIRepository/flux-system/apps.*sources: `}},
+		"from a vendor":            {tree: tree("oci://registry.example/vendor/apps"), want: []string{`^unrendered: apps/web.yaml`}},
+	})
+}
+
+func TestWhatABuildFetches(t *testing.T) {
+	const unreachable = "'http://127.0.0.1:1/a.yaml'"
+	play(t, map[string]change{
+		"a base under the old field": {
+			tree: prod() + appsWithWeb() + "-- apps/kustomization.yaml --\n{bases: [" + unreachable + "], resources: [web.yaml]}\n", want: []string{changesWeb, `it is built without one base`},
+		},
+		"a generator's file": {
+			tree: prod() + appsWithWeb() + "-- apps/kustomization.yaml --\n{configMapGenerator: [{name: a, files: [" + unreachable + "]}], resources: [web.yaml]}\n", want: []string{`^to: .*127.0.0.1:1/a.yaml`},
+		},
+	})
+}
+
+func TestANestedFailureNamesOnlyItsDirectory(t *testing.T) {
+	tree := prod() + "-- apps/kustomization.yaml --\nresources: [a]\n-- apps/a/kustomization.yaml --\nresources: [b]\n-- apps/a/b/kustomization.yaml --\n{resources: [web.yaml]«|, spec: {}»}\n-- apps/a/b/web.yaml --\n" + configMap("web", "")
+	play(t, map[string]change{"two levels down": {tree: tree, want: []string{`^to: Kustomization/flux-system/apps: apps/a/b: invalid Kustomization: json: unknown field "spec"$`}}})
+}

@@ -65,6 +65,8 @@ func (v *view) buildAroundBases(n *node, checkout render.Checkout, build func(re
 		switch {
 		case err == nil:
 			return output{Output: built, withoutBases: failures}, nil
+		case base == "" && render.IsUnfetchedFile(err):
+			return output{}, fetchError{err}
 		case base == "" && len(failures) == 0:
 			return output{}, err
 		case base == "": // It may have a patch for an object of the base.

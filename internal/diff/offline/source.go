@@ -84,6 +84,21 @@ func (v *view) isThisRepository(source key, spec sourceSpec, file string) bool {
 	return isBootstrap || !v.isSynced() && path.Clean("/"+file) != "/" && v.side.BaseOf(file) != ""
 }
 
+// isPublishedAlongside reports whether an OCI artifact may lie beside the one that syncs the cluster. CI may then make both of this repository.
+func (v *view) isPublishedAlongside(source key, spec sourceSpec) bool {
+	if source.Kind != flux.OCIRepository {
+		return false
+	}
+	return !v.isSynced() || slices.ContainsFunc(v.state.sourcesOfRoot, func(synced key) bool {
+		object := v.find(synced)
+		if object == nil || synced.Kind != flux.OCIRepository {
+			return false
+		}
+		own, _ := v.specs.source(object) // The root reports it.
+		return own.URL != "" && path.Dir(own.URL) == path.Dir(spec.URL)
+	})
+}
+
 // filesOf returns what a source serves. file is a path that is wanted of it.
 func (v *view) filesOf(ctx context.Context, n *node, source key, file string) (*fileset.Tree, error) {
 	if source.Kind == flux.ExternalArtifactKind().Kind {
@@ -103,6 +118,9 @@ func (v *view) filesOf(ctx context.Context, n *node, source key, file string) (*
 		n.dependOn(spec)
 		n.isElsewhere = n.Kind != flux.ArtifactGenerator
 		v.reached.addUnmapped(source, v.side, file)
+		if v.isPublishedAlongside(source, spec) {
+			v.reached.addSibling(source)
+		}
 		if found {
 			return nil, skipped(fmt.Sprintf("%s is another repository. To see it, check it out, and add %s", source, toMap(source, "DIR")))
 		}

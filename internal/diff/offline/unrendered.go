@@ -30,6 +30,8 @@ type reached struct {
 	deployed []string
 	// unmapped has, for a directory of this tree, a source of another repository that a manager takes that same path from.
 	unmapped map[string]key
+	// siblings are the OCI artifacts of other repositories, as far as is known, that lie beside a cluster's own.
+	siblings []key
 }
 
 func (r *reached) addUnmapped(source key, own *side, path string) {
@@ -40,6 +42,15 @@ func (r *reached) addUnmapped(source key, own *side, path string) {
 	}
 	if base := own.BaseOf(path); base != "" && layout.Join(base, path) != base {
 		r.unmapped[layout.Join(base, path)] = source
+	}
+}
+
+func (r *reached) addSibling(source key) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !slices.Contains(r.siblings, source) {
+		r.siblings = append(r.siblings, source)
+		slices.SortFunc(r.siblings, func(a, b key) int { return cmp.Compare(a.String(), b.String()) })
 	}
 }
 
@@ -99,6 +110,10 @@ func (r *run) findUnrendered(scopes []*scope) {
 		case isAmong(hidden):
 			r.general.Notes = append(r.general.Notes, file+" changes, and Flux does not get it: it is ignored, or a symbolic link")
 		case reason != "" && !foundNothing:
+			reasons[reason] = append(reasons[reason], path)
+		case len(r.reached.siblings) > 0 && !isDeployed(filepath.Dir(r.to.Abs(file))):
+			r.general.IsPartial = true
+			reason = fmt.Sprintf("CI may put it into one of %s. To see it, name that source and the directory that it is made of, as %s", text.FirstFew(r.reached.siblings), toMap(r.reached.siblings[0], "DIR"))
 			reasons[reason] = append(reasons[reason], path)
 		case !foundNothing && dormant != "":
 			r.general.IsPartial = true

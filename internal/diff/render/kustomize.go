@@ -227,7 +227,17 @@ func (c Checkout) explain(failure error, suspects []string) error {
 	if remote := regexp.MustCompile(`accumulating resources from '((?:https?://|ssh://|git@|github\.com/)[^']+)': (?:Get "[^"]*": )?([^']*)`).FindStringSubmatch(failure.Error()); remote != nil {
 		return fmt.Errorf("%s %s: %s", cannotFetch, remote[1], remote[2])
 	}
-	return errors.New(c.relative(withoutQuotedInput(failure.Error())))
+	return errors.New(c.relative(innermost(withoutQuotedInput(failure.Error()))))
+}
+
+// innermost leaves out the directories through which kustomize has reached the one that fails.
+func innermost(failure string) string {
+	return regexp.MustCompile(`(?s)^accumulating .*(?:recursed accumulation of|recursed merging from|couldn't make target for) path '([^']*)': `).ReplaceAllString(failure, "$1: ")
+}
+
+// IsUnfetchedFile reports whether a build has failed to download a file, such as one of a generator's.
+func IsUnfetchedFile(failure error) bool {
+	return regexp.MustCompile(`Get "https?://`).MatchString(failure.Error())
 }
 
 // withoutQuotedInput cuts the quotes of a generator's literals, of a map that is used as a key, and of a whole object. Each may be a Secret.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -137,10 +138,20 @@ const previewLifetime = time.Hour
 // IsStale reports whether a copy serves no preview, and no pin that is in force or that someone is making.
 func (copied Copy) IsStale(ctx context.Context, c *verb.Cluster) (bool, error) {
 	if !copied.isOfAPin() {
-		return time.Since(copied.Created) > previewLifetime, nil
+		return !copied.MayServeAPreview(nil), nil
+	}
+	managers, err := c.Managers(ctx)
+	if err != nil || copied.MayServeAPreview(managers.All()) {
+		return false, err
 	}
 	needed, err := c.Holds("").Needed(ctx, hold.ForPin(copied.For))
 	return !needed, err
+}
+
+// MayServeAPreview reports whether a copy is new, and no manager reads it. The copy of a pin starts so too: the lock comes after the preview.
+func (copied Copy) MayServeAPreview(managers []*flux.Manager) bool {
+	isRead := slices.ContainsFunc(managers, func(m *flux.Manager) bool { return m.Source == copied.Object.Ref() })
+	return !isRead && time.Since(copied.Created) <= previewLifetime
 }
 
 // isOfAPin is false for the copy of a preview, which no manager reads.
