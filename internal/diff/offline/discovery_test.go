@@ -105,6 +105,14 @@ func TestWhatNothingRenders(t *testing.T) {
 			tree: cluster("prod") + kustomization("apps", "path: ./bases/web") + "-- bases/web/web.yaml --\n" + configMap("a", "") + "-- bases/kustomization.yaml --\nresources: [«|web»]\n",
 			want: []string{`^no cluster renders bases/kustomization.yaml: nothing was seen to deploy bases before the change either`},
 		},
+		"a directory that Argo CD syncs": {
+			tree: base + "-- argo/root.yaml --\n" + object("argoproj.io/v1alpha1", "Application", "name: root", "spec: {sources: [{path: argo/apps}, {path: .}]}") +
+				"-- argo/apps/web.yaml --\n" + web() + "-- spare/web.yaml --\n" + web(),
+			want: []string{`^unrendered: spare/web.yaml`, `^no cluster renders argo/apps/web.yaml: an Application of Argo CD syncs argo/apps$`},
+		},
+		"a spare file that only moves": {
+			tree: base + "-- «old|new»/web.yaml --\n" + configMap("web", ""), want: []string{`^no cluster renders new/web.yaml: it only moves`, `^no cluster renders old/web.yaml`},
+		},
 		"in a cluster named test": {tree: base + "-- clusters/test/web.yaml --\n" + web(), want: []string{`^unrendered: clusters/test/web.yaml`}},
 		"prose and other tools' settings": {
 			tree: base + "-- README.md --\n«a|b»\n-- .github/workflows/ci.yaml --\n" + web() + "-- kind.yaml --\n{apiVersion: kind/v1, kind: Cluster, name: «a|b»}\n",

@@ -111,6 +111,10 @@ func (r *run) findUnrendered(scopes []*scope) {
 			r.general.Notes = append(r.general.Notes, file+" changes, and Flux does not get it: it is ignored, or a symbolic link")
 		case reason != "" && !foundNothing:
 			reasons[reason] = append(reasons[reason], path)
+		case !foundNothing && r.wasSpareBeforeItMoved(file, read):
+			r.general.IsPartial = true
+			reason = "it only moves, and nothing rendered it before the change either"
+			reasons[reason] = append(reasons[reason], path)
 		case len(r.reached.siblings) > 0 && !isDeployed(filepath.Dir(r.to.Abs(file))):
 			r.general.IsPartial = true
 			reason = fmt.Sprintf("CI may put it into one of %s. To see it, name that source and the directory that it is made of, as %s", text.FirstFew(r.reached.siblings), toMap(r.reached.siblings[0], "DIR"))
@@ -127,6 +131,12 @@ func (r *run) findUnrendered(scopes []*scope) {
 	for reason, paths := range reasons {
 		r.general.Notes = append(r.general.Notes, fmt.Sprintf("no cluster renders %s: %s", text.FirstFewNames(slices.Compact(paths)), reason))
 	}
+}
+
+// wasSpareBeforeItMoved reports whether a new file has the content of deleted ones, of which nothing read any.
+func (r *run) wasSpareBeforeItMoved(file string, read sets.Set[string]) bool {
+	origins := layout.Origins(r.from.Directory, r.to.Directory, file)
+	return len(origins) > 0 && !slices.ContainsFunc(origins, func(origin string) bool { return read.Has(r.from.Abs(origin)) })
 }
 
 // dormantDirOf returns the kustomize directory that lists a file, if that directory is not new and was not deployed before the change either.

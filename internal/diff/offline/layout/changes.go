@@ -22,6 +22,14 @@ func ChangedFiles(from, to *Directory) []string {
 	})
 }
 
+// Origins returns the files that are gone after the change, and that had the content of a new file.
+func Origins(from, to *Directory, file string) []string {
+	if from.has(file) || !to.has(file) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(from.files), func(former string) bool { return from.entries[former].sum != to.entries[file].sum || to.has(former) })
+}
+
 // IsDeployable reports whether a file is meant for a cluster: a manifest, a part of a chart, or an input of a kustomization.yaml.
 func (d *Directory) IsDeployable(file string) bool {
 	switch {
@@ -61,11 +69,22 @@ func (d *Directory) WhyNotForCluster(file string, isDeployed func(dir string) bo
 		return fmt.Sprintf("nothing uses the component %s yet", d.BuilderOf(file))
 	}
 	for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
+		if d.isSyncedByArgo(dir) && !isDeployed(d.Abs(dir)) {
+			return "an Application of Argo CD syncs " + d.FromTop(dir)
+		}
 		if asides.MatchString(path.Base(dir)) && path.Base(path.Dir(dir)) != "clusters" && !isDeployed(d.Abs(dir)) {
 			return fmt.Sprintf("the directory %s is taken not to be for Flux", dir)
 		}
 	}
 	return ""
+}
+
+func (d *Directory) isSyncedByArgo(dir string) bool {
+	fromTop := d.FromTop(dir)
+	return slices.ContainsFunc(d.files, func(file string) bool {
+		read := d.entries[file].manifest
+		return read != nil && slices.ContainsFunc(read().syncedByArgo, func(synced string) bool { return path.Clean(synced) == fromTop })
+	})
 }
 
 // isComponent reports whether a directory, which may be "", is a kustomize component. Those are written for others to opt into.

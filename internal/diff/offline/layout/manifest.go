@@ -17,6 +17,8 @@ import (
 type manifest struct {
 	kustomizations []kustomization
 	instances      []instance
+	// syncedByArgo are the paths of its Applications.
+	syncedByArgo []string
 	// These tell whether kustomize-controller fails on a variable without a value.
 	hasOldController, turnsStrictOn, turnsStrictOff bool
 }
@@ -37,6 +39,12 @@ type instance struct {
 	file      string
 }
 
+// application is the spec of Argo CD's Application.
+type application struct {
+	Source  struct{ Path string }
+	Sources []struct{ Path string }
+}
+
 func newKustomization(object *unstructured.Unstructured) kustomization {
 	path, _, _ := unstructured.NestedString(object.Object, "spec", "path")
 	return kustomization{object: object, source: flux.ReadManager(object).Source, path: path}
@@ -49,7 +57,7 @@ func readManifest(content []byte, oldController *regexp.Regexp) *manifest {
 		hasOldController: oldController.Match(content),
 		turnsStrictOn:    mentions("StrictPostBuildSubstitutions=true"), turnsStrictOff: mentions("StrictPostBuildSubstitutions=false"),
 	}
-	if !mentions("kustomize.toolkit.fluxcd.io/v") && !mentions("sync:") && !mentions(`sync":`) {
+	if !mentions("kustomize.toolkit.fluxcd.io/v") && !mentions("sync:") && !mentions(`sync":`) && !mentions("argoproj.io/v") {
 		return m
 	}
 	objects, _ := render.Decode("", content)
@@ -68,6 +76,11 @@ func readManifest(content []byte, oldController *regexp.Regexp) *manifest {
 		case IsManager(id, flux.HelmRelease):
 			spec, _ := render.Spec[struct{ Values struct{ Instance instance } }](object)
 			m.addInstance(spec.Values.Instance)
+		case IsManager(id, flux.Application):
+			spec, _ := render.Spec[application](object)
+			for _, source := range append(spec.Sources, spec.Source) {
+				m.syncedByArgo = append(m.syncedByArgo, source.Path)
+			}
 		}
 	}
 	return m
