@@ -85,8 +85,8 @@ func (o *overlay) buildable(path string, content []byte) []byte {
 	if !mayChangeBases && !bytes.Contains(content, []byte("patches")) || k.Unmarshal(content) != nil {
 		return content
 	}
-	listed := append(k.Resources, k.Bases...) //nolint:staticcheck // Repositories still use the old field.
-	k.Resources, k.Bases = nil, nil           //nolint:staticcheck // The same.
+	listed := slices.Concat(k.Resources, k.Bases) //nolint:staticcheck // Repositories still use the old field.
+	k.Resources, k.Bases = nil, nil               //nolint:staticcheck // The same.
 	for _, entry := range listed {
 		if mirrored, _ := o.Mirrors.Of(entry); !strings.HasPrefix(mirrored, "oci://") { // A registry mirrors only charts.
 			entry = mirrored

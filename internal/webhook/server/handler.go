@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"slices"
 	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -151,7 +152,7 @@ func (a *admitter) do(ctx context.Context, d duty, r *request, started time.Time
 
 // merged returns the later of two responses, with the warnings of both. The earlier one stays if it alone refuses, or alone warns.
 func merged(earlier, later *admissionv1.AdmissionResponse) *admissionv1.AdmissionResponse {
-	warnings := append(earlier.Warnings, later.Warnings...)
+	warnings := slices.Concat(earlier.Warnings, later.Warnings)
 	if later.Allowed && (!earlier.Allowed || len(later.Warnings) == 0) {
 		later = earlier
 	}
