@@ -55,7 +55,7 @@ func awaitManagers(ctx context.Context, c *verb.Cluster, source objmeta.Ref, rev
 		}
 	}
 	switch {
-	case err != nil && (ctx.Err() == nil || len(outcomes) == 0):
+	case err != nil && (ctx.Err() == nil || len(unready) == 0):
 		return err
 	case len(unready) > 0:
 		return fmt.Errorf("the revision is approved, and these are not ready on it: %s", text.FirstFew(unready))

@@ -25,7 +25,7 @@ type Reader struct {
 	entries parallel.Memo[[sha256.Size]byte, entry]
 }
 
-// entry is what is kept of a file. manifest is nil unless the file has the name of one, and parses the file once.
+// entry is what is kept of a file. manifest is nil unless the file has the name of one.
 type entry struct {
 	// sum is the same for two files that Git takes to be the same.
 	sum      [sha256.Size]byte
@@ -90,7 +90,7 @@ func (r *Reader) list(d *Directory) error {
 
 // read takes a file as Git compares it, where a symbolic link is its target's name.
 func (r *Reader) read(file string, kind fs.FileMode, oldController *regexp.Regexp) (e entry) {
-	if hasManifestSuffix(file) {
+	if hasManifestSuffix(file) && filepath.Ext(file) != ".json" {
 		text, sum := r.Text(file) // The disk keeps it for the builds.
 		e, _ = r.entries.Get(sum, func() (entry, error) {
 			if len(text) > 0 {
@@ -98,15 +98,26 @@ func (r *Reader) read(file string, kind fs.FileMode, oldController *regexp.Regex
 			}
 			return entry{sum, sync.OnceValue(func() *manifest { return readManifest(text, oldController) })}, nil
 		})
-	} else if kind.IsRegular() {
-		content, err := fileset.ReadBytes(file)
-		if e.sum = sumOf(content); err != nil {
-			e.sum, _ = fileset.Sum(file) // The render reports a file that cannot be read.
-		}
+	} else if kind.IsRegular() || kind == fs.ModeSymlink && hasManifestSuffix(file) {
+		e = readWithoutKeeping(file, oldController)
 	}
 	if kind == fs.ModeSymlink {
 		target, _ := os.Readlink(file) // It was just listed.
 		e.sum = sha256.Sum256([]byte(target))
+	}
+	return e
+}
+
+// readWithoutKeeping is for the files that builds seldom read. A repository may have gigabytes of them, JSON included.
+func readWithoutKeeping(file string, oldController *regexp.Regexp) (e entry) {
+	content, err := fileset.ReadBytes(file)
+	if e.sum = sumOf(content); err != nil {
+		e.sum, _ = fileset.Sum(file) // The render reports a file that cannot be read.
+	}
+	if hasManifestSuffix(file) {
+		text, _ := fileset.ToUTF8(content) // What is not text says nothing of Flux.
+		parsed := readManifest(text, oldController)
+		e.manifest = func() *manifest { return parsed }
 	}
 	return e
 }
