@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 )
@@ -34,7 +33,7 @@ func (d onePassDecoder) Decode(data []byte, defaults *schema.GroupVersionKind, i
 	list, wantsList := into.(*unstructured.UnstructuredList)
 	object, wantsObject := into.(*unstructured.Unstructured)
 	decoded := &unstructured.Unstructured{}
-	if !wantsList && !wantsObject && into != nil || json.Unmarshal(data, &decoded.Object) != nil {
+	if !wantsList && !wantsObject && into != nil || Unmarshal(data, (*Fields)(&decoded.Object)) != nil {
 		return d.Decoder.Decode(data, defaults, into)
 	}
 	kind := decoded.GroupVersionKind()

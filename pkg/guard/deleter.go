@@ -187,4 +187,4 @@ func (c *activeClaim) triesAgain() bool {
 func (c *activeClaim) drivesHelm() bool { return owners.BuiltinTools().DrivesHelm(c.Owner.Kind) }
 
 // deletesAsHook reports whether Helm deletes one of its hooks. To any other tool, the annotation of a hook means nothing.
-func (c *activeClaim) deletesAsHook(req *review) bool { return c.drivesHelm() && flux.IsHook(req.Old) }
+func (c *activeClaim) deletesAsHook(req *review) bool { return flux.IsHook(req.Old) && c.drivesHelm() }

@@ -8,13 +8,12 @@ import (
 	"net/http"
 	"sync"
 
-	kjson "k8s.io/apimachinery/pkg/util/json"
-
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fluxguard/fluxguard/internal/kube"
 	"github.com/fluxguard/fluxguard/pkg/guard"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
@@ -33,8 +32,8 @@ type request struct {
 	Name        string                      `json:"name"`
 	Operation   admissionv1.Operation       `json:"operation"`
 	UserInfo    guard.User                  `json:"userInfo"`
-	Object      map[string]any              `json:"object"`
-	OldObject   map[string]any              `json:"oldObject"`
+	Object      kube.Fields                 `json:"object"`
+	OldObject   kube.Fields                 `json:"oldObject"`
 	DryRun      bool                        `json:"dryRun"`
 	Options     struct {
 		FieldManager string `json:"fieldManager"`
@@ -46,7 +45,7 @@ func decodeReview(body []byte) (*request, error) {
 	var review struct {
 		Request *request `json:"request"`
 	}
-	if kjson.Unmarshal(body, &review) != nil {
+	if kube.Unmarshal(body, &review) != nil {
 		return nil, errors.New("the body is no AdmissionReview") // The decoder's own error may quote a Secret.
 	}
 	return review.Request, nil

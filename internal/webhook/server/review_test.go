@@ -59,7 +59,7 @@ func FuzzDecodeReview(f *testing.F) {
 		if kjson.Unmarshal([]byte(object), &want) != nil || !utf8.ValidString(object) {
 			return
 		}
-		if err != nil || !reflect.DeepEqual(got.Object, want) {
+		if err != nil || !reflect.DeepEqual(map[string]any(got.Object), want) {
 			t.Errorf("got %+v, %v\nwant %v", got, err, want)
 		}
 	})

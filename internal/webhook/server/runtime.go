@@ -8,7 +8,7 @@ import (
 
 // gcPercent trades some speed under load for memory: the heap is mostly
 // caches, and Go's default would let garbage grow to their size.
-const gcPercent = 50
+const gcPercent = 40
 
 func tuneRuntime(profiling bool) {
 	if os.Getenv("GOGC") == "" {

@@ -129,7 +129,7 @@ func (s source) listOnce(ctx context.Context) (*metainternalversion.List, error)
 func (s source) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	resource, err := s.resource()
 	// A kind without a CRD was listed as empty, at no version. A watch from there starts with every object that exists.
-	if wasListedAsEmpty := options.ResourceVersion == "" && options.SendInitialEvents == nil; wasListedAsEmpty && meta.IsNoMatchError(err) {
+	if wasListedAsEmpty := options.ResourceVersion == ""; wasListedAsEmpty && meta.IsNoMatchError(err) {
 		resource, err = s.awaitCRD(ctx)
 	}
 	var events watch.Interface
@@ -178,3 +178,9 @@ func (w openWatch) Stop() {
 	w.isOpen.Store(false)
 	w.Interface.Stop()
 }
+
+// withoutStreaming has client-go list before it watches. A list that is streamed arrives faster than it is summarized,
+// and each informer then buffers megabytes of it.
+type withoutStreaming struct{ *cache.ListWatch }
+
+func (withoutStreaming) IsWatchListSemanticsUnSupported() bool { return true }

@@ -87,7 +87,7 @@ func New(client *kube.Client, mapper *kube.LazyMapper, config config.Config, log
 		func(objmeta.ID, *struct{}, *struct{}) { s.notify(Observer.FilterChanged) })
 	for _, in := range s.informers {
 		from := source{in, s}
-		in.connect(&cache.ListWatch{ListWithContextFunc: from.list, WatchFuncWithContext: from.watch})
+		in.connect(withoutStreaming{&cache.ListWatch{ListWithContextFunc: from.list, WatchFuncWithContext: from.watch}})
 	}
 	return s
 }
