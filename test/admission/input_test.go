@@ -30,7 +30,7 @@ func (c cluster) review(route, body string) *admissionv1.AdmissionResponse {
 }
 
 func malformedReviews(c cluster) {
-	for _, route := range []string{"lock", "scale", "freeze", "contents", "needed", "hold", "poison", "poisonimage", "owner", "prune", "release"} {
+	for _, route := range []string{"lock", "scale", "freeze", "contents", "hold", "poison", "poisonimage", "owner", "prune", "release"} {
 		for _, body := range []string{
 			"", "{", "[]", "{}", `{"request":{}}`, `{"request":{"operation":"UPDATE","object":{}}}`,
 			`{"request":{"operation":"CREATE","object":7}}`, `{"request":{"uid":"` + strings.Repeat("x", 8<<20) + `"}}`,
