@@ -96,8 +96,9 @@ func (r *reached) files() (read, hidden sets.Set[string]) {
 func (r *run) findUnrendered(scopes []*scope) {
 	read, hidden := r.reached.files()
 	foundNothing := !slices.ContainsFunc(scopes, func(s *scope) bool { return s.title != "" }) && read.Len() == 0
+	readFiles := read.UnsortedList()
 	isDeployed := func(dir string) bool {
-		return slices.ContainsFunc(read.UnsortedList(), func(file string) bool { return fileset.Within(dir, file) })
+		return slices.ContainsFunc(readFiles, func(file string) bool { return fileset.Within(dir, file) })
 	}
 	reasons := map[string][]string{}
 	for _, file := range r.changedFiles {

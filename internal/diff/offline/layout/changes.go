@@ -65,8 +65,9 @@ func (d *Directory) WhyNotForCluster(file string, isDeployed func(dir string) bo
 		return "nothing applied it before it was deleted"
 	case d.isCommentedOut(file):
 		return "a kustomization.yaml has it commented out"
-	case d.isComponent(d.BuilderOf(file)):
-		return fmt.Sprintf("nothing uses the component %s yet", d.BuilderOf(file))
+	}
+	if builder := d.BuilderOf(file); d.isComponent(builder) {
+		return fmt.Sprintf("nothing uses the component %s yet", builder)
 	}
 	for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
 		if d.isSyncedByArgo(dir) && !isDeployed(d.Abs(dir)) {
