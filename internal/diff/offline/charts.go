@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fluxguard/fluxguard/internal/diff/offline/layout"
 	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
 	"github.com/fluxguard/fluxguard/internal/parallel"
 )
@@ -41,7 +40,7 @@ func (r *run) scopesOfChart(dir string) []*scope {
 	for _, file := range r.to.TestValues(dir) {
 		// A side without the file takes the other's, so that the diff shows the chart's change.
 		files := map[*side]string{r.from: r.from.Abs(file), r.to: r.to.Abs(file)}
-		if !layout.Exists(files[r.from]) {
+		if !r.reader.Exists(files[r.from]) {
 			files[r.from] = files[r.to]
 		}
 		scopes = append(scopes, &scope{title: file, dir: dir, valuesFiles: files})

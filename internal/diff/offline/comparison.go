@@ -117,7 +117,7 @@ func (c *comparison) render(ctx context.Context, due []key) {
 	var tasks []task
 	var managers int
 	for _, k := range due {
-		for _, v := range c.views() {
+		for _, v := range []*view{c.after, c.before} { // What the sides share is built from the working tree.
 			n := v.state.nodes[k]
 			if n == nil {
 				continue

@@ -3,6 +3,8 @@ package offline_test
 import (
 	"cmp"
 	"fmt"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -39,6 +41,27 @@ func sectionsOf(t *testing.T, options offline.Options, from, to string) []change
 	sections, err := offline.CompareDirs(t.Context(), write(t, "-- .git --\n"+from), write(t, "-- .git --\n"+to), options)
 	must.Succeed(t, err)
 	return sections
+}
+
+// sectionsSinceBase commits one side, and compares that with the other side in the working tree.
+func sectionsSinceBase(t *testing.T, options offline.Options, from, to string) []changeset.Section {
+	t.Helper()
+	committed, dir := write(t, from), write(t, to)
+	git(t, dir, "init", "--template=", "--initial-branch=main")
+	git(t, dir, "--work-tree", committed, "add", "--all")
+	git(t, dir, "commit", "--allow-empty", "--message", "base")
+	sections, err := offline.CompareWithBase(t.Context(), "HEAD", dir, options)
+	must.Succeed(t, err)
+	return sections
+}
+
+func git(t *testing.T, dir string, args ...string) {
+	t.Helper()
+	command := exec.CommandContext(t.Context(), "git", append([]string{"-C", dir, "-c", "user.name=Test", "-c", "user.email=test@example.com"}, args...)...)
+	command.Env = append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull)
+	if out, err := command.CombinedOutput(); err != nil {
+		t.Fatalf("git %s: %v: %s", args, err, out)
+	}
 }
 
 func compare(t *testing.T, cache, from, to string) string {
@@ -109,12 +132,14 @@ func play(t *testing.T, changes map[string]change) {
 				c.options(&options)
 			}
 			from, to := c.sides()
-			sections := sectionsOf(t, options, from, to)
-			lines := strings.Split(strings.ReplaceAll(describe(sections), "\n  ", " "), "\n")[1:]
-			if len(sections) == 1 {
-				lines = lines[1:]
+			// The base goes first. Otherwise the renderer would know its builds, and need none of its files.
+			for _, sections := range [][]changeset.Section{sectionsSinceBase(t, options, from, to), sectionsOf(t, options, from, to)} {
+				lines := strings.Split(strings.ReplaceAll(describe(sections), "\n  ", " "), "\n")[1:]
+				if len(sections) == 1 {
+					lines = lines[1:]
+				}
+				must.MatchExpressions(t, lines, c.want...)
 			}
-			must.MatchExpressions(t, lines, c.want...)
 		})
 	}
 }

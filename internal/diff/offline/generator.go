@@ -76,6 +76,11 @@ func rootsOf(trees map[string]*fileset.Tree) map[string]string {
 }
 
 func (v *view) generate(n *node, spec generator.Spec, sources generatorSources) (out output, err error) {
+	for _, tree := range sources.trees {
+		if err := v.reader.WriteOutAll(tree.Root); err != nil {
+			return out, err
+		}
+	}
 	wanted := spec.Artifacts
 	if spec.PathPattern != "" {
 		alias, _ := generator.SplitAlias(spec.PathPattern)

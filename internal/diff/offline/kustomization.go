@@ -22,7 +22,7 @@ func (v *view) planKustomization(ctx context.Context, n *node, kustomization *un
 	if err != nil {
 		return err
 	}
-	checkout, err := checkoutOf(tree, spec.Path)
+	checkout, err := v.checkoutOf(tree, spec.Path)
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -94,7 +93,8 @@ func CompareDirs(ctx context.Context, fromDir, toDir string, options Options) ([
 		return nil, err
 	}
 	return withScratch(func(scratch string) ([]changeset.Section, error) {
-		r := &run{Options: options, scratch: scratch, repository: openRepository(ctx, scratch, toCheckout.Root, fromCheckout.Root)}
+		r := &run{Options: options, scratch: scratch}
+		r.repository = r.openRepository(ctx, toCheckout.Root, fromCheckout.Root)
 		return r.compare(ctx,
 			func() (*layout.Directory, error) {
 				return r.reader.Open(fromDir, inside(fromCheckout.Dir, toCheckout.Dir))
@@ -133,7 +133,8 @@ func CompareWithBase(ctx context.Context, revision, path string, options Options
 		dir = checkout.Dir
 	}
 	return withScratch(func(scratch string) ([]changeset.Section, error) {
-		r := &run{Options: options, scratch: scratch, repository: openRepository(ctx, scratch, string(clone))}
+		r := &run{Options: options, scratch: scratch}
+		r.repository = r.openRepository(ctx, string(clone))
 		openBase := func() (*layout.Directory, error) {
 			base, err := r.repository.export(ctx, clone, commit)
 			if err != nil {
@@ -174,22 +175,12 @@ func withScratch(do func(dir string) ([]changeset.Section, error)) ([]changeset.
 	if err != nil {
 		return nil, err
 	}
-	defer removeAll(dir)
+	defer os.RemoveAll(dir)
 	resolved, err := filepath.EvalSymlinks(dir)
 	if err != nil {
 		return nil, err
 	}
 	return do(resolved)
-}
-
-// removeAll removes the directories at the depth of a repository's apps side by side, and then the rest.
-func removeAll(dir string) {
-	if root, err := os.OpenRoot(dir); err == nil { // It follows no link out of the directory.
-		deep, _ := fs.Glob(root.FS(), "*/*/*/*")
-		parallel.Each(deep, func(name string) { _ = root.RemoveAll(name) })
-		_ = root.Close()
-	}
-	_ = os.RemoveAll(dir) // What is left is among the temporary files.
 }
 
 func (r *run) compare(ctx context.Context, openFrom, openTo func() (*layout.Directory, error)) (_ []changeset.Section, err error) {

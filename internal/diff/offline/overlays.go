@@ -4,8 +4,6 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
-
-	"github.com/fluxguard/fluxguard/internal/diff/render"
 )
 
 // clashingParts returns the kustomize directories that render the same objects as another does. They are overlays for different clusters.
@@ -15,7 +13,7 @@ func (c *comparison) clashingParts() []string {
 		for _, claims := range v.state.claims {
 			parts := sets.New[string]()
 			for _, o := range claims {
-				if o.node.isPart() && render.IsDir(v.side.Abs(o.node.Name)) {
+				if o.node.isPart() && v.reader.IsDir(v.side.Abs(o.node.Name)) {
 					parts.Insert(o.node.Name)
 				}
 			}

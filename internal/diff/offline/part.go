@@ -3,11 +3,9 @@ package offline
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/fluxguard/fluxguard/internal/diff/offline/layout"
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 )
@@ -16,19 +14,19 @@ import (
 func (v *view) planPart(n *node) error {
 	path, files := v.side.Abs(n.Name), v.side.files
 	switch {
-	case layout.IsChart(path):
+	case v.reader.IsChart(path):
 		n.read(files, files.Chart(path))
 		var values map[string]any
 		if file := v.scope.valuesFiles[v.side]; file != "" {
 			var err error
-			if values, err = render.ReadValues(file); err != nil {
+			if values, err = render.ReadValues(v.reader.Locate(file)); err != nil {
 				return err
 			}
 		}
 		n.dependOn(values)
 		n.isPartial = v.scope.standsIn
 		n.render = func(ctx context.Context) (output, error) { return v.renderChart(ctx, path, n.inputs.Hidden, values) }
-	case render.IsDir(path):
+	case v.reader.IsDir(path):
 		n.read(files, files.Build(path))
 		n.render = func(ctx context.Context) (output, error) {
 			checkout := render.Checkout{Root: v.side.Root, Dir: path, Hidden: n.inputs.Hidden, Digest: n.inputs.Digest}
@@ -64,7 +62,7 @@ func (v *view) renderChart(ctx context.Context, path string, hidden []string, va
 }
 
 func (v *view) readManifest(path string) ([]*unstructured.Unstructured, error) {
-	if target, err := filepath.EvalSymlinks(path); err == nil && !fileset.Within(v.side.Root, target) {
+	if !fileset.Within(v.side.Root, v.reader.Resolved(path)) {
 		return nil, fmt.Errorf("%s links to a file outside the repository", path)
 	}
 	data, err := fileset.ReadText(path)

@@ -113,12 +113,15 @@ func (v *view) planLocalChart(ctx context.Context, n *node, spec render.HelmRele
 }
 
 func (v *view) planChartIn(n *node, spec render.HelmReleaseSpec, tree *fileset.Tree) (chartLoader, error) {
-	checkout, err := checkoutOf(tree, spec.Chart.Spec.Chart)
+	checkout, err := v.checkoutOf(tree, spec.Chart.Spec.Chart)
 	if err != nil {
 		return nil, err
 	}
 	// A generated artifact has its chart in a directory, as a packaged one does.
 	if spec.Chart.Spec.Chart == "" {
+		if err := v.reader.WriteOutAll(checkout.Dir); err != nil {
+			return nil, err
+		}
 		checkout.Dir = render.ChartDir(checkout.Dir)
 	}
 	var valuesFiles []string

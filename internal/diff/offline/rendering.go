@@ -28,7 +28,10 @@ type rendering struct {
 }
 
 func (r *rendering) fill(ctx context.Context, from recipe) {
-	if r.err = from.stopped; r.err == nil {
+	if r.err = from.stopped; r.err == nil && from.inputs != nil {
+		r.err = from.tree.WriteOut(from.inputs)
+	}
+	if r.err == nil {
 		r.output, r.err = from.render(ctx)
 	}
 	if r.err != nil {

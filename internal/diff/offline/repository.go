@@ -10,7 +10,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/fluxguard/fluxguard/internal/diff/offline/layout"
+	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 	"github.com/fluxguard/fluxguard/internal/diff/source/git"
 	"github.com/fluxguard/fluxguard/internal/parallel"
 )
@@ -22,6 +22,7 @@ type repository struct {
 	identities sets.Set[string]
 
 	scratch   string
+	disk      *fileset.Disk
 	revisions parallel.Memo[gitReference, string]
 	exports   parallel.Memo[string, string]
 }
@@ -42,18 +43,18 @@ func (ref gitReference) branch() string {
 	return cmp.Or(strings.TrimPrefix(ref.Name, "refs/heads/"), ref.Branch)
 }
 
-func openRepository(ctx context.Context, scratch string, roots ...string) *repository {
-	r := &repository{scratch: scratch, identities: sets.New[string]()}
+func (r *run) openRepository(ctx context.Context, roots ...string) *repository {
+	opened := &repository{scratch: r.scratch, disk: &r.reader.Disk, identities: sets.New[string]()}
 	for _, root := range roots {
-		if !layout.Exists(filepath.Join(root, ".git")) {
+		if !r.reader.Exists(filepath.Join(root, ".git")) {
 			continue
 		}
-		r.clones = append(r.clones, git.Repository(root))
+		opened.clones = append(opened.clones, git.Repository(root))
 		for _, url := range git.Repository(root).RemoteURLs(ctx) {
-			r.identities.Insert(git.Identity(url))
+			opened.identities.Insert(git.Identity(url))
 		}
 	}
-	return r
+	return opened
 }
 
 // pinned returns a directory with the revision that a source is pinned to. It is empty if no clone has that.
@@ -80,9 +81,10 @@ func (r *repository) pinned(ctx context.Context, ref gitReference) (string, erro
 func (r *repository) export(ctx context.Context, clone git.Repository, commit string) (string, error) {
 	return r.exports.Get(commit, func() (string, error) {
 		dir := filepath.Join(r.scratch, commit)
-		if err := clone.Export(ctx, commit, dir); err != nil {
+		unchanged, err := clone.ExportChanged(ctx, commit, dir)
+		if err != nil {
 			return "", err
 		}
-		return dir, os.Mkdir(filepath.Join(dir, ".git"), 0o700)
+		return dir, cmp.Or(r.disk.Share(dir, string(clone), unchanged), os.Mkdir(filepath.Join(dir, ".git"), 0o700))
 	})
 }

@@ -3,10 +3,10 @@ package offline
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 
-	"github.com/fluxguard/fluxguard/internal/diff/offline/layout"
 	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/report/changeset"
 	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
@@ -65,7 +65,7 @@ func scopesOf(dirs []string) (scopes []*scope) {
 }
 
 func (r *run) valuesScopes() (scopes []*scope, err error) {
-	if !layout.IsChart(r.from.Dir) && !layout.IsChart(r.to.Dir) {
+	if !r.reader.IsChart(r.from.Dir) && !r.reader.IsChart(r.to.Dir) {
 		return nil, errors.New("values files are for charts, and neither side has a Chart.yaml")
 	}
 	for _, file := range r.ValuesFiles {
@@ -94,7 +94,10 @@ func copyOf(file string, own, other *side) string {
 		}
 	}
 	candidates = append(candidates, file)
-	if i := slices.IndexFunc(candidates, layout.Exists); i >= 0 {
+	if i := slices.IndexFunc(candidates, func(path string) bool {
+		_, err := os.Stat(own.Disk.Locate(path)) // It may be a pipe.
+		return err == nil
+	}); i >= 0 {
 		return candidates[i]
 	}
 	return ""

@@ -68,11 +68,11 @@ func (r *run) configuration(from, to *layout.Directory) (config.Config, error) {
 	if r.Config != nil {
 		return *r.Config, nil
 	}
-	after, err := readConfiguration(to.Top)
+	after, err := readConfiguration(to)
 	if err != nil {
 		return after, fmt.Errorf("%s: %w", config.RepositoryFile, err)
 	}
-	before, _ := readConfiguration(from.Top) // The change may be its repair.
+	before, _ := readConfiguration(from) // The change may be its repair.
 	if edit := describeEdit(before.Content, after.Content); edit != "" {
 		r.general.Findings = append(r.general.Findings, changeset.Finding{
 			Kind: changeset.Configuration, Path: config.RepositoryFile, Message: "the change edits the configuration of this check, which may hide findings: " + edit,
@@ -94,12 +94,12 @@ func (r *run) configuration(from, to *layout.Directory) (config.Config, error) {
 	return after, nil
 }
 
-func readConfiguration(top string) (config.Config, error) {
-	file := resolve(top, config.RepositoryFile)
-	if !fileset.Within(top, file) {
+func readConfiguration(side *layout.Directory) (config.Config, error) {
+	file := resolve(side.Top, config.RepositoryFile)
+	if !fileset.Within(side.Top, file) {
 		return config.Builtin(), errors.New("it links to a file outside the repository")
 	}
-	content, err := fileset.ReadText(file)
+	content, err := fileset.ReadText(side.Disk.Locate(file))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return config.Builtin(), nil

@@ -14,7 +14,6 @@ import (
 type side struct {
 	*layout.Scan
 	clusters []layout.Cluster
-	disk     *fileset.Disk
 	// files is the directory as it is, and artifacts as each source packs it.
 	files     *fileset.Tree
 	artifacts parallel.Memo[artifactKey, *fileset.Tree]
@@ -27,17 +26,17 @@ type artifactKey struct{ root, source string }
 func (r *run) newSide(dir *layout.Directory) *side {
 	dir.Forget(func(file string) bool { return r.ignores(dir, file) })
 	scan := dir.Scan(r.root)
-	return &side{Scan: scan, clusters: scan.Clusters(r.supplied), disk: &r.reader.Disk, files: r.reader.Plain(dir.Dir, dir.Untracked...)}
+	return &side{Scan: scan, clusters: scan.Clusters(r.supplied), files: r.reader.Plain(dir.Dir, dir.Untracked...)}
 }
 
 // artifact returns a directory as source-controller would pack it.
 func (s *side) artifact(root string, source fileset.Source) (*fileset.Tree, error) {
-	return s.artifacts.Get(artifactKey{root, fmt.Sprintf("%q", source)}, func() (*fileset.Tree, error) { return s.disk.Artifact(root, source, s.Untracked) })
+	return s.artifacts.Get(artifactKey{root, fmt.Sprintf("%q", source)}, func() (*fileset.Tree, error) { return s.Disk.Artifact(root, source, s.Untracked) })
 }
 
 // plain returns a directory with all its files.
 func (s *side) plain(dir string) *fileset.Tree {
-	tree, _ := s.mapped.Get(dir, func() (*fileset.Tree, error) { return s.disk.Plain(dir), nil })
+	tree, _ := s.mapped.Get(dir, func() (*fileset.Tree, error) { return s.Disk.Plain(dir), nil })
 	return tree
 }
 

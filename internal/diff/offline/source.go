@@ -136,7 +136,7 @@ func (v *view) filesOf(ctx context.Context, n *node, source key, file string) (*
 	root = cmp.Or(root, v.base(file))
 	if len(spec.Include) > 0 {
 		n.notes = append(n.notes, fmt.Sprintf("what %s includes from other repositories is left out", source))
-		if !layout.Exists(layout.Join(root, file)) {
+		if !v.reader.Exists(layout.Join(root, file)) {
 			return nil, skipped(fmt.Sprintf("%s takes %s from another repository", source, file))
 		}
 	}
@@ -147,7 +147,7 @@ func (v *view) filesOf(ctx context.Context, n *node, source key, file string) (*
 func (v *view) mappedFiles(ctx context.Context, n *node, source key, spec sourceSpec, mapped mapping) (*fileset.Tree, error) {
 	root := mapped.in(v.side)
 	if pin := spec.Ref.pin(); pin != "" && filepath.IsAbs(mapped.dir) {
-		checkout, _ := v.checkouts.Get(root, func() (*repository, error) { return openRepository(ctx, v.scratch, root), nil })
+		checkout, _ := v.checkouts.Get(root, func() (*repository, error) { return v.openRepository(ctx, root), nil })
 		pinned, err := checkout.pinned(ctx, spec.Ref.gitReference)
 		if err != nil {
 			return nil, err
@@ -211,9 +211,9 @@ func (v *view) followsOtherBranch(source key, ref gitReference) bool {
 }
 
 // checkoutOf returns where a build finds a path of a tree.
-func checkoutOf(tree *fileset.Tree, file string) (render.Checkout, error) {
+func (r *run) checkoutOf(tree *fileset.Tree, file string) (render.Checkout, error) {
 	checkout := render.Checkout{Root: tree.Root, Dir: layout.Join(tree.Root, file)}
-	if !layout.Exists(checkout.Dir) || tree.Hides(checkout.Dir) {
+	if !r.reader.Exists(checkout.Dir) || tree.Hides(checkout.Dir) {
 		return checkout, fmt.Errorf("path %s is not in the repository", file)
 	}
 	return checkout, nil

@@ -147,7 +147,7 @@ func (r *run) dormantDirOf(file string, isDeployed func(dir string) bool) string
 	_, mayBeUnseen := r.unmappedSourceOf(file)
 	// Clusters may take the directories that an unused kustomization.yaml lists one by one.
 	isInUse := !render.IsKustomizationFile(file) && (isDeployed(r.from.Abs(dir)) || isDeployed(r.to.Abs(dir)))
-	if dir == "" || mayBeUnseen || render.KustomizationFile(r.from.Abs(dir)) == "" || isInUse {
+	if dir == "" || mayBeUnseen || r.reader.KustomizationFile(r.from.Abs(dir)) == "" || isInUse {
 		return ""
 	}
 	return dir

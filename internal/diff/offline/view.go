@@ -47,7 +47,7 @@ func newView(c *comparison, own, other *side) *view {
 	if others, found := other.cluster(c.scope.dir); found && len(v.cluster.Sync) == 0 {
 		v.cluster = others
 	}
-	v.isAbsent = !layout.Exists(own.Abs(c.scope.dir))
+	v.isAbsent = !own.Disk.Exists(own.Abs(c.scope.dir))
 	if successor, hasMoved := own.successorOf(v.cluster); hasMoved && own == c.to {
 		v.cluster, v.isAbsent = successor, false
 	}
@@ -66,7 +66,7 @@ func (v *view) start(ctx context.Context) {
 	switch {
 	case v.isAbsent:
 		return
-	case layout.IsChart(v.side.Abs(v.scope.dir)):
+	case v.reader.IsChart(v.side.Abs(v.scope.dir)):
 		v.parts = []string{v.scope.dir}
 	case len(v.cluster.Sync) == 0:
 		v.parts = slices.DeleteFunc(v.side.Parts(v.scope.dir), func(part string) bool { return slices.Contains(v.scope.without, part) })

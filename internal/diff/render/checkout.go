@@ -94,14 +94,7 @@ func ChartDir(dir string) string {
 }
 
 // KustomizationFile returns the path of dir's kustomization.yaml, or "".
-func KustomizationFile(dir string) string {
-	for _, name := range konfig.RecognizedKustomizationFileNames() {
-		if info, err := os.Stat(filepath.Join(dir, name)); err == nil && !info.IsDir() {
-			return filepath.Join(dir, name)
-		}
-	}
-	return ""
-}
+func KustomizationFile(dir string) string { return new(fileset.Disk).KustomizationFile(dir) }
 
 // IsKustomizationFile reports whether a path has one of the names of a kustomization.yaml.
 func IsKustomizationFile(path string) bool {

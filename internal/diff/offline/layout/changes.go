@@ -49,7 +49,7 @@ func (d *Directory) isManifest(file string) bool {
 	if render.IsKustomizationFile(file) {
 		return true
 	}
-	content, _ := fileset.ReadText(d.Abs(file)) // What cannot be read is no manifest.
+	content, _ := fileset.ReadText(d.Disk.Locate(d.Abs(file))) // What cannot be read is no manifest.
 	objects, err := render.Decode(file, content)
 	hasKey := func(key string) bool { return regexp.MustCompile(`(?m)(^|["{,] ?)` + key + `"?\s*:`).Match(content) }
 	return len(objects) > 0 || err != nil && hasKey("apiVersion") && hasKey("kind") && hasKey("metadata")
@@ -91,7 +91,7 @@ func (d *Directory) isSyncedByArgo(dir string) bool {
 // isComponent reports whether a directory, which may be "", is a kustomize component. Those are written for others to opt into.
 func (d *Directory) isComponent(dir string) bool {
 	var k types.TypeMeta
-	content, _ := fileset.ReadText(render.KustomizationFile(d.Abs(dir))) // There may be none.
+	content, _ := d.Disk.Text(d.kustomizationFile(dir)) // There may be none.
 	return dir != "" && yaml.Unmarshal(content, &k) == nil && k.Kind == types.ComponentKind
 }
 
@@ -101,7 +101,7 @@ func (d *Directory) isCommentedOut(file string) bool {
 	entry := regexp.MustCompile(`(?m)^\s*#\s*-\s+(\S+)`)
 	for dir := file; dir != "."; {
 		dir = path.Dir(dir)
-		content, _ := fileset.ReadText(render.KustomizationFile(d.Abs(dir))) // There may be none.
+		content, _ := d.Disk.Text(d.kustomizationFile(dir)) // There may be none.
 		for _, match := range entry.FindAllSubmatch(content, -1) {
 			named := path.Join(dir, string(match[1]))
 			if contains(named, file) || path.Dir(named) != dir && contains(path.Dir(named), file) {
@@ -121,7 +121,7 @@ func isOfCI(file string) bool {
 func (d *Directory) BuilderOf(file string) string {
 	for dir := file; dir != "."; {
 		dir = path.Dir(dir)
-		if render.KustomizationFile(d.Abs(dir)) != "" && d.builds(dir, file) {
+		if d.kustomizationFile(dir) != "" && d.builds(dir, file) {
 			return dir
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/kustomize/api/types"
 
-	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 	"github.com/fluxguard/fluxguard/internal/diff/verdict"
 	"github.com/fluxguard/fluxguard/pkg/flux"
@@ -34,7 +33,7 @@ type Cluster struct {
 
 // Clusters finds the clusters by what syncs them, and else by Flux's convention. supplied are objects that exist only in the cluster.
 func (s *Scan) Clusters(supplied []*unstructured.Unstructured) []Cluster {
-	if IsChart(s.Dir) {
+	if s.Disk.IsChart(s.Dir) {
 		return nil
 	}
 	conventional := s.conventionalDirs()
@@ -130,7 +129,7 @@ func (s *Scan) overlaps(c Cluster, dir string) bool {
 
 // isBaseOfAny reports whether the build of another directory includes that of one.
 func (s *Scan) isBaseOfAny(dir string, others []string) bool {
-	file := render.KustomizationFile(s.Abs(dir))
+	file := s.kustomizationFile(dir)
 	return file != "" && slices.ContainsFunc(others, func(other string) bool { return other != dir && s.builds(other, s.relative(file)) })
 }
 

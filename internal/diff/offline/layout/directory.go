@@ -3,7 +3,6 @@ package layout
 
 import (
 	"cmp"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -20,6 +19,9 @@ type Directory struct {
 	Top string
 	// Untracked are the absolute paths that do not count as part of it.
 	Untracked []string
+
+	// Disk is the only way to its files: see [fileset.Disk.Share].
+	Disk *fileset.Disk
 
 	// files are relative and sorted.
 	files   []string
@@ -51,12 +53,11 @@ func (d *Directory) relative(file string) string {
 // BaseOf returns the directory from which a path of the repository starts, or "" if the path is nowhere.
 // That is the root of the artifact, or Dir, or one above it: Dir may be a part of the repository, such as clusters/prod.
 func (d *Directory) BaseOf(file string) string {
-	if d.artifactRoot != "" && Exists(Join(d.artifactRoot, file)) {
+	if d.artifactRoot != "" && d.Disk.Exists(Join(d.artifactRoot, file)) {
 		return d.artifactRoot
 	}
 	for base := d.Dir; ; base = filepath.Dir(base) {
-		found, err := filepath.EvalSymlinks(Join(base, file))
-		if err == nil && fileset.Within(d.Root, found) {
+		if found := Join(base, file); d.Disk.Exists(found) && fileset.Within(d.Root, d.Disk.Resolved(found)) {
 			return base
 		}
 		if base == d.Root || filepath.Dir(filepath.Dir(base)) == filepath.Dir(base) {
@@ -67,6 +68,9 @@ func (d *Directory) BaseOf(file string) string {
 
 // Join returns a path that a Flux object names, which cannot lead out of base.
 func Join(base, file string) string { return filepath.Join(base, filepath.Clean("/"+file)) }
+
+// kustomizationFile returns the absolute path of a directory's kustomization.yaml, or "".
+func (d *Directory) kustomizationFile(dir string) string { return d.Disk.KustomizationFile(d.Abs(dir)) }
 
 // Charts returns the directories of the charts, without their subcharts.
 func (d *Directory) Charts() (dirs []string) {
@@ -101,17 +105,6 @@ func (d *Directory) ChartOf(file string) (chart string) {
 func (d *Directory) has(file string) bool {
 	_, found := slices.BinarySearch(d.files, file)
 	return found
-}
-
-// IsChart reports whether a path is a chart's directory or archive.
-func IsChart(file string) bool {
-	return Exists(filepath.Join(file, "Chart.yaml")) || strings.HasSuffix(file, ".tgz")
-}
-
-// Exists reports whether a path leads to a file or a directory.
-func Exists(file string) bool {
-	_, err := os.Stat(file)
-	return err == nil
 }
 
 func isHidden(relative string) bool { return relative != "." && strings.Contains("/"+relative, "/.") }

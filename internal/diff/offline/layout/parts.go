@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/kustomize/api/konfig"
 
-	"github.com/fluxguard/fluxguard/internal/diff/render"
 	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
 )
 
@@ -38,11 +37,11 @@ func (s *Scan) Parts(dir string) (parts []string) {
 	// A base, a component or a patch is rendered only by what builds on it.
 	built := sets.New[string]()
 	for _, part := range parts {
-		if render.IsDir(s.Abs(part)) {
+		if s.Disk.IsDir(s.Abs(part)) {
 			built.Insert(slices.DeleteFunc(slices.Clone(s.tree.Build(s.Abs(part)).Paths), func(file string) bool { return fileset.Within(s.Abs(part), file) })...)
 		}
 	}
-	return slices.DeleteFunc(parts, func(part string) bool { return built.HasAny(s.Abs(part), render.KustomizationFile(s.Abs(part))) })
+	return slices.DeleteFunc(parts, func(part string) bool { return built.HasAny(s.Abs(part), s.kustomizationFile(part)) })
 }
 
 func (s *Scan) outermostKustomizeDir(top, file string) (found string) {

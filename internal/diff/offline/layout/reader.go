@@ -22,7 +22,9 @@ import (
 // The zero value is ready for use, and is safe for concurrent use.
 type Reader struct {
 	fileset.Disk
+	// entries are those of the YAML files, by content. unkept are those of the other files, by path.
 	entries parallel.Memo[[sha256.Size]byte, entry]
+	unkept  parallel.Memo[string, entry]
 }
 
 // entry is what is kept of a file. manifest is nil unless the file has the name of one.
@@ -38,22 +40,22 @@ func (r *Reader) Open(dir string, untracked []string) (*Directory, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Directory{Dir: checkout.Dir, Root: checkout.Root, Untracked: untracked, tree: r.Plain(checkout.Dir), entries: map[string]entry{}}
-	d.Top = topOf(checkout)
+	d := &Directory{Dir: checkout.Dir, Root: checkout.Root, Untracked: untracked, Disk: &r.Disk, tree: r.Plain(checkout.Dir), entries: map[string]entry{}}
+	d.Top = r.topOf(checkout)
 	switch {
-	case render.IsDir(d.Dir):
+	case r.IsDir(d.Dir):
 		return d, r.list(d)
-	case IsChart(d.Dir):
+	case r.IsChart(d.Dir):
 		return d, nil
 	}
 	return nil, fmt.Errorf("%s is neither a directory nor a packaged chart", dir)
 }
 
-func topOf(checkout render.Checkout) string {
+func (r *Reader) topOf(checkout render.Checkout) string {
 	switch {
-	case Exists(filepath.Join(checkout.Root, ".git")):
+	case r.Exists(filepath.Join(checkout.Root, ".git")):
 		return checkout.Root
-	case render.IsDir(checkout.Dir):
+	case r.IsDir(checkout.Dir):
 		return checkout.Dir
 	}
 	return filepath.Dir(checkout.Dir)
@@ -61,7 +63,7 @@ func topOf(checkout render.Checkout) string {
 
 // list leaves out another checkout inside this one, such as the base that CI has put there. A submodule stays.
 func (r *Reader) list(d *Directory) error {
-	hasSubmodules, untracked := Exists(filepath.Join(d.Root, ".gitmodules")), sets.New(d.Untracked...)
+	hasSubmodules, untracked := r.Exists(filepath.Join(d.Root, ".gitmodules")), sets.New(d.Untracked...)
 	oldController := regexp.MustCompile(`kustomize-controller:v(0|1\.[0-8])\.`)
 	var walk func(dir string) error
 	walk = func(dir string) error {
@@ -99,7 +101,8 @@ func (r *Reader) read(file string, kind fs.FileMode, oldController *regexp.Regex
 			return entry{sum, sync.OnceValue(func() *manifest { return readManifest(text, oldController) })}, nil
 		})
 	} else if kind.IsRegular() || kind == fs.ModeSymlink && hasManifestSuffix(file) {
-		e = readWithoutKeeping(file, oldController)
+		located := r.Locate(file)
+		e, _ = r.unkept.Get(located, func() (entry, error) { return readWithoutKeeping(located, oldController), nil })
 	}
 	if kind == fs.ModeSymlink {
 		target, _ := os.Readlink(file) // It was just listed.

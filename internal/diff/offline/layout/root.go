@@ -28,7 +28,7 @@ func (s *Scan) inferRoot() string {
 			fitAsTheyAre++
 		default:
 			for dir := path.Dir(k.file); dir != "."; dir = path.Dir(dir) {
-				if Exists(s.Abs(path.Join(dir, first))) {
+				if s.Disk.Exists(s.Abs(path.Join(dir, first))) {
 					fits[dir]++
 				}
 			}

@@ -57,7 +57,7 @@ func resolve(dir, path string) string {
 // addKustomization reports whether a directory has a kustomization.yaml.
 func (c *collector) addKustomization(dir string) (found bool) {
 	if c.ignore == nil { // An artifact has no links.
-		dir = c.disk.resolved(dir) // Its entries start from there.
+		dir = c.disk.Resolved(dir) // Its entries start from there.
 	}
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
 		path := filepath.Join(dir, name)

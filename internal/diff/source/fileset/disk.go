@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
 	kubeyaml "sigs.k8s.io/yaml"
 
@@ -25,6 +26,9 @@ type Disk struct {
 	contents parallel.Memo[[sha256.Size]byte, *file]
 	// ignores are keyed by the text of their patterns.
 	ignores parallel.Memo[string, *ignore]
+
+	mu        sync.RWMutex
+	revisions []*revision
 }
 
 type file struct {
@@ -36,7 +40,7 @@ type file struct {
 
 // List returns the entries of a directory, sorted by name. The caller must not change them.
 func (d *Disk) List(dir string) ([]fs.DirEntry, error) {
-	return d.listings.Get(dir, func() ([]fs.DirEntry, error) { return os.ReadDir(dir) })
+	return d.listings.Get(dir, func() ([]fs.DirEntry, error) { return d.revisionOf(dir).list(dir) })
 }
 
 // Find returns the entry with a name from the result of [Disk.List], or nil.
@@ -55,7 +59,7 @@ func (d *Disk) typeOf(path string) (fs.FileMode, error) {
 		return entry.Type(), nil
 	}
 	return d.types.Get(path, func() (fs.FileMode, error) {
-		info, err := os.Lstat(path)
+		info, err := os.Lstat(d.Locate(path))
 		if err != nil {
 			return 0, err
 		}
@@ -73,8 +77,29 @@ func (d *Disk) leadsTo(path string, wanted fs.FileMode) bool {
 	return err == nil && found == wanted
 }
 
-// resolved returns a path without symbolic links. A path that leads nowhere stays as it is.
-func (d *Disk) resolved(path string) string {
+// Exists reports whether a path leads to a file or a directory.
+func (d *Disk) Exists(path string) bool { return d.leadsTo(path, 0) || d.IsDir(path) }
+
+// IsDir reports whether a path is a directory, or a link to one.
+func (d *Disk) IsDir(path string) bool { return d.leadsTo(path, fs.ModeDir) }
+
+// IsChart reports whether a path is a chart's directory or archive.
+func (d *Disk) IsChart(path string) bool {
+	return d.Exists(filepath.Join(path, "Chart.yaml")) || filepath.Ext(path) == ".tgz"
+}
+
+// KustomizationFile returns the path of a directory's kustomization.yaml, or "".
+func (d *Disk) KustomizationFile(dir string) string {
+	for _, name := range konfig.RecognizedKustomizationFileNames() {
+		if path := filepath.Join(dir, name); d.leadsTo(path, 0) {
+			return path
+		}
+	}
+	return ""
+}
+
+// Resolved returns a path without symbolic links. A path that leads nowhere stays as it is.
+func (d *Disk) Resolved(path string) string {
 	for above := path; above != filepath.Dir(above); above = filepath.Dir(above) {
 		if found, _ := d.typeOf(above); found == fs.ModeSymlink {
 			target, _ := filepath.EvalSymlinks(path)
@@ -97,6 +122,7 @@ func (d *Disk) read(path string) *file {
 	if !d.leadsTo(path, 0) {
 		return nil
 	}
+	path = d.Locate(path)
 	found, _ := d.files.Get(path, func() (*file, error) { // The render reports a file that cannot be read.
 		content, err := ReadBytes(path)
 		sum := sha256.Sum256(content)

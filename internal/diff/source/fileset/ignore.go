@@ -22,7 +22,7 @@ func (t *Tree) ignoreFiles(dir string) (files []ignoreFile, err error) {
 		return nil, err
 	}
 	if Find(entries, sourceignore.IgnoreFile) != nil {
-		patterns, err := ReadBytes(filepath.Join(t.Root, dir, sourceignore.IgnoreFile))
+		patterns, err := ReadBytes(t.disk.Locate(filepath.Join(t.Root, dir, sourceignore.IgnoreFile)))
 		if err != nil && !os.IsNotExist(err) { // It may be a link that leads nowhere.
 			return nil, err
 		}

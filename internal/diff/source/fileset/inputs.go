@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
-	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -23,6 +22,7 @@ type Inputs struct {
 	Hidden []string
 
 	files []*file
+	dirs  []string
 }
 
 // Mention reports whether any of the files has any of some words.
@@ -64,10 +64,10 @@ func (t *Tree) collect(kind string, paths []string, gather func(*collector)) *In
 
 // result returns the files that were found, with a digest that also covers what is rendered, and how.
 func (c *collector) result(kind, rendered string) *Inputs {
-	in := &Inputs{Paths: slices.Sorted(maps.Keys(c.found)), Hidden: sets.List(c.hidden)}
+	in := &Inputs{Paths: slices.Sorted(maps.Keys(c.found)), Hidden: sets.List(c.hidden), dirs: sets.List(c.dirs)}
 	sum := sha256.New()
 	fmt.Fprintf(sum, "%s %q", kind, c.relative(rendered))
-	for _, dir := range sets.List(c.dirs) {
+	for _, dir := range in.dirs {
 		fmt.Fprintf(sum, "%q", c.relative(dir))
 	}
 	for _, path := range in.Paths {
@@ -109,7 +109,7 @@ func (c *collector) addFile(path string) []byte {
 func (c *collector) enter(path string) bool {
 	// Links can make a path without end. Kustomize and Helm refuse those too.
 	const maxDepth = 64
-	if !c.disk.leadsTo(path, fs.ModeDir) || c.dirs.Has(path) || !c.sees(path) || len(parts(path)) > maxDepth {
+	if !c.disk.IsDir(path) || c.dirs.Has(path) || !c.sees(path) || len(parts(path)) > maxDepth {
 		return false
 	}
 	c.dirs.Insert(path)

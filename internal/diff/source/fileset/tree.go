@@ -80,7 +80,7 @@ func (t *Tree) isUntracked(path string) bool {
 	return slices.ContainsFunc(t.untracked, func(untracked string) bool { return Within(untracked, path) })
 }
 
-// Files returns the files at or below a path that the tree does not hide, in lexical order.
+// Files returns the files at or below a path that the tree does not hide, in lexical order. They must have been written out.
 func (t *Tree) Files(start string) []string {
 	var files []string
 	_ = filepath.WalkDir(start, func(path string, entry fs.DirEntry, err error) error {

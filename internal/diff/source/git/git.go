@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -29,12 +28,16 @@ func Open(ctx context.Context, dir string) (Repository, error) {
 }
 
 func (r Repository) run(ctx context.Context, env []string, args ...string) (string, error) {
+	return r.runOn(ctx, "", env, args...)
+}
+
+func (r Repository) runOn(ctx context.Context, input string, env []string, args ...string) (string, error) {
 	// Each of these settings would make git write into the repository, or export only a part of it.
 	settings := []string{"-C", string(r), "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false"}
 	command := exec.CommandContext(ctx, "git", append(settings, args...)...)
 	command.Env = slices.Concat(os.Environ(), []string{"GIT_OPTIONAL_LOCKS=0", "GIT_LFS_SKIP_SMUDGE=1"}, env)
 	var complaint bytes.Buffer
-	command.Stderr = &complaint
+	command.Stdin, command.Stderr = strings.NewReader(input), &complaint
 	out, err := command.Output()
 	if err != nil {
 		return "", fmt.Errorf("git %s: %s", args[0], cmp.Or(strings.TrimSpace(complaint.String()), err.Error()))
@@ -45,6 +48,10 @@ func (r Repository) run(ctx context.Context, env []string, args ...string) (stri
 // list runs git and splits its output. It returns nothing if git fails, which every caller takes for an empty list.
 func (r Repository) list(ctx context.Context, separator rune, args ...string) []string {
 	out, _ := r.run(ctx, nil, args...)
+	return split(out, separator)
+}
+
+func split(out string, separator rune) []string {
 	return strings.FieldsFunc(out, func(c rune) bool { return c == separator })
 }
 
@@ -131,46 +138,6 @@ func (r Repository) Ignored(ctx context.Context) []string {
 		paths[i] = filepath.Join(string(r), path)
 	}
 	return paths
-}
-
-// Export writes the files of a commit into a new directory, with those of the submodules that are checked out.
-// It goes through an index of its own. `git archive` would leave out what has the attribute export-ignore.
-func (r Repository) Export(ctx context.Context, commit, dir string) error {
-	scratch, err := os.MkdirTemp("", "fluxguard-index-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(scratch)
-	ownIndex := []string{"GIT_INDEX_FILE=" + filepath.Join(scratch, "index")}
-	_, readErr := r.run(ctx, ownIndex, "read-tree", commit)
-	if err := cmp.Or(readErr, os.MkdirAll(dir, 0o700)); err != nil {
-		return err
-	}
-	if _, err := r.run(ctx, ownIndex, "checkout-index", "--all", "--prefix="+filepath.ToSlash(dir)+"/"); err != nil {
-		return err
-	}
-	if _, err := os.Stat(filepath.Join(dir, ".gitmodules")); errors.Is(err, os.ErrNotExist) {
-		return nil
-	}
-	return r.exportSubmodules(ctx, commit, dir)
-}
-
-func (r Repository) exportSubmodules(ctx context.Context, commit, dir string) error {
-	for _, entry := range r.list(ctx, 0, "ls-tree", "-r", "-z", commit) {
-		pinned, isSubmodule := strings.CutPrefix(entry, "160000 commit ")
-		pinned, path, _ := strings.Cut(pinned, "\t")
-		if !isSubmodule {
-			continue
-		}
-		submodule := filepath.Join(string(r), path)
-		if _, err := os.Stat(filepath.Join(submodule, ".git")); errors.Is(err, os.ErrNotExist) {
-			continue
-		}
-		if err := Repository(submodule).Export(ctx, pinned, filepath.Join(dir, path)); err != nil {
-			return fmt.Errorf("submodule %s: %w", path, err)
-		}
-	}
-	return nil
 }
 
 // IsSparse reports whether the working tree has only some of the files.
