@@ -3,9 +3,8 @@ package render
 import (
 	"context"
 	"crypto/rand"
+	"sync"
 	"time"
-
-	"sigs.k8s.io/kustomize/kyaml/openapi"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -52,7 +51,7 @@ func NewRenderer() *Renderer {
 	return &Renderer{TimeLimit: DefaultTimeLimit, workers: worker.NewPool[job, result](), key: rand.Text()}
 }
 
-// Prepare has up to so many more workers start and read Kubernetes' schema, so that they are ready when their first files are.
+// Prepare has up to so many more workers start, so that they are ready when their first files are.
 func (r *Renderer) Prepare(ctx context.Context, workers int) {
 	r.workers.Prepare(ctx, workers, job{}, r.TimeLimit)
 }
@@ -62,8 +61,10 @@ func (r *Renderer) Close() { r.workers.Close() }
 
 // ServeIfWorker returns at once, unless a Renderer has started this process.
 func ServeIfWorker() {
+	prepare := sync.OnceValue(useMergeKeys)
 	worker.Serve(func(j job, at func(file string)) (done result, err error) {
-		switch {
+		switch err = prepare(); {
+		case err != nil:
 		case j.Build != nil:
 			done.Built, err = j.Build.run()
 		case j.Chart != nil:
@@ -72,8 +73,6 @@ func ServeIfWorker() {
 			done.Objects, err = j.ResourceSet.run()
 		case j.Patch != nil:
 			done.Objects, err = j.Patch.Patches.apply(j.Patch.Objects)
-		default:
-			openapi.Schema()
 		}
 		return done, err
 	})
