@@ -14,6 +14,7 @@ const firstCollection = 64 << 20
 // [debug.SetMemoryLimit] take them. So a short command collects nothing, and a long one needs no more memory than it otherwise would.
 func StartLazily(percent int, limit int64) {
 	debug.SetGCPercent(-1)
+	preferHugePages()
 	debug.SetMemoryLimit(firstCollection)
 	runtime.AddCleanup(new(*byte), func(struct{}) {
 		debug.SetGCPercent(percent)

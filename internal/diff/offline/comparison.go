@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"runtime"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -131,10 +130,7 @@ func (c *comparison) render(ctx context.Context, due []key) {
 		}
 	}
 	c.progress.add(0, managers)
-	c.firstRender.Do(func() {
-		c.Renderer.Prepare(ctx, runtime.GOMAXPROCS(0))
-		go c.validator.Prepare()
-	})
+	c.firstRender.Do(func() { c.preparing.Go(func() { c.prepare(ctx) }) })
 	parallel.Each(tasks, func(t task) {
 		t.result.fill(ctx, t.recipe)
 		c.progress.add(t.count(), 0)

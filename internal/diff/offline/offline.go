@@ -80,6 +80,7 @@ type run struct {
 	general changeset.Section
 	// firstRender is when the rest gets ready: the builds at the root of a cluster leave cores idle.
 	firstRender sync.Once
+	preparing   sync.WaitGroup
 	// artifacts are keyed by what they are made from, so that clusters share them.
 	artifacts parallel.Memo[string, *fileset.Tree]
 }
@@ -202,10 +203,21 @@ func (r *run) compare(ctx context.Context, openFrom, openTo func() (*layout.Dire
 	if err != nil {
 		return nil, err
 	}
+	defer r.preparing.Wait()
 	scopes = r.compareAll(ctx, scopes)
 	scopes = r.withCharts(ctx, scopes)
 	r.findUnrendered(scopes)
 	return r.sectionsOf(scopes), ctx.Err()
+}
+
+// prepare does ahead what the later waves need. It takes one core, so that the first builds keep theirs.
+func (r *run) prepare(ctx context.Context) {
+	r.validator.Prepare()
+	if len(r.to.clusters) < runtime.GOMAXPROCS(0) { // More clusters leave no core idle.
+		r.to.readAhead()
+		r.from.readAhead()
+	}
+	r.Renderer.Prepare(ctx, runtime.GOMAXPROCS(0))
 }
 
 func together(jobs ...func()) { parallel.Each(jobs, func(do func()) { do() }) }

@@ -34,6 +34,15 @@ func (s *side) artifact(root string, source fileset.Source) (*fileset.Tree, erro
 	return s.artifacts.Get(artifactKey{root, fmt.Sprintf("%q", source)}, func() (*fileset.Tree, error) { return s.Disk.Artifact(root, source, s.Untracked) })
 }
 
+// readAhead finds the inputs of each Kustomization that the files define, as most sources would serve them.
+func (s *side) readAhead() {
+	for base, dir := range s.Builds() {
+		if tree, err := s.artifact(base, fileset.Source{}); err == nil {
+			tree.Build(dir)
+		}
+	}
+}
+
 // plain returns a directory with all its files.
 func (s *side) plain(dir string) *fileset.Tree {
 	tree, _ := s.mapped.Get(dir, func() (*fileset.Tree, error) { return s.Disk.Plain(dir), nil })

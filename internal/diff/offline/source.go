@@ -89,14 +89,20 @@ func (v *view) isPublishedAlongside(source key, spec sourceSpec) bool {
 	if source.Kind != flux.OCIRepository {
 		return false
 	}
-	return !v.isSynced() || slices.ContainsFunc(v.state.sourcesOfRoot, func(synced key) bool {
-		object := v.find(synced)
-		if object == nil || synced.Kind != flux.OCIRepository {
-			return false
-		}
-		own, _ := v.specs.source(object) // The root reports it.
-		return own.URL != "" && path.Dir(own.URL) == path.Dir(spec.URL)
+	return !v.isSynced() || slices.ContainsFunc(v.specsOfRootSources(), func(own sourceSpec) bool {
+		return strings.HasPrefix(own.URL, "oci://") && path.Dir(own.URL) == path.Dir(spec.URL)
 	})
+}
+
+// specsOfRootSources returns the specs of those sources that sync the cluster, and that have turned up.
+func (v *view) specsOfRootSources() (specs []sourceSpec) {
+	for _, synced := range v.state.sourcesOfRoot {
+		if object := v.find(synced); object != nil {
+			spec, _ := v.specs.source(object) // The root reports it.
+			specs = append(specs, spec)
+		}
+	}
+	return specs
 }
 
 // filesOf returns what a source serves. file is a path that is wanted of it.
@@ -200,11 +206,8 @@ func (v *view) revisionOf(ctx context.Context, n *node, source key, spec sourceS
 // followsOtherBranch reports whether a source follows neither the branch that the change goes into, nor the one that the cluster syncs.
 func (v *view) followsOtherBranch(source key, ref gitReference) bool {
 	ours := []string{v.branch}
-	for _, synced := range v.state.sourcesOfRoot {
-		if object := v.find(synced); object != nil {
-			spec, _ := v.specs.source(object) // The root reports it.
-			ours = append(ours, spec.Ref.branch())
-		}
+	for _, spec := range v.specsOfRootSources() {
+		ours = append(ours, spec.Ref.branch())
 	}
 	isAnyKnown := cmp.Or(ours...) != ""
 	return source.Name != verdict.BootstrapName && ref.branch() != "" && isAnyKnown && !slices.Contains(ours, ref.branch())

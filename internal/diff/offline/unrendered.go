@@ -107,7 +107,7 @@ func (r *run) findUnrendered(scopes []*scope) {
 			continue
 		}
 		path := cmp.Or(r.to.ChartOf(file), r.from.ChartOf(file), file)
-		switch reason, dormant := r.to.WhyNotForCluster(file, isDeployed), r.dormantDirOf(file, isDeployed); {
+		switch reason := r.to.WhyNotForCluster(file, isDeployed); {
 		case isAmong(hidden):
 			r.general.Notes = append(r.general.Notes, file+" changes, and Flux does not get it: it is ignored, or a symbolic link")
 		case reason != "" && !foundNothing:
@@ -120,9 +120,9 @@ func (r *run) findUnrendered(scopes []*scope) {
 			r.general.IsPartial = true
 			reason = fmt.Sprintf("CI may put it into one of %s. To see it, name that source and the directory that it is made of, as %s", text.FirstFew(r.reached.siblings), toMap(r.reached.siblings[0], "DIR"))
 			reasons[reason] = append(reasons[reason], path)
-		case !foundNothing && dormant != "":
+		case !foundNothing && r.isInDormantDir(file, isDeployed):
 			r.general.IsPartial = true
-			reason = fmt.Sprintf("nothing was seen to deploy %s before the change either. If something outside this repository syncs it: diff: {supply: [FILE]}", dormant)
+			reason = fmt.Sprintf("nothing was seen to deploy %s before the change either. If something outside this repository syncs it: diff: {supply: [FILE]}", r.to.BuilderOf(file))
 			reasons[reason] = append(reasons[reason], path)
 		default:
 			r.general.IsPartial = true
@@ -140,17 +140,14 @@ func (r *run) wasSpareBeforeItMoved(file string, read sets.Set[string]) bool {
 	return len(origins) > 0 && !slices.ContainsFunc(origins, func(origin string) bool { return read.Has(r.from.Abs(origin)) })
 }
 
-// dormantDirOf returns the kustomize directory that lists a file, if that directory is not new and was not deployed before the change either.
-// Nobody has then forgotten to list anything. It is empty for any other file.
-func (r *run) dormantDirOf(file string, isDeployed func(dir string) bool) string {
+// isInDormantDir reports whether a kustomize directory lists a file, is not new, and was not deployed before the change either.
+// Nobody has then forgotten to list anything.
+func (r *run) isInDormantDir(file string, isDeployed func(dir string) bool) bool {
 	dir := r.to.BuilderOf(file)
 	_, mayBeUnseen := r.unmappedSourceOf(file)
 	// Clusters may take the directories that an unused kustomization.yaml lists one by one.
 	isInUse := !render.IsKustomizationFile(file) && (isDeployed(r.from.Abs(dir)) || isDeployed(r.to.Abs(dir)))
-	if dir == "" || mayBeUnseen || r.reader.KustomizationFile(r.from.Abs(dir)) == "" || isInUse {
-		return ""
-	}
-	return dir
+	return dir != "" && !mayBeUnseen && r.reader.KustomizationFile(r.from.Abs(dir)) != "" && !isInUse
 }
 
 // unmappedSourceOf finds a source of another repository from which a manager takes a directory that has a file here.

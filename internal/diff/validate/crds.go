@@ -70,7 +70,7 @@ func (v *Validator) IsNamespaced(object, crd *unstructured.Unstructured) bool {
 	return scope == "Namespaced"
 }
 
-// Prepare compiles the schema that nearly every change needs, which also sets up CEL. That takes 50 ms.
+// Prepare compiles the schema that nearly every change needs, which also sets up CEL.
 func (v *Validator) Prepare() {
 	_, _ = v.schemaOf(v.builtInCRD(helmv2.GroupVersion.WithKind(helmv2.HelmReleaseKind).GroupKind()), helmv2.GroupVersion.Version) // It is sound.
 }

@@ -178,7 +178,7 @@ func (f *diffFlags) withoutCluster(ctx context.Context, s *session, args []strin
 	if err != nil {
 		return nil, err
 	}
-	defer options.Renderer.Close()
+	defer func() { go options.Renderer.Close() }()                 // The output need not wait. A worker also ends with this program.
 	options.Renderer.Prepare(ctx, max(1, runtime.GOMAXPROCS(0)-1)) // One core reads the files meanwhile.
 	options.ReleaseName, options.ValuesFiles, options.RendersAll = f.releaseName, f.values, f.outputDir != ""
 	if f.base != "" {

@@ -57,35 +57,27 @@ func (d *Directory) isManifest(file string) bool {
 
 // WhyNotForCluster says why nobody meant a cluster to render a file. It is empty if someone may have.
 // isDeployed reports whether a cluster reads anything in a directory: test may be the name of an environment.
-func (d *Directory) WhyNotForCluster(file string, isDeployed func(dir string) bool) string {
+func (s *Scan) WhyNotForCluster(file string, isDeployed func(dir string) bool) string {
 	asides := regexp.MustCompile(`(?i)^(\..+|_.+|bootstrap|tests?|e2e|testdata|fixtures|templates?|examples?|samples?|archived?|deprecated` +
 		`|docs?|hack|bin|scripts?|tools|setup|talos.*|ansible|terraform)$`)
 	switch {
-	case !d.has(file):
+	case !s.has(file):
 		return "nothing applied it before it was deleted"
-	case d.isCommentedOut(file):
+	case s.isCommentedOut(file):
 		return "a kustomization.yaml has it commented out"
 	}
-	if builder := d.BuilderOf(file); d.isComponent(builder) {
+	if builder := s.BuilderOf(file); s.isComponent(builder) {
 		return fmt.Sprintf("nothing uses the component %s yet", builder)
 	}
 	for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
-		if d.isSyncedByArgo(dir) && !isDeployed(d.Abs(dir)) {
-			return "an Application of Argo CD syncs " + d.FromTop(dir)
+		if s.syncedByArgo.Has(s.FromTop(dir)) && !isDeployed(s.Abs(dir)) {
+			return "an Application of Argo CD syncs " + s.FromTop(dir)
 		}
-		if asides.MatchString(path.Base(dir)) && path.Base(path.Dir(dir)) != "clusters" && !isDeployed(d.Abs(dir)) {
+		if asides.MatchString(path.Base(dir)) && path.Base(path.Dir(dir)) != "clusters" && !isDeployed(s.Abs(dir)) {
 			return fmt.Sprintf("the directory %s is taken not to be for Flux", dir)
 		}
 	}
 	return ""
-}
-
-func (d *Directory) isSyncedByArgo(dir string) bool {
-	fromTop := d.FromTop(dir)
-	return slices.ContainsFunc(d.files, func(file string) bool {
-		read := d.entries[file].manifest
-		return read != nil && slices.ContainsFunc(read().syncedByArgo, func(synced string) bool { return path.Clean(synced) == fromTop })
-	})
 }
 
 // isComponent reports whether a directory, which may be "", is a kustomize component. Those are written for others to opt into.

@@ -2,6 +2,7 @@ package layout
 
 import (
 	"bytes"
+	"path"
 	"regexp"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -46,8 +47,8 @@ type application struct {
 }
 
 func newKustomization(object *unstructured.Unstructured) kustomization {
-	path, _, _ := unstructured.NestedString(object.Object, "spec", "path")
-	return kustomization{object: object, source: flux.ReadManager(object).Source, path: path}
+	dir, _, _ := unstructured.NestedString(object.Object, "spec", "path")
+	return kustomization{object: object, source: flux.ReadManager(object).Source, path: dir}
 }
 
 // readManifest passes over a broken file, which the build reports.
@@ -79,7 +80,7 @@ func readManifest(content []byte, oldController *regexp.Regexp) *manifest {
 		case IsManager(id, flux.Application):
 			spec, _ := render.Spec[application](object)
 			for _, source := range append(spec.Sources, spec.Source) {
-				m.syncedByArgo = append(m.syncedByArgo, source.Path)
+				m.syncedByArgo = append(m.syncedByArgo, path.Clean(source.Path))
 			}
 		}
 	}

@@ -2,8 +2,14 @@ package layout
 
 import (
 	"cmp"
+	"iter"
+	"runtime"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fluxguard/fluxguard/internal/diff/source/fileset"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/pkg/flux"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
@@ -14,6 +20,8 @@ type Scan struct {
 	// declared are all Flux Kustomizations, and kustomizations those that could be located.
 	declared, kustomizations []kustomization
 	instances                []instance
+	// syncedByArgo are the directories that Applications name, from the top of the repository.
+	syncedByArgo sets.Set[string]
 	// AllowsUndefined is true if the Flux that the files install leaves a variable without a value empty. Since 2.9 it fails the build.
 	AllowsUndefined bool
 }
@@ -21,18 +29,18 @@ type Scan struct {
 // Scan puts together what the manifests say.
 // root is the directory that the cluster's artifact is made of, from the top of the repository. If it is empty, the paths tell.
 func (d *Directory) Scan(root string) *Scan {
-	s := &Scan{Directory: d}
+	s := &Scan{Directory: d, syncedByArgo: sets.New[string]()}
 	var isOld, isTurnedOn, isTurnedOff bool
-	for _, file := range d.files {
-		if d.entries[file].manifest == nil || d.ChartOf(file) != "" {
-			continue
-		}
+	manifests := slices.DeleteFunc(slices.Clone(d.files), func(file string) bool { return d.entries[file].manifest == nil || d.ChartOf(file) != "" })
+	parallel.AtMost(runtime.GOMAXPROCS(0), manifests, func(file string) { d.entries[file].manifest() })
+	for _, file := range manifests {
 		m := d.entries[file].manifest()
 		isOld, isTurnedOn, isTurnedOff = isOld || m.hasOldController, isTurnedOn || m.turnsStrictOn, isTurnedOff || m.turnsStrictOff
 		for _, k := range m.kustomizations {
 			k.file = file
 			s.declared = append(s.declared, k)
 		}
+		s.syncedByArgo.Insert(m.syncedByArgo...)
 		for _, spec := range m.instances {
 			spec.file = file
 			s.instances = append(s.instances, spec)
@@ -50,6 +58,17 @@ func (d *Directory) Scan(root string) *Scan {
 		}
 	}
 	return s
+}
+
+// Builds yields the directory that each Kustomization builds, after the one where its path starts. Both are absolute.
+func (s *Scan) Builds() iter.Seq2[string, string] {
+	return func(yield func(base, dir string) bool) {
+		for _, k := range s.kustomizations {
+			if !yield(s.Abs(k.base), s.Abs(k.dir)) {
+				return
+			}
+		}
+	}
 }
 
 // locate finds the directory that a Kustomization builds. It is false if that is outside the scanned directory.
