@@ -76,10 +76,15 @@ func TestClustersAreFoundByWhatSyncsThem(t *testing.T) {
 func TestWhatNothingRenders(t *testing.T) {
 	base := prod() + "-- apps/kustomization.yaml --\nresources: []\n"
 	play(t, map[string]change{
-		"a manifest":               {tree: base + appsWithWeb(), want: []string{`^unrendered: apps/web.yaml: `}},
-		"a deleted one":            {tree: base + "«-- apps/web.yaml --\n" + configMap("web", "") + "|»", want: []string{`^no cluster renders apps/web.yaml: nothing applied it`}},
-		"a chart":                  {tree: base + chart("web", web()), want: []string{`^\[prod`, `^\[charts/web`, changesWeb}},
-		"in a directory for tests": {tree: base + "-- tests/web.yaml --\n" + web(), want: []string{`^no cluster renders tests/web.yaml: the directory tests`}},
+		"a manifest":                      {tree: base + appsWithWeb(), want: []string{`^unrendered: apps/web.yaml: `}},
+		"a deleted one":                   {tree: base + "«-- apps/web.yaml --\n" + configMap("web", "") + "|»", want: []string{`^no cluster renders apps/web.yaml: nothing applied it`}},
+		"a chart":                         {tree: base + chart("web", web()), want: []string{`^\[prod`, `^\[charts/web`, changesWeb}},
+		"in a directory for tests":        {tree: base + "-- tests/web.yaml --\n" + web(), want: []string{`^no cluster renders tests/web.yaml: the directory tests`}},
+		"named as an example":             {tree: base + "-- db/web_example.yaml --\n" + web(), want: []string{`^no cluster renders db/web_example.yaml: its name`}},
+		"so named among what is deployed": {tree: base + "-- apps/web-example.yaml --\n" + web(), want: []string{`^unrendered: apps/web-example.yaml`}},
+		"in a chart repository": {
+			tree: base + "-- pages/index.yaml --\nentries: {}\n" + added("-- pages/web-1.0.0.tgz --\n"), want: []string{`^no cluster renders pages/web-1.0.0.tgz: .*chart repository`},
+		},
 		"in an environment named test": {
 			tree: base + "-- prod/test.yaml --\n" + pruning("test", "") + "-- test/kustomization.yaml --\nresources: []\n-- test/web.yaml --\n" + web(), want: []string{`^unrendered: test/web.yaml: .*ignore: \["test/\*\*"\]`},
 		},

@@ -19,6 +19,16 @@ func TestLayouts(t *testing.T) {
 	needsValues := chart("web", `# {{ required "no" .Values.db }}`+"\n"+web())
 	play(t, map[string]change{
 		"an artifact of a subdirectory": {tree: "-- k8s/clusters/prod/apps.yaml --\n" + pruning("apps", "") + "-- k8s/apps/web.yaml --\n" + web(), want: []string{changesWeb}},
+		"beside a larger one that is retired": {
+			tree: "-- k8s/clusters/prod/apps.yaml --\n" + pruning("apps", "") + "-- k8s/apps/web.yaml --\n" + web() +
+				"-- .archive/apps/old.yaml --\n" + kustomization("a", "path: ./apps/a") + kustomization("b", "path: ./apps/b"),
+			want: []string{changesWeb},
+		},
+		"whose cluster says so, against more paths elsewhere": {
+			tree: "-- k8s/prod/sync.yaml --\n" + kustomization("flux-system", "path: ./prod") + pruning("apps", "") + "-- k8s/apps/web.yaml --\n" + web() +
+				"-- old/apps/old.yaml --\n" + kustomization("a", "path: ./apps/a") + kustomization("b", "path: ./apps/b") + kustomization("c", "path: ./apps/c"),
+			want: []string{changesWeb},
+		},
 		"that has a namesake at the top": {
 			tree: configured("root: k8s") + "-- k8s/clusters/prod/apps.yaml --\n" + pruning("apps", "") + "-- k8s/apps/web.yaml --\n" + web() + "-- apps/main.go --\n",
 			want: []string{changesWeb},

@@ -60,9 +60,14 @@ func (d *Directory) isManifest(file string) bool {
 func (s *Scan) WhyNotForCluster(file string, isDeployed func(dir string) bool) string {
 	asides := regexp.MustCompile(`(?i)^(\..+|_.+|bootstrap|tests?|e2e|testdata|fixtures|templates?|examples?|samples?|archived?|deprecated` +
 		`|docs?|hack|bin|scripts?|tools|setup|talos.*|ansible|terraform)$`)
+	examples := regexp.MustCompile(`(?i)(^|[._-])(example|sample)s?[._-]`)
 	switch {
 	case !s.has(file):
 		return "nothing applied it before it was deleted"
+	case path.Ext(file) == ".tgz" && s.has(path.Join(path.Dir(file), "index.yaml")):
+		return "it is published in a chart repository"
+	case examples.MatchString(path.Base(file)) && !isDeployed(s.Abs(path.Dir(file))):
+		return "its name says that it is an example"
 	case s.isCommentedOut(file):
 		return "a kustomization.yaml has it commented out"
 	}
