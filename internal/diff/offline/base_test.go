@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/txtar"
+
 	"github.com/fluxguard/fluxguard/internal/diff/offline"
 	"github.com/fluxguard/fluxguard/test/must"
 )
@@ -61,4 +63,22 @@ func TestBaseIsTheCommitWhateverTheWorkingTreeHas(t *testing.T) {
 			expect(t, describe(sections), changed)
 		})
 	}
+}
+
+func TestOfTwoRepositoriesThatSyncOnePathTheRemoteIsThisOne(t *testing.T) {
+	syncs := func(name string) string {
+		source := "GitRepository, name: " + name
+		return "-- prod/" + name + ".yaml --\n" + gitRepository(name, "url: 'https://git.example/acme/"+name+"'") +
+			kustomizationOf(name, source, "path: ./prod") + kustomizationOf(name+"-apps", source, "path: ./apps")
+	}
+	dir := write(t, syncs("a-private")+syncs("fleet"))
+	git(t, dir, "init", "--template=")
+	git(t, dir, "remote", "add", "origin", "git@git.example:acme/fleet.git")
+	must.Succeed(t, txtar.Write(txtar.Parse([]byte("-- apps/a.yaml --\n"+configMap("a", ""))), dir))
+	git(t, dir, "add", "--all")
+	git(t, dir, "commit", "--message", "base")
+	must.Succeed(t, txtar.Write(txtar.Parse([]byte("-- apps/b.yaml --\n"+configMap("b", ""))), dir))
+	sections, err := offline.CompareWithBase(t.Context(), "HEAD", dir, newOptions(t, t.TempDir()))
+	must.Succeed(t, err)
+	expect(t, describe(sections), "\n[prod]\ncreated shop/ConfigMap/b.yaml")
 }

@@ -22,7 +22,11 @@ func (r *run) compareCharts(ctx context.Context) []*scope {
 	var charts []*changedChart
 	for _, dir := range slices.Compact(dirs) {
 		isRendered := read.HasAny(r.from.Abs(dir+"/Chart.yaml"), r.to.Abs(dir+"/Chart.yaml"))
-		if dir != "." && !isRendered && (wantsUnchanged || r.from.files.Chart(r.from.Abs(dir)).Digest != r.to.files.Chart(r.to.Abs(dir)).Digest) {
+		if dir == "." || isRendered {
+			continue
+		}
+		isChanged := r.from.files.Chart(r.from.Abs(dir)).Digest != r.to.files.Chart(r.to.Abs(dir)).Digest
+		if (wantsUnchanged || isChanged) && !r.to.IsStarter(dir) {
 			charts = append(charts, &changedChart{r.scopesOfChart(dir)})
 		}
 	}
@@ -81,7 +85,7 @@ func (r *run) compareChart(ctx context.Context, scopes []*scope) []*scope {
 func showsChange(s *scope) bool { return len(s.section.Changed())+len(s.section.Errors) > 0 }
 
 func (r *run) changesTemplatesOf(chart string) bool {
-	return slices.ContainsFunc(r.changedFiles, func(file string) bool {
+	return r.reader.IsChart(r.to.Abs(chart)) && slices.ContainsFunc(r.changedFiles, func(file string) bool {
 		return strings.HasPrefix(file, chart+"/") && strings.Contains(file[len(chart):], "/templates/") && path.Base(file) != "NOTES.txt"
 	})
 }

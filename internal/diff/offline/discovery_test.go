@@ -85,6 +85,19 @@ func TestWhatNothingRenders(t *testing.T) {
 		"in a chart repository": {
 			tree: base + "-- pages/index.yaml --\nentries: {}\n" + added("-- pages/web-1.0.0.tgz --\n"), want: []string{`^no cluster renders pages/web-1.0.0.tgz: .*chart repository`},
 		},
+		"a spare overlay of a new app": {
+			tree: prod() + "-- apps/kustomization.yaml --\nresources: [«|../web/prod»]\n" + added("-- web/base/kustomization.yaml --\nresources: [web.yaml]\n-- web/base/web.yaml --\n"+configMap("web", "")+
+				"-- web/prod/kustomization.yaml --\nresources: [../base]\n-- web/dev/kustomization.yaml --\nresources: [../base]\n"),
+			want: []string{`^created`, `^no cluster renders web/dev/kustomization.yaml: .*another overlay`},
+		},
+		"but a new overlay of an old app": {
+			tree: prod() + "-- apps/kustomization.yaml --\nresources: [../web/prod]\n-- web/base/kustomization.yaml --\nresources: [web.yaml]\n-- web/base/web.yaml --\n" + configMap("web", "") +
+				"-- web/prod/kustomization.yaml --\nresources: [../base]\n" + added("-- web/dev/kustomization.yaml --\nresources: [../base]\n"),
+			want: []string{`^unrendered: web/dev/kustomization.yaml`},
+		},
+		"a starter for helm create": {
+			tree: chart("other", "") + added(chart("starter", configMap("'<CHARTNAME>'", ""))), want: []string{`^no cluster renders charts/starter: it is a starter`},
+		},
 		"in an environment named test": {
 			tree: base + "-- prod/test.yaml --\n" + pruning("test", "") + "-- test/kustomization.yaml --\nresources: []\n-- test/web.yaml --\n" + web(), want: []string{`^unrendered: test/web.yaml: .*ignore: \["test/\*\*"\]`},
 		},

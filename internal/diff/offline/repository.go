@@ -57,6 +57,8 @@ func (r *run) openRepository(ctx context.Context, roots ...string) *repository {
 	return opened
 }
 
+func (r *repository) isRemote(url string) bool { return r.identities.Has(git.Identity(url)) }
+
 // pinned returns a directory with the revision that a source is pinned to. It is empty if no clone has that.
 func (r *repository) pinned(ctx context.Context, ref gitReference) (string, error) {
 	return r.revisions.Get(ref, func() (string, error) {

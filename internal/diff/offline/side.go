@@ -26,7 +26,7 @@ type artifactKey struct{ root, source string }
 func (r *run) newSide(dir *layout.Directory) *side {
 	dir.Forget(func(file string) bool { return r.ignores(dir, file) })
 	scan := dir.Scan(r.root)
-	return &side{Scan: scan, clusters: scan.Clusters(r.supplied), files: r.reader.Plain(dir.Dir, dir.Untracked...)}
+	return &side{Scan: scan, clusters: scan.Clusters(r.supplied, r.repository.isRemote), files: r.reader.Plain(dir.Dir, dir.Untracked...)}
 }
 
 // artifact returns a directory as source-controller would pack it.

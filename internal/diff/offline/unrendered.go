@@ -95,7 +95,7 @@ func (r *reached) files() (read, hidden sets.Set[string]) {
 // findUnrendered reports each changed manifest that nothing was seen to render. That is a finding only if someone may have meant to deploy it.
 func (r *run) findUnrendered(scopes []*scope) {
 	read, hidden := r.reached.files()
-	foundNothing := !slices.ContainsFunc(scopes, func(s *scope) bool { return s.title != "" }) && read.Len() == 0
+	foundNothing := !slices.ContainsFunc(scopes, func(s *scope) bool { return s.title != "" }) && read.Len() == 0 && len(r.to.Charts()) == 0
 	readFiles := read.UnsortedList()
 	isDeployed := func(dir string) bool {
 		return slices.ContainsFunc(readFiles, func(file string) bool { return fileset.Within(dir, file) })
@@ -115,6 +115,9 @@ func (r *run) findUnrendered(scopes []*scope) {
 		case !foundNothing && r.wasSpareBeforeItMoved(file, read):
 			r.general.IsPartial = true
 			reason = "it only moves, and nothing rendered it before the change either"
+			reasons[reason] = append(reasons[reason], path)
+		case r.isInSpareOverlay(file, read):
+			reason = "the change deploys its new base through another overlay"
 			reasons[reason] = append(reasons[reason], path)
 		case len(r.reached.siblings) > 0 && !isDeployed(filepath.Dir(r.to.Abs(file))):
 			r.general.IsPartial = true
@@ -138,6 +141,15 @@ func (r *run) findUnrendered(scopes []*scope) {
 func (r *run) wasSpareBeforeItMoved(file string, read sets.Set[string]) bool {
 	origins := layout.Origins(r.from.Directory, r.to.Directory, file)
 	return len(origins) > 0 && !slices.ContainsFunc(origins, func(origin string) bool { return read.Has(r.from.Abs(origin)) })
+}
+
+// isInSpareOverlay reports whether a file is in an overlay of a new base that is deployed. A new app often comes with an overlay for each environment.
+func (r *run) isInSpareOverlay(file string, read sets.Set[string]) bool {
+	overlay := r.to.BuilderOf(file)
+	return overlay != "" && slices.ContainsFunc(r.to.files.Build(r.to.Abs(overlay)).Paths, func(input string) bool {
+		base, _ := filepath.Rel(r.to.Dir, filepath.Dir(input)) // Both are absolute.
+		return render.IsKustomizationFile(input) && read.Has(input) && !r.to.IsComponent(base) && r.reader.KustomizationFile(r.from.Abs(base)) == ""
+	})
 }
 
 // isInDormantDir reports whether a kustomize directory lists a file, is not new, and was not deployed before the change either.

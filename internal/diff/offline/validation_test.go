@@ -35,6 +35,20 @@ func TestWhatWillNotApply(t *testing.T) {
 			tree: cluster("prod") + pruning("apps", "postBuild: {substituteFrom: [{kind: Secret, name: vars}]}") + apps() + withSpec("replicas: «1|'${COUNT}'», "),
 			want: []string{`^changed`, `its variables stay`},
 		},
+		"quotes that only the cluster has": {
+			tree: cluster("prod") + pruning("apps", "postBuild: {substitute: {LIST: '[{a: b}]'}, substituteFrom: [{kind: Secret, name: vars}]}") + apps() +
+				configMap("web", "v: «old|new», list: '${q}${LIST}${q}'"),
+			want: []string{changesWeb, `its variables stay`},
+		},
+		"an event source that Flux Operator adds": {
+			tree: prod() + apps() + added(object("notification.toolkit.fluxcd.io/v1beta3", "Alert", "name: a, namespace: shop", "spec: {providerRef: {name: a}, eventSources: [{kind: FluxInstance, name: '*'}]}")+
+				object("notification.toolkit.fluxcd.io/v1", "Receiver", "name: a, namespace: shop", "spec: {type: generic, secretRef: {name: a}, resources: [{kind: ResourceSet, name: a}, {kind: Typo, name: a}]}")),
+			want: []string{`^created`, `^created`, `^refused: shop/Receiver/a.yaml: .* is invalid: spec.resources\[1\].kind: [^;]*$`},
+		},
+		"a build that fails on a second copy": {
+			tree: prod() + "-- apps/kustomization.yaml --\nresources: [a.yaml«|, b.yaml»]\n-- apps/a.yaml --\n" + configMap("a", "") + "-- apps/b.yaml --\n" + configMap("a", ""),
+			want: []string{`^to: Kustomization/flux-system/apps: b.yaml: may not add resource with an already registered id: ConfigMap.v1.\[noGrp\]/a.shop$`},
+		},
 		"no namespace": {
 			tree: cluster("prod") + pruning("apps", "«targetNamespace: shop|»") + apps() + object("v1", "ConfigMap", "name: a", ""),
 			want: []string{`^created`, `^changed`, `^pruned`, `^refused: .*metadata.namespace: required`},

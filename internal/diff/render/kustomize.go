@@ -230,9 +230,12 @@ func (c Checkout) explain(failure error, suspects []string) error {
 	return errors.New(c.relative(innermost(withoutQuotedInput(failure.Error()))))
 }
 
-// innermost leaves out the directories through which kustomize has reached the one that fails.
+// innermost leaves out the directories through which kustomize has reached the one that fails. It also leaves
+// out kustomize's second try at a file that has failed, which takes that file for a directory.
 func innermost(failure string) string {
-	return regexp.MustCompile(`(?s)^accumulating .*(?:recursed accumulation of|recursed merging from|couldn't make target for) path '([^']*)': `).ReplaceAllString(failure, "$1: ")
+	failure = regexp.MustCompile(`(?s)^accumulating .*(?:recursed accumulation of|recursed merging from|couldn't make target for) path '([^']*)': `).ReplaceAllString(failure, "$1: ")
+	failure = regexp.MustCompile(`(?s)accumulating resources: accumulation err='\w+ resources from '([^']*)': (.*)': must build at directory: .*`).ReplaceAllString(failure, "$1: $2")
+	return regexp.MustCompile(`\\+""*`).ReplaceAllString(failure, `"`) // Each component on the way quotes the error again.
 }
 
 // IsUnfetchedFile reports whether a build has failed to download a file, such as one of a generator's.

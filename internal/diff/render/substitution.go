@@ -116,7 +116,7 @@ func expand[Entry map[string]any | []any](s substitution, entry Entry) (result E
 		return nil, err
 	}
 	if _, isKnown := s.expanded[string(encoded)]; !isKnown {
-		if s.expanded[string(encoded)], err = s.expandJSON(slices.Clone(encoded)); err != nil {
+		if s.expanded[string(encoded)], err = s.expandJSON(encoded); err != nil {
 			return nil, err
 		}
 	}
@@ -128,10 +128,11 @@ func expand[Entry map[string]any | []any](s substitution, entry Entry) (result E
 }
 
 func (s substitution) expandJSON(encoded []byte) ([]byte, error) {
+	escaped := encoded
 	if s.Unknown != AsFlux {
-		encoded = s.escapeUnknown(encoded)
+		escaped = s.escapeUnknown(slices.Clone(encoded))
 	}
-	template, err := yaml.JSONToYAML(encoded)
+	template, err := yaml.JSONToYAML(escaped)
 	if err != nil {
 		return nil, err
 	}
@@ -149,18 +150,23 @@ func (s substitution) expandJSON(encoded []byte) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("variable substitution failed: %w", err)
 	}
-	if encoded, err = yaml.YAMLToJSON([]byte(text)); err != nil {
-		// The parser's error may quote a secret, and its line numbers mean nothing to the user.
-		return nil, fmt.Errorf("the value of %s makes the YAML invalid: put quotes into the value", strings.Join(s.namesIn(template), " or "))
+	expanded, err := yaml.YAMLToJSON([]byte(text))
+	switch keepsUnknown := len(escaped) > len(encoded); {
+	case err == nil:
+		return expanded, nil
+	case keepsUnknown: // That variable may hold the quotes, so the whole field is unknown.
+		return encoded, nil
 	}
-	return encoded, nil
+	// The parser's error may quote a secret, and its line numbers mean nothing to the user.
+	return nil, fmt.Errorf("the value of %s makes the YAML invalid: put quotes into the value", strings.Join(s.namesIn(template), " or "))
 }
 
-func (s substitution) namesIn(template []byte) (names []string) {
+func (s substitution) namesIn(template []byte) []string {
+	names := sets.New[string]()
 	for _, match := range s.reference.FindAllSubmatch(template, -1) {
-		names = append(names, string(match[1]))
+		names.Insert(string(match[1]))
 	}
-	return names
+	return sets.List(names)
 }
 
 // escapeUnknown doubles the $ of each unknown variable that is to be kept, which keeps its whole expression as written.

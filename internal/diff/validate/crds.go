@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/fluxguard/fluxguard/internal/diff/render"
+	"github.com/fluxguard/fluxguard/pkg/flux"
 )
 
 // crds has the CRDs of Flux and of fluxguard, without descriptions. `make generate` makes them from the Go types.
@@ -32,12 +33,25 @@ func (v *Validator) builtInCRD(kind schema.GroupKind) *unstructured.Unstructured
 			}
 			content, _ := crds.ReadFile("crds/" + entry.Name()) // It was just listed.
 			if found, _ := render.Decode(entry.Name(), content); len(found) == 1 && DefinedKind(found[0]) == kind {
+				addOperatorKinds(found[0])
 				return found[0], nil
 			}
 		}
 		return nil, err
 	})
 	return crd
+}
+
+// addOperatorKinds lets an Alert or a Receiver name Flux Operator's kinds, as that operator does when it installs Flux.
+func addOperatorKinds(crd *unstructured.Unstructured) {
+	list := map[string]string{"Alert": "eventSources", "Receiver": "resources"}[DefinedKind(crd).Kind]
+	versions, _, _ := unstructured.NestedFieldNoCopy(crd.Object, "spec", "versions")
+	for _, version := range versions.([]any) {
+		field, _, _ := unstructured.NestedFieldNoCopy(version.(map[string]any), "schema", "openAPIV3Schema", "properties", "spec", "properties", list, "items", "properties", "kind")
+		if kind, found := field.(map[string]any); found {
+			kind["enum"] = append(kind["enum"].([]any), flux.FluxInstance, flux.ResourceSet, "ResourceSetInputProvider")
+		}
+	}
 }
 
 // DefinedKind returns the kind that a CRD defines.

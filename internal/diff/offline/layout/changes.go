@@ -64,6 +64,8 @@ func (s *Scan) WhyNotForCluster(file string, isDeployed func(dir string) bool) s
 	switch {
 	case !s.has(file):
 		return "nothing applied it before it was deleted"
+	case s.IsStarter(s.ChartOf(file)):
+		return "it is a starter for `helm create`"
 	case path.Ext(file) == ".tgz" && s.has(path.Join(path.Dir(file), "index.yaml")):
 		return "it is published in a chart repository"
 	case examples.MatchString(path.Base(file)) && !isDeployed(s.Abs(path.Dir(file))):
@@ -71,7 +73,7 @@ func (s *Scan) WhyNotForCluster(file string, isDeployed func(dir string) bool) s
 	case s.isCommentedOut(file):
 		return "a kustomization.yaml has it commented out"
 	}
-	if builder := s.BuilderOf(file); s.isComponent(builder) {
+	if builder := s.BuilderOf(file); s.IsComponent(builder) {
 		return fmt.Sprintf("nothing uses the component %s yet", builder)
 	}
 	for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
@@ -85,8 +87,8 @@ func (s *Scan) WhyNotForCluster(file string, isDeployed func(dir string) bool) s
 	return ""
 }
 
-// isComponent reports whether a directory, which may be "", is a kustomize component. Those are written for others to opt into.
-func (d *Directory) isComponent(dir string) bool {
+// IsComponent reports whether a directory, which may be "", is a kustomize component. Those are written for others to opt into.
+func (d *Directory) IsComponent(dir string) bool {
 	var k types.TypeMeta
 	content, _ := d.Disk.Text(d.kustomizationFile(dir)) // There may be none.
 	return dir != "" && yaml.Unmarshal(content, &k) == nil && k.Kind == types.ComponentKind

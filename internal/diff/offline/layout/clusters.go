@@ -32,7 +32,8 @@ type Cluster struct {
 }
 
 // Clusters finds the clusters by what syncs them, and else by Flux's convention. supplied are objects that exist only in the cluster.
-func (s *Scan) Clusters(supplied []*unstructured.Unstructured) []Cluster {
+// isRemote reports whether a URL is one of this repository.
+func (s *Scan) Clusters(supplied []*unstructured.Unstructured, isRemote func(url string) bool) []Cluster {
 	if s.Disk.IsChart(s.Dir) {
 		return nil
 	}
@@ -43,8 +44,12 @@ func (s *Scan) Clusters(supplied []*unstructured.Unstructured) []Cluster {
 			found = append(found, Cluster{Dir: k.dir, Base: k.base, Files: []string{spec.file}, Sync: []*unstructured.Unstructured{k.object, spec.source()}, Patches: spec.Kustomize.Patches})
 		}
 	}
-	for _, k := range s.kustomizations {
-		if s.syncsCluster(k, conventional) {
+	syncs := slices.DeleteFunc(slices.Clone(s.kustomizations), func(k kustomization) bool { return !s.syncsCluster(k, conventional) })
+	for _, k := range syncs {
+		// Another repository, such as a private twin of this one, may have the same path.
+		url := s.repositories[k.source.Name]
+		isOfTwin := url != "" && !isRemote(url) && slices.ContainsFunc(syncs, func(own kustomization) bool { return own.dir == k.dir && isRemote(s.repositories[own.source.Name]) })
+		if !isOfTwin {
 			found = append(found, Cluster{Dir: k.dir, Base: k.base, Files: []string{k.file}, Sync: []*unstructured.Unstructured{withBootstrapDefaults(k.object)}})
 		}
 	}

@@ -82,6 +82,11 @@ func (d *Directory) Charts() (dirs []string) {
 	return dirs
 }
 
+// IsStarter reports whether a chart, which may be "", is a pattern for `helm create`. That has a placeholder for its name.
+func (d *Directory) IsStarter(chart string) bool {
+	return chart != "" && d.tree.Chart(d.Abs(chart)).Mention("<CHARTNAME>")
+}
+
 // TestValues returns the files that chart-testing installs a chart with.
 func (d *Directory) TestValues(chart string) (files []string) {
 	for _, file := range d.files {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"path"
 	"regexp"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/kustomize/api/types"
@@ -18,6 +19,8 @@ import (
 type manifest struct {
 	kustomizations []kustomization
 	instances      []instance
+	// repositories has the URL of each GitRepository, by name.
+	repositories map[string]string
 	// syncedByArgo are the paths of its Applications.
 	syncedByArgo []string
 	// These tell whether kustomize-controller fails on a variable without a value.
@@ -55,10 +58,11 @@ func newKustomization(object *unstructured.Unstructured) kustomization {
 func readManifest(content []byte, oldController *regexp.Regexp) *manifest {
 	mentions := func(word string) bool { return bytes.Contains(content, []byte(word)) }
 	m := &manifest{
+		repositories:     map[string]string{},
 		hasOldController: oldController.Match(content),
 		turnsStrictOn:    mentions("StrictPostBuildSubstitutions=true"), turnsStrictOff: mentions("StrictPostBuildSubstitutions=false"),
 	}
-	if !mentions("kustomize.toolkit.fluxcd.io/v") && !mentions("sync:") && !mentions(`sync":`) && !mentions("argoproj.io/v") {
+	if !slices.ContainsFunc([]string{"kustomize.toolkit.fluxcd.io/v", "sync:", `sync":`, "argoproj.io/v", "\nkind: GitRepository"}, mentions) {
 		return m
 	}
 	objects, _ := render.Decode("", content)
@@ -71,6 +75,8 @@ func readManifest(content []byte, oldController *regexp.Regexp) *manifest {
 		switch id := objmeta.IDOf(object); {
 		case IsManager(id, flux.Kustomization):
 			m.kustomizations = append(m.kustomizations, newKustomization(object))
+		case id.Kind == "GitRepository":
+			m.repositories[id.Name], _, _ = unstructured.NestedString(object.Object, "spec", "url")
 		case IsManager(id, flux.FluxInstance):
 			spec, _ := render.Spec[instance](object)
 			m.addInstance(spec)

@@ -3,6 +3,7 @@ package layout
 import (
 	"cmp"
 	"iter"
+	"maps"
 	"runtime"
 	"slices"
 
@@ -20,6 +21,8 @@ type Scan struct {
 	// declared are all Flux Kustomizations, and kustomizations those that could be located.
 	declared, kustomizations []kustomization
 	instances                []instance
+	// repositories has the URL of each GitRepository, by name.
+	repositories map[string]string
 	// syncedByArgo are the directories that Applications name, from the top of the repository.
 	syncedByArgo sets.Set[string]
 	// AllowsUndefined is true if the Flux that the files install leaves a variable without a value empty. Since 2.9 it fails the build.
@@ -29,7 +32,7 @@ type Scan struct {
 // Scan puts together what the manifests say.
 // root is the directory that the cluster's artifact is made of, from the top of the repository. If it is empty, the paths tell.
 func (d *Directory) Scan(root string) *Scan {
-	s := &Scan{Directory: d, syncedByArgo: sets.New[string]()}
+	s := &Scan{Directory: d, repositories: map[string]string{}, syncedByArgo: sets.New[string]()}
 	var isOld, isTurnedOn, isTurnedOff bool
 	manifests := slices.DeleteFunc(slices.Clone(d.files), func(file string) bool { return d.entries[file].manifest == nil || d.ChartOf(file) != "" })
 	parallel.AtMost(runtime.GOMAXPROCS(0), manifests, func(file string) { d.entries[file].manifest() })
@@ -40,6 +43,7 @@ func (d *Directory) Scan(root string) *Scan {
 			k.file = file
 			s.declared = append(s.declared, k)
 		}
+		maps.Copy(s.repositories, m.repositories)
 		s.syncedByArgo.Insert(m.syncedByArgo...)
 		for _, spec := range m.instances {
 			spec.file = file
