@@ -98,6 +98,10 @@ func TestWhatNothingRenders(t *testing.T) {
 		"a starter for helm create": {
 			tree: chart("other", "") + added(chart("starter", configMap("'<CHARTNAME>'", ""))), want: []string{`^no cluster renders charts/starter: it is a starter`},
 		},
+		"an entry of Backstage's catalog": {tree: base + added("-- catalog-info.yaml --\n"+object("backstage.io/v1alpha1", "Component", "name: a", ""))},
+		"the first commit of flux bootstrap": {
+			tree: base + added("-- dev/flux-system/gotk-components.yaml --\n"+configMap("a", "")), want: []string{`gotk-components.yaml: .flux bootstrap. applies it`},
+		},
 		"in an environment named test": {
 			tree: base + "-- prod/test.yaml --\n" + pruning("test", "") + "-- test/kustomization.yaml --\nresources: []\n-- test/web.yaml --\n" + web(), want: []string{`^unrendered: test/web.yaml: .*ignore: \["test/\*\*"\]`},
 		},

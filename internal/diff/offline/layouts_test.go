@@ -41,6 +41,17 @@ func TestLayouts(t *testing.T) {
 			tree: overlay("a", "") + overlay("b", "commonAnnotations: {a: b}\n") + "-- base/kustomization.yaml --\nresources: [web.yaml]\n-- base/web.yaml --\n" + web(),
 			want: []string{`^\[overlays/a\]`, changesWeb, `^\[overlays/b\]`, changesWeb},
 		},
+		"environments of plain manifests": {
+			tree: "-- envs/prod/shop/web.yaml --\n" + web() + "-- envs/test/shop/web.yaml --\n" + configMap("web", "v: «older|new»") + "-- shared.yaml --\n" + configMap("shared", ""),
+			want: []string{`^\[envs/prod\]`, changesWeb, `^\[envs/test\]`, changesWeb},
+		},
+		"a Kustomization that replaces itself": {
+			tree: prod() + pruning("crds", "") + appsWithWeb() + "-- crds/again.yaml --\n" + kustomization("crds", "path: ./other") + "-- other/a.yaml --\n" + configMap("a", ""),
+			want: []string{changesWeb, `crds: it is defined in more than one way`},
+		},
+		"the files of other tools that look like manifests": {
+			tree: appsWithWeb() + added("-- cluster.yaml --\n"+object("eksctl.io/v1alpha5", "ClusterConfig", "name: a, region: b", "")), want: []string{changesWeb},
+		},
 		"a root that is a patch, of a source under another name": {
 			tree: "-- clusters/prod/kustomization.yaml --\nresources: [../../sync/all.yaml]\npatches: [{path: root.yaml}]\n-- clusters/prod/root.yaml --\n" +
 				object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "name: flux-system, namespace: flux-system", "spec: {path: ./clusters/prod}") +

@@ -72,7 +72,7 @@ to: HelmRelease/shop/web: its source is no longer in the tree`)
 }
 
 func TestManagerDefinedTwiceIsNotPassedOver(t *testing.T) {
-	overlays := "-- prod/apps.yaml --\n" + kustomization("apps", "path: ./a") + "-- staging/apps.yaml --\n" + kustomization("apps", "path: ./b") +
+	overlays := "-- prod-apps.yaml --\n" + kustomization("apps", "path: ./a") + "-- staging-apps.yaml --\n" + kustomization("apps", "path: ./b") +
 		"-- a/.keep --\n-- b/.keep --\n"
 	const twice = ": Kustomization/flux-system/apps: it is defined in more than one way, and only one is rendered: compare one cluster or overlay at a time"
 	expect(t, compare(t, t.TempDir(), overlays, overlays), "\n[]\n"+twice[2:])

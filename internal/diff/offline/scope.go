@@ -19,12 +19,12 @@ type scope struct {
 	dir string
 	// valuesFiles has each side's file of values for a chart.
 	valuesFiles map[*side]string
-	// without are the parts that belong to other scopes.
+	// without are the directories that belong to other scopes.
 	without []string
 	// standsIn gives a chart a ${NAME} for each value that it requires and lacks.
 	standsIn bool
 
-	// These are the result. overlays are the parts that must not be compared together.
+	// These are the result. overlays are the directories that must not be compared together.
 	section  changeset.Section
 	overlays []string
 	// neverRenders is true for a chart that fails, and that did not render before the change either.

@@ -133,6 +133,9 @@ func (s *state) addManager(o *object, earlier []*object) {
 	if slices.ContainsFunc(earlier, func(e *object) bool { return !reflect.DeepEqual(e.Content.Object["spec"], o.Content.Object["spec"]) }) {
 		s.ambiguous.Insert(o.Key)
 	}
+	if o.node.key == o.Key && o.node.parent != nil {
+		return // It replaces itself, until its parent puts it back.
+	}
 	definition := o.Content
 	if definition.GetNamespace() != o.Namespace {
 		definition = definition.DeepCopy()

@@ -69,7 +69,9 @@ func (v *view) start(ctx context.Context) {
 	case v.reader.IsChart(v.side.Abs(v.scope.dir)):
 		v.parts = []string{v.scope.dir}
 	case len(v.cluster.Sync) == 0:
-		v.parts = slices.DeleteFunc(v.side.Parts(v.scope.dir), func(part string) bool { return slices.Contains(v.scope.without, part) })
+		v.parts = slices.DeleteFunc(v.side.Parts(v.scope.dir), func(part string) bool {
+			return slices.ContainsFunc(v.scope.without, func(overlay string) bool { return layout.Contains(overlay, part) })
+		})
 	}
 	sync := v.cluster.Sync
 	// A patch without a target is for one of Flux's own objects, and would fail on these.

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/yaml"
 
@@ -52,7 +53,15 @@ func (d *Directory) isManifest(file string) bool {
 	content, _ := fileset.ReadText(d.Disk.Locate(d.Abs(file))) // What cannot be read is no manifest.
 	objects, err := render.Decode(file, content)
 	hasKey := func(key string) bool { return regexp.MustCompile(`(?m)(^|["{,] ?)` + key + `"?\s*:`).Match(content) }
-	return len(objects) > 0 || err != nil && hasKey("apiVersion") && hasKey("kind") && hasKey("metadata")
+	return len(WithoutOtherTools(objects)) > 0 || err != nil && hasKey("apiVersion") && hasKey("kind") && hasKey("metadata")
+}
+
+// WithoutOtherTools drops the objects that only look like Kubernetes' own. They configure a tool, and no API server has their kinds.
+func WithoutOtherTools(objects []*unstructured.Unstructured) []*unstructured.Unstructured {
+	groups := []string{"backstage.io", "eksctl.io", "k3d.io", "kind.x-k8s.io", "ksail.io", "kubeadm.k8s.io", "skaffold"}
+	return slices.DeleteFunc(objects, func(object *unstructured.Unstructured) bool {
+		return slices.Contains(groups, object.GroupVersionKind().Group)
+	})
 }
 
 // WhyNotForCluster says why nobody meant a cluster to render a file. It is empty if someone may have.
@@ -70,6 +79,8 @@ func (s *Scan) WhyNotForCluster(file string, isDeployed func(dir string) bool) s
 		return "it is published in a chart repository"
 	case examples.MatchString(path.Base(file)) && !isDeployed(s.Abs(path.Dir(file))):
 		return "its name says that it is an example"
+	case path.Base(file) == "gotk-components.yaml" && !isDeployed(s.Abs(path.Dir(file))):
+		return "`flux bootstrap` applies it before anything syncs it"
 	case s.isCommentedOut(file):
 		return "a kustomization.yaml has it commented out"
 	}
@@ -103,7 +114,7 @@ func (d *Directory) isCommentedOut(file string) bool {
 		content, _ := d.Disk.Text(d.kustomizationFile(dir)) // There may be none.
 		for _, match := range entry.FindAllSubmatch(content, -1) {
 			named := path.Join(dir, string(match[1]))
-			if contains(named, file) || path.Dir(named) != dir && contains(path.Dir(named), file) {
+			if Contains(named, file) || path.Dir(named) != dir && Contains(path.Dir(named), file) {
 				return true
 			}
 		}
@@ -113,7 +124,7 @@ func (d *Directory) isCommentedOut(file string) bool {
 
 // isOfCI reports whether a file is in a directory of workflows, whose scripts may have manifests in them.
 func isOfCI(file string) bool {
-	return slices.ContainsFunc([]string{".github", ".gitlab", ".circleci", ".forgejo", ".gitea"}, func(dir string) bool { return contains(dir, file) })
+	return slices.ContainsFunc([]string{".github", ".gitlab", ".circleci", ".forgejo", ".gitea"}, func(dir string) bool { return Contains(dir, file) })
 }
 
 // BuilderOf returns the nearest directory above a file whose kustomization.yaml reads that file, or "".

@@ -90,13 +90,13 @@ func (s *Scan) syncsCluster(k kustomization, conventional []string) bool {
 		// A shared base may have one whose path each cluster patches.
 		isAtTop := path.Dir(k.file) == path.Join(k.dir, bootstrap) || len(conventional) == 0
 		return k.dir != k.base || isAtTop && s.builds(k.dir, k.file)
-	case !contains(k.dir, k.file) || k.dir == k.base && !hasBootstrapSource:
+	case !Contains(k.dir, k.file) || k.dir == k.base && !hasBootstrapSource:
 		return false // Every repository has a top, so that path tells nothing.
-	case slices.ContainsFunc(conventional, func(dir string) bool { return dir != k.dir && contains(dir, k.dir) }):
+	case slices.ContainsFunc(conventional, func(dir string) bool { return dir != k.dir && Contains(dir, k.dir) }):
 		return false
 	}
 	isAppliedByOther := slices.ContainsFunc(s.kustomizations, func(other kustomization) bool {
-		return other.dir != k.dir && other.dir != other.base && contains(other.dir, k.file) && s.builds(other.dir, k.file)
+		return other.dir != k.dir && other.dir != other.base && Contains(other.dir, k.file) && s.builds(other.dir, k.file)
 	})
 	return s.builds(k.dir, k.file) && !isAppliedByOther
 }
@@ -128,7 +128,7 @@ func (s *Scan) suppliedClusters(supplied []*unstructured.Unstructured) []Cluster
 
 func (s *Scan) overlaps(c Cluster, dir string) bool {
 	absolute := s.Abs(dir)
-	return contains(c.Dir, dir) || contains(dir, c.Dir) ||
+	return Contains(c.Dir, dir) || Contains(dir, c.Dir) ||
 		slices.ContainsFunc(s.tree.Build(s.Abs(c.Dir)).Paths, func(file string) bool { return fileset.Within(absolute, file) })
 }
 
@@ -141,23 +141,23 @@ func (s *Scan) isBaseOfAny(dir string, others []string) bool {
 // isAppliedFromAny reports whether a Kustomization that is outside a directory, and in one of some others, applies that directory.
 func (s *Scan) isAppliedFromAny(dir string, others []string) bool {
 	return slices.ContainsFunc(s.kustomizations, func(k kustomization) bool {
-		return k.dir == dir && !contains(dir, k.file) && slices.ContainsFunc(others, func(other string) bool { return contains(other, k.file) })
+		return k.dir == dir && !Contains(dir, k.file) && slices.ContainsFunc(others, func(other string) bool { return Contains(other, k.file) })
 	})
 }
 
 // conventionalDirs returns each topmost directory with manifests under clusters/, at the top or one level down, and each that flux bootstrap has written to.
 func (s *Scan) conventionalDirs() []string {
 	var dirs []string
-	hasTopLevel := slices.ContainsFunc(s.files, func(file string) bool { return contains("clusters", file) })
+	hasTopLevel := slices.ContainsFunc(s.files, func(file string) bool { return Contains("clusters", file) })
 	for _, file := range s.files {
 		dir, _, _ := strings.Cut(path.Dir(file)+"/", "/"+bootstrap+"/")
 		dir = strings.TrimSuffix(dir, "/")
 		_, below, _ := strings.Cut(dir, "/")
-		isUnderClusters := contains(path.Join(s.relative(s.ArtifactRoot()), "clusters"), dir) || !hasTopLevel && contains("clusters", below)
-		isKnown := slices.ContainsFunc(dirs, func(known string) bool { return contains(known, dir) })
+		isUnderClusters := Contains(path.Join(s.relative(s.ArtifactRoot()), "clusters"), dir) || !hasTopLevel && Contains("clusters", below)
+		isKnown := slices.ContainsFunc(dirs, func(known string) bool { return Contains(known, dir) })
 		isSync := file == path.Join(dir, bootstrap, "gotk-sync.yaml")
 		if !isKnown && !isHidden(file) && s.ChartOf(file) == "" && (isSync || isUnderClusters && s.isManifest(file)) {
-			dirs = append(slices.DeleteFunc(dirs, func(known string) bool { return contains(dir, known) }), dir)
+			dirs = append(slices.DeleteFunc(dirs, func(known string) bool { return Contains(dir, known) }), dir)
 		}
 	}
 	return dirs

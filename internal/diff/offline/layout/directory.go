@@ -118,8 +118,8 @@ func hasManifestSuffix(file string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(file))
 }
 
-// contains reports whether a relative path is a directory, or is below it.
-func contains(dir, file string) bool {
+// Contains reports whether a relative path is a directory, or is below it.
+func Contains(dir, file string) bool {
 	return dir == "." || file == dir || strings.HasPrefix(file, dir+"/")
 }
 

@@ -16,19 +16,19 @@ import (
 func (s *Scan) Parts(dir string) (parts []string) {
 	var claimed []string
 	for _, k := range s.kustomizations {
-		if k.dir != dir && contains(dir, k.dir) && contains(dir, k.file) && !contains(k.dir, k.file) {
+		if k.dir != dir && Contains(dir, k.dir) && Contains(dir, k.file) && !Contains(k.dir, k.file) {
 			claimed = append(claimed, k.dir)
 		}
 	}
 	for _, file := range s.files {
-		if !contains(dir, file) || isHidden(strings.TrimPrefix(file, dir+"/")) || s.ChartOf(file) != "" {
+		if !Contains(dir, file) || isHidden(strings.TrimPrefix(file, dir+"/")) || s.ChartOf(file) != "" {
 			continue
 		}
 		part := s.outermostKustomizeDir(dir, file)
 		if part == "" && hasManifestSuffix(file) {
 			part = file
 		}
-		if part != "" && !slices.ContainsFunc(claimed, func(claimedDir string) bool { return contains(claimedDir, part) }) {
+		if part != "" && !slices.ContainsFunc(claimed, func(claimedDir string) bool { return Contains(claimedDir, part) }) {
 			parts = append(parts, part)
 		}
 	}
