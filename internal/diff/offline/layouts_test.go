@@ -45,6 +45,14 @@ func TestLayouts(t *testing.T) {
 			tree: "-- envs/prod/shop/web.yaml --\n" + web() + "-- envs/test/shop/web.yaml --\n" + configMap("web", "v: «older|new»") + "-- shared.yaml --\n" + configMap("shared", ""),
 			want: []string{`^\[envs/prod\]`, changesWeb, `^\[envs/test\]`, changesWeb},
 		},
+		"a directory that was broken before a cluster came to sync it": {
+			tree: "-- prod/broken.yaml --\nnonsense: true\n" + added(cluster("prod")), want: []string{`^to: Kustomization/flux-system/flux-system: .*broken.yaml`},
+		},
+		"a claim that moves into a template, whose name has a default": {
+			tree: cluster("prod") + pruning("apps", "postBuild: {substitute: {APP: order}, substituteFrom: [{kind: Secret, name: vars}]}") + apps() + web() +
+				strings.Replace(claim("", ""), "orders", "«orders|'${APP}${SUFFIX:=s}'»", 1),
+			want: []string{changesWeb, `its variables stay`},
+		},
 		"a Kustomization that replaces itself": {
 			tree: prod() + pruning("crds", "") + appsWithWeb() + "-- crds/again.yaml --\n" + kustomization("crds", "path: ./other") + "-- other/a.yaml --\n" + configMap("a", ""),
 			want: []string{changesWeb, `crds: it is defined in more than one way`},

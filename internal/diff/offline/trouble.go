@@ -96,10 +96,10 @@ func (c *comparison) explainFailures(k key) (notes []string) {
 	case after.needsCluster() && (!workedBefore || !slices.Equal(before.unknowns, after.unknowns)):
 		c.section.IsPartial = c.section.IsPartial || isTouched
 		return []string{fmt.Sprintf("not rendered, for lack of %s: %v. To add what only the cluster has: diff: {supply: [FILE]}", strings.Join(after.unknowns, ", "), after.err)}
-	case isTouched && !after.isUnfetched() && c.failsAlike(before, after):
+	case isTouched && !after.isUnfetched() && c.failsAlike(before, after) && !c.startsToSync(k):
 		c.section.IsPartial = true
 		return []string{"it fails as it did before the change: " + after.err.Error()}
-	case isTouched || workedBefore || hidesManagers:
+	case isTouched || workedBefore || hidesManagers || c.startsToSync(k):
 		c.fail(c.after, k, withAdvice(after.err))
 		return c.after.state.nodes[k].notes // They may have the cause.
 	default:
@@ -130,6 +130,12 @@ func (c *comparison) failsAlike(before, after *rendering) bool {
 	}
 	positions, shorten := regexp.MustCompile(`(:|line )\d+`), c.withoutRoots()
 	return positions.ReplaceAllString(shorten(before.err.Error()), "") == positions.ReplaceAllString(shorten(after.err.Error()), "")
+}
+
+// startsToSync reports whether a manager syncs a cluster, and only the change says so. No cluster has then met its failure before.
+func (c *comparison) startsToSync(k key) bool {
+	earlier, _ := c.from.cluster(c.scope.dir)
+	return slices.Contains(c.after.roots, k) && len(earlier.Sync) == 0
 }
 
 func withAdvice(err error) error {

@@ -44,11 +44,37 @@ func (s substitution) apply(object *unstructured.Unstructured) error {
 	if object.GetLabels()[substituteKey] == fluxkustomize.DisabledValue || object.GetAnnotations()[substituteKey] == fluxkustomize.DisabledValue {
 		return nil
 	}
+	if err := s.takeDefaultsInIdentity(object); err != nil {
+		return err
+	}
 	substituted, err := s.within(object.Object)
 	if err == nil {
 		object.Object = substituted.(map[string]any)
 	}
 	return err
+}
+
+// takeDefaultsInIdentity lets an unknown variable have its default in a name or a namespace.
+// Otherwise an object that moves into a template would read as deleted, and another as created.
+func (s substitution) takeDefaultsInIdentity(object *unstructured.Unstructured) error {
+	if s.Unknown != Keep {
+		return nil
+	}
+	s.Unknown, s.expanded = KeepUnlessDefault, map[string][]byte{}
+	for _, field := range []string{"name", "namespace"} {
+		value, _, _ := unstructured.NestedString(object.Object, "metadata", field)
+		if !hasVariable(value) {
+			continue
+		}
+		expanded, err := expand(s, []any{value})
+		if err == nil && len(expanded) == 1 {
+			err = unstructured.SetNestedField(object.Object, expanded[0], "metadata", field)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // hasVariable reports whether a key or a text has a ${NAME}, or a $$, which stands for one $.
