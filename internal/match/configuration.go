@@ -31,6 +31,7 @@ const (
 	// The webhooks that have that condition.
 	PoisonWebhook     = "poison.fluxguard.io"
 	PoisonOpenWebhook = "poison-open.fluxguard.io"
+	PoisonPodsWebhook = "poison-pods.fluxguard.io"
 	OwnerOpenWebhook  = "owner-open.fluxguard.io"
 
 	// ReleaseWebhook is absent under the no-release-rule component.
@@ -116,43 +117,6 @@ func gateWebhooks() []admissionv1.ValidatingWebhook {
 		notKubernetes(), condition("may-move-the-gate", mayMove))
 	gate.ObjectSelector = &metav1.LabelSelector{MatchLabels: map[string]string{v1alpha1.GatedLabel: "true"}}
 	return []admissionv1.ValidatingWebhook{gate}
-}
-
-// mustNotFail is true of the writes that pass in an outage. Pods must always be replaced, and half a Helm release is worse than a whole one.
-func mustNotFail() string {
-	isReplacement := isOneOf(kinds.Where(func(kind kinds.Kind) bool { return kind.Replacement }))
-	return anyOf(isKubernetes, isHelm, isReplacement+" && "+controlled("object"))
-}
-
-// mayFail is true of the writes that an outage refuses if they have an image that may be banned.
-func mayFail() string {
-	// Older Pods have no generation.
-	mayAddImage := anyOf("oldObject == null", "request.kind.kind == 'Pod'", differs("metadata.?generation"))
-	return mayAddImage + " && !" + mustNotFail()
-}
-
-func builtinPoisonRules() []admissionv1.RuleWithOperations {
-	return append(PoisonRules(kinds.Where(kinds.Kind.HasImages)), rule("", []string{"pods/ephemeralcontainers"}, onUpdate)...)
-}
-
-func poisonWebhooks() []admissionv1.ValidatingWebhook {
-	return []admissionv1.ValidatingWebhook{
-		// Until a replica has written its [PoisonAdditions], the first entry gets nothing and the second everything.
-		// So an install that never comes up refuses no workload, and an upgrade has no moment without the bans.
-		webhook(PoisonWebhook, Path(guard.CheckPoison), failClosed, nil, condition("not-by-a-controller-or-helm", mayFail())),
-		webhook(PoisonOpenWebhook, Path(guard.CheckPoison), failOpen, builtinPoisonRules()),
-		// No filter narrows this one, so it fails open.
-		webhook("poison-source.fluxguard.io", Path(guard.CheckPoisonSource), failOpen,
-			rule(flux.ExternalArtifactKind().Group, []string{"ocirepositories"}, onCreate, onUpdate),
-			condition("names-another-artifact", anyOf("oldObject == null", differs("?spec.?url"), differs("?spec.?ref")))),
-		webhook("poisonimage.fluxguard.io", Path(guard.CheckPoisonImage), failOpen,
-			rule(v1alpha1.Group, []string{"poisonimages"}, onCreate, onUpdate, onDelete), changes()),
-	}
-}
-
-// PoisonRules returns the rules by which both poison webhooks get some kinds.
-func PoisonRules(rows []kinds.Kind) []admissionv1.RuleWithOperations {
-	return rulesFor(rows, onCreate, onUpdate)
 }
 
 func ownerWebhooks() []admissionv1.ValidatingWebhook {

@@ -68,7 +68,7 @@ func FuzzFilterMissesNoPoison(f *testing.F) {
 // passes evaluates a filter as the API server does.
 func passes(t *testing.T, filter *match.PoisonFilter, extra kinds.Extra) func(manifest string) bool {
 	t.Helper()
-	addition := match.PoisonAdditions(filter, extra)[match.PoisonWebhook]
+	addition := match.PoisonAdditions(filter, extra, true)[match.PoisonWebhook]
 	webhooks := slices.DeleteFunc(match.Configuration().Webhooks, func(w admissionv1.ValidatingWebhook) bool { return w.Name != match.PoisonWebhook })
 	webhooks[0].Rules = addition.Rules
 	webhooks[0].MatchConditions = append(webhooks[0].MatchConditions, admissionv1.MatchCondition{Name: match.FilterCondition, Expression: addition.Filter})

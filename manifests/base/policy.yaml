@@ -1,5 +1,5 @@
 # RBAC cannot grant "patch, but only these keys". This policy does: it confines the webhook's own
-# account to fluxguard's keys, the holds, its own match condition, and the writes that three of its entries get.
+# account to fluxguard's keys, the holds, its own match condition, and the writes that four of its entries get.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -56,7 +56,7 @@ spec:
         request.kind.group == 'source.toolkit.fluxcd.io' && oldObject.metadata.?labels[?'fluxguard.io/gated'].orValue('') == 'true' &&
         authorizer.group('fluxguard.io').resource('gates').namespace(request.namespace).name(request.name).check('approve').allowed()
     - name: filtered
-      expression: "['poison.fluxguard.io', 'poison-open.fluxguard.io', 'owner-open.fluxguard.io', 'freeze-new-namespace.fluxguard.io']"
+      expression: "['poison.fluxguard.io', 'poison-open.fluxguard.io', 'poison-pods.fluxguard.io', 'owner-open.fluxguard.io', 'freeze-new-namespace.fluxguard.io']"
   validations:
     - reason: Forbidden
       message: fluxguard's account and the role fluxguard-oncall may change only fluxguard's labels and annotations, and those of a hold
@@ -76,7 +76,7 @@ spec:
             p[0].spec.all(key, key == 'suspend' || p[0].spec[?key] == p[1].?spec[?key] ||
               key == 'exclusionList' && request.kind.kind == 'ImageRepository' || key == 'ref' && variables.movesAGate)))
     - reason: Forbidden
-      message: fluxguard's account may change only its own match condition, the writes that poison and poison-open see and the deletes that protect-data-owner sees, in a webhook configuration
+      message: fluxguard's account may change only its own match condition, the writes that its poison entries see and the deletes that protect-data-owner sees, in a webhook configuration
       expression: |-
         request.kind.kind != 'ValidatingWebhookConfiguration' ||
         variables.pairs.all(p, p[0].?webhooks.orValue([]).all(a, p[1].?webhooks.orValue([]).exists(b,
@@ -87,7 +87,7 @@ spec:
           a.name in variables.filtered &&
           a.all(field, field == 'matchConditions' || a[?field] == b[?field] ||
             field == 'objectSelector' && a.name == 'poison-open.fluxguard.io' ||
-            field == 'rules' && a.name == 'poison.fluxguard.io' && a.rules.all(rule,
+            field == 'rules' && a.name in ['poison.fluxguard.io', 'poison-pods.fluxguard.io'] && a.rules.all(rule,
               rule.operations.all(operation, operation in ['CREATE', 'UPDATE']) &&
               rule.resources.all(resource, !resource.contains('*') && resource != 'secrets'))) &&
           a.?matchConditions.orValue([]).all(c, c.name == 'fluxguard-filter' || c in b.?matchConditions.orValue([])))))

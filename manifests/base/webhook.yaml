@@ -920,12 +920,16 @@ webhooks:
   failurePolicy: Fail
   matchConditions:
   - expression: (oldObject == null || request.kind.kind == 'Pod' || object.metadata.?generation
-      != oldObject.metadata.?generation) && !(request.userInfo.username.matches('^system:(apiserver|kube-controller-manager|kube-scheduler|vpa-recommender|serviceaccount:karpenter:karpenter|serviceaccount:kube-system:karpenter|node:.*|serviceaccount:kube-system:(attachdetach-controller|certificate-controller|clusterrole-aggregation-controller|cronjob-controller|daemon-set-controller|deployment-controller|device-taint-eviction-controller|endpoint-controller|endpointslice-controller|endpointslicemirroring-controller|ephemeral-volume-controller|expand-controller|generic-garbage-collector|horizontal-pod-autoscaler|job-controller|legacy-service-account-token-cleaner|namespace-controller|node-controller|persistent-volume-binder|pod-garbage-collector|pv-protection-controller|pvc-protection-controller|replicaset-controller|replication-controller|resource-claim-controller|root-ca-cert-publisher|service-account-controller|service-controller|statefulset-controller|token-cleaner|ttl-after-finished-controller))$')
+      != oldObject.metadata.?generation) && !((request.userInfo.username.matches('^system:(apiserver|kube-controller-manager|kube-scheduler|vpa-recommender|serviceaccount:karpenter:karpenter|serviceaccount:kube-system:karpenter|node:.*|serviceaccount:kube-system:(attachdetach-controller|certificate-controller|clusterrole-aggregation-controller|cronjob-controller|daemon-set-controller|deployment-controller|device-taint-eviction-controller|endpoint-controller|endpointslice-controller|endpointslicemirroring-controller|ephemeral-volume-controller|expand-controller|generic-garbage-collector|horizontal-pod-autoscaler|job-controller|legacy-service-account-token-cleaner|namespace-controller|node-controller|persistent-volume-binder|pod-garbage-collector|pv-protection-controller|pvc-protection-controller|replicaset-controller|replication-controller|resource-claim-controller|root-ca-cert-publisher|service-account-controller|service-controller|statefulset-controller|token-cleaner|ttl-after-finished-controller))$')
       || request.options.?fieldManager.orValue('') in ['helm', 'helm-controller']
       || (request.kind.kind == 'ReplicaSet' && request.kind.group == 'apps' || request.kind.kind
       == 'Pod' && request.kind.group == '' || request.kind.kind == 'Configuration'
       && request.kind.group == 'serving.knative.dev') && object.metadata.?ownerReferences.orValue([]).exists(ref,
-      ref.?controller.orValue(false)))
+      ref.?controller.orValue(false))) && ((request.kind.kind == 'ReplicaSet' && request.kind.group
+      == 'apps' || request.kind.kind == 'Job' && request.kind.group == 'batch' ||
+      request.kind.kind == 'Pod' && request.kind.group == '' || request.kind.kind
+      == 'Configuration' && request.kind.group == 'serving.knative.dev') || object.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('')
+      == 'Helm'))
     name: not-by-a-controller-or-helm
   name: poison.fluxguard.io
   namespaceSelector:
@@ -1057,6 +1061,31 @@ webhooks:
     - UPDATE
     resources:
     - pods/ephemeralcontainers
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: fluxguard
+      namespace: fluxguard-system
+      path: /validate/poison
+      port: 443
+  failurePolicy: Ignore
+  name: poison-pods.fluxguard.io
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - fluxguard-system
+  objectSelector:
+    matchExpressions:
+    - key: app.kubernetes.io/managed-by
+      operator: NotIn
+      values:
+      - Helm
   sideEffects: NoneOnDryRun
   timeoutSeconds: 5
 - admissionReviewVersions:

@@ -62,7 +62,7 @@ func drawWriter(d dice) writer {
 		writer{kustomizeController(), byKustomization("a"), ""},
 		writer{kustomizeController(), byKustomization("b"), ""},
 		writer{client{"system:serviceaccount:flux-system:flux-applier", "kustomize-controller"}, byKustomization("a"), ""},
-		writer{client{helm, "helm-controller"}, object.Marks(flux.HelmRelease, "pay"), helmMarks},
+		writer{client{helm, "helm-controller"}, object.Marks(flux.HelmRelease, "pay") + ", app.kubernetes.io/managed-by: Helm", helmMarks},
 		writer{client{"system:serviceaccount:flux-system:flux-operator", "flux-operator"}, object.Marks(flux.ResourceSet, "set"), ""},
 		writer{client{"bob", "helm"}, "", helmMarks},
 		writer{client{argo, "argocd-controller"}, "app.kubernetes.io/instance: shop", ""},

@@ -1,6 +1,7 @@
 package guard_test
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"maps"
@@ -89,7 +90,7 @@ func shippedWebhooks(t *testing.T, components []string) []admissionv1.Validating
 	if err != nil {
 		t.Fatal(err)
 	}
-	additions := match.PoisonAdditions(match.NewPoisonFilter([]*guard.Poison{parsePoison(banned("image: '" + bannedImage + "'")[0])}), nil)
+	additions := match.PoisonAdditions(match.NewPoisonFilter([]*guard.Poison{parsePoison(banned("image: '" + bannedImage + "'")[0])}), nil, true)
 	additions[match.OwnerOpenWebhook] = match.Addition{Filter: match.ToolFilter(nil)}
 	for i, entry := range config.Webhooks {
 		if entry.Name == match.ClaimOwnerWebhook {
@@ -97,6 +98,7 @@ func shippedWebhooks(t *testing.T, components []string) []admissionv1.Validating
 		}
 		if addition, found := additions[entry.Name]; found {
 			config.Webhooks[i].Rules = append(config.Webhooks[i].Rules, addition.Rules...)
+			config.Webhooks[i].ObjectSelector = cmp.Or(addition.ObjectSelector, entry.ObjectSelector)
 			config.Webhooks[i].MatchConditions = append(config.Webhooks[i].MatchConditions, admissionv1.MatchCondition{Name: match.FilterCondition, Expression: addition.Filter})
 		}
 	}

@@ -3,6 +3,7 @@ package admission_test
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
@@ -17,9 +18,16 @@ func noBanCostsNoCondition(c cluster) {
 	banAndLift := func() {
 		c.t.Helper()
 		c.kubectl("fluxguard poison add --strict " + image)
-		// A person's write goes to the entry that fails closed. Helm's and a controller's go to the entry that fails open.
+		// A person's write goes to the entry that fails closed. Helm's and a controller's go to the entries that fail open.
 		for _, writer := range []string{"", " --field-manager=helm", " --as=system:serviceaccount:kube-system:replicaset-controller"} {
 			c.refused("run probe --dry-run=server --image="+image+writer, "uses the poison image")
+		}
+		c.refused("create deployment probe --dry-run=server --field-manager=helm --image="+image, "uses the poison image")
+		if out, _ := c.Run(c.t, ofRelease(image), "kubectl", "create", "--dry-run=server", "--field-manager=helm", "-f", "-"); !strings.Contains(out, "uses the poison image") {
+			c.t.Errorf("Helm's Deployment is not refused: %s", out)
+		}
+		if c.evaluates(`poison-(open|pods)`, func() { c.kubectl("create deployment probe --dry-run=server --image=example.com/harmless:1") }) {
+			c.t.Error("the API server converts a Deployment without Helm's label for an entry that fails open")
 		}
 		c.kubectl("fluxguard poison remove " + image)
 		c.awaitNoPoisonCondition()
@@ -56,12 +64,17 @@ func (c cluster) awaitNoPoisonCondition() {
 
 // expectPoisonConditions says whether the API server is to evaluate the match conditions of a poison entry for a new Pod.
 func (c cluster) expectPoisonConditions(want bool) error {
-	series := regexp.MustCompile(`apiserver_admission_(match_condition_evaluation_seconds_count|webhook_request_total)\{.*name="poison(-open)?\.fluxguard\.io".*`)
-	counts := func() string { return strings.Join(series.FindAllString(c.kubectl("get --raw /metrics"), -1), "\n") }
-	before := counts()
-	must.Succeed(c.t, c.dryRun(pod("example.com/harmless:1")))
-	if after := counts(); (after != before) != want {
-		return fmt.Errorf("want an evaluation: %t, and the counts went from\n%s\nto\n%s", want, before, after)
+	if c.evaluates(`poison(-open|-pods)?`, func() { must.Succeed(c.t, c.dryRun(pod("example.com/harmless:1"))) }) != want {
+		return fmt.Errorf("an evaluation of the poison entries is wanted: %t", want)
 	}
 	return nil
+}
+
+// evaluates reports whether a write makes the API server evaluate the conditions of some entries, whose names match a pattern.
+func (c cluster) evaluates(entries string, write func()) bool {
+	series := regexp.MustCompile(`apiserver_admission_(match_condition_evaluation_seconds_count|webhook_request_total)\{.*name="` + entries + `\.fluxguard\.io".*`)
+	counts := func() []string { return series.FindAllString(c.kubectl("get --raw /metrics"), -1) }
+	before := counts()
+	write()
+	return !slices.Equal(counts(), before)
 }

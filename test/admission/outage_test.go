@@ -39,6 +39,9 @@ func webhookIsDown(c cluster) {
 	must.Succeed(c.t, err)
 	must.Succeed(c.t, c.dryRun(releaseSecret(pod(poison))))
 	c.kubectl("run by-helm --dry-run=server --field-manager=helm --image=" + poison)
+	c.kubectl("create job hook --dry-run=server --field-manager=helm --image=" + poison)
+	_, err = c.Run(c.t, ofRelease(poison), "kubectl", "create", "--dry-run=server", "--field-manager=helm", "-f", "-")
+	must.Succeed(c.t, err)
 	c.kubectl("delete cm/settings -n shop" + asFlux)
 
 	// What no guard concerns goes on, and Flux can repair fluxguard itself.
@@ -46,4 +49,11 @@ func webhookIsDown(c cluster) {
 	must.Succeed(c.t, c.flux.Reconcile(c.t.Context(), "default", "shop", shop("example.com/web:3")))
 	c.kubectl("set image deploy/fluxguard -n fluxguard-system *=example.com/fluxguard:fixed" + asFlux)
 	c.kubectl("label validatingwebhookconfiguration/fluxguard repaired=yes" + asFlux)
+}
+
+// ofRelease returns a Deployment with the label that Helm gives it.
+func ofRelease(image string) string {
+	return `---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: of-release, labels: {app.kubernetes.io/managed-by: Helm}},
+  spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: "` + image + `"}]}}}}`
 }

@@ -48,7 +48,7 @@ func (s *scene) shippedConfiguration() string {
 	must.Succeed(s.t, s.Client.Get(s.t.Context(), client.ObjectKey{Name: match.Name}, &config))
 	config.TypeMeta, config.ObjectMeta = match.Configuration().TypeMeta, metav1.ObjectMeta{Name: match.Name}
 	for i, webhook := range config.Webhooks {
-		if webhook.Name == match.ClaimOwnerWebhook || webhook.Name == match.PoisonWebhook {
+		if webhook.Name == match.ClaimOwnerWebhook || webhook.Name == match.PoisonWebhook || webhook.Name == match.PoisonPodsWebhook {
 			config.Webhooks[i].Rules = nil
 		}
 		if webhook.Name == match.PoisonOpenWebhook {

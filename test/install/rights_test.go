@@ -54,6 +54,8 @@ func webhookAccount(t *testing.T, s *sandbox.Sandbox) {
 		config + `{"webhooks":[{"name":"poison.fluxguard.io","rules":[` + rule("pods", "DELETE") + `]}]}`:                           onlyFilter,
 		config + `{"webhooks":[{"name":"poison.fluxguard.io","rules":[` + rule("pods", "CREATE") + `]}]}`:                           admitted,
 
+		config + `{"webhooks":[{"name":"poison-pods.fluxguard.io",` + selector + `}]}`:                              onlyFilter,
+		config + `{"webhooks":[{"name":"poison-pods.fluxguard.io","rules":[` + rule("secrets", "CREATE") + `]}]}`:   onlyFilter,
 		config + `{"webhooks":[{"name":"poison-open.fluxguard.io",` + selector + `}]}`:                              admitted,
 		config + `{"webhooks":[{"name":"poison.fluxguard.io",` + selector + `}]}`:                                   onlyFilter,
 		config + `{"webhooks":[{"name":"owner-open.fluxguard.io",` + selector + `}]}`:                               onlyFilter,

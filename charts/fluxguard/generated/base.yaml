@@ -1568,12 +1568,12 @@ ValidatingAdmissionPolicy/fluxguard:
           a.name in variables.filtered &&
           a.all(field, field == 'matchConditions' || a[?field] == b[?field] ||
             field == 'objectSelector' && a.name == 'poison-open.fluxguard.io' ||
-            field == 'rules' && a.name == 'poison.fluxguard.io' && a.rules.all(rule,
+            field == 'rules' && a.name in ['poison.fluxguard.io', 'poison-pods.fluxguard.io'] && a.rules.all(rule,
               rule.operations.all(operation, operation in ['CREATE', 'UPDATE']) &&
               rule.resources.all(resource, !resource.contains('*') && resource != 'secrets'))) &&
           a.?matchConditions.orValue([]).all(c, c.name == 'fluxguard-filter' || c in b.?matchConditions.orValue([])))))
       message: fluxguard's account may change only its own match condition, the writes
-        that poison and poison-open see and the deletes that protect-data-owner sees,
+        that its poison entries see and the deletes that protect-data-owner sees,
         in a webhook configuration
       reason: Forbidden
     variables:
@@ -1592,8 +1592,8 @@ ValidatingAdmissionPolicy/fluxguard:
         request.kind.group == 'source.toolkit.fluxcd.io' && oldObject.metadata.?labels[?'fluxguard.io/gated'].orValue('') == 'true' &&
         authorizer.group('fluxguard.io').resource('gates').namespace(request.namespace).name(request.name).check('approve').allowed()
       name: movesAGate
-    - expression: '[''poison.fluxguard.io'', ''poison-open.fluxguard.io'', ''owner-open.fluxguard.io'',
-        ''freeze-new-namespace.fluxguard.io'']'
+    - expression: '[''poison.fluxguard.io'', ''poison-open.fluxguard.io'', ''poison-pods.fluxguard.io'',
+        ''owner-open.fluxguard.io'', ''freeze-new-namespace.fluxguard.io'']'
       name: filtered
 ValidatingAdmissionPolicyBinding/fluxguard:
   apiVersion: admissionregistration.k8s.io/v1
@@ -2532,12 +2532,16 @@ ValidatingWebhookConfiguration/fluxguard:
     failurePolicy: Fail
     matchConditions:
     - expression: (oldObject == null || request.kind.kind == 'Pod' || object.metadata.?generation
-        != oldObject.metadata.?generation) && !(request.userInfo.username.matches('^system:(apiserver|kube-controller-manager|kube-scheduler|vpa-recommender|serviceaccount:karpenter:karpenter|serviceaccount:kube-system:karpenter|node:.*|serviceaccount:kube-system:(attachdetach-controller|certificate-controller|clusterrole-aggregation-controller|cronjob-controller|daemon-set-controller|deployment-controller|device-taint-eviction-controller|endpoint-controller|endpointslice-controller|endpointslicemirroring-controller|ephemeral-volume-controller|expand-controller|generic-garbage-collector|horizontal-pod-autoscaler|job-controller|legacy-service-account-token-cleaner|namespace-controller|node-controller|persistent-volume-binder|pod-garbage-collector|pv-protection-controller|pvc-protection-controller|replicaset-controller|replication-controller|resource-claim-controller|root-ca-cert-publisher|service-account-controller|service-controller|statefulset-controller|token-cleaner|ttl-after-finished-controller))$')
+        != oldObject.metadata.?generation) && !((request.userInfo.username.matches('^system:(apiserver|kube-controller-manager|kube-scheduler|vpa-recommender|serviceaccount:karpenter:karpenter|serviceaccount:kube-system:karpenter|node:.*|serviceaccount:kube-system:(attachdetach-controller|certificate-controller|clusterrole-aggregation-controller|cronjob-controller|daemon-set-controller|deployment-controller|device-taint-eviction-controller|endpoint-controller|endpointslice-controller|endpointslicemirroring-controller|ephemeral-volume-controller|expand-controller|generic-garbage-collector|horizontal-pod-autoscaler|job-controller|legacy-service-account-token-cleaner|namespace-controller|node-controller|persistent-volume-binder|pod-garbage-collector|pv-protection-controller|pvc-protection-controller|replicaset-controller|replication-controller|resource-claim-controller|root-ca-cert-publisher|service-account-controller|service-controller|statefulset-controller|token-cleaner|ttl-after-finished-controller))$')
         || request.options.?fieldManager.orValue('') in ['helm', 'helm-controller']
         || (request.kind.kind == 'ReplicaSet' && request.kind.group == 'apps' || request.kind.kind
         == 'Pod' && request.kind.group == '' || request.kind.kind == 'Configuration'
         && request.kind.group == 'serving.knative.dev') && object.metadata.?ownerReferences.orValue([]).exists(ref,
-        ref.?controller.orValue(false)))
+        ref.?controller.orValue(false))) && ((request.kind.kind == 'ReplicaSet' &&
+        request.kind.group == 'apps' || request.kind.kind == 'Job' && request.kind.group
+        == 'batch' || request.kind.kind == 'Pod' && request.kind.group == '' || request.kind.kind
+        == 'Configuration' && request.kind.group == 'serving.knative.dev') || object.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('')
+        == 'Helm'))
       name: not-by-a-controller-or-helm
     name: poison.fluxguard.io
     namespaceSelector:
@@ -2669,6 +2673,31 @@ ValidatingWebhookConfiguration/fluxguard:
       - UPDATE
       resources:
       - pods/ephemeralcontainers
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+  - admissionReviewVersions:
+    - v1
+    clientConfig:
+      service:
+        name: fluxguard
+        namespace: fluxguard-system
+        path: /validate/poison
+        port: 443
+    failurePolicy: Ignore
+    name: poison-pods.fluxguard.io
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - fluxguard-system
+    objectSelector:
+      matchExpressions:
+      - key: app.kubernetes.io/managed-by
+        operator: NotIn
+        values:
+        - Helm
     sideEffects: NoneOnDryRun
     timeoutSeconds: 5
   - admissionReviewVersions:

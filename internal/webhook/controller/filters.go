@@ -75,17 +75,20 @@ func (l *leader) reconcileFilters(ctx context.Context, _ all) (time.Time, error)
 		nextExpiry = slices.MinFunc(expiries, time.Time.Compare)
 	}
 	filter := match.NewPoisonFilter(active)
-	additions := match.PoisonAdditions(filter, l.Config.ImageKinds)
+	current, err := l.readConfiguration(ctx)
+	if err != nil {
+		return nextExpiry, fmt.Errorf("reading the webhook configuration: %w", err)
+	}
+	additions := match.PoisonAdditions(filter, l.Config.ImageKinds, hasEntry(current, match.PoisonPodsWebhook))
 	additions[match.OwnerOpenWebhook] = match.Addition{Filter: match.ToolFilter(l.Config.ExtraTools)}
 	additions[match.NewNamespaceWebhook] = match.Addition{Filter: match.NamespaceFilter(l.State.Freezes())}
-	registered, err := l.writeAdditions(ctx, additions)
-	if err != nil {
+	if err := l.writeAdditions(ctx, current, additions); err != nil {
 		return nextExpiry, fmt.Errorf("writing the match conditions: %w", err)
 	}
 	var unreported []poisonStatus
 	alike := map[string]int{}
 	for _, entry := range entries {
-		if status := l.statusOf(entry, slices.Contains(registered, match.PoisonWebhook), now); status.reason != entry.Reported {
+		if status := l.statusOf(entry, hasEntry(current, match.PoisonWebhook), now); status.reason != entry.Reported {
 			unreported = append(unreported, status)
 			alike[status.batch]++
 		}
@@ -119,33 +122,33 @@ func (l *leader) readConfiguration(ctx context.Context) (*admissionv1.Validating
 	return &configuration, nil
 }
 
-// writeAdditions returns the webhooks that are registered. It applies under our
-// own field manager, so applying the manifests again leaves the additions be.
-func (l *leader) writeAdditions(ctx context.Context, additions map[string]match.Addition) ([]string, error) {
-	current, err := l.readConfiguration(ctx)
+func hasEntry(configuration *admissionv1.ValidatingWebhookConfiguration, name string) bool {
+	return configuration != nil && slices.ContainsFunc(configuration.Webhooks, func(entry admissionv1.ValidatingWebhook) bool { return entry.Name == name })
+}
+
+// writeAdditions applies under our own field manager, so applying the manifests again leaves the additions be. current may be nil.
+func (l *leader) writeAdditions(ctx context.Context, current *admissionv1.ValidatingWebhookConfiguration, additions map[string]match.Addition) error {
 	if current == nil {
-		return nil, err
+		return nil
 	}
 	wanted := applyv1.ValidatingWebhookConfiguration(match.Name).WithResourceVersion(current.ResourceVersion)
-	var registered []string
 	var stale bool
 	for _, webhook := range current.Webhooks {
 		addition, filtered := additions[webhook.Name]
 		if !filtered {
 			continue
 		}
-		registered = append(registered, webhook.Name)
 		stale = stale || !addition.IsIn(webhook)
 		wanted.WithWebhooks(entryWith(webhook.Name, addition))
 	}
 	if !stale {
-		return registered, nil
+		return nil
 	}
 	patch, err := json.Marshal(wanted)
 	if err == nil {
 		_, err = l.configurations().Patch(ctx, match.Name, types.ApplyPatchType, patch, metav1.PatchOptions{FieldManager: v1alpha1.FieldManager, Force: new(true)})
 	}
-	return registered, err
+	return err
 }
 
 // entryWith returns an entry of the configuration that has nothing but an addition.
