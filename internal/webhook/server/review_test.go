@@ -51,6 +51,7 @@ func TestDecodeReviewRefusesWhatIsMalformed(t *testing.T) {
 func FuzzDecodeReview(f *testing.F) {
 	f.Add(`{"a": [1, -2, 9007199254740993, 18446744073709551616, 1.0, 1e3, 0.5], "b": [], "c": {}, "d": null, "e": true}`)
 	f.Add(`{"": "", "k:{\"name\":\"app\"}": {".": {}}, "text": "\u003c\n\\ é \ud83d\ude00", "a": 1, "a": [[{}]]}`)
+	f.Add(`{"a": {"fieldsV1": {"f:a": {}, "f:a": 1}}, "b": {"fieldsV1": {"f:a": {}, "f:a": 1}}, "fieldsV1": {"fieldsV1": [2]}}`)
 	f.Add(`{"a": [1,`)
 	f.Fuzz(func(t *testing.T, object string) {
 		got, err := decodeReview(fmt.Appendf(nil, `{"request": {"object": %s}}`, object))

@@ -1,7 +1,6 @@
 package state
 
 import (
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -34,8 +33,6 @@ func (e *entry) id(kind schema.GroupKind) objmeta.ID {
 	return objmeta.ID{Group: kind.Group, Kind: kind.Kind, Namespace: namespace, Name: name}
 }
 
-// GetObjectMeta, GetObjectKind and DeepCopyObject let client-go take an entry for an object. An entry never changes.
-// With the whole key for a name, the store keeps no copy of the key.
-func (e *entry) GetObjectMeta() metav1.Object   { return &metav1.ObjectMeta{Name: e.key} }
+// GetObjectKind and DeepCopyObject let a list carry entries in the place of objects. An entry never changes.
 func (*entry) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
 func (e *entry) DeepCopyObject() runtime.Object { return e }

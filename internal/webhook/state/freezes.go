@@ -93,7 +93,7 @@ func (s *State) namespaces() []*guardedObject {
 func (s *State) Namespaces() (namespaces []*metav1.PartialObjectMetadata) {
 	for _, obj := range s.namespaces() {
 		namespace := &metav1.PartialObjectMetadata{}
-		_ = obj.openInto(namespace) // It was encoded from a Namespace.
+		_ = unpack(obj.packed, namespace) // It was encoded from a Namespace.
 		namespaces = append(namespaces, namespace)
 	}
 	return namespaces

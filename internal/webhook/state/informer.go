@@ -21,12 +21,12 @@ import (
 	"github.com/fluxguard/fluxguard/internal/kube"
 )
 
-// informer is client-go's informer for one query. It follows the CRD of its kind: while there is none, it is synced and empty.
+// informer watches one query. It follows the CRD of its kind: while there is none, it is synced and empty.
 type informer struct {
-	cache.Controller
-	store cache.Store
-	query kube.Query
-	views []anyView
+	reflector *cache.Reflector
+	store     store
+	query     kube.Query
+	views     []anyView
 
 	// served is false while the kind has no CRD, and watching is false while the informer may be missing changes.
 	served, watching atomic.Bool
@@ -36,36 +36,18 @@ type informer struct {
 
 // connect prepares the informer to run, once it has all its views.
 func (in *informer) connect(source cache.ListerWatcher) {
-	in.store, in.Controller = cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: source, ObjectType: &unstructured.Unstructured{},
-		Transform: func(item any) (any, error) {
-			if obj, isWhole := item.(*unstructured.Unstructured); isWhole {
-				return newEntry(obj, in.views), nil
-			}
-			return item, nil
-		},
-		Handler: cache.ResourceEventHandlerFuncs{
-			AddFunc: func(item any) { in.handle(nil, item) }, UpdateFunc: in.handle, DeleteFunc: func(item any) { in.handle(item, nil) },
-		},
-	})
+	in.store.summarize = func(obj *unstructured.Unstructured) *entry { return newEntry(obj, in.views) }
+	in.store.changed = in.handle
+	in.reflector = cache.NewReflector(source, &unstructured.Unstructured{}, &in.store, 0)
 }
 
-func (in *informer) handle(before, after any) {
-	if missed, isMissed := before.(cache.DeletedFinalStateUnknown); isMissed {
-		before = missed.Obj
-	}
-	was, _ := before.(*entry)
-	is, _ := after.(*entry)
-	e := cmp.Or(is, was)
-	if e == nil {
-		return
-	}
+func (in *informer) handle(was, is *entry) {
 	// Whoever is told of the change through one view must find it in the others too.
 	for _, v := range in.views {
 		v.outdate(was, is)
 	}
 	for _, v := range in.views {
-		v.tell(e.id(in.query.Kind), was, is)
+		v.tell(cmp.Or(is, was).id(in.query.Kind), was, is)
 	}
 }
 

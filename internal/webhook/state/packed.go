@@ -6,6 +6,8 @@ import (
 	"github.com/klauspost/compress/s2"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/fluxguard/fluxguard/internal/kube"
 )
 
 // packed is an object as compressed JSON, a twentieth of its size as maps. Few requests need to open one.
@@ -17,14 +19,15 @@ func pack(obj *unstructured.Unstructured) packed {
 }
 
 func (p packed) open() (*unstructured.Unstructured, error) {
-	obj := &unstructured.Unstructured{}
-	return obj, p.openInto(&obj.Object)
+	var fields kube.Fields
+	err := unpack(p, &fields)
+	return &unstructured.Unstructured{Object: fields}, err
 }
 
-func (p packed) openInto(target any) error {
+func unpack[T any](p packed, into *T) error {
 	encoded, err := s2.Decode(nil, p)
 	if err != nil {
 		return err
 	}
-	return json.Unmarshal(encoded, target)
+	return kube.Unmarshal(encoded, into)
 }

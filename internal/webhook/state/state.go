@@ -97,7 +97,7 @@ func (s *State) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	running.Go(func() { s.watchCRDs(ctx) })
 	for _, in := range s.informers {
-		running.Go(func() { in.RunWithContext(ctx) })
+		running.Go(func() { in.reflector.RunWithContext(ctx) })
 	}
 	running.Wait()
 }
@@ -105,7 +105,7 @@ func (s *State) Run(ctx context.Context) {
 // Synced returns nil once every watch has had its first list.
 func (s *State) Synced() error {
 	for _, in := range s.informers {
-		if !in.HasSynced() {
+		if !in.store.isSynced.Load() {
 			return fmt.Errorf("%s is not listed yet", in.query.Kind)
 		}
 	}

@@ -50,8 +50,8 @@ func feed(t *testing.T, in *informer, first object.Object) *fcache.FakeControlle
 	source := fcache.NewFakeControllerSource()
 	source.Add(first.DeepCopy())
 	in.connect(source)
-	go in.RunWithContext(t.Context())
-	cache.WaitForCacheSync(t.Context().Done(), in.HasSynced)
+	go in.reflector.RunWithContext(t.Context())
+	cache.WaitForCacheSync(t.Context().Done(), in.store.isSynced.Load)
 	return source
 }
 

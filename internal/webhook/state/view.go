@@ -52,9 +52,9 @@ func newView[T any](s *State, query kube.Query, summarize func(*unstructured.Uns
 	return v
 }
 
-// summaryIn takes an item of the informer's store, which may be nil.
-func (v *view[T]) summaryIn(item any) (summary *T) {
-	if e, _ := item.(*entry); e != nil && v.index < len(e.summaries) {
+// summaryIn takes an entry, which may be nil.
+func (v *view[T]) summaryIn(e *entry) (summary *T) {
+	if e != nil && v.index < len(e.summaries) {
 		summary, _ = e.summaries[v.index].(*T)
 	}
 	return summary
@@ -65,8 +65,7 @@ func (v *view[T]) get(id objmeta.ID) *T {
 	if v == nil {
 		return nil
 	}
-	item, _, _ := v.informer.store.GetByKey(cache.NewObjectName(id.Namespace, id.Name).String()) // A store in memory does not fail.
-	return v.summaryIn(item)
+	return v.summaryIn(v.informer.store.get(cache.NewObjectName(id.Namespace, id.Name).String()))
 }
 
 // list returns a slice that is the caller's own.
@@ -75,7 +74,7 @@ func (v *view[T]) list() []*T {
 	defer v.mu.Unlock()
 	if v.listed == nil {
 		v.listed = []*T{}
-		for _, item := range v.informer.store.List() {
+		for _, item := range v.informer.store.list() {
 			if summary := v.summaryIn(item); summary != nil {
 				v.listed = append(v.listed, summary)
 			}
