@@ -88,9 +88,13 @@ func (c *Client) AwaitEach(ctx context.Context, q Query, condition Condition) er
 		}
 	}
 	for err == nil {
+		// A watch that has gone quiet may have stalled, so it is started anew.
+		watching, stop := context.WithCancel(ctx)
+		quiet := time.AfterFunc(rereadInterval, stop)
 		// Without a resourceVersion, the first events have the present state.
-		if watcher, watchErr := resource.Watch(ctx, metav1.ListOptions{LabelSelector: q.Labels, FieldSelector: q.Fields}); watchErr == nil {
+		if watcher, watchErr := resource.Watch(watching, metav1.ListOptions{LabelSelector: q.Labels, FieldSelector: q.Fields}); watchErr == nil {
 			for event := range watcher.ResultChan() {
+				quiet.Reset(rereadInterval)
 				if obj, isObject := event.Object.(*unstructured.Unstructured); isObject && event.Type != watch.Deleted {
 					ask(obj)
 				}
@@ -100,8 +104,10 @@ func (c *Client) AwaitEach(ctx context.Context, q Query, condition Condition) er
 			}
 			watcher.Stop()
 		} else if listErr := c.Each(ctx, q, ask); listErr != nil {
-			return listErr
+			err = listErr
 		}
+		quiet.Stop()
+		stop()
 		if isOver || err != nil {
 			break
 		}

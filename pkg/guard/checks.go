@@ -3,6 +3,10 @@ package guard
 import (
 	"cmp"
 	"context"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/fluxguard/fluxguard/pkg/kinds"
 )
 
 // Rule is what operators turn on, off or to warn.
@@ -120,4 +124,9 @@ func Checks() []Check {
 func (c Check) Rule() Rule {
 	row, _ := findCheck(c)
 	return cmp.Or(row.rule, RuleLock)
+}
+
+// Concerns is false for a kind that a check gets only because it shares its requests with another check.
+func (c Check) Concerns(kind schema.GroupKind) bool {
+	return c != CheckNeeded || kinds.Of(kind).UsedByPods
 }

@@ -75,10 +75,14 @@ func (b *bench) takeStep(ctx context.Context, step step, smallSite, largeSite *s
 		}
 		b.limit(what, count(counted[0].rounds()), count(step.rounds))
 	}
-	ratio := fmt.Sprintf("%.2f", large.time.Seconds()/small.time.Seconds())
+	growth := large.time.Seconds() / small.time.Seconds()
+	if step.endsInARace {
+		growth = large.trips.upTo(step.waitsAfter).span().Seconds() / small.trips.upTo(step.waitsAfter).span().Seconds()
+	}
+	ratio := fmt.Sprintf("%.2f", growth)
 	switch step.reach {
 	case oneObject:
-		ratio += ", " + atMost(linear).result(large.time.Seconds()/small.time.Seconds())
+		ratio += ", " + atMost(linear).result(growth)
 	case overview:
 		b.limit(name+", on the large cluster", seconds(large.time), seconds(2*time.Second))
 	case wholeCluster:

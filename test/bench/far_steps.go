@@ -9,7 +9,9 @@ type step struct {
 	// rounds is the target for its round trips in sequence, if it has one. With waitsAfter, only those up to the last request with that pattern count.
 	rounds     int
 	waitsAfter string
-	reach      reach
+	// endsInARace is true if the plugin and the webhook race to finish it after that wait. Only the time until the wait is then compared.
+	endsInARace bool
+	reach       reach
 	// onlyReads is true for a step that can be repeated. The median of three runs then counts.
 	onlyReads bool
 	// rival does a comparable job.
@@ -53,7 +55,7 @@ func steps() []step {
 		{args: "conflicts -A", prints: "No conflicts found", rounds: 6, reach: wholeCluster},
 		{args: "check", prints: "lock", reach: wholeCluster},
 		{args: "unlock" + web, prints: "unlocked", rounds: 10},
-		{args: "unlock" + pay, note: "under a HelmRelease, with the wait for its parent", prints: "HelmRelease/shop/pay is resumed"},
+		{args: "unlock" + pay, note: "under a HelmRelease", prints: "HelmRelease/shop/pay is resumed", rounds: 10, waitsAfter: "^PATCH .*/deployments/pay", endsInARace: true},
 		{args: "history" + web, onlyReads: true, prints: "unlocked"},
 
 		{args: "lock" + web + " --rollback=1", prints: "rolled back to revision 1", rounds: 12},

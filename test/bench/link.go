@@ -107,6 +107,9 @@ func (all trips) rounds() (rounds int) {
 	return rounds
 }
 
+// span is the time from the first request to the answer to the last.
+func (all trips) span() time.Duration { return all[len(all)-1].answered.Sub(all[0].sent) }
+
 // upTo returns the requests up to the last successful one that matches a pattern. It is empty if there is none.
 func (all trips) upTo(pattern string) trips {
 	wanted := regexp.MustCompile(pattern)

@@ -58,3 +58,21 @@ func TestAReleaseMeetsABanThatTheWatchHasMissed(t *testing.T) {
 		return nil
 	})
 }
+
+func TestABanIsConfirmedThoughThePluginsWatchStalls(t *testing.T) {
+	s := sandbox.New(t, sandbox.Options{NoControllerManager: true})
+	var hasStalled atomic.Bool
+	proxy := must.Value(s.StartProxy(s.Kubeconfig, func(w http.ResponseWriter, r *http.Request, apiServer http.Handler) {
+		if r.URL.Query().Has("watch") && !hasStalled.Swap(true) {
+			_ = http.NewResponseController(w).Flush() // The plugin may have gone.
+			<-r.Context().Done()
+			return
+		}
+		apiServer.ServeHTTP(w, r)
+	}))
+	defer proxy.Close()
+	out, err := s.Run(t, "", "kubectl", "fluxguard", "poison", "add", "acme/web:2", "--kubeconfig", proxy.Kubeconfig)
+	if err != nil || !hasStalled.Load() {
+		t.Errorf("a watch has stalled: %t, and the command says %v: %s", hasStalled.Load(), err, out)
+	}
+}

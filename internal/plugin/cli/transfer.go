@@ -57,6 +57,7 @@ func (f *transferFlags) run(ctx context.Context, s *session, args []string) erro
 			return out.print(transfer.Undo(ctx, c.Cluster, obj, f.force))
 		})
 	}
+	go func() { _, _ = c.Managers(ctx) }() // Each transfer needs them, and reports a failure.
 	to, err := transfer.NewOwner(ctx, c.Cluster, f.to, f.force)
 	if err != nil {
 		return err

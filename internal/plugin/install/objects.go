@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fluxguard/fluxguard/api/v1alpha1"
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/manifests"
 	"github.com/fluxguard/fluxguard/pkg/objmeta"
 )
@@ -42,15 +43,19 @@ func everyObject() ([]*unstructured.Unstructured, error) {
 // present returns the live state of those objects that exist.
 func (c *Cluster) present(ctx context.Context, objects []*unstructured.Unstructured) ([]*unstructured.Unstructured, error) {
 	var found []*unstructured.Unstructured
-	for _, object := range objects {
+	var failure error
+	parallel.InOrder(c.Client.InFlight(), objects, func(object *unstructured.Unstructured, awaitTurn func()) {
 		live := &unstructured.Unstructured{}
 		live.SetGroupVersionKind(object.GroupVersionKind())
-		switch err := c.client.Get(ctx, client.ObjectKeyFromObject(object), live); {
-		case err == nil:
+		err := c.client.Get(ctx, client.ObjectKeyFromObject(object), live)
+		if awaitTurn(); err == nil {
 			found = append(found, live)
-		case !absent(err):
-			return nil, fmt.Errorf("reading %s: %w", Describe(object), err)
+		} else if !absent(err) && failure == nil {
+			failure = fmt.Errorf("reading %s: %w", Describe(object), err)
 		}
+	})
+	if failure != nil {
+		return nil, failure
 	}
 	return found, nil
 }

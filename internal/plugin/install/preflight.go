@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/fluxguard/fluxguard/internal/parallel"
 	"github.com/fluxguard/fluxguard/manifests"
 	"github.com/fluxguard/fluxguard/pkg/kinds"
 )
@@ -37,10 +39,13 @@ func (c *Cluster) Preflight(ctx context.Context, objects []*unstructured.Unstruc
 	if err := supported(server.GitVersion); err != nil {
 		return err
 	}
-	for _, object := range objects {
-		if err := c.mayApply(ctx, object); err != nil {
-			return err
-		}
+	parallel.InOrder(c.Client.InFlight(), objects, func(object *unstructured.Unstructured, awaitTurn func()) {
+		refusal := c.mayApply(ctx, object)
+		awaitTurn()
+		err = cmp.Or(err, refusal)
+	})
+	if err != nil {
+		return err
 	}
 	if err := c.checkNamespaces(ctx, objects); err != nil {
 		return err

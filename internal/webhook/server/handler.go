@@ -20,7 +20,6 @@ import (
 	"github.com/fluxguard/fluxguard/internal/webhook/recorder"
 	"github.com/fluxguard/fluxguard/internal/webhook/state"
 	"github.com/fluxguard/fluxguard/pkg/guard"
-	"github.com/fluxguard/fluxguard/pkg/kinds"
 )
 
 // deadlineOf ends the lookups before the API server gives up on the answer. It sends its timeout with each review.
@@ -62,11 +61,7 @@ func (a *admitter) routes() map[string]http.Handler {
 	duties := map[string][]duty{}
 	for _, check := range guard.Checks() {
 		d := a.newDuty(check.Rule(), func(ctx context.Context, r *request) (guard.Verdict, error) { return a.judge(ctx, check, r) }, topics[check])
-		if check == guard.CheckNeeded {
-			d.concerns = func(r *request) bool {
-				return kinds.Of(schema.GroupKind{Group: r.Kind.Group, Kind: r.Kind.Kind}).UsedByPods
-			}
-		}
+		d.check = check
 		duties[match.Path(check)] = append(duties[match.Path(check)], d)
 	}
 	for path, shared := range duties {
@@ -82,8 +77,8 @@ type duty struct {
 	meter ruleMeter
 	// topic, if set, is what the writes may add to the history, in any mode.
 	topic *history.Topic
-	// concerns, if set, is false for the reviews that this duty passes over.
-	concerns func(*request) bool
+	// check is empty for a duty that is none of the table of checks.
+	check guard.Check
 }
 
 func (a *admitter) newDuty(rule guard.Rule, judge judge, topic *history.Topic) duty {
@@ -113,7 +108,7 @@ func (a *admitter) handler(duties ...duty) http.Handler {
 		defer cancel()
 		answer, hasFailed := &admissionv1.AdmissionResponse{UID: r.UID, Allowed: true}, false
 		for _, d := range duties {
-			if d.concerns != nil && !d.concerns(r) {
+			if !d.check.Concerns(schema.GroupKind{Group: r.Kind.Group, Kind: r.Kind.Kind}) {
 				continue
 			}
 			if response := a.do(ctx, d, r, started); response == nil {
