@@ -22,14 +22,6 @@ func (g *Guard) checkNeeded(ctx context.Context, req *review) (Verdict, error) {
 	if !req.isDelete() {
 		return Verdict{}, nil
 	}
-	deleter, err := g.whoDeletes(ctx, req, Cached)
-	if err != nil || deleter.pruner == nil {
-		return Verdict{}, err
-	}
-	// To refuse one of Helm's deletes would leave its release half applied.
-	if deleter.pruner.Owner.Kind != flux.Kustomization {
-		return Verdict{}, nil
-	}
 	explanations := map[objmeta.ID]string{}
 	for _, lock := range g.Cluster.Locks() {
 		if lock.Object.Home() == req.ID.Namespace && lock.Active(req.now()) {
@@ -37,8 +29,16 @@ func (g *Guard) checkNeeded(ctx context.Context, req *review) (Verdict, error) {
 		}
 	}
 	freezes, err := g.whatFreezes(ctx, req.ID.Namespace, User{}, Cached, (*Freeze).Contains)
-	if err != nil {
+	if err != nil || len(explanations)+len(freezes) == 0 {
 		return Verdict{}, err
+	}
+	deleter, err := g.whoDeletes(ctx, req, Cached)
+	if err != nil || deleter.pruner == nil {
+		return Verdict{}, err
+	}
+	// To refuse one of Helm's deletes would leave its release half applied.
+	if deleter.pruner.Owner.Kind != flux.Kustomization {
+		return Verdict{}, nil
 	}
 	isExempt := slices.ContainsFunc(g.exemptions(), func(e Exemption) bool { return e.Frees(deleter.pruner.Owner) && e.Active(req.now()) })
 	if len(freezes) > 0 && !isExempt {

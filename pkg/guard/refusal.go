@@ -105,6 +105,9 @@ func cutAtWebhook(message string) (before, after string, found bool) {
 
 // WasRefused reports whether fluxguard refused a manager's last attempt, or could not be reached for it.
 func WasRefused(m *flux.Manager) bool {
+	if m.Failure == "" { // Each delete of a prune asks this of every manager.
+		return false
+	}
 	_, _, found := cutAtWebhook(m.Failure)
 	return found
 }

@@ -3,7 +3,6 @@ package objmeta
 import (
 	"encoding/json"
 	"reflect"
-	"slices"
 	"strings"
 )
 
@@ -11,12 +10,8 @@ import (
 // For a struct without tags, it passes over the other keys unread, however large a spec's values or patches are.
 func Decode[T any](value any, into *T) error {
 	if fields, isMap := value.(map[string]any); isMap && reflect.TypeFor[T]().Kind() == reflect.Struct {
-		known, wanted := reflect.VisibleFields(reflect.TypeFor[T]()), map[string]any{}
-		for key, field := range fields {
-			if slices.ContainsFunc(known, func(f reflect.StructField) bool { return strings.EqualFold(f.Name, key) || f.Tag != "" }) {
-				wanted[key] = field
-			}
-		}
+		wanted := map[string]any{}
+		copyWanted(fields, wanted, reflect.TypeFor[T]())
 		value = wanted
 	}
 	encoded, err := json.Marshal(value)
@@ -24,4 +19,18 @@ func Decode[T any](value any, into *T) error {
 		return err
 	}
 	return json.Unmarshal(encoded, into)
+}
+
+// copyWanted copies the keys that name a field of a struct, and all keys if a field has a tag.
+func copyWanted(from, into map[string]any, wanted reflect.Type) {
+	for field := range wanted.Fields() {
+		if field.Anonymous && field.Type.Kind() == reflect.Struct {
+			copyWanted(from, into, field.Type)
+		}
+		for key, value := range from {
+			if field.Tag != "" || strings.EqualFold(field.Name, key) {
+				into[key] = value
+			}
+		}
+	}
 }

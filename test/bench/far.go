@@ -96,7 +96,7 @@ func (s *site) take(ctx context.Context, step step) (farCost, error) {
 	}
 	runs := make([]farCost, 1)
 	if step.onlyReads {
-		runs = make([]farCost, 3)
+		runs = make([]farCost, 5)
 	}
 	for i := range runs {
 		var err error

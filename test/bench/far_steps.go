@@ -12,7 +12,7 @@ type step struct {
 	// endsInARace is true if the plugin and the webhook race to finish it after that wait. Only the time until the wait is then compared.
 	endsInARace bool
 	reach       reach
-	// onlyReads is true for a step that can be repeated. The median of three runs then counts.
+	// onlyReads is true for a step that can be repeated. The median of five runs then counts.
 	onlyReads bool
 	// rival does a comparable job.
 	rival command
