@@ -95,6 +95,12 @@ func TestWhatNothingRenders(t *testing.T) {
 				"-- web/prod/kustomization.yaml --\nresources: [../base]\n" + added("-- web/dev/kustomization.yaml --\nresources: [../base]\n"),
 			want: []string{`^unrendered: web/dev/kustomization.yaml`},
 		},
+		"or a new app on a new base": {
+			tree: prod() + "-- apps/kustomization.yaml --\nresources: [«|../base»]\n" + added("-- base/kustomization.yaml --\nresources: [a.yaml]\n-- base/a.yaml --\n"+configMap("a", "")+
+				"-- shop/kustomization.yaml --\nresources: [../base, web.yaml]\n-- shop/web.yaml --\n"+configMap("web", "")),
+			want: []string{`^created`, `^unrendered: shop/kustomization.yaml`, `^unrendered: shop/web.yaml`},
+		},
+		"a chart whose README has a starter's placeholder": {tree: chart("web", web()) + "-- charts/web/README.md --\n<CHARTNAME>\n", want: []string{changesWeb}},
 		"a starter for helm create": {
 			tree: chart("other", "") + added(chart("starter", configMap("'<CHARTNAME>'", ""))), want: []string{`^no cluster renders charts/starter: it is a starter`},
 		},

@@ -58,7 +58,8 @@ func (v *view) planKustomization(ctx context.Context, n *node, kustomization *un
 // buildAroundBases builds without each remote base that cannot be fetched, and that the change leaves as it is. The rest of the diff then still shows.
 func (v *view) buildAroundBases(n *node, checkout render.Checkout, build func(render.Checkout) (render.Output, error)) (output, error) {
 	var failures []string
-	checkout.Mirrors = v.Charts.Mirrors
+	// A base that failed for lack of a file that its inputs have missed would pass for one that was broken before.
+	checkout.Mirrors, checkout.Complete = v.Charts.Mirrors, v.reader.Completer(checkout.Dir)
 	for {
 		built, err := build(checkout)
 		base, other := render.UnfetchedBase(err), v.other.state.nodes[n.key]

@@ -24,7 +24,7 @@ func TestLayouts(t *testing.T) {
 				"-- .archive/apps/old.yaml --\n" + kustomization("a", "path: ./apps/a") + kustomization("b", "path: ./apps/b"),
 			want: []string{changesWeb},
 		},
-		"whose cluster says so, against more paths elsewhere": {
+		"beside one that is called old": {
 			tree: "-- k8s/prod/sync.yaml --\n" + kustomization("flux-system", "path: ./prod") + pruning("apps", "") + "-- k8s/apps/web.yaml --\n" + web() +
 				"-- old/apps/old.yaml --\n" + kustomization("a", "path: ./apps/a") + kustomization("b", "path: ./apps/b") + kustomization("c", "path: ./apps/c"),
 			want: []string{changesWeb},
@@ -52,6 +52,24 @@ func TestLayouts(t *testing.T) {
 			tree: cluster("prod") + pruning("apps", "postBuild: {substitute: {APP: order}, substituteFrom: [{kind: Secret, name: vars}]}") + apps() + web() +
 				strings.Replace(claim("", ""), "orders", "«orders|'${APP}${SUFFIX:=s}'»", 1),
 			want: []string{changesWeb, `its variables stay`},
+		},
+		"overlays inside environments": {
+			tree: "-- prod/ns.yaml --\n# «a|b»\n" + namespace("") + "-- test/ns.yaml --\n# «a|b»\n" + namespace("") + region("prod/eu", "«"+claim("", "")+"|»") +
+				region("prod/us", claim("", "")) + region("test/eu", claim("", "")) + region("test/us", claim("", "")),
+			want: []string{`^\[prod/eu`, `^pruned`, `^data-loss`, `^\[prod/us`, `^\[test/eu`, `^\[test/us`},
+		},
+		"directories that only share a Namespace": {
+			tree: "-- apps/ns.yaml --\n# «a|b»\n" + namespace("") + "-- infra/ns.yaml --\n# «a|b»\n" + namespace("") + appsWithWeb() + "-- infra/a.yaml --\n" + configMap("a", ""),
+			want: []string{changesWeb},
+		},
+		"a retired cluster, beside one that nothing in Git syncs": {
+			tree: "-- clusters/prod/apps.yaml --\n" + pruning("apps", "") + appsWithWeb() + "-- former/site/flux-system/gotk-sync.yaml --\n" + kustomization("flux-system", "path: ./site"),
+			want: []string{`^\[clusters/prod`, changesWeb, `^\[former/site`, `fails as it did before`},
+		},
+		"a file of the base that only kustomize finds": {
+			tree: prod() + "-- apps/kustomization.yaml --\nresources: [web.yaml]\ntransformers: [patch.yaml]\n" + appsWithWeb() +
+				"-- apps/patch.yaml --\n{apiVersion: builtin, kind: PatchTransformer, metadata: {name: a}, path: env=prod/p.yaml}\n-- apps/env=prod/p.yaml --\n" + configMap("web", "a: b"),
+			want: []string{changesWeb},
 		},
 		"a Kustomization that replaces itself": {
 			tree: prod() + pruning("crds", "") + appsWithWeb() + "-- crds/again.yaml --\n" + kustomization("crds", "path: ./other") + "-- other/a.yaml --\n" + configMap("a", ""),
@@ -161,4 +179,9 @@ func TestAMoveThatFluxOrders(t *testing.T) {
 		"but not for the revision": {tree: move("{name: infra, readyExpr: 'true'}"), want: []string{`^data-loss`}},
 		"or only after the change": {tree: move("«|{name: infra}»"), want: []string{`^changed`, `^data-loss`}},
 	})
+}
+
+// region is an overlay with a ConfigMap of its own, and some more objects.
+func region(dir, objects string) string {
+	return "-- " + dir + "/kustomization.yaml --\nresources: [all.yaml]\n-- " + dir + "/all.yaml --\n" + configMap(strings.ReplaceAll(dir, "/", "-"), "") + objects
 }

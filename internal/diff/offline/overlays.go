@@ -1,7 +1,6 @@
 package offline
 
 import (
-	"path"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -19,30 +18,26 @@ func (c *comparison) clashingParts() []string {
 			}
 		}
 	}
-	return slices.DeleteFunc(sets.List(clashing), func(inner string) bool {
-		return slices.ContainsFunc(clashing.UnsortedList(), func(outer string) bool { return outer != inner && layout.Contains(outer, inner) })
+	// To compare the overlays inside a directory together would let one hide a deletion in another.
+	return slices.DeleteFunc(sets.List(clashing), func(outer string) bool {
+		return slices.ContainsFunc(clashing.UnsortedList(), func(inner string) bool { return outer != inner && layout.Contains(outer, inner) })
 	})
 }
 
 // overlaysAmong returns the directories that the versions of one object come from, if there are several.
-// For a plain manifest, that is the outermost directory that has no other version.
 func (v *view) overlaysAmong(claims []*object) []string {
+	var files []string
 	overlays := sets.New[string]()
 	for _, o := range claims {
-		if !o.node.isPart() {
-			continue
+		if o.node.isPart() && v.reader.IsDir(v.side.Abs(o.node.Name)) {
+			overlays.Insert(o.node.Name)
+		} else if o.node.isPart() {
+			files = append(files, o.node.Name)
 		}
-		hasOther := func(dir string) bool {
-			return slices.ContainsFunc(claims, func(other *object) bool { return other.node != o.node && layout.Contains(dir, other.node.Name) })
-		}
-		overlay := o.node.Name
-		if !v.reader.IsDir(v.side.Abs(overlay)) {
-			for overlay != "." && !hasOther(path.Dir(overlay)) {
-				overlay = path.Dir(overlay)
-			}
-		}
-		if overlay != "." && v.reader.IsDir(v.side.Abs(overlay)) {
-			overlays.Insert(overlay)
+	}
+	for i, file := range files {
+		for _, other := range files[:i] {
+			overlays.Insert(v.side.TwinsAround(file, other)...)
 		}
 	}
 	if overlays.Len() < 2 {

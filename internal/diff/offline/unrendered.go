@@ -146,7 +146,7 @@ func (r *run) wasSpareBeforeItMoved(file string, read sets.Set[string]) bool {
 // isInSpareOverlay reports whether a file is in an overlay of a new base that is deployed. A new app often comes with an overlay for each environment.
 func (r *run) isInSpareOverlay(file string, read sets.Set[string]) bool {
 	overlay := r.to.BuilderOf(file)
-	return overlay != "" && slices.ContainsFunc(r.to.files.Build(r.to.Abs(overlay)).Paths, func(input string) bool {
+	return overlay != "" && r.to.IsOnlyOverlay(overlay) && slices.ContainsFunc(r.to.files.Build(r.to.Abs(overlay)).Paths, func(input string) bool {
 		base, _ := filepath.Rel(r.to.Dir, filepath.Dir(input)) // Both are absolute.
 		return render.IsKustomizationFile(input) && read.Has(input) && !r.to.IsComponent(base) && r.reader.KustomizationFile(r.from.Abs(base)) == ""
 	})

@@ -40,6 +40,10 @@ func TestWhatWillNotApply(t *testing.T) {
 				configMap("web", "v: «old|new», list: '${q}${LIST}${q}'"),
 			want: []string{changesWeb, `its variables stay`},
 		},
+		"a known value that needs quotes, beside an unknown one": {
+			tree: cluster("prod") + pruning("apps", "postBuild: {substitute: {TEXT: '«a|a: b»'}, substituteFrom: [{kind: Secret, name: vars}]}") + apps() + configMap("web", "v: '${TEXT} at ${HOST}'"),
+			want: []string{`^changed flux-system`, `its variables stay`, `^to: .*makes the YAML invalid`},
+		},
 		"an event source that Flux Operator adds": {
 			tree: prod() + apps() + added(object("notification.toolkit.fluxcd.io/v1beta3", "Alert", "name: a, namespace: shop", "spec: {providerRef: {name: a}, eventSources: [{kind: FluxInstance, name: '*'}]}")+
 				object("notification.toolkit.fluxcd.io/v1", "Receiver", "name: a, namespace: shop", "spec: {type: generic, secretRef: {name: a}, resources: [{kind: ResourceSet, name: a}, {kind: Typo, name: a}]}")),

@@ -51,6 +51,11 @@ func (r *Renderer) build(ctx context.Context, build buildJob) ([]*unstructured.U
 func (r *Renderer) buildOnce(ctx context.Context, build buildJob) (built, error) {
 	run := func() (built, error) {
 		done, err := r.workers.Do(ctx, job{Build: &build}, r.TimeLimit)
+		if complete := build.Checkout.Complete; err != nil && complete != nil && !worker.WasCutShort(err) && UnfetchedBase(err) == "" {
+			if err = complete(); err == nil {
+				done, err = r.workers.Do(ctx, job{Build: &build}, r.TimeLimit)
+			}
+		}
 		return done.Built, err
 	}
 	if build.Checkout.Digest == "" {

@@ -30,6 +30,8 @@ type Checkout struct {
 	Mirrors      mirror.Map
 	// Digest, if set, stands for all the files that the build reads.
 	Digest string
+	// Complete, if set, writes the files that Root still lacks. A build that has failed is then tried again.
+	Complete func() error `cbor:"-"`
 }
 
 // LocalCheckout describes a path in a working copy. Builds may read all of its

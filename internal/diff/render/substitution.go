@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"regexp"
@@ -177,10 +178,11 @@ func (s substitution) expandJSON(encoded []byte) ([]byte, error) {
 		return nil, fmt.Errorf("variable substitution failed: %w", err)
 	}
 	expanded, err := yaml.YAMLToJSON([]byte(text))
-	switch keepsUnknown := len(escaped) > len(encoded); {
-	case err == nil:
+	if err == nil {
 		return expanded, nil
-	case keepsUnknown: // That variable may hold the quotes, so the whole field is unknown.
+	}
+	// An unknown variable at both ends may hold the quotes. The whole field is unknown then.
+	if ends := regexp.MustCompile(`"\$\$\{(\w+).*\$\$\{(\w+)[^}]*\}"`).FindSubmatch(escaped); ends != nil && bytes.Equal(ends[1], ends[2]) && len(escaped) > len(encoded) {
 		return encoded, nil
 	}
 	// The parser's error may quote a secret, and its line numbers mean nothing to the user.

@@ -5,6 +5,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/kustomize/api/types"
@@ -103,6 +104,13 @@ func (d *Directory) IsComponent(dir string) bool {
 	var k types.TypeMeta
 	content, _ := d.Disk.Text(d.kustomizationFile(dir)) // There may be none.
 	return dir != "" && yaml.Unmarshal(content, &k) == nil && k.Kind == types.ComponentKind
+}
+
+// IsOnlyOverlay reports whether the kustomization.yaml of a directory takes all its resources from elsewhere.
+func (d *Directory) IsOnlyOverlay(dir string) bool {
+	var k types.Kustomization
+	content, _ := d.Disk.Text(d.kustomizationFile(dir)) // There may be none.
+	return yaml.Unmarshal(content, &k) == nil && !slices.ContainsFunc(k.Resources, func(entry string) bool { return !strings.HasPrefix(path.Clean(entry), "../") })
 }
 
 // isCommentedOut reports whether a kustomization.yaml above a file has the file, or a directory of it, only in a comment.

@@ -84,7 +84,7 @@ func (d *Directory) Charts() (dirs []string) {
 
 // IsStarter reports whether a chart, which may be "", is a pattern for `helm create`. That has a placeholder for its name.
 func (d *Directory) IsStarter(chart string) bool {
-	return chart != "" && d.tree.Chart(d.Abs(chart)).Mention("<CHARTNAME>")
+	return chart != "" && d.tree.Chart(d.Abs(path.Join(chart, "templates"))).Mention("<CHARTNAME>")
 }
 
 // TestValues returns the files that chart-testing installs a chart with.

@@ -53,3 +53,29 @@ func (s *Scan) outermostKustomizeDir(top, file string) (found string) {
 	}
 	return found
 }
+
+// TwinsAround returns the two directories at which the paths of two files part, if most of their files have the same names.
+// Those are environments of one thing. Other directories that share an object work together, and it returns none for them.
+func (d *Directory) TwinsAround(file, other string) []string {
+	outermost := func(file, other string) string {
+		for !Contains(path.Dir(file), other) {
+			file = path.Dir(file)
+		}
+		return file
+	}
+	namesIn := func(dir string) sets.Set[string] {
+		names := sets.New[string]()
+		for _, file := range d.files {
+			if name, isInside := strings.CutPrefix(file, dir+"/"); isInside {
+				names.Insert(name)
+			}
+		}
+		return names
+	}
+	first, second := outermost(file, other), outermost(other, file)
+	ofFirst, ofSecond := namesIn(first), namesIn(second)
+	if 2*ofFirst.Intersection(ofSecond).Len() <= max(ofFirst.Len(), ofSecond.Len()) {
+		return nil
+	}
+	return []string{first, second}
+}

@@ -1,9 +1,9 @@
 package layout
 
 import (
-	"cmp"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,32 +13,20 @@ import (
 // inferRoot finds the subdirectory that CI pushes as the cluster's artifact. The Kustomizations are inside it, and their paths start there.
 // It is empty if the paths fit the top of the repository at least as well.
 func (s *Scan) inferRoot() string {
-	var syncs []kustomization
+	// An ArtifactGenerator puts the files wherever it likes.
+	declared := slices.DeleteFunc(slices.Clone(s.declared), func(k kustomization) bool { return k.source.Kind == flux.ExternalArtifactKind().Kind })
 	for _, spec := range s.instances {
-		syncs = append(syncs, kustomization{path: spec.Sync.Path, file: spec.file})
+		declared = append(declared, kustomization{path: spec.Sync.Path, file: spec.file})
 	}
-	var others []kustomization
-	for _, k := range s.declared {
-		switch {
-		case k.source.Kind == flux.ExternalArtifactKind().Kind: // An ArtifactGenerator puts the files wherever it likes.
-		case k.object.GetName() == bootstrap:
-			syncs = append(syncs, k)
-		default:
-			others = append(others, k)
-		}
-	}
-	// A retired tree may have more Kustomizations than the present one, so what syncs a cluster goes first.
-	return cmp.Or(s.bestRootFor(syncs), s.bestRootFor(slices.Concat(syncs, others)))
-}
-
-func (s *Scan) bestRootFor(declared []kustomization) string {
+	// A retired tree may have more Kustomizations than the present one.
+	retired := regexp.MustCompile(`(?i)(^|/)(\.[^/]+|_?(archived?|deprecated|old))/`)
 	var fitAsTheyAre int
 	fits := map[string]int{}
 	for _, k := range declared {
 		// The rest of a path may have a placeholder that each cluster fills in.
 		first, _, _ := strings.Cut(strings.TrimPrefix(path.Clean("/"+k.path), "/"), "/")
 		switch {
-		case first == "" || isHidden(k.file):
+		case first == "" || retired.MatchString(k.file):
 		case s.BaseOf(first) != "":
 			fitAsTheyAre++
 		default:

@@ -150,6 +150,15 @@ func (t *Tree) WriteOut(in *Inputs) error {
 // WriteOutAll puts all the files at or below a path where any reader finds them.
 func (d *Disk) WriteOutAll(path string) error { return d.revisionOf(path).writeAll(path) }
 
+// Completer returns a function that writes out the whole revision that a path is in. It is nil for any other path.
+func (d *Disk) Completer(path string) func() error {
+	r := d.revisionOf(path)
+	if r == nil {
+		return nil
+	}
+	return func() error { return r.writeAll(r.dir) }
+}
+
 // sharedEntry is a shared file or directory in a listing.
 type sharedEntry struct {
 	revision *revision
